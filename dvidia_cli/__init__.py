@@ -1,0 +1,1 @@
+"""The command line: argument parsing and printing, a file per command."""

@@ -1,0 +1,3 @@
+from dvidia_cli.main import main
+
+main()

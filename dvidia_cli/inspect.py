@@ -1,0 +1,42 @@
+"""dvidia inspect"""
+
+import json
+from typing import Annotated
+
+from typer import Context, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import say, say_warnings
+
+
+def inspect(
+    context: Context,
+    recording: options.Recording,
+    profile: options.ProfileName = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    joint_states_topic: options.StatesTopic = None,
+    targets_topic: options.TargetsTopic = None,
+    tcp_pose_topic: options.PoseTopic = None,
+    tf_prefix: options.TfPrefix = None,
+    effort_unit: options.EffortUnit = None,
+) -> None:
+    """Say what a recording holds, and what is odd about it."""
+    from dvidia_hw.traces.inspection import describe
+
+    found = describe(options.read(recording, context), options.profile_named(profile).arm)
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    rate = f" at {found['rate_hz']:.4g} Hz" if found["rate_hz"] else ""
+    say(found["recording"], "bold")
+    say(f"Samples: {found['samples']}{rate}, {found['duration_s']:.2f} s")
+    say(f"Joints: {', '.join(found['joints'])}")
+    say(f"Signals: {', '.join(f'{name} ({unit})' for name, unit in found['signals'].items())}")
+    basis = "marked synthetic" if found["synthetic"] else "judged from the data"
+    say(f"Provenance: {found['provenance']} ({basis})")
+    if fit := found["kinematics"]:
+        tool_mm = ", ".join(f"{1e3 * value:.1f}" for value in fit["tool_xyz_m"])
+        say(f"TCP: ({tool_mm}) mm in tool0, if the arm is a {fit['arm']}")
+        if fit["median_error_m"] is not None:
+            say(f"Kinematics: {1e3 * fit['median_error_m']:.3f} mm from the logged pose (median)")
+    say_warnings(found["warnings"])

@@ -1,0 +1,36 @@
+"""The `dvidia` program. Commands import what they need when run, so that help is instant."""
+
+import sys
+
+import typer
+
+from dvidia_cli import demo, inspect, monitor, play, score, shadow, simulate
+
+app = typer.Typer(
+    help="A MuJoCo twin of a UR arm, and a measure of how far it is from the robot.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    inspect.inspect,
+    simulate.simulate,
+    score.score,
+    play.play,
+    shadow.shadow,
+    monitor.monitor,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="dvidia")
+    except Exception as error:
+        from dvidia_hw.errors import DvidiaError
+
+        if not isinstance(error, DvidiaError):
+            raise
+        print(f"dvidia: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,37 @@
+"""dvidia simulate"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import say, say_warnings
+
+
+def simulate(
+    context: Context,
+    recording: options.Recording,
+    out: Annotated[Path, Option(metavar="FILE", help="A .csv or .mcap file to write.")],
+    profile: options.ProfileName = None,
+    joint_states_topic: options.StatesTopic = None,
+    targets_topic: options.TargetsTopic = None,
+    tcp_pose_topic: options.PoseTopic = None,
+    tf_prefix: options.TfPrefix = None,
+    effort_unit: options.EffortUnit = None,
+) -> None:
+    """Write the twin's response to a recording's commands."""
+    from dvidia_hw import InputError, Signal, write_recording
+    from dvidia_hw.files.atomic import check_writable
+    from dvidia_hw.files.recording import writer_for
+    from dvidia_sim import replay
+
+    writer_for(out)
+    check_writable(out)
+    commands = options.read(recording, context)
+    if out.exists() and out.samefile(recording):
+        raise InputError(out, "is the recording itself", "choose another name")
+    response = replay(commands, options.profile_named(profile))
+    write_recording(response, out)
+    say_warnings([vars(notice) for notice in commands.warnings])
+    say(f"Wrote {len(response[Signal.POSITION])} synthetic samples to {out}")

@@ -1,0 +1,66 @@
+"""Simpler predictions of the robot, scored on the same samples as the twin."""
+
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.residuals.pairing import Paired
+from dvidia_hw.arrays import Floats
+from dvidia_hw.traces.targets import TargetCurve
+from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.rigid import replay_on_menagerie
+
+DELAYS_S = (-0.02, 0.25)
+_SAMPLES_FOR_DELAY = 20_000
+
+
+def baselines(real: Trace, paired: dict[Signal, Paired], profile: Profile) -> dict[str, Any]:
+    """The report's `baselines`, given the samples that the twin was scored on."""
+    curve, position = TargetCurve.of(real), paired[Signal.POSITION]
+    scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s in JOINT_SIGNALS}
+
+    def summary(prediction: Trace) -> dict[str, Any]:
+        comparison = Comparison(profile)
+        comparison.update(Trace(real.name, scored, about=real.about), prediction)
+        return comparison.summary()
+
+    on_board = None
+    if Signal.TARGET_CURRENT in real and Signal.CURRENT in scored:
+        current = {Signal.CURRENT: real[Signal.TARGET_CURRENT]}
+        on_board = summary(Trace("on board", current, about={"effort_unit": "A"}))
+    delay_s = best_delay_s(curve, position)
+    return {
+        "mirror": summary(_mirror(curve, position.time_s, 0.0)),
+        "delayed_mirror": {
+            **summary(_mirror(curve, position.time_s, delay_s or 0.0)),
+            "delay_s": delay_s,
+        },
+        "menagerie_ur5e": summary(replay_on_menagerie(curve, position.time_s, profile)),
+        "on_board": on_board,
+    }
+
+
+def best_delay_s(curve: TargetCurve, position: Paired) -> float | None:
+    """The one delay that brings the targets closest to the robot. None if they never move.
+
+    It is chosen on the very samples it is scored on, which favours the baseline.
+    """
+    if np.ptp(curve.q_rad, axis=0).max() < 1e-3:
+        return None
+    every = slice(None, None, len(position.time_s) // _SAMPLES_FOR_DELAY + 1)
+
+    def mean_square(delay_s: float) -> float:
+        delayed_rad = curve.at(position.time_s[every] - delay_s)[:, 0]
+        return float(np.mean(np.square(position.real[every] - delayed_rad)))
+
+    best = minimize_scalar(mean_square, bounds=DELAYS_S, options={"xatol": 1e-7})
+    return min(0.0, float(best.x), key=mean_square)
+
+
+def _mirror(curve: TargetCurve, time_s: Floats, delay_s: float) -> Trace:
+    q, qd, _ = curve.at(time_s - delay_s).swapaxes(0, 1)
+    channels = {Signal.POSITION: Channel(time_s, q), Signal.VELOCITY: Channel(time_s, qd)}
+    return Trace("mirror", channels, synthetic=True)

@@ -1,0 +1,67 @@
+"""What a reader should know before believing a report's numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from dvidia_fidelity.residuals.comparison import Comparison
+from dvidia_fidelity.residuals.pairing import Paired
+from dvidia_hw.robot.joints import JOINTS
+from dvidia_hw.traces.inspection import MISFIT_M, fit_tool, notices
+from dvidia_hw.traces.trace import Notice, Signal, Trace
+from dvidia_sim.profile.schema import Profile
+
+LOST_RAD = 0.05  # Hundreds of times a real arm's tracking error.
+
+
+def cautions(
+    real: Trace, sim: Trace, comparison: Comparison, paired: dict[Signal, Paired], profile: Profile
+) -> Iterator[Notice]:
+    if real.synthetic:
+        yield Notice(
+            "synthetic", "The robot's side is synthetic: this shows nothing of a real arm."
+        )
+    yield from notices(real, profile.arm)
+    yield from sim.warnings
+    if conflict := comparison.effort_conflict:
+        yield Notice("effort_unit", f"Current was not scored: {conflict}.")
+
+    position = paired[Signal.POSITION]
+    if unpaired := len(real[Signal.POSITION]) - len(position.time_s):
+        message = f"{unpaired} of the robot's samples have no counterpart and were not scored."
+        yield Notice("unpaired", message)
+
+    if (apart_rad := abs(position.residual).max(axis=0)).max() > LOST_RAD:
+        message = (
+            f"The two sides are {apart_rad.max():.2f} rad apart at {JOINTS[apart_rad.argmax()]}: "
+            "they are not making the same move at the same time."
+        )
+        yield Notice("far_apart", message)
+    if "profile" in sim.about:  # It is a twin's output, and no second recording.
+        yield from _tool_offset(real, profile)
+        yield from _saturation(sim, profile)
+
+
+def _tool_offset(real: Trace, profile: Profile) -> Iterator[Notice]:
+    fit = fit_tool(real, profile.arm)
+    if fit is None or (fit.median_error_m or 0.0) > MISFIT_M:
+        return
+    if np.linalg.norm(fit.tool_xyz_m - profile.tool.tcp_xyz_m) > MISFIT_M:
+        xyz = ", ".join(f"{value:.4f}" for value in fit.tool_xyz_m)
+        message = (
+            f"The logged TCP lies at [{xyz}] m in tool0, which is not the profile's "
+            "tool.tcp_xyz_m. The TCP residual includes that offset."
+        )
+        yield Notice("tool_offset", message)
+
+
+def _saturation(sim: Trace, profile: Profile) -> Iterator[Notice]:
+    if Signal.CURRENT not in sim:
+        return
+    at_limit = abs(sim[Signal.CURRENT].values) > 0.99 * np.array(profile.motor.max_current_a)
+    if (share := at_limit.mean(axis=0)).max() > 0.005:
+        message = (
+            f"The twin's {JOINTS[share.argmax()]} is at its current limit {share.max():.1%} of "
+            "the time. Check the profile's loads and gains, and that the commands are smooth."
+        )
+        yield Notice("saturated", message)

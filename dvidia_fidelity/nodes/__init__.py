@@ -1,0 +1,1 @@
+"""The comparison on ROS. Importing these modules needs rclpy."""

@@ -1,0 +1,1 @@
+"""The result of a comparison, as JSON and as a page."""

@@ -1,0 +1,73 @@
+"""What a report found, in plain words."""
+
+from typing import Any
+
+from dvidia_fidelity.report.units import quantity
+
+TIE = 0.05  # Errors within this share of each other are called level.
+
+
+def side_names(data: dict[str, Any]) -> tuple[str, str]:
+    """What to call the real and the simulated side."""
+    real = "synthetic robot" if data["evidence"]["synthetic"] else "robot"
+    return real, "second recording" if data["mode"] == "recordings" else "twin"
+
+
+def findings(data: dict[str, Any]) -> list[str]:
+    robot, twin = side_names(data)
+    position, current = data["pooled"]["position"], data["pooled"]["current"]
+    baselines = data["baselines"] or {}
+    found = [
+        f"Over {data['duration_s']:.1f} s the {twin}'s joint positions differ from the {robot}'s "
+        f"by {quantity(position['rmse'], 'rad')} RMS, most at {_worst(data, 'position', 'rad')}."
+    ]
+    if baselines:
+        mirror, delayed = baselines["mirror"], baselines["delayed_mirror"]
+        sentence = f"That is {_against(position, mirror, 'position', 'rad', 'copying the targets')}"
+        if delayed["delay_s"] is not None:
+            rival = f"copying them {quantity(delayed['delay_s'], 's')} late"
+            sentence += f", and {_against(position, delayed, 'position', 'rad', rival)}"
+        found.append(sentence + ".")
+    if current:
+        sentence = (
+            f"Motor currents, the harder test of the dynamics, differ by "
+            f"{quantity(current['rmse'], 'A')} RMS, most at {_worst(data, 'current', 'A')}."
+        )
+        if on_board := baselines.get("on_board"):
+            rival = "the robot's own model"
+            sentence += f" That is {_against(current, on_board, 'current', 'A', rival)}."
+        found.append(sentence)
+    else:
+        found.append(f"Motor currents were not compared: {data['not_measured']['pooled.current']}.")
+
+    tcp = data["tcp"]
+    sentence = f"The joint residuals move the TCP by {_pose_error(tcp['from_joints'])} RMS."
+    if tcp["source"] == "logged_pose":
+        sentence += (
+            f" The logged TCP poses, which also carry each side's tool and calibration, differ by "
+            f"{_pose_error(tcp)}."
+        )
+    return [*found, sentence]
+
+
+def _worst(data: dict[str, Any], signal: str, unit: str) -> str:
+    rmse = {joint: blocks[signal]["rmse"] for joint, blocks in data["joints"].items()}
+    joint = max(rmse, key=rmse.__getitem__)
+    return f"{joint} ({quantity(rmse[joint], unit)})"
+
+
+def _against(
+    block: dict[str, float], baseline: dict[str, Any], signal: str, unit: str, rival: str
+) -> str:
+    own, other = block["rmse"], baseline["pooled"][signal]["rmse"]
+    if abs(own - other) <= TIE * other:
+        verdict = "level with"
+    else:
+        verdict = "better than" if own < other else "worse than"
+    ratio = f"{own / other:.2f}× its " if other > 1e-9 else ""
+    return f"{verdict} {rival} ({ratio}{quantity(other, unit)})"
+
+
+def _pose_error(tcp: dict[str, Any]) -> str:
+    translation, rotation = tcp["translation"]["rmse"], tcp["rotation"]["rmse"]
+    return f"{quantity(translation, 'm')} and {quantity(rotation, 'rad')}"

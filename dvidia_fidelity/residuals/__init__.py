@@ -1,0 +1,1 @@
+"""Estimators that take chunks of samples, from a file or live."""

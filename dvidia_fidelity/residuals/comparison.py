@@ -1,0 +1,103 @@
+"""Residuals, real minus simulated, of every signal that both sides have."""
+
+from typing import Any
+
+import numpy as np
+
+from dvidia_fidelity.residuals.blocks import Blocks
+from dvidia_fidelity.residuals.pairing import Paired, Pairing
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot import poses
+from dvidia_hw.robot.joints import JOINTS
+from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_sim.profile.schema import Profile
+
+JOINT_SIGNALS: tuple[Signal, ...] = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
+
+
+class Comparison:
+    """Takes chunks of both sides. A file is one long chunk, so it gives the live numbers."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._pairings = {s: Pairing(s) for s in (*JOINT_SIGNALS, Signal.TCP_POSE)}
+        self._blocks = {signal: Blocks(len(JOINTS)) for signal in JOINT_SIGNALS}
+        self._tcp_logged, self._tcp_from_joints = Blocks(2), Blocks(2)
+        self._efforts = Blocks(2)  # real and simulated
+        self._effort_units: tuple[object, object] = (None, None)
+
+    def update(self, real: Trace, sim: Trace) -> dict[Signal, Paired]:
+        """Add a chunk of each side, and return the samples that could now be paired."""
+        paired = {s: p for s in self._pairings if (p := self._pairings[s].update(real, sim))}
+        self._effort_units = real.about.get("effort_unit"), sim.about.get("effort_unit")
+        if current := paired.get(Signal.CURRENT):
+            self._efforts.add(np.linalg.norm([current.real, current.sim], axis=2).T)
+        for signal in self._blocks.keys() & paired.keys():
+            self._blocks[signal].add(paired[signal].residual)
+        if Signal.POSITION in paired:
+            self._tcp_from_joints.add(pose_residual(self.tool_poses(paired[Signal.POSITION])))
+        if Signal.TCP_POSE in paired:
+            self._tcp_logged.add(pose_residual(paired[Signal.TCP_POSE]))
+        if self.effort_conflict:
+            paired.pop(Signal.CURRENT, None)
+        return paired
+
+    def tool_poses(self, position: Paired) -> Paired:
+        """Where the profile's kinematics put the TCP, for each side's joint angles."""
+        forward = self._profile.base_T_tcp
+        return Paired(position.time_s, forward(position.real), forward(position.sim))
+
+    @property
+    def effort_conflict(self) -> str | None:
+        """Why the two sides' efforts cannot be compared as currents, if they cannot."""
+        if "Nm" in self._effort_units:
+            return "an effort in N·m is never compared with amperes"
+        if not self._efforts.rows:
+            return None
+        # A joint makes about 10 N·m per ampere, so a torque read as a current stands out.
+        rms = self._efforts.rmse
+        for unit, own, other in zip(self._effort_units, rms, rms[::-1], strict=True):
+            if unit is None and own > 4 * other + 2:
+                return (
+                    f"an effort of undeclared unit is {own / max(other, 1e-3):.0f} times the other "
+                    "side's current, so it looks like N·m; state it with --effort-unit"
+                )
+        return None
+
+    def measured(self) -> dict[Signal, Blocks]:
+        """The statistics of each joint signal that has any."""
+        refused = Signal.CURRENT if self.effort_conflict else None
+        return {s: blocks for s, blocks in self._blocks.items() if blocks.rows and s != refused}
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `joints`, `pooled` and `tcp`, with None for what was not measured."""
+        measured = self.measured()
+
+        def blocks_of(column: int | None) -> dict[str, Any]:
+            return {
+                s.value: measured[s].block(column) if s in measured else None for s in JOINT_SIGNALS
+            }
+
+        return {
+            "joints": {joint: blocks_of(j) for j, joint in enumerate(JOINTS)},
+            "pooled": blocks_of(None),
+            "tcp": self._tcp_summary() if Signal.POSITION in measured else None,
+        }
+
+    def _tcp_summary(self) -> dict[str, Any]:
+        def tcp_of(blocks: Blocks) -> dict[str, Any]:
+            return {"translation": blocks.block(0), "rotation": blocks.block(1)}
+
+        is_logged = self._tcp_logged.rows > 0
+        return {
+            **tcp_of(self._tcp_logged if is_logged else self._tcp_from_joints),
+            "source": "logged_pose" if is_logged else "joint_positions",
+            "from_joints": tcp_of(self._tcp_from_joints),
+        }
+
+
+def pose_residual(pose: Paired) -> Floats:
+    """Columns of distance in metres and geodesic angle in radians."""
+    return np.column_stack(
+        [poses.distance_m(pose.real, pose.sim), poses.geodesic_rad(pose.real, pose.sim)]
+    )

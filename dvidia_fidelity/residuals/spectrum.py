@@ -1,0 +1,27 @@
+"""The spectrum of a residual."""
+
+import numpy as np
+from scipy.signal import welch
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.traces.interpolation import longest_step_s, resample
+from dvidia_hw.traces.trace import Channel, Signal
+
+SEGMENT_S = 4.0
+FEWEST_SAMPLES = 32
+
+
+def amplitude_spectrum(residual: Channel, signal: Signal) -> tuple[Floats, Floats] | None:
+    """Frequencies and Welch's density, in units per √Hz, over the longest run with no gap."""
+    if (period_s := residual.period_s) is None:
+        return None
+    breaks = 1 + np.flatnonzero(np.diff(residual.time_s) > longest_step_s(residual))
+    run_s = max(np.split(residual.time_s, breaks), key=len)
+    even_s = run_s[0] + period_s * np.arange(round((run_s[-1] - run_s[0]) / period_s) + 1)
+    if len(even_s) < FEWEST_SAMPLES:
+        return None
+    segment = min(len(even_s), max(round(SEGMENT_S / period_s), FEWEST_SAMPLES))
+    frequency_hz, power = welch(
+        resample(residual, even_s, signal), fs=1 / period_s, nperseg=segment, axis=0
+    )
+    return frequency_hz[1:], np.sqrt(power[1:])

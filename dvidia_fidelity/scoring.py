@@ -1,0 +1,103 @@
+"""From a recording to a report."""
+
+import hashlib
+from collections import Counter
+from typing import Any
+
+from dvidia_fidelity.baselines import baselines
+from dvidia_fidelity.cautions import cautions
+from dvidia_fidelity.report.document import SCHEMA, Report
+from dvidia_fidelity.report.findings import findings
+from dvidia_fidelity.report.plots import figures
+from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
+from dvidia_hw.errors import InputError
+from dvidia_hw.traces.inspection import provenance
+from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.replaying import Replayer
+
+_NOT_ESTIMATED = "this release does not estimate it"
+
+
+def score(recording: Trace, profile: Profile, sim: Trace | None = None) -> Report:
+    """Compare a recording with the twin's replay of its commands, or with `sim` if given."""
+    for side in (recording, sim) if sim else (recording,):
+        if Signal.POSITION not in side or len(side[Signal.POSITION]) < 2:
+            cause = "has fewer than two measured joint positions, so there is nothing to score"
+            raise InputError(side.name, cause, "record actual_q or /joint_states")
+    if sim is None:
+        return compare(recording, Replayer(profile).feed(recording, last=True), profile, "replay")
+    return compare(recording, sim, profile, "recordings")
+
+
+def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
+    """The report on two traces that share a clock. `mode` says how they were obtained."""
+    comparison = Comparison(profile)
+    paired = comparison.update(real, sim)
+    if Signal.POSITION not in paired:
+        spans = "{:.3f} to {:.3f} s, against {:.3f} to {:.3f} s".format(*real.span_s, *sim.span_s)
+        cause = f"shares no instant with {sim.name} ({spans})"
+        raise InputError(real.name, cause, "stamp both sides from one clock")
+    has_commands = Signal.TARGET_POSITION in real
+    time_s = paired[Signal.POSITION].time_s
+    data: dict[str, Any] = {
+        "schema": SCHEMA,
+        "mode": mode,
+        "real": real.name,
+        "sim": sim.name,
+        "start_s": float(time_s[0]),
+        "duration_s": float(time_s[-1] - time_s[0]),
+        **comparison.summary(),
+        "gripper": {"gap": None},
+        "wrench": None,
+        "baselines": baselines(real, paired, profile) if has_commands else None,
+        "clock": dict.fromkeys(("observable", "offset_s", "offset_sigma_s", "drift_ppm")),
+        "lag": None,
+        "frames": {"base": None, "tool": None},
+        "aligned": None,
+        "guards": None,
+        "evidence": _evidence(real, profile),
+        "warnings": [vars(notice) for notice in cautions(real, sim, comparison, paired, profile)],
+    }
+    data["not_measured"] = _reasons(data, real, comparison)
+    data["findings"] = findings(data)
+    tool = paired.get(Signal.TCP_POSE) or comparison.tool_poses(paired[Signal.POSITION])
+    return Report(data, figures(real, paired, tool, data))
+
+
+def _evidence(real: Trace, profile: Profile) -> dict[str, Any]:
+    origins = Counter(origin.origin for origin in profile.origins.values())
+    return {
+        "provenance": provenance(real),
+        "synthetic": real.synthetic,
+        "held_out": None,
+        "profile": profile.name,
+        "arm": profile.arm.model,
+        "profile_sha256": hashlib.sha256(profile.model_dump_json().encode()).hexdigest(),
+        "origins": {kind: origins[kind] for kind in ("datasheet", "fitted", "assumed")},
+        "fitted_on": sorted(
+            {o.source for o in profile.origins.values() if o.origin == "fitted" and o.source}
+        ),
+    }
+
+
+def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[str, str]:
+    """Why each null in the report is null, by its path."""
+    reasons = {}
+    for signal in JOINT_SIGNALS:
+        if data["pooled"][signal] is None:
+            conflict = comparison.effort_conflict if signal is Signal.CURRENT else None
+            side = "simulated" if signal in real else "real"
+            reasons[f"pooled.{signal}"] = conflict or f"the {side} side has no {signal}"
+    if data["baselines"] is None:
+        reasons["baselines"] = "the real side has no commands"
+    else:
+        reasons["baselines.*"] = "the on-board model predicts only current, the others only motion"
+        if data["baselines"]["on_board"] is None:
+            reasons["baselines.on_board"] = "it needs both current and target_current"
+        if data["baselines"]["delayed_mirror"]["delay_s"] is None:
+            reasons["baselines.delayed_mirror.delay_s"] = "the targets never move"
+    reasons["clock"] = "both sides are taken to share a clock, and nothing was shifted"
+    reasons["evidence.held_out"] = "nothing checks whether the profile was fitted on this recording"
+    unestimated = ("gripper.gap", "wrench", "lag", "frames", "aligned", "guards")
+    return reasons | dict.fromkeys(unestimated, _NOT_ESTIMATED)

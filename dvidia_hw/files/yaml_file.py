@@ -1,0 +1,63 @@
+"""Hand-edited YAML, and the errors of validating it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from dvidia_hw.errors import InputError, suggest
+from dvidia_hw.files.text import open_text
+
+Model = TypeVar("Model", bound=BaseModel)
+MOST_CHARACTERS = 1 << 20
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """Read YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
+    with open_text(path) as file:
+        text = file.read(MOST_CHARACTERS + 1)
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(path, "is over 1 MiB", "check that this is the file you meant")
+    try:
+        document = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, RecursionError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        problem = str(getattr(error, "problem", None) or error)[:160]
+        remedy = "indent with spaces, not tabs" if "\\t" in problem else "correct it"
+        raise InputError(where, f"is not valid YAML ({problem})", remedy) from None
+    if not isinstance(document, dict):
+        cause = "is empty" if document is None else "is not a mapping"
+        raise InputError(path, cause, "write `key: value` lines")
+    return document
+
+
+def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
+    """`values` as a `model`, or one line about the first thing wrong with them."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        # A misspelt key also makes the right one go missing; the former is the cause.
+        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    key = "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in first["loc"]).lstrip(".")
+    where = f"{source}, {key}" if key else source
+    if first["type"] == "extra_forbidden":
+        *parents, name = first["loc"]
+        raise InputError(where, "unknown key", suggest(str(name), _keys(model, parents)))
+    if first["type"] == "missing":
+        raise InputError(where, "is missing", "add it")
+    cause = first["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    cause = cause.replace("a valid tuple", "a list").replace("Tuple should", "should")
+    if isinstance(first["input"], str | int | float):
+        cause += f", not {str(first['input'])[:40]!r}"
+    raise InputError(where, cause, "correct the value")
+
+
+def _keys(model: type[BaseModel], parents: Sequence[str | int]) -> list[str]:
+    for name in parents:
+        annotation: Any = model.model_fields[str(name)].annotation
+        model = next(t for t in (annotation, *get_args(annotation)) if hasattr(t, "model_fields"))
+    return list(model.model_fields)

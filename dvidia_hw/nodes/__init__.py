@@ -1,0 +1,1 @@
+"""The ROS side of traces. Importing these modules needs rclpy."""

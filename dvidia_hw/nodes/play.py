@@ -1,0 +1,32 @@
+"""The node behind `dvidia play`."""
+
+import time
+
+from dvidia_hw.nodes.session import TICK_S, ros_session
+from dvidia_hw.nodes.streams import Outlet
+from dvidia_hw.robot import graph
+from dvidia_hw.traces.encoding import encode, encode_provenance, topics_of
+from dvidia_hw.traces.trace import Trace
+
+DISCOVERY_S = 1.0  # for a listener's other topics to match, once its first has
+
+
+def play(recording: Trace, rate: float, listeners: int, wait_s: float) -> None:
+    """Publish under /replay. Stamps start at now and keep their spacing, whatever the `rate`."""
+    with ros_session("dvidia_play") as session:
+        outlet = Outlet(session.node, graph.REPLAY, [graph.PROVENANCE, *topics_of(recording)])
+        outlet.publish(graph.PROVENANCE, encode_provenance(recording))
+        for _ in session.ticks(wait_s):
+            if outlet.listeners() >= listeners:
+                break
+        time.sleep(DISCOVERY_S)
+
+        first_stamp_s, started_s = time.time(), time.monotonic()
+        for stamp_s, topic, raw in encode(recording, first_stamp_s - recording.span_s[0]):
+            due_s = started_s + (stamp_s - first_stamp_s) / rate
+            while not session.stopping and (early_s := due_s - time.monotonic()) > 0:
+                time.sleep(min(early_s, TICK_S))
+            if session.stopping:
+                break
+            outlet.publish(topic, raw)
+        outlet.flush()

@@ -1,0 +1,99 @@
+"""Traces in from topics, and out to topics."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from dvidia_hw.nodes.session import message_class
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.graph import Topic
+from dvidia_hw.traces import wire
+from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.trace import Trace
+
+DEPTH = 2000  # four seconds at the driver's rate
+_REVIEW_S = 1.0
+
+
+def _qos(topic: Topic, reliability: Any = ReliabilityPolicy.RELIABLE) -> Any:
+    if topic == graph.PROVENANCE:
+        return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=DEPTH, reliability=reliability)
+
+
+class Outlet:
+    """Publishes serialised messages under one namespace, and nowhere else."""
+
+    def __init__(self, node: Any, namespace: str, topics: Iterable[Topic]) -> None:
+        self._publishers = {
+            topic: node.create_publisher(message_class(topic), topic.under(namespace), _qos(topic))
+            for topic in topics
+        }
+
+    def publish(self, topic: Topic, raw: bytes) -> None:
+        self._publishers[topic].publish(raw)
+
+    def listeners(self) -> int:
+        return int(
+            max(publisher.get_subscription_count() for publisher in self._publishers.values())
+        )
+
+    def flush(self) -> None:
+        """Wait, briefly, until subscribers have what was sent."""
+        for publisher in self._publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=2))
+
+
+class Inbox:
+    """Everything that one namespace has published since the last `take`."""
+
+    def __init__(
+        self, node: Any, namespace: str, topics: Iterable[Topic], decoder: Decoder
+    ) -> None:
+        self._node, self._namespace, self._decoder = node, namespace, decoder
+        self._subscriptions = {t: self._subscribe(t, _qos(t)) for t in (graph.PROVENANCE, *topics)}
+        self._reviewed_s = time.monotonic()
+
+    def take(self) -> Trace:
+        for topic, subscription in self._subscriptions.items():
+            for raw, arrival_ns in _drain(subscription):
+                message = wire.deserialize(raw, topic.type)
+                self._decoder.add(topic, message, arrival_ns / wire.NANOSECONDS)
+        if time.monotonic() > self._reviewed_s + _REVIEW_S:
+            self._reviewed_s = time.monotonic()
+            self._match_publishers()
+            # An arm may start after a gripper on its topic, so only targets are judged early.
+            self._decoder.check_joints([graph.JOINT_TARGETS])
+        return self._decoder.take()
+
+    def _subscribe(self, topic: Topic, qos: Any) -> Any:
+        name = topic.under(self._namespace)
+        return self._node.create_subscription(message_class(topic), name, _unused, qos, raw=True)
+
+    def _match_publishers(self) -> None:
+        """A reliable subscription loses nothing, but cannot hear a best-effort publisher."""
+        lossy = ReliabilityPolicy.BEST_EFFORT
+        for topic, subscription in self._subscriptions.items():
+            publishers = self._node.get_publishers_info_by_topic(subscription.topic_name)
+            needs_lossy = any(info.qos_profile.reliability == lossy for info in publishers)
+            if needs_lossy and subscription.qos_profile.reliability != lossy:
+                self._node.destroy_subscription(subscription)
+                self._subscriptions[topic] = self._subscribe(topic, _qos(topic, lossy))
+
+
+def _drain(subscription: Any) -> Iterator[tuple[bytes, int]]:
+    """Queued messages and their arrival times.
+
+    rclpy's executor costs about a millisecond a message, too much at 500 Hz. This semi-private
+    call is the one that it makes itself, and is used nowhere else.
+    """
+    with subscription.handle:
+        while taken := subscription.handle.take_message(subscription.msg_type, True):
+            yield taken[0], taken[1]["received_timestamp"]
+
+
+def _unused(_: bytes) -> None:
+    """rclpy wants a callback, but nothing spins."""

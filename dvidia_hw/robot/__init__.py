@@ -1,0 +1,1 @@
+"""The physical robot: its joints, published numbers, kinematics and ROS names."""

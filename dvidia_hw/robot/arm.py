@@ -1,0 +1,74 @@
+"""An arm's geometry, inertia and limits, in the frames of ur_description."""
+
+from typing import Annotated, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.joints import JOINTS
+
+
+class Section(BaseModel):
+    """A validated, immutable part of a settings file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def _one_per_joint(value: object) -> object:
+    if not isinstance(value, list | tuple):
+        return (value,) * len(JOINTS)
+    if len(value) != len(JOINTS):
+        raise ValueError(f"has {len(value)} values, but needs one per joint, or one for all six")
+    return value
+
+
+def inertia_matrix(entries: tuple[float, ...]) -> Floats:
+    xx, yy, zz, xy, xz, yz = entries
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+
+
+def _physical_inertia(entries: tuple[float, ...]) -> tuple[float, ...]:
+    small, middle, large = np.linalg.eigvalsh(inertia_matrix(entries))
+    if small <= 0 or small + middle < large * (1 - 1e-9):
+        raise ValueError(
+            "is no body's inertia: the principal moments must be positive, "
+            "and any two must add up to the third or more"
+        )
+    return entries
+
+
+def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] >= bounds[1]:
+        raise ValueError("must be [lower, upper]")
+    return bounds
+
+
+T = TypeVar("T")
+PerJoint = Annotated[tuple[T, ...], BeforeValidator(_one_per_joint)]
+# Strict, so that `true` and "1,5" are refused, not read as numbers.
+Number = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
+Positive = Annotated[float, Field(strict=True, gt=0, le=1e9)]
+NonNegative = Annotated[float, Field(strict=True, ge=0, le=1e9)]
+Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
+Vector = tuple[Number, Number, Number]
+Inertia = Annotated[  # ixx, iyy, izz, ixy, ixz, iyz about the centre of mass
+    tuple[Number, ...], Field(min_length=6, max_length=6), AfterValidator(_physical_inertia)
+]
+Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
+
+
+class Arm(Section):
+    """Each origin is relative to the link before, the first to `base`. Every axis is +z."""
+
+    model: str
+    origin_xyz_m: PerJoint[Vector]
+    origin_rpy_rad: PerJoint[Vector]
+    mass_kg: PerJoint[Annotated[Positive, Field(ge=1e-3)]]
+    com_m: PerJoint[Vector]
+    inertia_rpy_rad: PerJoint[Vector]
+    inertia_kgm2: PerJoint[Inertia]
+    max_effort_nm: PerJoint[Positive]
+    max_velocity_rad_s: PerJoint[Positive]
+    range_rad: PerJoint[Range | None]  # None for a continuous joint
+    home_rad: PerJoint[Number]

@@ -1,0 +1,1 @@
+"""Recorded and live signals, whatever format they came in."""

@@ -1,0 +1,163 @@
+"""Messages, from a bag or a live topic, gathered into traces."""
+
+import json
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.graph import Topic
+from dvidia_hw.robot.joints import JOINTS, find_arms
+from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
+from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
+from dvidia_hw.traces.wire import seconds
+
+EffortUnit = Literal["A", "Nm"]
+CLOCK_JUMP_S = 1.0  # A stamp that goes back further was not merely overtaken.
+
+_ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
+
+
+class Decoder:
+    """Takes one robot's messages with `add`, and gives up what it has gathered with `take`."""
+
+    def __init__(
+        self, name: str, effort_unit: EffortUnit | None = None, tf_prefix: str | None = None
+    ) -> None:
+        self._name, self._effort_unit, self._tf_prefix = name, effort_unit, tf_prefix
+        self._about: dict[str, Any] = {}
+        self._rows: dict[Signal, list[tuple[float, float, Any]]] = defaultdict(list)
+        self._newest_s: dict[Signal, float] = {}
+        self._has_arm: set[Topic] = set()
+        self._other_joints: dict[Topic, Sequence[str]] = {}
+
+    def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
+        if topic == graph.PROVENANCE:
+            self._add_provenance(message.data)
+            return
+        stamp_s = seconds(message.header.stamp)
+        for signal, values in self._fields(topic, message):
+            self._rows[signal].append((stamp_s, arrival_s, values))
+
+    def take(self) -> Trace:
+        rows, self._rows = self._rows, defaultdict(list)
+        warnings: list[Notice] = []
+        channels = {s: c for s in rows if (c := self._channel(s, rows[s], warnings)) is not None}
+        about = dict(self._about)
+        if self._effort_unit:
+            about["effort_unit"] = self._effort_unit
+        if about.get("effort_unit") == "Nm" and Signal.CURRENT in channels:
+            channels[Signal.TORQUE] = channels.pop(Signal.CURRENT)
+        synthetic = about.pop("synthetic", False) is True
+        return Trace(self._name, channels, synthetic, about, tuple(dict.fromkeys(warnings)))
+
+    def check_joints(self, topics: Container[Topic] | None = None) -> None:
+        """Refuse a topic that has named joints, but never the arm's."""
+        for topic, names in self._other_joints.items():
+            if topic not in self._has_arm and (topics is None or topic in topics):
+                raise InputError(
+                    self._name,
+                    f"{topic.name} has unknown joints ({', '.join(names[:8]) or 'no names'})",
+                    f"a UR arm has {', '.join(JOINTS)}, after {self._tf_prefix or 'any prefix'}",
+                )
+
+    def _add_provenance(self, text: str) -> None:
+        try:
+            about = json.loads(text)
+        except (ValueError, RecursionError):
+            return  # Someone else's topic of the same name.
+        if isinstance(about, dict) and str(about.get("schema")).startswith("dvidia.provenance/"):
+            if about.pop("schema") != PROVENANCE_SCHEMA:
+                raise InputError(self._name, "comes from a newer release", "upgrade dvidia")
+            self._about.update(about)
+
+    def _fields(self, topic: Topic, message: Any) -> Iterator[tuple[Signal, Any]]:
+        if topic == graph.TCP_POSE:
+            p, q = message.pose.position, message.pose.orientation
+            yield Signal.TCP_POSE, (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+        elif topic == graph.JOINT_STATES:
+            fields = {
+                Signal.POSITION: message.position,
+                Signal.VELOCITY: message.velocity,
+                Signal.CURRENT: message.effort,
+            }
+            yield from self._by_joint(topic, message.name, fields)
+        elif len(message.points) != 1:
+            cause = f"a {topic.name} message has {len(message.points)} points"
+            raise InputError(self._name, cause, "targets have one point each; a plan is no target")
+        else:
+            point = message.points[0]
+            fields = {
+                Signal.TARGET_POSITION: point.positions,
+                Signal.TARGET_VELOCITY: point.velocities,
+                Signal.TARGET_ACCELERATION: point.accelerations,
+                Signal.TARGET_CURRENT: point.effort,
+            }
+            yield from self._by_joint(topic, message.joint_names, fields)
+
+    def _by_joint(
+        self, topic: Topic, names: Sequence[str], fields: dict[Signal, Floats]
+    ) -> Iterator[tuple[Signal, Floats]]:
+        arms = _arms(tuple(names))
+        if self._tf_prefix is not None:
+            arms = {prefix: arms[prefix] for prefix in arms if prefix == self._tf_prefix}
+        if not arms:  # A gripper may publish on the same topic.
+            self._other_joints[topic] = names
+            return
+        self._has_arm.add(topic)
+        if len(prefixes := {*arms, self._about.setdefault("tf_prefix", next(iter(arms)))}) > 1:
+            cause = f"has several arms, with the prefixes {', '.join(map(repr, sorted(prefixes)))}"
+            raise InputError(self._name, cause, "choose one with --tf-prefix")
+        (columns,) = arms.values()
+        for signal, values in fields.items():
+            if len(values) == len(names):
+                yield signal, values[columns]
+            elif len(values):
+                cause = f"a {topic.name} message has {len(names)} names and {len(values)} values"
+                raise InputError(self._name, cause, "correct its publisher")
+
+    def _channel(
+        self, signal: Signal, rows: list[tuple[float, float, Any]], warnings: list[Notice]
+    ) -> Channel | None:
+        stamp_s, arrival_s, values = (np.array(column) for column in zip(*rows, strict=True))
+        finite = np.isfinite(values)
+        if signal not in _ESSENTIAL and not finite.any():
+            return None  # ros2_control's way to say that an interface does not exist.
+        if signal is Signal.TCP_POSE:
+            finite[:, 3:] &= np.linalg.norm(values[:, 3:], axis=1, keepdims=True) > 0.5
+        if len(bad := np.argwhere(~finite)):
+            row, column = bad[0]
+            raise InputError(
+                f"{self._name}, stamp {stamp_s[row]:.3f}",
+                f"{signal} of {signal.columns[column]} is {values[row, column]}",
+                "cut that part out, or correct its publisher",
+            )
+        if signal not in self._newest_s and len(rows) > 1 and not stamp_s.any():
+            cause = f"the messages that carry {signal} have no stamps"
+            raise InputError(self._name, cause, "make their publisher fill in header.stamp")
+        return self._in_order(signal, Channel(stamp_s, values, "publisher", arrival_s), warnings)
+
+    def _in_order(self, signal: Signal, channel: Channel, warnings: list[Notice]) -> Channel | None:
+        taken_s = self._newest_s.get(signal, -np.inf)
+        newest_s = np.maximum.accumulate(np.maximum(channel.time_s, taken_s))
+        self._newest_s[signal] = newest_s[-1]
+        late_s = newest_s - channel.time_s
+        if late_s.max() > CLOCK_JUMP_S:
+            raise InputError(
+                f"{self._name}, stamp {newest_s[late_s.argmax()]:.3f}",
+                f"the stamps of {signal} go back by {late_s.max():.1f} s",
+                "use one run at a time, with one publisher on the topic",
+            )
+        if late_s.any():
+            warnings.append(Notice("reordered", "Some messages arrived out of order."))
+            channel = channel[np.argsort(channel.time_s, kind="stable")]
+            channel = channel[channel.time_s >= taken_s]
+        return channel if len(channel) else None
+
+
+_arms = lru_cache(maxsize=16)(find_arms)

@@ -1,0 +1,114 @@
+"""Logged motion targets as a curve that can be read at any time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+
+TARGETS = (Signal.TARGET_POSITION, Signal.TARGET_VELOCITY, Signal.TARGET_ACCELERATION)
+# Differences span at least this much on either side, or jitter in fast logs swamps them.
+STENCIL_S = 0.005
+# Over a longer interval the rates at its ends say little of what happened inside it.
+SPARSE_S = 0.5
+# A longer silence is a clock that jumped, and simulating through it would look like a hang.
+LONGEST_SILENCE_S = 3600.0
+
+
+@dataclass(frozen=True)
+class TargetCurve:
+    """Knots at strictly rising times."""
+
+    time_s: Floats
+    q_rad: Floats
+    qd_rad_s: Floats
+    qdd_rad_s2: Floats
+    # Knots up to this time keep their rates whatever samples are added later.
+    settled_s: float
+
+    @staticmethod
+    def of(trace: Trace) -> "TargetCurve":
+        """The curve through a trace's targets. Rates that were not logged are estimated."""
+        if Signal.TARGET_POSITION not in trace:
+            raise InputError(
+                trace.name,
+                "holds no commands to replay",
+                "record target_q over RTDE, or a joint_targets topic",
+            )
+        position = trace[Signal.TARGET_POSITION]
+        position = position[np.diff(position.time_s, prepend=-np.inf) > SAME_INSTANT_S]
+        time_s = position.time_s
+        if (silence_s := np.diff(time_s).max(initial=0.0)) > LONGEST_SILENCE_S:
+            raise InputError(
+                trace.name,
+                f"the commands' stamps jump by {silence_s:.0f} s",
+                "split the recording there, and check that stamps are in seconds",
+            )
+        qd = _logged(trace, Signal.TARGET_VELOCITY, position)
+        qdd = _logged(trace, Signal.TARGET_ACCELERATION, position)
+        settled_s = time_s[-1] if qd is not None and qdd is not None else time_s[-1] - STENCIL_S
+        if qd is None:
+            qd, curvature = _differences(time_s, position.values)
+            qdd = curvature if qdd is None else qdd
+        elif qdd is None:
+            qdd, _ = _differences(time_s, qd)
+        return TargetCurve(time_s, position.values, qd, qdd, float(settled_s))
+
+    def at(self, time_s: Floats) -> Floats:
+        """Position, velocity and acceleration, shaped (time, 3, joint). Held beyond the ends.
+
+        Position is a cubic Hermite spline. The rates come from the logged rates, because
+        the spline's own derivatives ring where an acceleration changes between two knots.
+        """
+        out = np.empty((len(time_s), 3, self.q_rad.shape[1]))
+        if len(self.time_s) == 1:
+            out[:] = self.q_rad[0], self.qd_rad_s[0], self.qdd_rad_s2[0]
+            return out
+        i = np.clip(np.searchsorted(self.time_s, time_s) - 1, 0, len(self.time_s) - 2)
+        span_s = (self.time_s[i + 1] - self.time_s[i])[:, None]
+        u = np.clip((time_s - self.time_s[i])[:, None] / span_s, 0.0, 1.0)
+        q0, v0, a0 = self.q_rad[i], self.qd_rad_s[i], self.qdd_rad_s2[i]
+        v1 = self.qd_rad_s[i + 1]
+        slope = (self.q_rad[i + 1] - q0) / span_s
+        out[:, 1] = v0 + u * (v1 - v0)
+        out[:, 2] = a0 + u * (self.qdd_rad_s2[i + 1] - a0)
+
+        sparse = span_s[:, 0] > SPARSE_S
+        if sparse.any():  # Tangents within three times the slope keep a cubic from overshooting.
+            low, high = np.minimum(3 * slope[sparse], 0), np.maximum(3 * slope[sparse], 0)
+            v0[sparse], v1[sparse] = np.clip(v0[sparse], low, high), np.clip(v1[sparse], low, high)
+        c2, c3 = 3 * slope - 2 * v0 - v1, v0 + v1 - 2 * slope
+        out[:, 0] = q0 + span_s * u * (v0 + u * (c2 + u * c3))
+        if sparse.any():
+            out[sparse, 1] = (v0 + u * (2 * c2 + 3 * u * c3))[sparse]
+            out[sparse, 2] = ((2 * c2 + 6 * u * c3) / span_s)[sparse]
+        return out
+
+
+def _logged(trace: Trace, signal: Signal, position: Channel) -> Floats | None:
+    """`signal` at the stamps of `position`, if it was logged at every one."""
+    if signal not in trace:
+        return None
+    rate = trace[signal]
+    rows = np.searchsorted(rate.time_s, position.time_s).clip(max=len(rate) - 1)
+    return rate.values[rows] if np.array_equal(rate.time_s[rows], position.time_s) else None
+
+
+def _differences(time_s: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """First and second derivative of the parabola through each sample and two neighbours."""
+    before = (np.searchsorted(time_s, time_s - STENCIL_S, side="right") - 1).clip(min=0)
+    after = np.searchsorted(time_s, time_s + STENCIL_S).clip(max=len(time_s) - 1)
+    back_s, ahead_s = (time_s - time_s[before])[:, None], (time_s[after] - time_s)[:, None]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        slope_back = (values - values[before]) / back_s
+        slope_ahead = (values[after] - values) / ahead_s
+        # The ends have one side only.
+        slope_back = np.where(back_s > 0, slope_back, slope_ahead)
+        slope_ahead = np.where(ahead_s > 0, slope_ahead, slope_back)
+        first = (slope_back * ahead_s + slope_ahead * back_s) / (back_s + ahead_s)
+        second = 2 * (slope_ahead - slope_back) / (back_s + ahead_s)
+    # A sample at the edge of a standstill belongs to it; a slope there would bend the standstill.
+    first[(slope_back == 0) | (slope_ahead == 0)] = 0.0
+    return np.nan_to_num(first), np.nan_to_num(second)

@@ -1,0 +1,125 @@
+"""The one type for recorded and live signals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from dvidia_hw.arrays import Flags, Floats, Indices
+from dvidia_hw.robot.joints import JOINTS
+
+# Stamps this close are one instant: a float holds epoch time to a quarter of it.
+SAME_INSTANT_S = 1e-6
+
+
+class Signal(StrEnum):
+    """What a channel holds. Current and torque are different signals, so they never meet."""
+
+    unit: str
+    columns: tuple[str, ...]
+
+    def __new__(cls, name: str, unit: str, columns: tuple[str, ...] = JOINTS) -> Self:
+        signal = str.__new__(cls, name)
+        signal._value_, signal.unit, signal.columns = name, unit, columns
+        return signal
+
+    POSITION = "position", "rad"
+    VELOCITY = "velocity", "rad/s"
+    CURRENT = "current", "A"
+    TORQUE = "torque", "N·m"
+    TARGET_POSITION = "target_position", "rad"
+    TARGET_VELOCITY = "target_velocity", "rad/s"
+    TARGET_ACCELERATION = "target_acceleration", "rad/s²"
+    TARGET_CURRENT = "target_current", "A"
+    TCP_POSE = "tcp_pose", "m, quaternion", ("x", "y", "z", "qx", "qy", "qz", "qw")
+
+
+@dataclass(frozen=True)
+class Channel:
+    """Samples of one signal, a row each, in time order. A stamp may repeat."""
+
+    time_s: Floats
+    values: Floats
+    clock: str = "unknown"  # whose clock made the stamps
+    arrival_s: Floats | None = None  # when each sample reached the recorder, on its clock
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice | Flags | Indices) -> "Channel":
+        arrival_s = None if self.arrival_s is None else self.arrival_s[rows]
+        return Channel(self.time_s[rows], self.values[rows], self.clock, arrival_s)
+
+    @property
+    def period_s(self) -> float | None:
+        """The usual time between samples, if there are two."""
+        steps_s = np.diff(self.time_s)
+        steps_s = steps_s[steps_s > SAME_INSTANT_S]
+        return float(np.median(steps_s)) if len(steps_s) else None
+
+    @staticmethod
+    def join(parts: Sequence["Channel"]) -> "Channel":
+        arrivals = [part.arrival_s for part in parts if part.arrival_s is not None]
+        return Channel(
+            np.concatenate([part.time_s for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            parts[0].clock,
+            np.concatenate(arrivals) if len(arrivals) == len(parts) else None,
+        )
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning: a stable code for programs, and a sentence for people."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A whole recording, or one chunk of a live stream."""
+
+    name: str
+    channels: Mapping[Signal, Channel]
+    synthetic: bool = False
+    # What the source says of itself; see docs/recordings.md.
+    about: Mapping[str, Any] = field(default_factory=dict)
+    warnings: tuple[Notice, ...] = ()
+
+    def __contains__(self, signal: Signal) -> bool:
+        return signal in self.channels
+
+    def __getitem__(self, signal: Signal) -> Channel:
+        return self.channels[signal]
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The first and the last stamp of any channel."""
+        channels = self.channels.values()
+        return (
+            float(min((channel.time_s[0] for channel in channels), default=0.0)),
+            float(max((channel.time_s[-1] for channel in channels), default=0.0)),
+        )
+
+    def where(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Trace":
+        """The samples with `start_s <= time < end_s`."""
+        cut = {
+            signal: channel[slice(*np.searchsorted(channel.time_s, [start_s, end_s]))]
+            for signal, channel in self.channels.items()
+        }
+        return replace(self, channels={signal: part for signal, part in cut.items() if len(part)})
+
+    @staticmethod
+    def join(chunks: Sequence["Trace"]) -> "Trace":
+        """Consecutive chunks as one trace, which is synthetic if any of them is."""
+        signals = dict.fromkeys(signal for chunk in chunks for signal in chunk.channels)
+        return Trace(
+            chunks[-1].name,
+            {s: Channel.join([chunk[s] for chunk in chunks if s in chunk]) for s in signals},
+            any(chunk.synthetic for chunk in chunks),
+            {key: value for chunk in chunks for key, value in chunk.about.items()},
+            tuple(dict.fromkeys(notice for chunk in chunks for notice in chunk.warnings)),
+        )

@@ -1,0 +1,1 @@
+"""The compiled step loop. docs/model.md gives its equations and notation."""

@@ -1,0 +1,57 @@
+"""What the kernel asks of numba: typed records, helpers, and a disk cache that cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS = {"error_model": "numpy", "nogil": True}
+
+
+class Record:
+    """The layout of a NumPy record. Subclasses annotate their fields, and are never instantiated.
+
+    All parameters and state live in arrays of records, so saving a twin is copying bytes.
+    """
+
+    @classmethod
+    def dtype(cls) -> np.dtype[Any]:
+        fields = get_type_hints(cls).items()
+        return np.dtype(
+            [(name, t.dtype() if issubclass(t, Record) else t) for name, t in fields], align=True
+        )
+
+    @classmethod
+    def zeros(cls, count: int) -> Any:
+        return np.zeros(count, cls.dtype())
+
+
+def compiled(function: Function) -> Function:
+    """A piece of the kernel, compiled into whatever calls it."""
+    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """A function that Python calls. Its machine code is kept on disk."""
+    # numba names a cache after the function, and renews it only when that function's own file
+    # changes. With the digest in the name, an edit to any piece of the kernel renews it too.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
+    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def source_digest(folder: Path) -> str:
+    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:12]
+
+
+_SOURCE_DIGEST = source_digest(Path(__file__).parent)
+
+
+@compiled
+def clip(value: float, limit: float) -> float:
+    """`value`, kept within plus and minus `limit`."""
+    return min(max(value, -limit), limit)

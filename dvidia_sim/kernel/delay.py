@@ -1,0 +1,22 @@
+"""Delay lines: rings that are written once a step and read any fraction of a step back."""
+
+from dvidia_hw.arrays import Floats
+from dvidia_sim.kernel.compiling import compiled
+
+
+def ring_length(delay_steps: float) -> int:
+    """A power of two, so that wrapping is a mask and not a division."""
+    return 1 << (int(delay_steps) + 1).bit_length()
+
+
+@compiled
+def remember(ring: Floats, step: int, column: int, value: float) -> None:
+    ring[step & (len(ring) - 1), column] = value
+
+
+@compiled
+def recall(ring: Floats, step: int, column: int, delay_steps: float) -> float:
+    whole = int(delay_steps)
+    newer: float = ring[(step - whole) & (len(ring) - 1), column]
+    older: float = ring[(step - whole - 1) & (len(ring) - 1), column]
+    return newer + (delay_steps - whole) * (older - newer)

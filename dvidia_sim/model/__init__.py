@@ -1,0 +1,1 @@
+"""MuJoCo models: ours from a profile, and Menagerie's."""

@@ -1,0 +1,1 @@
+"""The twin on ROS. Importing these modules needs rclpy."""

@@ -1,0 +1,1 @@
+"""The numbers that define one twin, and the YAML files that hold them."""

@@ -1,0 +1,88 @@
+"""Profiles from YAML files, each of which may extend another."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dvidia_hw.errors import InputError, suggest
+from dvidia_hw.files.yaml_file import read_mapping, validated
+from dvidia_hw.robot.joints import JOINTS
+from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
+
+DEFAULT_PROFILE = "ur5e"
+_BUNDLED = Path(__file__).parent / "bundled"
+_ORIGIN_KEYS = tuple(Origin.model_fields)
+
+
+def bundled_profiles() -> list[str]:
+    return sorted(path.stem for path in _BUNDLED.glob("[!_]*.yaml"))
+
+
+def load_profile(name_or_path: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile:
+    """Load a bundled profile or a file. Keyword arguments act as a file that extends it."""
+    path = _locate(str(name_or_path), Path())
+    values = _overlay(_read(path, ()), changes, name_or_path)
+    return validated(Profile, values, name_or_path)
+
+
+def changed(profile: Profile, **changes: Any) -> Profile:
+    """`profile` with some values replaced, as by a file that extends it."""
+    return validated(Profile, _overlay(profile.model_dump(), changes, profile.name), profile.name)
+
+
+def _locate(name: str, folder: Path) -> Path:
+    if name in bundled_profiles():
+        return _BUNDLED / f"{name}.yaml"
+    if not (path := folder / name).is_file():
+        remedy = f"give a YAML file or a bundled name: {', '.join(bundled_profiles())}"
+        raise InputError(path, "no such profile", remedy)
+    return path
+
+
+def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in extended_by:
+        raise InputError(path, "extends itself", "end the chain at a bundled profile")
+    document = read_mapping(path)
+    if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
+        cause = f"has schema {str(schema)[:40]!r}, and this release reads {SCHEMA}"
+        raise InputError(path, cause, "correct it, or upgrade dvidia")
+    base: dict[str, Any] = {"origins": {}}
+    if (parent := document.pop("extends", None)) is not None:
+        base = _read(_locate(str(parent), path.parent), (*extended_by, path.resolve()))
+    elif "arm" not in document and path.parent != _BUNDLED:
+        raise InputError(path, "describes no arm", "start it with a line such as `extends: ur5e`")
+    return _overlay(base, {"name": path.stem, **document}, path)
+
+
+def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> dict[str, Any]:
+    """`base` with the values of `layer`, whose `origin` and `source` keys move to `origins`."""
+    merged = {**base, "origins": dict(base["origins"])}
+    for section, entries in layer.items():
+        if not isinstance(entries, Mapping) or section == "origins":
+            merged[section] = entries
+            continue
+        merged[section] = dict(base.get(section) or {})
+        for key, value in entries.items():
+            if key in _ORIGIN_KEYS:
+                continue
+            where = f"{source}, {section}.{key}"
+            if isinstance(value, Mapping) and "value" in value:
+                stated = {name: entry for name, entry in value.items() if name != "value"}
+                value = value["value"]
+            else:
+                stated = {name: entries[name] for name in _ORIGIN_KEYS if name in entries}
+            if isinstance(value, Mapping):
+                value = _by_joint(merged[section].get(key), value, where)
+            merged[section][key] = value
+            merged["origins"][f"{section}.{key}"] = validated(Origin, stated, where)
+    return merged
+
+
+def _by_joint(inherited: Any, named: Mapping[str, Any], where: str) -> list[Any]:
+    """A per-joint value in which only the `named` joints change."""
+    for name in named:
+        if name not in JOINTS:
+            raise InputError(where, f"unknown joint {name}", suggest(str(name), [*JOINTS, "value"]))
+    if not isinstance(inherited, list | tuple):
+        inherited = [inherited] * len(JOINTS)
+    return [named.get(joint, old) for joint, old in zip(JOINTS, inherited, strict=False)]
