@@ -61,7 +61,7 @@ def _table(status: "Status") -> Table:
     table = Table(
         "joint",
         title=f"RMS residual, {'synthetic robot' if status.synthetic else 'robot'} minus twin",
-        caption=f"{status.samples} samples{', waiting for data' if status.stale else ''}",
+        caption=f"{status.samples} samples{', none lately' if status.stale else ''}",
     )
     for signal in JOINT_SIGNALS:
         table.add_column(signal.value, justify="right", min_width=11)

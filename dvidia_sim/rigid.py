@@ -8,7 +8,6 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.traces.interpolation import resample
 from dvidia_hw.traces.targets import TargetCurve
 from dvidia_hw.traces.trace import Channel, Signal, Trace
-from dvidia_sim.model.assembly import world_gravity_m_s2
 from dvidia_sim.model.menagerie import ur5e_spec
 from dvidia_sim.profile.schema import Profile
 
@@ -18,7 +17,7 @@ _STEPS_PER_BLOCK = 4096
 def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) -> Trace:
     """Its response at `time_s`. Of the profile it takes only the gravity."""
     spec = ur5e_spec()
-    spec.option.gravity = world_gravity_m_s2(profile)
+    spec.option.gravity = profile.mount.gravity_base_m_s2  # Its world is UR's `base`.
     model = spec.compile()
     data, h = mujoco.MjData(model), model.opt.timestep
     # A state is the time, then qpos and qvel.

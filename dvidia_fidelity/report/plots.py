@@ -117,7 +117,7 @@ def _trace(panel: int, line: _Line, x: Floats, y: Floats, *, in_legend: bool) ->
         "name": line.name,
         "legendgroup": line.name,
         "showlegend": in_legend,
-        "line": {"color": line.colour, "width": 1.2},
+        "line": {"color": line.colour, "width": 2.2 if line.colour == REAL else 1.1},
     }
 
 
@@ -139,7 +139,7 @@ def _layout(panels: Sequence[str], x_title: str, scale: str) -> dict[str, Any]:
         axis = _axis(panel)
         style = {"type": scale, "zeroline": False, "exponentformat": "none"}
         if scale == "log":
-            style["dtick"] = 1
+            style["dtick"] = "D2"
         title = x_title if panel >= len(panels) - columns else ""
         layout[f"xaxis{axis}"] = {
             **style,

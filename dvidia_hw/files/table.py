@@ -49,7 +49,7 @@ def read_table(path: Path, key: str, choose: Callable[[list[str]], list[str]]) -
         if repeated := [name for name in chosen if names.count(name) > 1]:
             raise InputError(path, f"has two columns named {repeated[0]}", "remove one")
         parser = _Parser(path, separator, len(names), chosen)
-        rows = parser.whole_rows(line for line in lines if line[1][0] != "#")
+        rows = parser.whole_rows(lines)
         blocks = [parser.parse(b) for b in iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])]
     if not blocks:
         raise InputError(path, "has a header but no rows", "record again")
@@ -110,6 +110,8 @@ class _Parser:
                 line, count = line[: self.width - count], self.width
             if count == self.width and line.count('"') % 2 == 0:
                 yield number, line
+                continue
+            if line.startswith("#"):  # A remark. A full row that starts with #N/A is not one.
                 continue
             short = InputError(
                 f"{self.path}, line {number}",

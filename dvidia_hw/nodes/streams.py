@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from copy import copy
 from typing import Any
 
 from rclpy.duration import Duration
@@ -18,10 +19,14 @@ DEPTH = 2000  # four seconds at the driver's rate
 _REVIEW_S = 1.0
 
 
-def _qos(topic: Topic, reliability: Any = ReliabilityPolicy.RELIABLE) -> Any:
+def _qos(topic: Topic, namespace: str) -> Any:
+    """Reliable. The twin's topics also keep a backlog, as discovery can take seconds."""
     if topic == graph.PROVENANCE:
         return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    return QoSProfile(depth=DEPTH, reliability=reliability)
+    kept = (
+        DurabilityPolicy.TRANSIENT_LOCAL if namespace == graph.TWIN else DurabilityPolicy.VOLATILE
+    )
+    return QoSProfile(depth=DEPTH, durability=kept)
 
 
 class Outlet:
@@ -29,7 +34,9 @@ class Outlet:
 
     def __init__(self, node: Any, namespace: str, topics: Iterable[Topic]) -> None:
         self._publishers = {
-            topic: node.create_publisher(message_class(topic), topic.under(namespace), _qos(topic))
+            topic: node.create_publisher(
+                message_class(topic), topic.under(namespace), _qos(topic, namespace)
+            )
             for topic in topics
         }
 
@@ -54,7 +61,9 @@ class Inbox:
         self, node: Any, namespace: str, topics: Iterable[Topic], decoder: Decoder
     ) -> None:
         self._node, self._namespace, self._decoder = node, namespace, decoder
-        self._subscriptions = {t: self._subscribe(t, _qos(t)) for t in (graph.PROVENANCE, *topics)}
+        self._subscriptions = {
+            t: self._subscribe(t, _qos(t, namespace)) for t in (graph.PROVENANCE, *topics)
+        }
         self._reviewed_s = time.monotonic()
 
     def take(self) -> Trace:
@@ -74,14 +83,18 @@ class Inbox:
         return self._node.create_subscription(message_class(topic), name, _unused, qos, raw=True)
 
     def _match_publishers(self) -> None:
-        """A reliable subscription loses nothing, but cannot hear a best-effort publisher."""
-        lossy = ReliabilityPolicy.BEST_EFFORT
+        """A subscription hears nothing from a publisher that offers less than it asks for."""
         for topic, subscription in self._subscriptions.items():
             publishers = self._node.get_publishers_info_by_topic(subscription.topic_name)
-            needs_lossy = any(info.qos_profile.reliability == lossy for info in publishers)
-            if needs_lossy and subscription.qos_profile.reliability != lossy:
+            offers = [info.qos_profile for info in publishers]
+            qos = copy(subscription.qos_profile)
+            if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+                qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            if any(offer.durability == DurabilityPolicy.VOLATILE for offer in offers):
+                qos.durability = DurabilityPolicy.VOLATILE
+            if qos != subscription.qos_profile:
                 self._node.destroy_subscription(subscription)
-                self._subscriptions[topic] = self._subscribe(topic, _qos(topic, lossy))
+                self._subscriptions[topic] = self._subscribe(topic, qos)
 
 
 def _drain(subscription: Any) -> Iterator[tuple[bytes, int]]:

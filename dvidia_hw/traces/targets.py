@@ -13,6 +13,7 @@ TARGETS = (Signal.TARGET_POSITION, Signal.TARGET_VELOCITY, Signal.TARGET_ACCELER
 STENCIL_S = 0.005
 # Over a longer interval the rates at its ends say little of what happened inside it.
 SPARSE_S = 0.5
+AT_REST_RAD_S = 1e-6
 # A longer silence is a clock that jumped, and simulating through it would look like a hang.
 LONGEST_SILENCE_S = 3600.0
 
@@ -59,31 +60,40 @@ class TargetCurve:
     def at(self, time_s: Floats) -> Floats:
         """Position, velocity and acceleration, shaped (time, 3, joint). Held beyond the ends.
 
-        Position is a cubic Hermite spline. The rates come from the logged rates, because
-        the spline's own derivatives ring where an acceleration changes between two knots.
+        Position is a cubic Hermite spline. The rates come from the logged rates, because the
+        spline's own derivatives magnify every rounded position and late stamp.
         """
         out = np.empty((len(time_s), 3, self.q_rad.shape[1]))
         if len(self.time_s) == 1:
             out[:] = self.q_rad[0], self.qd_rad_s[0], self.qdd_rad_s2[0]
             return out
         i = np.clip(np.searchsorted(self.time_s, time_s) - 1, 0, len(self.time_s) - 2)
-        span_s = (self.time_s[i + 1] - self.time_s[i])[:, None]
-        u = np.clip((time_s - self.time_s[i])[:, None] / span_s, 0.0, 1.0)
+        whole_s = (self.time_s[i + 1] - self.time_s[i])[:, None]
         q0, v0, a0 = self.q_rad[i], self.qd_rad_s[i], self.qdd_rad_s2[i]
-        v1 = self.qd_rad_s[i + 1]
-        slope = (self.q_rad[i + 1] - q0) / span_s
-        out[:, 1] = v0 + u * (v1 - v0)
-        out[:, 2] = a0 + u * (self.qdd_rad_s2[i + 1] - a0)
+        travel, v1, a1 = self.q_rad[i + 1] - q0, self.qd_rad_s[i + 1], self.qdd_rad_s2[i + 1]
 
-        sparse = span_s[:, 0] > SPARSE_S
+        # A move that starts or ends between two knots fills only part of the interval. A cubic
+        # across all of it would overshoot and come back, and so reverse the joint's friction.
+        starts, ends = abs(v0) < AT_REST_RAD_S, abs(v1) < AT_REST_RAD_S
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ramp_s = np.maximum(2 * travel / (v0 + v1), 1e-9)
+        partial = (starts != ends) & (travel * (v0 + v1) >= 0) & (ramp_s < 0.999 * whole_s)
+        span_s = np.where(partial, ramp_s, whole_s)
+        into_s = (time_s - self.time_s[i])[:, None] - starts * (whole_s - span_s)
+        u = np.clip(into_s / span_s, 0.0, 1.0)
+
+        slope = travel / span_s
+        sparse = np.broadcast_to(whole_s > SPARSE_S, u.shape)
         if sparse.any():  # Tangents within three times the slope keep a cubic from overshooting.
-            low, high = np.minimum(3 * slope[sparse], 0), np.maximum(3 * slope[sparse], 0)
-            v0[sparse], v1[sparse] = np.clip(v0[sparse], low, high), np.clip(v1[sparse], low, high)
+            low, high = np.minimum(3 * slope, 0), np.maximum(3 * slope, 0)
+            v0, v1 = (np.where(sparse, np.clip(v, low, high), v) for v in (v0, v1))
         c2, c3 = 3 * slope - 2 * v0 - v1, v0 + v1 - 2 * slope
         out[:, 0] = q0 + span_s * u * (v0 + u * (c2 + u * c3))
+        out[:, 1] = v0 + u * (v1 - v0)
+        out[:, 2] = a0 + np.where(partial, np.where(starts, u > 0, u >= 1), u) * (a1 - a0)
         if sparse.any():
-            out[sparse, 1] = (v0 + u * (2 * c2 + 3 * u * c3))[sparse]
-            out[sparse, 2] = ((2 * c2 + 6 * u * c3) / span_s)[sparse]
+            np.copyto(out[:, 1], v0 + u * (2 * c2 + 3 * u * c3), where=sparse)
+            np.copyto(out[:, 2], (2 * c2 + 6 * u * c3) / span_s, where=sparse & ~partial)
         return out
 
 

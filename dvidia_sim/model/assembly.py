@@ -23,7 +23,7 @@ def arm_spec(profile: Profile) -> mujoco.MjSpec:
     spec.modelname = profile.name
     spec.compiler.degree = False
     spec.option.timestep = profile.step_s
-    spec.option.gravity = world_gravity_m_s2(profile)
+    spec.option.gravity = poses.rotation_of(WORLD_T_BASE).apply(profile.mount.gravity_base_m_s2)
     # A silent reset would turn a diverging run into plausible numbers.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
 
@@ -35,10 +35,6 @@ def arm_spec(profile: Profile) -> mujoco.MjSpec:
     _add_load(tool0, "tool", profile.tool)
     _add_load(tool0, "payload", profile.payload)
     return spec
-
-
-def world_gravity_m_s2(profile: Profile) -> Floats:
-    return np.asarray(poses.rotation_of(WORLD_T_BASE).apply(profile.mount.gravity_base_m_s2))
 
 
 def placed(parent_T_child: Floats) -> dict[str, Floats]:

@@ -58,10 +58,15 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> 
     """`base` with the values of `layer`, whose `origin` and `source` keys move to `origins`."""
     merged = {**base, "origins": dict(base["origins"])}
     for section, entries in layer.items():
-        if not isinstance(entries, Mapping) or section == "origins":
+        if section == "origins":
+            raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
+        if entries is None and isinstance(base.get(section), Mapping):
+            continue  # A heading whose lines are all commented out.
+        if not isinstance(entries, Mapping):
             merged[section] = entries
             continue
-        merged[section] = dict(base.get(section) or {})
+        inherited = base.get(section)
+        merged[section] = dict(inherited) if isinstance(inherited, Mapping) else {}
         for key, value in entries.items():
             if key in _ORIGIN_KEYS:
                 continue

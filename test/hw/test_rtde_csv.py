@@ -1,0 +1,89 @@
+import gzip
+
+import numpy as np
+import pytest
+
+from dvidia_hw import InputError, Signal, read_recording
+
+
+def with_cell(text, line, column, value):
+    rows = [row.split(",") for row in text.splitlines()]
+    rows[line - 1][rows[0].index(column)] = value
+    return "\n".join(map(",".join, rows))
+
+
+def scaled(text, prefix, factor):
+    header, *rows = (row.split(",") for row in text.splitlines())
+    factors = [factor if name.startswith(prefix) else 1 for name in header]
+    rows = [[str(float(cell) * f) for cell, f in zip(row, factors, strict=True)] for row in rows]
+    return "\n".join(map(",".join, [header, *rows]))
+
+
+SAVED_AS = {
+    "ur_rtde": lambda t: t.encode(),
+    "record.py": lambda t: t.replace(",", " ").encode(),
+    "record.py on Windows": lambda t: t.replace(",", " ").replace("\n", "\r\r\n").encode(),
+    "aligned with spaces": lambda t: t.replace(",", "   ").encode(),
+    "space after comma": lambda t: t.replace(",", ", ").encode(),
+    "German Excel": lambda t: t.replace(",", ";").replace(".", ",").encode("utf-8-sig"),
+    "Unicode text": lambda t: t.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "quoted": lambda t: ('"' + t.strip().replace(",", '","').replace("\n", '"\n"') + '"').encode(),
+    "titled": lambda t: ("Run 3, timestamp in s, 45°\n\n" + t).encode("cp1252"),
+    "numpy.savetxt": lambda t: ("# " + t.replace(",", " ")).encode(),
+    "remarks": lambda t: t.replace("\n", "\n# checked\n", 3).encode(),
+    "upper case": lambda t: t.upper().encode(),
+    "trailing commas": lambda t: t.replace("\n", ",\n").encode(),
+    "empty rows": lambda t: t.replace("\n", "\n,,,\n", 5).encode(),
+    "reversed columns": lambda t: "\n".join(
+        ",".join(r.split(",")[::-1]) for r in t.split()
+    ).encode(),
+    "gzip": lambda t: gzip.compress(t.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_a_log_reads_the_same_however_it_was_saved(log, robot, form):
+    log.write_bytes(SAVED_AS[form](log.read_text()))
+    read = read_recording(log)
+    assert read.synthetic
+    assert read.channels.keys() == robot.channels.keys()
+    for signal in set(robot.channels) - {Signal.TCP_POSE}:
+        np.testing.assert_array_equal(read[signal].time_s, robot[signal].time_s)
+        np.testing.assert_array_equal(read[signal].values, robot[signal].values)
+
+
+def test_a_cut_last_row_is_left_out_with_a_warning(log, robot):
+    log.write_text(log.read_text()[:-200])
+    read = read_recording(log)
+    assert len(read[Signal.POSITION]) == len(robot[Signal.POSITION]) - 1
+    assert [notice.code for notice in read.warnings] == ["cut_row"]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: "", "is empty"),
+        (lambda t: "\n \n", "is empty"),
+        (lambda t: t.splitlines()[0], "no rows"),
+        (lambda t: t.split("\n", 1)[1], "no header"),
+        (lambda t: "\0\1\2timestamp", "no header"),
+        (lambda t: with_cell(t, 9, "target_q_2", "nan"), "line 9, column target_q_2: 'nan'"),
+        (lambda t: with_cell(t, 9, "actual_current_0", "inf"), "line 9, column actual_current_0"),
+        (lambda t: with_cell(t, 9, "actual_q_1", "1.2.3"), "line 9, column actual_q_1"),
+        (lambda t: with_cell(t, 9, "actual_q_1", ""), "line 9, column actual_q_1: is empty"),
+        (lambda t: with_cell(t, 9, "actual_q_1", "1,2"), "line 9: has .* values"),
+        (lambda t: with_cell(t, 9, "timestamp", "0"), "line 9: time goes back"),
+        (lambda t: with_cell(t, 9, "timestamp", "#N/A"), "line 9, column timestamp"),
+        (lambda t: with_cell(t, 9, "timestamp", ""), "line 9: has no timestamp"),
+        (lambda t: t.replace("actual_q_5", "other"), "no column actual_q_5"),
+        (lambda t: t.replace("synthetic", "actual_q_6"), "a column actual_q_6"),
+        (lambda t: t.replace("synthetic", "actual_q_0"), "two columns named actual_q_0"),
+        (lambda t: t.replace("_q_", "_angle_"), "no joint positions"),
+        (lambda t: scaled(t, "actual_q_", 180 / np.pi), "degrees"),
+        (lambda t: scaled(t, "timestamp", 1000), "stamps in seconds"),
+    ],
+)
+def test_a_bad_log_names_the_place_and_the_cause(log, spoil, message):
+    log.write_text(spoil(log.read_text()))
+    with pytest.raises(InputError, match=f"log.csv.*{message}"):
+        read_recording(log)

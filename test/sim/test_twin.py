@@ -1,0 +1,145 @@
+import os
+import subprocess
+import sys
+import threading
+
+import mujoco
+import numpy as np
+import pytest
+from bench import H, still
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dvidia_hw import Signal
+from dvidia_hw.robot import poses
+from dvidia_sim import DivergenceError, Twin, load_profile, replay
+from dvidia_sim.kernel.compiling import source_digest
+from dvidia_sim.model.assembly import WORLD_T_BASE, arm_spec
+from dvidia_sim.model.menagerie import ur5e_spec
+from dvidia_sim.profile.loader import bundled_profiles
+
+ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
+
+
+def site_pose(model, q_rad, name):
+    data = mujoco.MjData(model)
+    data.qpos[:6] = q_rad
+    mujoco.mj_kinematics(model, data)
+    quaternion = np.empty(4)
+    mujoco.mju_mat2Quat(quaternion, data.site(name).xmat)
+    return np.concatenate([data.site(name).xpos, np.roll(quaternion, -1)])
+
+
+@given(st.sampled_from(bundled_profiles()), ANGLES)
+def test_mujoco_puts_the_tcp_where_the_kinematics_do(name, q):
+    profile = load_profile(
+        name, tool={"tcp_xyz_m": [0.01, 0.02, 0.1], "tcp_rpy_rad": [0.1, 0.2, 0.3]}
+    )
+    expected = poses.compose(WORLD_T_BASE, profile.base_T_tcp(q[None])[0])
+    found = site_pose(arm_spec(profile).compile(), q, "tcp")
+    assert poses.distance_m(found, expected) < 1e-12
+    assert poses.geodesic_rad(found, expected) < 1e-9
+
+
+@given(ANGLES)
+def test_the_ur5e_is_menageries_but_for_its_rounded_lengths(ur5e, q):
+    ours = ur5e.base_T_tcp(q[None])[0]
+    theirs = site_pose(ur5e_spec().compile(), q, "attachment_site")
+    assert poses.distance_m(ours, theirs) < 0.0016
+
+
+@given(ANGLES, st.sampled_from([[0, 0, -9.81], [0, 6.9, -6.95], [9.81, 0, 0]]), st.floats(0.1, 3))
+def test_a_payload_adds_the_holding_current_of_virtual_work(q, gravity, mass_kg):
+    com_m = [0.02, -0.03, 0.1]
+    setup = {"mount": {"gravity_base_m_s2": gravity}, "tool": {"tcp_xyz_m": com_m}}
+    bare = load_profile("ur5e", **setup)
+    loaded = load_profile("ur5e", **setup, payload={"mass_kg": mass_kg, "com_tool0_m": com_m})
+
+    def holding_nm(profile):
+        twin = Twin(profile)
+        twin.reset(q)
+        return twin.step(still(twin, 1, q))["current_a"][0] * profile.motor.torque_nm_a
+
+    nudges = 1e-6 * np.eye(6)
+    jacobian = (bare.base_T_tcp(q + nudges) - bare.base_T_tcp(q - nudges))[:, :3] / 2e-6
+    expected = -mass_kg * jacobian @ gravity
+    assert holding_nm(loaded) - holding_nm(bare) == pytest.approx(expected, abs=0.15)
+
+
+@pytest.mark.parametrize("name", bundled_profiles())
+def test_every_arm_follows_a_move_and_comes_to_rest(name, commands):
+    response = replay(commands, load_profile(name))
+    error = response[Signal.POSITION].values - commands[Signal.TARGET_POSITION].values
+    assert abs(error).max() < 1.5e-3
+    assert abs(error[-1]).max() < 1e-4
+    assert abs(response[Signal.VELOCITY].values[-1]).max() < 1e-3
+
+
+def test_the_encoders_show_no_sag_although_the_links_sag(ur5e):
+    twin, outstretched = Twin(ur5e), np.zeros(6)
+    twin.reset(outstretched)
+    readings = twin.step(still(twin, 1000, outstretched))
+    assert abs(readings["position_rad"]).max() < 1e-9
+    assert abs(twin.data.qpos[1]) > 1e-3
+    assert abs(twin.data.qvel[:6]).max() < 1e-8
+
+
+def test_each_joint_trails_its_target_by_its_own_fractional_delay():
+    delays_s = np.array([0, 0.0003, 0.0005, 0.0009, 0.0017, 0.0052])
+    twin = Twin(load_profile("ur5e", servo={"delay_s": delays_s.tolist()}))
+    targets = still(twin, 1000)
+    targets[:, 0] += 0.2 * H * np.arange(1000)[:, None]
+    targets[:, 1] = 0.2
+    twin.reset(qd_rad_s=0.2)
+    lag_s = (targets[-1, 0] - twin.step(targets)["position_rad"][-1]) / 0.2
+    assert lag_s == pytest.approx(delays_s, abs=1e-5)
+
+
+def test_part_of_the_friction_current_stays_after_a_move_and_fades():
+    twin = Twin(load_profile("ur5e", servo={"standstill_share": 0.5, "standstill_fade_s": 2}))
+    twin._states["servo"]["lean"] = 1.0
+    held_nm = twin.step(still(twin, 2000))["current_a"][:, 0] * twin.profile.motor.torque_nm_a[0]
+    coulomb_nm = twin.profile.friction.coulomb_nm[0]
+    assert held_nm[[10, -1]] == pytest.approx(0.5 * coulomb_nm * np.exp([0, -1]), rel=0.01)
+
+
+def test_divergence_names_the_time_and_the_joint():
+    twin = Twin(load_profile("ur5e", mount={"gravity_base_m_s2": [0, 0, -9810]}))
+    with pytest.raises(DivergenceError, match=r"diverged 0\.\d+ s in, at \w+_joint"):
+        twin.step(still(twin, 1000))
+
+
+def test_targets_that_are_not_finite_never_reach_mujoco(ur5e):
+    twin = Twin(ur5e)
+    with pytest.raises(ValueError, match="finite"):
+        twin.step(np.nan * still(twin, 1))
+
+
+def test_python_runs_while_the_kernel_does(ur5e):
+    twin = Twin(ur5e)
+    stepping = threading.Thread(target=twin.step, args=[still(twin, 100_000)])
+    seen = set()
+    stepping.start()
+    while stepping.is_alive():
+        seen.add(twin.data.time)
+    # Under the GIL only the start and the end could be seen.
+    assert len(seen) > 100
+
+
+def test_a_second_process_loads_the_kernel_from_disk(tmp_path):
+    script = (
+        "from dvidia_sim import Twin, load_profile; from dvidia_sim.kernel.loop import run;"
+        "import numpy; Twin(load_profile()).step(numpy.zeros((1, 3, 6)));"
+        "print(len(run.stats.cache_hits), len(run.stats.cache_misses))"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in "12"]
+    assert [run.split() for run in runs] == [[b"0", b"1"], [b"1", b"0"]]
+
+
+def test_an_edit_to_any_kernel_file_renews_the_cache(tmp_path):
+    (tmp_path / "loop.py").write_text("a")
+    (tmp_path / "gear.py").write_text("b")
+    before = source_digest(tmp_path)
+    (tmp_path / "gear.py").write_text("c")
+    assert source_digest(tmp_path) != before
