@@ -3,27 +3,23 @@
 import json
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from dvidia_cli import options
 from dvidia_cli.printing import say, say_warnings
 
 
+@options.reads_bags
 def inspect(
-    context: Context,
+    read: options.Reader,
     recording: options.Recording,
     profile: options.ProfileName = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    joint_states_topic: options.StatesTopic = None,
-    targets_topic: options.TargetsTopic = None,
-    tcp_pose_topic: options.PoseTopic = None,
-    tf_prefix: options.TfPrefix = None,
-    effort_unit: options.EffortUnit = None,
 ) -> None:
     """Say what a recording holds, and what is odd about it."""
     from dvidia_hw.traces.inspection import describe
 
-    found = describe(options.read(recording, context), options.profile_named(profile).arm)
+    found = describe(read(recording), options.profile_named(profile).arm)
     if as_json:
         print(json.dumps(found, indent=2))
         return

@@ -1,17 +1,17 @@
 """Arguments that several commands share."""
 
 import re
+from collections.abc import Callable
+from functools import partial, wraps
 from importlib.util import find_spec
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Argument, Context, Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from dvidia_hw import Trace
     from dvidia_sim import Profile
-
-_BAGS = "For bags"
 
 Recording = Annotated[
     Path, Argument(metavar="REC", help="An RTDE CSV file, a rosbag2 or a ROS 1 bag.")
@@ -29,13 +29,20 @@ EffortUnit = Annotated[
     Literal["A", "Nm"] | None,
     Option(help="The unit of JointState.effort.", show_default="A, if it looks like it"),
 ]
-StatesTopic = Annotated[str | None, Option(help="The JointState topic.", rich_help_panel=_BAGS)]
-TargetsTopic = Annotated[
-    str | None, Option(help="The JointTrajectory topic of targets.", rich_help_panel=_BAGS)
-]
-PoseTopic = Annotated[
-    str | None, Option(help="The PoseStamped topic of the TCP.", rich_help_panel=_BAGS)
-]
+Reader = Callable[[Path], Any]
+
+
+def _topic(description: str) -> Any:
+    return Annotated[str | None, Option(help=description, rich_help_panel="For bags")]
+
+
+_BAG_OPTIONS = {
+    "joint_states_topic": _topic("The JointState topic."),
+    "targets_topic": _topic("The topic of commands: targets, controller_state or commands."),
+    "tcp_pose_topic": _topic("The PoseStamped topic of the TCP."),
+    "tf_prefix": TfPrefix,
+    "effort_unit": EffortUnit,
+}
 
 
 def profile_named(name: str | None) -> "Profile":
@@ -66,9 +73,20 @@ def robot_namespace(text: str | None) -> str | None:
     return namespace
 
 
-def read(path: Path, context: Context) -> "Trace":
-    """Read a recording with whichever of the options for bags the running command has."""
-    from dvidia_hw import read_recording
-    from dvidia_hw.files.bag_reader import BagOptions
+def reads_bags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `read` parameter with the options for bags, and pass it a reader."""
 
-    return read_recording(path, **{key: context.params.get(key) for key in vars(BagOptions())})
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from dvidia_hw import read_recording
+
+        chosen = {name: arguments.pop(name) for name in _BAG_OPTIONS}
+        command(read=partial(read_recording, **chosen), **arguments)
+
+    own = [p for p in signature(command).parameters.values() if p.name != "read"]
+    added = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in _BAG_OPTIONS.items()
+    ]
+    run.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
+    return run

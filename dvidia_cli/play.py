@@ -2,29 +2,25 @@
 
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from dvidia_cli import options
 from dvidia_cli.printing import say
 
 
+@options.reads_bags
 def play(
-    context: Context,
+    read: options.Reader,
     recording: options.Recording,
     rate: Annotated[float, Option(min=0.01, max=10, help="Speed, against real time.")] = 1.0,
     listeners: Annotated[int, Option(min=0, help="Start when this many subscribe.")] = 1,
     wait: Annotated[float, Option(min=0, help="Start anyway after this many seconds.")] = 5.0,
-    joint_states_topic: options.StatesTopic = None,
-    targets_topic: options.TargetsTopic = None,
-    tcp_pose_topic: options.PoseTopic = None,
-    tf_prefix: options.TfPrefix = None,
-    effort_unit: options.EffortUnit = None,
 ) -> None:
     """Publish a recording under /replay, where it cannot move or confuse a robot."""
     options.require_ros("play")
     from dvidia_hw.nodes import play as node
 
-    trace = options.read(recording, context)
+    trace = read(recording)
     start_s, end_s = trace.span_s
     kind = "synthetic data" if trace.synthetic else "data"
     say(f"Playing {end_s - start_s:.1f} s of {kind} from {trace.name} under /replay.")

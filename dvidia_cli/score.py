@@ -3,14 +3,15 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from dvidia_cli import options
 from dvidia_cli.printing import say_report
 
 
+@options.reads_bags
 def score(
-    context: Context,
+    read: options.Reader,
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
     profile: options.ProfileName = None,
@@ -20,11 +21,6 @@ def score(
             metavar="REC", help="Compare with this recording, on the same clock, and do not replay."
         ),
     ] = None,
-    joint_states_topic: options.StatesTopic = None,
-    targets_topic: options.TargetsTopic = None,
-    tcp_pose_topic: options.PoseTopic = None,
-    tf_prefix: options.TfPrefix = None,
-    effort_unit: options.EffortUnit = None,
 ) -> None:
     """Replay a recording on the twin, and report how far the two differ."""
     import dvidia_fidelity
@@ -32,6 +28,6 @@ def score(
     from dvidia_hw import read_recording
 
     check_folder(out)
-    real, other = options.read(recording, context), read_recording(sim) if sim else None
+    real, other = read(recording), read_recording(sim) if sim else None
     report = dvidia_fidelity.score(real, options.profile_named(profile), other)
     say_report(report.data, report.write(out))

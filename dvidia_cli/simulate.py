@@ -3,22 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from dvidia_cli import options
 from dvidia_cli.printing import say, say_warnings
 
 
+@options.reads_bags
 def simulate(
-    context: Context,
+    read: options.Reader,
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv or .mcap file to write.")],
     profile: options.ProfileName = None,
-    joint_states_topic: options.StatesTopic = None,
-    targets_topic: options.TargetsTopic = None,
-    tcp_pose_topic: options.PoseTopic = None,
-    tf_prefix: options.TfPrefix = None,
-    effort_unit: options.EffortUnit = None,
 ) -> None:
     """Write the twin's response to a recording's commands."""
     from dvidia_hw import InputError, Signal, write_recording
@@ -28,7 +24,7 @@ def simulate(
 
     writer_for(out)
     check_writable(out)
-    commands = options.read(recording, context)
+    commands = read(recording)
     if out.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
     response = replay(commands, options.profile_named(profile))

@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from dvidia_hw.nodes.session import message_class
+from dvidia_hw.nodes.session import TICK_S, message_class
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import wire
@@ -17,6 +17,7 @@ from dvidia_hw.traces.trace import Trace
 
 DEPTH = 2000  # four seconds at the driver's rate
 _REVIEW_S = 1.0
+_DISCOVERY_S = 4  # Fast DDS repeats a lost announcement after three seconds.
 
 
 def _qos(topic: Topic, namespace: str) -> Any:
@@ -39,6 +40,7 @@ class Outlet:
             )
             for topic in topics
         }
+        self._discovered_s = time.monotonic() + 2 * _DISCOVERY_S
 
     def publish(self, topic: Topic, raw: bytes) -> None:
         self._publishers[topic].publish(raw)
@@ -49,9 +51,11 @@ class Outlet:
         )
 
     def flush(self) -> None:
-        """Wait, briefly, until subscribers have what was sent."""
+        """Wait, briefly, until subscribers have what was sent, even those still discovering us."""
+        while not self.listeners() and time.monotonic() < self._discovered_s:
+            time.sleep(TICK_S)
         for publisher in self._publishers.values():
-            publisher.wait_for_all_acked(Duration(seconds=2))
+            publisher.wait_for_all_acked(Duration(seconds=_DISCOVERY_S))
 
 
 class Inbox:
