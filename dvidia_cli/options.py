@@ -18,7 +18,17 @@ Recording = Annotated[
 ]
 ProfileName = Annotated[
     str | None,
-    Option("--profile", metavar="P", help="A YAML file or a bundled name.", show_default="ur5e"),
+    Option(
+        "--profile", metavar="P", help="A YAML file or a bundled name.", show_default="ur5e_2f85"
+    ),
+]
+Scene = Annotated[
+    str | None,
+    Option(metavar="MJCF", help="A file, or table, press_fit or shoe.", show_default="none"),
+]
+Seed = Annotated[
+    int | None,
+    Option(min=0, help="Add the sensors' noise, from this seed.", show_default="no noise"),
 ]
 Robot = Annotated[
     str | None,
@@ -40,6 +50,7 @@ _BAG_OPTIONS = {
     "joint_states_topic": _topic("The JointState topic."),
     "targets_topic": _topic("The topic of commands: targets, controller_state or commands."),
     "tcp_pose_topic": _topic("The PoseStamped topic of the TCP."),
+    "wrench_topic": _topic("The WrenchStamped topic of the wrist sensor."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
 }

@@ -15,6 +15,8 @@ def score(
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
     profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    seed: options.Seed = None,
     sim: Annotated[
         Path | None,
         Option(
@@ -29,5 +31,7 @@ def score(
 
     check_folder(out)
     real, other = read(recording), read_recording(sim) if sim else None
-    report = dvidia_fidelity.score(real, options.profile_named(profile), other)
+    report = dvidia_fidelity.score(
+        real, options.profile_named(profile), other, scene=scene, seed=seed
+    )
     say_report(report.data, report.write(out))

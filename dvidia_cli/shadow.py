@@ -6,11 +6,15 @@ from dvidia_cli.printing import say
 
 def shadow(
     profile: options.ProfileName = None,
+    scene: options.Scene = None,
     robot: options.Robot = None,
     tf_prefix: options.TfPrefix = None,
 ) -> None:
-    """Run the twin on a robot's joint_targets, and publish it under /twin."""
+    """Run the twin on a robot's commands, and publish it under /twin."""
     options.require_ros("shadow")
     from dvidia_sim.nodes import shadow as node
+    from dvidia_sim.replaying import Replayer
+    from dvidia_sim.twin import Twin
 
-    node.shadow(options.profile_named(profile), options.robot_namespace(robot), tf_prefix, say)
+    namespace = options.robot_namespace(robot)
+    node.shadow(Replayer(Twin(options.profile_named(profile), scene)), namespace, tf_prefix, say)

@@ -15,6 +15,8 @@ def simulate(
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv or .mcap file to write.")],
     profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    seed: options.Seed = None,
 ) -> None:
     """Write the twin's response to a recording's commands."""
     from dvidia_hw import InputError, Signal, write_recording
@@ -27,7 +29,7 @@ def simulate(
     commands = read(recording)
     if out.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
-    response = replay(commands, options.profile_named(profile))
+    response = replay(commands, options.profile_named(profile), scene=scene, seed=seed)
     write_recording(response, out)
-    say_warnings([vars(notice) for notice in commands.warnings])
+    say_warnings([vars(notice) for notice in (*commands.warnings, *response.warnings)])
     say(f"Wrote {len(response[Signal.POSITION])} synthetic samples to {out}")

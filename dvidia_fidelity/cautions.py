@@ -8,6 +8,7 @@ from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.pairing import Paired
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.inspection import MISFIT_M, fit_tool, notices
+from dvidia_hw.traces.targets import SETPOINTS, command_level
 from dvidia_hw.traces.trace import Notice, Signal, Trace
 from dvidia_sim.profile.schema import Profile
 
@@ -40,6 +41,33 @@ def cautions(
     if "profile" in sim.about:  # It is a twin's output, and no second recording.
         yield from _tool_offset(real, profile)
         yield from _saturation(sim, profile)
+        yield from _assumed_servoj(real, profile)
+    if Signal.WRENCH in paired:
+        yield from _wrench_offset(paired[Signal.WRENCH])
+
+
+def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:
+    keys = ("servoj.delay_s", "servoj.gain_1_s2", "servoj.lookahead_s")
+    if command_level(real) in SETPOINTS and any(
+        profile.origins[k].origin == "assumed" for k in keys
+    ):
+        message = (
+            "The twin followed setpoints through a servoj stage that is assumed, not fitted. Its "
+            "lag of some 30 ms dominates the residual, which then says little of the arm itself. "
+            "Record target_q over RTDE to leave it out."
+        )
+        yield Notice("servoj_assumed", message)
+
+
+def _wrench_offset(wrench: Paired) -> Iterator[Notice]:
+    force_n = wrench.residual[:, :3]
+    offset_n = np.linalg.norm(force_n.mean(axis=0))
+    if offset_n > max(1.0, float(np.linalg.norm(force_n.std(axis=0)))):
+        message = (
+            f"Most of the force residual is a constant {offset_n:.1f} N, which was not removed. "
+            "Zero the sensor before recording, and check the payload on both sides."
+        )
+        yield Notice("wrench_offset", message)
 
 
 def _tool_offset(real: Trace, profile: Profile) -> Iterator[Notice]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from dvidia_fidelity.baselines import baselines
@@ -12,33 +13,49 @@ from dvidia_fidelity.report.plots import figures
 from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
 from dvidia_hw.errors import InputError
 from dvidia_hw.traces.inspection import provenance
+from dvidia_hw.traces.targets import command_level
 from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.replaying import Replayer
+from dvidia_sim.twin import Twin
 
 _NOT_ESTIMATED = "this release does not estimate it"
 
 
-def score(recording: Trace, profile: Profile, sim: Trace | None = None) -> Report:
+def score(
+    recording: Trace,
+    profile: Profile,
+    sim: Trace | None = None,
+    *,
+    scene: str | Path | None = None,
+    seed: int | None = None,
+) -> Report:
     """Compare a recording with the twin's replay of its commands, or with `sim` if given."""
     for side in (recording, sim) if sim else (recording,):
         if Signal.POSITION not in side or len(side[Signal.POSITION]) < 2:
             cause = "has fewer than two measured joint positions, so there is nothing to score"
             raise InputError(side.name, cause, "record actual_q or /joint_states")
     if sim is None:
-        return compare(recording, Replayer(profile).feed(recording, last=True), profile, "replay")
+        response = Replayer(Twin(profile, scene, seed)).feed(recording, last=True)
+        return compare(recording, response, profile, "replay")
+    if scene is not None or seed is not None:
+        raise InputError(sim.name, "is compared as it is, with no twin", "leave out scene and seed")
     return compare(recording, sim, profile, "recordings")
 
 
 def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
     """The report on two traces that share a clock. `mode` says how they were obtained."""
+    real, sim = (with_both_wrenches(side, profile.arm, profile.tool0_T_tcp) for side in (real, sim))
+    if mode != "recordings" and Signal.GRIPPER_REQUEST not in real:
+        sim = sim.without(Signal.GRIPPER_POSITION)
     comparison = Comparison(profile)
     paired = comparison.update(real, sim)
     if Signal.POSITION not in paired:
         spans = "{:.3f} to {:.3f} s, against {:.3f} to {:.3f} s".format(*real.span_s, *sim.span_s)
         cause = f"shares no instant with {sim.name} ({spans})"
         raise InputError(real.name, cause, "stamp both sides from one clock")
-    has_commands = Signal.TARGET_POSITION in real
+    has_commands = command_level(real) is not None
     time_s = paired[Signal.POSITION].time_s
     data: dict[str, Any] = {
         "schema": SCHEMA,
@@ -48,8 +65,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
         "start_s": float(time_s[0]),
         "duration_s": float(time_s[-1] - time_s[0]),
         **comparison.summary(),
-        "gripper": {"gap": None},
-        "wrench": None,
+        **comparison.tool_summary(),
         "baselines": baselines(real, paired, profile) if has_commands else None,
         "clock": dict.fromkeys(("observable", "offset_s", "offset_sigma_s", "drift_ppm")),
         "lag": None,
@@ -61,8 +77,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
     }
     data["not_measured"] = _reasons(data, real, comparison)
     data["findings"] = findings(data)
-    tool = paired.get(Signal.TCP_POSE) or comparison.tool_poses(paired[Signal.POSITION])
-    return Report(data, figures(real, paired, tool, data))
+    return Report(data, figures(real, paired, comparison, data))
 
 
 def _evidence(real: Trace, profile: Profile) -> dict[str, Any]:
@@ -89,6 +104,16 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
             conflict = comparison.effort_conflict if signal is Signal.CURRENT else None
             side = "simulated" if signal in real else "real"
             reasons[f"pooled.{signal}"] = conflict or f"the {side} side has no {signal}"
+    if data["wrench"] is None:
+        reasons["wrench"] = (
+            f"the {'simulated' if Signal.WRENCH in real else 'real'} side has no wrench"
+        )
+    if data["gripper"]["gap"] is None:
+        reasons["gripper.gap"] = "the simulated side has no gripper"
+        if Signal.GRIPPER_POSITION not in real:
+            reasons["gripper.gap"] = "the real side has no gripper position"
+        elif data["mode"] != "recordings" and Signal.GRIPPER_REQUEST not in real:
+            reasons["gripper.gap"] = "the real side has no gripper requests for the twin to follow"
     if data["baselines"] is None:
         reasons["baselines"] = "the real side has no commands"
     else:
@@ -99,5 +124,5 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
             reasons["baselines.delayed_mirror.delay_s"] = "the targets never move"
     reasons["clock"] = "both sides are taken to share a clock, and nothing was shifted"
     reasons["evidence.held_out"] = "nothing checks whether the profile was fitted on this recording"
-    unestimated = ("gripper.gap", "wrench", "lag", "frames", "aligned", "guards")
+    unestimated = ("lag", "frames", "aligned", "guards")
     return reasons | dict.fromkeys(unestimated, _NOT_ESTIMATED)

@@ -1,8 +1,9 @@
 """The twin. The names below are the public API."""
 
+from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.replaying import replay
 from dvidia_sim.twin import DivergenceError, Twin
 
-__all__ = ["DivergenceError", "Profile", "Twin", "load_profile", "replay"]
+__all__ = ["DivergenceError", "Mode", "Profile", "Twin", "load_profile", "replay"]

@@ -1,26 +1,52 @@
 """Open-loop replay: the twin gets the commands and the robot's first sample, and nothing else."""
 
+import math
+import sys
+from collections import deque
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.targets import STENCIL_S, TARGETS, TargetCurve
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_hw.robot.robotiq import knuckle_count, knuckle_rad, request_bytes
+from dvidia_hw.traces.targets import (
+    COMMANDS,
+    SETPOINTS,
+    STENCIL_S,
+    TARGETS,
+    TargetCurve,
+    command_level,
+)
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
+from dvidia_hw.traces.wrenches import with_both_wrenches
+from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import Twin
 
 DRIVER_PERIOD_S = 0.002
-SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this near the first command.
+SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this near the first target.
 SEED_PATIENCE_S = 1.0  # Live, wait this long for it.
+IN_FLIGHT_S = 0.05  # A command may reach us this much later than the robot's state of its time.
+_SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION)
 _STEPS_PER_BLOCK = 2048
+_TOUCHED = Notice(
+    "contact",
+    "The twin touched itself or its scene. If the robot did not, check the profile's gripper and "
+    "the scene, or set collision.enabled to false.",
+)
 
 
-def replay(recording: Trace, profile: Profile) -> Trace:
+def replay(
+    recording: Trace, profile: Profile, *, scene: str | Path | None = None, seed: int | None = None
+) -> Trace:
     """The twin's response to a recording's commands, with a sample for each of them."""
-    response = Replayer(profile, fill=False).feed(recording, last=True)
-    commands = {signal: recording[signal] for signal in TARGETS if signal in recording}
-    return replace(response, channels={**commands, **response.channels})
+    response = Replayer(Twin(profile, scene, seed), fill=False).feed(recording, last=True)
+    channels = {**response.channels, **recording.only(*COMMANDS).channels}
+    return with_both_wrenches(
+        replace(response, channels=channels), profile.arm, profile.tool0_T_tcp
+    )
 
 
 class Replayer:
@@ -29,90 +55,155 @@ class Replayer:
     With `fill`, the response to slow commands is sampled at the driver's rate as well.
     """
 
-    def __init__(self, profile: Profile, *, fill: bool = True) -> None:
-        self._twin = Twin(profile)
-        self._fill = fill
-        self._about = {"effort_unit": "A", "profile": profile.model_dump(mode="json")}
+    def __init__(self, twin: Twin, *, fill: bool = True) -> None:
+        self.twin, self._fill = twin, fill
+        self._about = {"effort_unit": "A", "profile": twin.profile.model_dump(mode="json")}
         self._pending = Trace("", {})
+        self._requests: deque[tuple[float, Floats]] = deque()
+        self._wanted: tuple[Signal, ...] = (*TARGETS, *SETPOINTS, *_SEEDS)
         self._start_s: float | None = None
         self._answered_s = -np.inf
         self._steps = 0
-        self._last_reading = self._twin.step(np.empty((0, 3, 6)))
+        self._last_reading = twin.step(np.empty((0, 3, 6)))
 
     def feed(self, chunk: Trace, *, last: bool = False) -> Trace:
         """The response up to the newest command, or nearly so while its rates are still unknown."""
-        seeds = (Signal.POSITION, Signal.VELOCITY) if self._start_s is None else ()
-        inputs = {signal: chunk[signal] for signal in (*TARGETS, *seeds) if signal in chunk}
-        self._pending = Trace.join([self._pending, Trace(chunk.name, inputs)])
-        if Signal.TARGET_POSITION not in self._pending and not last:
+        if Signal.GRIPPER_REQUEST in chunk and self.twin.profile.gripper.enabled:
+            requests = chunk[Signal.GRIPPER_REQUEST]
+            self._requests.extend(zip(requests.time_s, requests.values, strict=True))
+        self._pending = Trace.join(
+            [self._pending, Trace(chunk.name, chunk.only(*self._wanted).channels)]
+        )
+        if command_level(self._pending) is None and not last:
             self._pending = self._pending.where(self._pending.span_s[1] - SEED_PATIENCE_S)
             return self._response({})
         curve = TargetCurve.of(self._pending)
         if self._start_s is None and not self._start(curve, last):
             return self._response({})
 
-        commands = self._pending[Signal.TARGET_POSITION]
-        stamps_s = commands.time_s[commands.time_s > self._answered_s]
-        stamps_s = stamps_s if last else stamps_s[stamps_s <= curve.settled_s]
+        stamps_s = self._due_s(curve, last)
         if not len(stamps_s):
             return self._response({})
         time_s = _filled(self._answered_s, stamps_s) if self._fill else stamps_s
-        channels = self._advance(curve, time_s, commands.clock)
+        channels = self._advance(curve, time_s, self._pending[curve.level].clock)
 
         # Keep the newest knot that was answered, and the one behind it that its rates rest on.
         self._answered_s = stamps_s[-1]
         behind = np.searchsorted(curve.time_s, self._answered_s - 2 * STENCIL_S) - 1
-        targets = {signal: self._pending[signal] for signal in TARGETS if signal in self._pending}
-        self._pending = Trace(chunk.name, targets).where(curve.time_s[max(behind, 0)])
+        commands = self._pending.without(Signal.POSITION).where(curve.time_s[max(behind, 0)])
+        ticks = self._pending.only(Signal.POSITION).where(self._answered_s)
+        self._pending = Trace.join([commands, ticks]).only(*self._wanted)
         return self._response(channels)
+
+    def _due_s(self, curve: TargetCurve, last: bool) -> Floats:
+        """The stamps that can now be answered."""
+        stamps_s, settled_s = self._pending[curve.level].time_s, curve.settled_s
+        if curve.level.is_held and Signal.POSITION in self._pending:
+            # Time passes while a command is held. Only the robot's stamps tell how much.
+            ticks_s = self._pending[Signal.POSITION].time_s
+            stamps_s = np.union1d(stamps_s, ticks_s[ticks_s > stamps_s[0]])
+            settled_s = max(settled_s, ticks_s[-1] - IN_FLIGHT_S)
+        return stamps_s[(stamps_s > self._answered_s) & (last | (stamps_s <= settled_s))]
 
     def _start(self, curve: TargetCurve, last: bool) -> bool:
         """Reset the twin to the robot's state at the first command, once that can be known."""
-        start_s = curve.time_s[0]
+        start_s, is_target = curve.time_s[0], curve.level is Signal.TARGET_POSITION
         measured = self._pending.channels.get(Signal.POSITION)
         heard = measured is not None and measured.time_s[-1] >= start_s
         patient = not heard and curve.time_s[-1] < start_s + SEED_PATIENCE_S
         if not last and (patient or curve.settled_s < start_s):
             return False
+
         qd, qdd = curve.qd_rad_s[0], curve.qdd_rad_s2[0]
-        q = curve.q_rad[0] - qd * self._twin.profile.servo.delay_s
-        if measured is not None:
-            nearest = np.argmin(abs(measured.time_s - start_s))
-            if abs(early_s := start_s - measured.time_s[nearest]) <= SEED_WINDOW_S:
-                q = measured.values[nearest] + qd * early_s
-        self._twin.reset(q, qd, qdd)
+        q = curve.q_rad[0] - qd * self.twin.profile.servo.delay_s
+        # A setpoint may lie far from the arm, so then any sample close in time is a better start.
+        window_s = SEED_WINDOW_S if is_target else SEED_PATIENCE_S
+        if not is_target and (speed := self._sample(Signal.VELOCITY, start_s, window_s)):
+            qd, qdd = speed[1], 0 * qdd
+        if position := self._sample(Signal.POSITION, start_s, window_s):
+            q = position[1] + qd * np.clip(position[0], -SEED_WINDOW_S, SEED_WINDOW_S)
+        knuckle = self._sample(Signal.GRIPPER_POSITION, start_s, SEED_PATIENCE_S)
+        count = round(float(knuckle_count(knuckle[1][0]).clip(0, 255))) if knuckle else 0
+        self.twin.reset(q, qd, qdd, gripper_position=count)
+
         self._start_s = start_s
+        self._wanted = (
+            TARGETS if is_target else SETPOINTS + (Signal.POSITION,) * curve.level.is_held
+        )
+        self._pending = self._pending.only(*self._wanted)
         return True
+
+    def _sample(self, signal: Signal, at_s: float, window_s: float) -> tuple[float, Floats] | None:
+        """The robot's nearest sample, and how long before `at_s` it was taken."""
+        if signal not in self._pending:
+            return None
+        early_s = at_s - self._pending[signal].time_s
+        nearest = np.argmin(abs(early_s))
+        if abs(early_s[nearest]) > window_s:
+            return None
+        return early_s[nearest], self._pending[signal].values[nearest]
 
     def _advance(self, curve: TargetCurve, time_s: Floats, clock: str) -> dict[Signal, Channel]:
         """Step to the last of `time_s`, and read each from the step that it falls in."""
         assert self._start_s is not None
-        profile = self._twin.profile
-        h, elapsed_s = profile.step_s, time_s - self._start_s
+        h, elapsed_s = self.twin.profile.step_s, time_s - self._start_s
         step_of = np.floor((elapsed_s + SAME_INSTANT_S) / h).astype(np.intp)
         curve = replace(curve, time_s=curve.time_s - self._start_s)
-        picked = [self._last_reading.repeat(np.sum(step_of < self._steps), axis=0)]
+        picked = [self._last_reading.repeat(np.sum(step_of < self._steps))]
         while self._steps <= step_of[-1]:
-            steps = np.arange(self._steps, min(self._steps + _STEPS_PER_BLOCK, step_of[-1] + 1))
-            readings = self._twin.step(curve.at(h * steps))
-            rows = slice(*np.searchsorted(step_of, [steps[0], steps[-1] + 1]))
+            end = min(
+                self._steps + _STEPS_PER_BLOCK, step_of[-1] + 1, self._work_gripper(self._start_s)
+            )
+            steps = np.arange(self._steps, end)
+            commands = curve.at(h * steps)
+            if curve.level is Signal.TARGET_POSITION:
+                readings = self.twin.step(commands)
+            else:
+                readings = self.twin.step(commands[:, 0], Mode.SETPOINT)
+            rows = slice(*np.searchsorted(step_of, [steps[0], end]))
             picked.append(readings[step_of[rows] - steps[0]])
-            self._steps, self._last_reading = steps[-1] + 1, readings[-1:]
+            self._steps, self._last_reading = end, readings[-1:]
+        values = signals_of(np.concatenate(picked), elapsed_s - h * step_of, self.twin.profile)
+        given = TARGETS if curve.level is Signal.TARGET_POSITION else ()
+        return {s: Channel(time_s, rows, clock) for s, rows in values.items() if s not in given}
 
-        at = np.concatenate(picked)
-        into_s = (elapsed_s - h * step_of)[:, None]
-        q = at["position_rad"] + at["velocity_rad_s"] * into_s
-        values = {
-            Signal.POSITION: q,
-            Signal.VELOCITY: at["velocity_rad_s"] + at["acceleration_rad_s2"] * (into_s - h / 2),
-            Signal.CURRENT: at["current_a"].copy(),
-            Signal.TCP_POSE: profile.base_T_tcp(q),
-        }
-        return {signal: Channel(time_s, rows, clock) for signal, rows in values.items()}
+    def _work_gripper(self, start_s: float) -> int:
+        """Pass on the requests that are due. Returns the step of the next."""
+        while self._requests:
+            time_s, request = self._requests[0]
+            step = math.ceil((time_s - start_s - SAME_INSTANT_S) / self.twin.profile.step_s)
+            if step > self._steps:
+                return step
+            self.twin.gripper.move(*request_bytes(*request))
+            self._requests.popleft()
+        return sys.maxsize
 
     def _response(self, channels: dict[Signal, Channel]) -> Trace:
-        name = f"twin ({self._twin.profile.name})"
-        return Trace(name, channels, synthetic=True, about=self._about)
+        touched = bool(channels) and self.twin.truth().touched_s > 0
+        name = f"twin ({self.twin.profile.name})"
+        return Trace(name, channels, True, self._about, (_TOUCHED,) * touched)
+
+
+def signals_of(readings: Any, into_s: Floats, profile: Profile) -> dict[Signal, Floats]:
+    """What the robot would report `into_s` after the start of each reading's step."""
+    h, t = profile.step_s, into_s[:, None]
+    qd, qdd = readings["velocity_rad_s"], readings["acceleration_rad_s2"]
+    q = readings["position_rad"] + (qd + 0.5 * h * qdd) * t
+    target_q, target_qd, target_qdd = readings["target"].swapaxes(0, 1)
+    values = {
+        Signal.POSITION: q,
+        Signal.VELOCITY: qd + qdd * t,
+        Signal.CURRENT: readings["current_a"].copy(),
+        Signal.TCP_POSE: profile.base_T_tcp(q),
+        Signal.TARGET_POSITION: target_q + (target_qd + 0.5 * target_qdd * t) * t,
+        Signal.TARGET_VELOCITY: target_qd + target_qdd * t,
+        Signal.TARGET_ACCELERATION: target_qdd.copy(),
+    }
+    if profile.arm.has_wrench_sensor:
+        values[Signal.WRENCH] = readings["wrench"].copy()
+    if profile.gripper.enabled:
+        values[Signal.GRIPPER_POSITION] = knuckle_rad(readings["gripper"]["position"])[:, None]
+    return values
 
 
 def _filled(previous_s: float, stamps_s: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dvidia_hw.traces.targets import TARGETS
-from dvidia_hw.traces.trace import Channel, Trace
+from dvidia_hw.traces.trace import Channel, Signal, Trace
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.replaying import DRIVER_PERIOD_S, replay
@@ -19,6 +19,7 @@ _TOUR_RAD = (
     (-0.9, 0.4, -0.7, 0.6, 0.2, 0.5),
     (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
 )
+_GRIPS = {2.0: (0.6, 0.1, 50.0), 6.5: (0.0, 0.15, 50.0)}  # by time: position, speed and force
 
 
 def point_to_point(
@@ -44,8 +45,12 @@ def stand_in_recording(profile: Profile) -> Trace:
         profile,
         payload={"mass_kg": profile.payload.mass_kg + 0.15},
         friction={"coulomb_nm": (1.2 * np.array(profile.friction.coulomb_nm)).tolist()},
+        gripper={"delay_s": profile.gripper.delay_s + 0.02},
         servo={"delay_s": (0.0002 + np.array(profile.servo.delay_s)).tolist()},
     )
     commands = point_to_point(np.add(profile.arm.home_rad, _TOUR_RAD), move_s=1.75, rest_s=0.6)
+    if profile.gripper.enabled:
+        grips = Channel(np.array([*_GRIPS]), np.array([*_GRIPS.values()]), "simulation")
+        commands = replace(commands, channels={**commands.channels, Signal.GRIPPER_REQUEST: grips})
     name = "synthetic stand-in robot"
     return replace(replay(commands, worn), name=name, about={"effort_unit": "A", "source": name})

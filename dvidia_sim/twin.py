@@ -1,21 +1,33 @@
 """The twin: one plant, stepped by the compiled kernel."""
 
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import DvidiaError
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_sim.kernel import loop
+from dvidia_hw.files.yaml_file import validated
+from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
+from dvidia_sim.gripper import GripperPort
+from dvidia_sim.kernel import fingers
 from dvidia_sim.kernel.delay import ring_length
-from dvidia_sim.kernel.joint import JointState
-from dvidia_sim.kernel.loop import N, Reading
+from dvidia_sim.kernel.layout import CHANNELS, DelayLines, Mode, Reading, State
+from dvidia_sim.kernel.loop import run
 from dvidia_sim.kernel.mujoco_api import physics_of
-from dvidia_sim.kernel.parameters import joint_records
-from dvidia_sim.model.assembly import arm_spec
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.kernel.rigid_arm import N
+from dvidia_sim.kernel.settling import settle
+from dvidia_sim.model.assembly import carried, inertia_of, plant_spec
+from dvidia_sim.model.parameters import kernel_parameters, known_arm
+from dvidia_sim.model.robotiq import pose_linkage
+from dvidia_sim.profile.schema import Load, Profile
+from dvidia_sim.truth import Truth, truth_of
+
+_READING = Reading.dtype()
+_ALL_OF_MUJOCO = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
 class DivergenceError(DvidiaError):
@@ -32,77 +44,185 @@ class DivergenceError(DvidiaError):
         )
 
 
-class Twin:
-    """A UR arm with its gears and servos. Separate twins can step on separate threads."""
+@dataclass(frozen=True)
+class Snapshot:
+    """A twin's whole state at one step. It is for `restore`, and is no file format."""
 
-    def __init__(self, profile: Profile) -> None:
-        self.profile = profile
-        self.model = arm_spec(profile).compile()
+    _identity: tuple[object, ...]
+    _arrays: tuple[Any, ...]
+
+
+class Twin:
+    """A UR arm with its gripper and scene. Separate twins can step on separate threads.
+
+    Without a `seed`, the sensors add no noise, rounding or dropouts.
+    """
+
+    def __init__(
+        self, profile: Profile, scene: str | Path | None = None, seed: int | None = None
+    ) -> None:
+        self.profile, self.scene = profile, scene
+        self.model = plant_spec(profile, scene).compile()
         self.data = mujoco.MjData(self.model)
         self._plant = physics_of(self.model, self.data)
-        self._controller_model = arm_spec(profile).compile()
-        self._controller_data = mujoco.MjData(self._controller_model)
-        self._controller = physics_of(self._controller_model, self._controller_data)
-        self._joints = joint_records(profile, self.model)
-        self._states = JointState.zeros(N)
-        delay_steps = self._joints["servo"]["delay_steps"].max()
-        self._target_ring = np.zeros((ring_length(delay_steps), 3 * N))
+        self._parameters, self._state = kernel_parameters(profile, self.model, seed), State.zeros(1)
+        self._joints, self._states = self._parameters["joints"][0], self._state["joints"][0]
+        self._lines = DelayLines(
+            *(
+                np.zeros((ring_length(part["delay_steps"].max()), columns))
+                for part, columns in (
+                    (self._joints["servo"], 3 * N),
+                    (self._joints["servoj"], 2 * N),
+                    (self._parameters["sensors"], CHANNELS),
+                    (self._parameters["gripper"], 1),
+                )
+            )
+        )
+        self._gripper = GripperPort(self._state["gripper"][0])
         self.reset()
 
     @property
     def time_s(self) -> float:
         """Simulated time since the last reset."""
-        return self._steps * self.profile.step_s
+        return int(self._state["step"][0]) * self.profile.step_s
+
+    @property
+    def gripper(self) -> GripperPort:
+        if not self.profile.gripper.enabled:
+            raise DvidiaError(f"profile {self.profile.name} has no gripper; set gripper.enabled")
+        return self._gripper
 
     def reset(
-        self, q_rad: ArrayLike | None = None, qd_rad_s: ArrayLike = 0.0, qdd_rad_s2: ArrayLike = 0.0
+        self,
+        q_rad: ArrayLike | None = None,
+        qd_rad_s: ArrayLike = 0.0,
+        qdd_rad_s2: ArrayLike = 0.0,
+        *,
+        gripper_position: int = 0,
     ) -> None:
         """Start afresh, in balance, with the encoders reading `q_rad` (by default, home)."""
-        h = self.profile.step_s
+        h, given = self.profile.step_s, self.profile.arm.home_rad if q_rad is None else q_rad
         q, qd, qdd = (
-            np.broadcast_to(np.asarray(value, dtype=float), N)
-            for value in (
-                self.profile.arm.home_rad if q_rad is None else q_rad,
-                qd_rad_s,
-                qdd_rad_s2,
-            )
+            np.broadcast_to(np.asarray(v, float), N) for v in (given, qd_rad_s, qdd_rad_s2)
         )
-        self._steps = 0
-        self._states[:] = JointState.zeros(N)
+        if not np.isfinite([q, qd, qdd]).all():
+            raise ValueError("a twin must start from finite angles and speeds")
+        self._state.view(np.uint8)[:] = 0
         self.model.dof_armature[:N] = 0.0
         mujoco.mj_resetData(self.model, self.data)
         self.data.qpos[:N], self.data.qvel[:N], self.data.qacc[:N] = q, qd - 0.5 * h * qdd, qdd
-        loop.settle(self._plant, self._controller, self._joints, self._states)
+        if self.profile.gripper.enabled:
+            self._reset_gripper(gripper_position)
+        mujoco.mj_kinematics(self.model, self.data)
+        self._state["known"] = known_arm(self.profile)
+        self._believe(*carried(self.model, self.data))
+        settle(self._plant, self._parameters, self._state)
         mujoco.mj_forward(self.model, self.data)
-        # The targets that would have led here, with a servo that trails them by its delay.
-        past_s = h * np.arange(-len(self._target_ring), 0)[:, None] + self.profile.servo.delay_s
-        self._target_ring[:] = np.hstack([q + qd * past_s, qd + qdd * past_s, qdd + 0 * past_s])
+        self._states["link_kgm2"] = self.data.M[self._joints["inertia_address"]]
+        self._fill_the_past(q, qd, qdd)
 
-    def step(self, targets: ArrayLike) -> Any:
-        """Take one step for each row of `targets`, shaped (step, 3, joint): q, qd and qdd.
+    def step(self, commands: ArrayLike, mode: Mode = Mode.TARGET) -> Any:
+        """Take a step for each row of `commands`, and return a record of readings for each.
 
-        Returns records shaped (step, joint), with the fields `position_rad`, `velocity_rad_s`,
-        `acceleration_rad_s2` and `current_a`.
+        Targets are shaped (step, 3, joint), for q, qd and qdd; other commands (step, joint).
         """
-        targets = np.ascontiguousarray(targets, dtype=float)
-        if targets.shape[1:] != (3, N) or not np.isfinite(targets).all():
-            raise ValueError(f"targets must be finite and shaped (steps, 3, 6): {targets.shape}")
-        readings = np.empty((len(targets), N), _READING)
-        done, runaway = loop.run(
+        commands, row = np.ascontiguousarray(commands, float), (N,) if Mode(mode) else (3, N)
+        if commands.shape[1:] != row or not np.isfinite(commands).all():
+            raise ValueError(f"each row must be finite and shaped {row}, in {commands.shape}")
+        readings = np.empty(len(commands), _READING)
+        runaway = run(
             self._plant,
-            self._controller,
-            self._joints,
-            self._states,
-            self._target_ring,
-            self._steps,
-            self.profile.step_s,
-            targets,
+            self._parameters,
+            self._state,
+            self._lines,
+            int(mode),
+            commands if commands.ndim == 3 else commands[:, None],
             readings,
         )
-        self._steps += done
         if runaway >= 0:
-            raise DivergenceError(self.time_s, JOINTS[runaway])
+            joint = self.model.joint(self.model.dof_jntid[runaway])
+            raise DivergenceError(self.time_s, joint.name or self.model.body(joint.bodyid[0]).name)
         return readings
 
+    def set_payload(
+        self,
+        mass_kg: float,
+        com_tool0_m: ArrayLike = (0, 0, 0),
+        inertia_kgm2: ArrayLike | None = None,
+    ) -> None:
+        """Tell the controller what the flange carries, gripper included. The plant is unchanged."""
+        given = {"mass_kg": mass_kg, "com_tool0_m": com_tool0_m, "inertia_kgm2": inertia_kgm2}
+        load = validated(Load, {k: np.asarray(v).tolist() for k, v in given.items()}, "payload")
+        self._believe(load.mass_kg, np.array(load.com_tool0_m), inertia_of(load))
 
-_READING = Reading.dtype()
+    def set_gravity(self, gravity_base_m_s2: ArrayLike) -> None:
+        """Tell the controller which way is down. The plant is unchanged."""
+        if not np.isfinite(gravity_base_m_s2).all():
+            raise ValueError("gravity must be finite")
+        self._state["known"]["gravity_base_m_s2"] = gravity_base_m_s2
+
+    def compensate_friction(self, coulomb_share: ArrayLike, viscous_share: ArrayLike) -> None:
+        """Make up for these shares of each joint's friction in `Mode.TORQUE`. At first, none."""
+        shares = np.array([np.broadcast_to(s, N) for s in (coulomb_share, viscous_share)], float)
+        if not np.all((shares >= 0) & (shares <= 1)):
+            raise ValueError("shares of friction are from 0 to 1")
+        self._states["servo"]["coulomb_share"], self._states["servo"]["viscous_share"] = shares
+
+    def zero_wrench(self) -> None:
+        """Take the wrench at the next step for zero."""
+        self._state["wrist"]["zeroing"] = True
+
+    def truth(self) -> Truth:
+        """What no sensor of the robot reports."""
+        return truth_of(self.model, self.data, self._parameters[0], self._state[0])
+
+    def save(self) -> Snapshot:
+        physics = np.empty(mujoco.mj_stateSize(self.model, _ALL_OF_MUJOCO))
+        mujoco.mj_getState(self.model, self.data, physics, _ALL_OF_MUJOCO)
+        return Snapshot(self._identity(), (physics, *(a.copy() for a in self._own_state())))
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go on from where this twin, or one with its profile, scene and seed, was saved."""
+        if snapshot._identity != self._identity():
+            raise ValueError("the snapshot is of a twin with another profile, scene or seed")
+        physics, *saved = snapshot._arrays
+        mujoco.mj_setState(self.model, self.data, physics, _ALL_OF_MUJOCO)
+        for array, values in zip(self._own_state(), saved, strict=True):
+            array[:] = values
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.profile, self.model.names, self.model.nq, int(self._parameters["seed"][0])
+
+    def _own_state(self) -> tuple[Any, ...]:
+        """Everything that changes and is not in MuJoCo's state."""
+        return self._state.view(np.uint8), *self._lines
+
+    def _believe(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
+        self._state["known"]["load"] = mass_kg, com_tool0_m, inertia_kgm2.ravel()
+
+    def _reset_gripper(self, position: int) -> None:
+        """Activated and at rest."""
+        state = self._state["gripper"][0]
+        self._gripper.write(Action.ACTIVATE, position)
+        state["heard"] = self._lines.requests[:] = state["request"]
+        count = np.clip(position, *np.array(self.profile.gripper.curve)[[0, -1], 0])
+        state["status"] = Activation.READY, Detection.AT_TARGET, 0, position, count, 0
+        gap_m = state["fingers"]["drive_m"] = float(self.profile.gripper.gap_m(knuckle_rad(count)))
+        state["fingers"]["still_s"] = fingers.STILL_S
+        pose_linkage(self.model, self.data, fingers.driver_rad(gap_m))
+
+    def _fill_the_past(self, q: Floats, qd: Floats, qdd: Floats) -> None:
+        """The commands that would have led here, with a servo that trails them by its delay."""
+        lines, profile, target = self._lines, self.profile, self._states["target"]
+
+        def at(ahead_s: Any) -> list[Floats]:
+            return [q + qd * ahead_s, qd + qdd * ahead_s, qdd + 0 * ahead_s]
+
+        def past_s(ring: Floats) -> Floats:
+            return np.asarray(profile.step_s * np.arange(-len(ring), 0)[:, None] + delay_s)
+
+        delay_s, servoj = np.array(profile.servo.delay_s), profile.servoj
+        target["q_rad"], target["qd_rad_s"], target["qdd_rad_s2"] = at(delay_s)
+        lines.targets[:] = np.hstack(at(past_s(lines.targets)))
+        lead_s = servoj.enabled * np.add(servoj.delay_s, servoj.lookahead_s)
+        lines.setpoints[:] = np.hstack(at(past_s(lines.setpoints) + lead_s)[:2])

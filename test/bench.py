@@ -2,10 +2,18 @@
 
 import mujoco
 import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.optimize import least_squares
 
+from dvidia_hw.robot import poses
+from dvidia_hw.traces.targets import TargetCurve
 from dvidia_sim import Twin, load_profile
+from dvidia_sim.stand_in import point_to_point
 
 H = 0.001
+ARCMIN = np.pi / 10800
+POWERED = {"max_current_a": 100}
+OFF = {"enabled": False}
 UNPOWERED = {"max_current_a": 1e-12}
 WEIGHTLESS = {"gravity_base_m_s2": [0, 0, 0]}
 LOCKED = {"coulomb_nm": 1e8}  # Friction holds the rotors, and only the gears give.
@@ -26,8 +34,9 @@ def flywheel(inertia_kgm2, **changes):
         "com_m": {"wrist_3_joint": [0, 0, 0]},
         "inertia_kgm2": [heavy] * 5 + [[i, i, i, 0, 0, 0]],
         "range_rad": None,
-    }
+    } | changes.pop("arm", {})
     changes["motor"] = UNPOWERED | changes.get("motor", {})
+    changes = {"hysteresis": OFF, "heat": OFF, "collision": OFF} | changes
     return Twin(load_profile("ur5e", arm=arm, mount=WEIGHTLESS, **changes))
 
 
@@ -49,9 +58,9 @@ def push(twin, torque_nm):
 
 def watch(twin, steps, probe):
     """`probe(twin)` after each of so many steps."""
-    hold, seen = still(twin, 1), []
+    command, seen = still(twin, 1), []
     for _ in range(steps):
-        twin.step(hold)
+        twin.step(command)
         seen.append(probe(twin))
     return np.array(seen)
 
@@ -65,3 +74,46 @@ def mode_of(signal, h=H):
     (a, b), *_ = np.linalg.lstsq(np.column_stack([signal[1:-1], signal[:-2]]), signal[2:], None)
     pole = np.log(complex(np.roots([1, -a, -b])[0])) / h
     return abs(pole) / (2 * np.pi), -pole.real / abs(pole)
+
+
+def hold(twin, duration_s, q_rad=None):
+    return twin.step(still(twin, round(duration_s / twin.profile.step_s), q_rad))
+
+
+def on_wrist(values):
+    """Commands for the last joint alone."""
+    return np.outer(values, np.eye(6)[5])
+
+
+def move(twin, start_rad, end_rad, duration_s):
+    curve = TargetCurve.of(point_to_point([start_rad, end_rad], duration_s, rest_s=0))
+    return twin.step(curve.at(np.arange(0, duration_s, twin.profile.step_s)))
+
+
+def above(profile, xyz_world_m):
+    """Joint angles that put the TCP there, turned as it is at home."""
+    home = np.array([profile.arm.home_rad])
+    turned = poses.rotation_of(profile.base_T_tcp(home)[0]).inv()
+
+    def miss(q):
+        pose = profile.base_T_tcp(q[None])[0]
+        tilt = (turned * poses.rotation_of(pose)).as_rotvec()
+        return [*(pose[:3] * [-1, -1, 1] - xyz_world_m), *tilt]
+
+    return least_squares(miss, home[0]).x
+
+
+def travel(twin, start_m, end_m, duration_s):
+    """Move the TCP along a line. Returns the readings and the last joint angles."""
+    knots = np.linspace(0, 1, 9)
+    path = CubicSpline(knots, [above(twin.profile, p) for p in np.linspace(start_m, end_m, 9)])
+    u = np.linspace(0, 1, round(duration_s / H))
+    q = path(u**3 * (10 - 15 * u + 6 * u**2))
+    qd = np.gradient(q, H, axis=0)
+    return twin.step(np.stack([q, qd, np.gradient(qd, H, axis=0)], axis=1)), q[-1]
+
+
+def scene_file(folder, worldbody):
+    path = folder / "scene.xml"
+    path.write_text(f"<mujoco><worldbody>{worldbody}</worldbody></mujoco>")
+    return path

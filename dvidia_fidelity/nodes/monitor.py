@@ -11,7 +11,7 @@ from dvidia_hw.robot import graph
 from dvidia_hw.traces.decoding import Decoder, EffortUnit
 
 STATUS_PERIOD_S = 0.5
-_MEASURED = (graph.JOINT_STATES, graph.TCP_POSE)
+_MEASURED = (graph.JOINT_STATES, graph.TCP_POSE, graph.WRENCH)
 
 
 def monitor(
@@ -28,11 +28,11 @@ def monitor(
         outlet = Outlet(session.node, "/", [messages.JOINT_RESIDUALS, messages.DIAGNOSTICS])
         sim = Inbox(session.node, graph.TWIN, _MEASURED, Decoder(graph.TWIN))
         show(watch.status(time.monotonic()))
-        robot = robot or session.wait_for_robot(graph.JOINT_TARGETS, graph.JOINT_STATES)
+        robot = robot or session.wait_for_robot(or_states=True)
         if robot is None:
             return
         decoder = Decoder(robot, effort_unit, tf_prefix)
-        real = Inbox(session.node, robot, (*_MEASURED, graph.JOINT_TARGETS), decoder)
+        real = Inbox(session.node, robot, (*_MEASURED, graph.RTDE_WRENCH), decoder, commands=True)
 
         def update(now_s: float) -> None:
             for raw in messages.joint_residuals(watch.update(real.take(), sim.take(), now_s)):

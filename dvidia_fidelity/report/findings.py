@@ -47,7 +47,18 @@ def findings(data: dict[str, Any]) -> list[str]:
             f" The logged TCP poses, which also carry each side's tool and calibration, differ by "
             f"{_pose_error(tcp)}."
         )
-    return [*found, sentence]
+    found.append(sentence)
+    if gap := data["gripper"]["gap"]:
+        found.append(
+            f"The gap between the gripper's pads differs by {quantity(gap['rmse'], 'm')} RMS, and "
+            f"by {quantity(gap['max_abs'], 'm')} at most."
+        )
+    if wrench := data["wrench"]:
+        found.append(
+            f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
+            f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
+        )
+    return found
 
 
 def _worst(data: dict[str, Any], signal: str, unit: str) -> str:

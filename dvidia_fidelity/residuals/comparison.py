@@ -13,6 +13,7 @@ from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_sim.profile.schema import Profile
 
 JOINT_SIGNALS: tuple[Signal, ...] = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
+_TOOL_SIGNALS = (Signal.TCP_POSE, Signal.WRENCH, Signal.GRIPPER_POSITION)
 
 
 class Comparison:
@@ -20,9 +21,10 @@ class Comparison:
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        self._pairings = {s: Pairing(s) for s in (*JOINT_SIGNALS, Signal.TCP_POSE)}
+        self._pairings = {s: Pairing(s) for s in (*JOINT_SIGNALS, *_TOOL_SIGNALS)}
         self._blocks = {signal: Blocks(len(JOINTS)) for signal in JOINT_SIGNALS}
         self._tcp_logged, self._tcp_from_joints = Blocks(2), Blocks(2)
+        self._wrench, self._gap = Blocks(2), Blocks(1)
         self._efforts = Blocks(2)  # real and simulated
         self._effort_units: tuple[object, object] = (None, None)
 
@@ -38,6 +40,12 @@ class Comparison:
             self._tcp_from_joints.add(pose_residual(self.tool_poses(paired[Signal.POSITION])))
         if Signal.TCP_POSE in paired:
             self._tcp_logged.add(pose_residual(paired[Signal.TCP_POSE]))
+        if Signal.WRENCH in paired:
+            self._wrench.add(
+                np.linalg.norm(paired[Signal.WRENCH].residual.reshape(-1, 2, 3), axis=2)
+            )
+        if Signal.GRIPPER_POSITION in paired:
+            self._gap.add(self.gaps(paired[Signal.GRIPPER_POSITION]).residual)
         if self.effort_conflict:
             paired.pop(Signal.CURRENT, None)
         return paired
@@ -46,6 +54,11 @@ class Comparison:
         """Where the profile's kinematics put the TCP, for each side's joint angles."""
         forward = self._profile.base_T_tcp
         return Paired(position.time_s, forward(position.real), forward(position.sim))
+
+    def gaps(self, knuckle: Paired) -> Paired:
+        """The gap between the pads that the profile's curve gives, for each side's knuckle."""
+        gap_m = self._profile.gripper.gap_m
+        return Paired(knuckle.time_s, gap_m(knuckle.real), gap_m(knuckle.sim))
 
     @property
     def effort_conflict(self) -> str | None:
@@ -82,6 +95,16 @@ class Comparison:
             "joints": {joint: blocks_of(j) for j, joint in enumerate(JOINTS)},
             "pooled": blocks_of(None),
             "tcp": self._tcp_summary() if Signal.POSITION in measured else None,
+        }
+
+    def tool_summary(self) -> dict[str, Any]:
+        """The report's `gripper` and `wrench`."""
+        wrench = self._wrench
+        return {
+            "gripper": {"gap": self._gap.block() if self._gap.rows else None},
+            "wrench": {"force": wrench.block(0), "torque": wrench.block(1)}
+            if wrench.rows
+            else None,
         }
 
     def _tcp_summary(self) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces.decoding import Decoder, EffortUnit
 from dvidia_hw.traces.trace import Trace
-from dvidia_hw.traces.wire import NANOSECONDS, jazzy_types
+from dvidia_hw.traces.wire import NANOSECONDS, deserialize, jazzy_types
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +22,7 @@ class BagOptions:
     joint_states_topic: str | None = None
     targets_topic: str | None = None
     tcp_pose_topic: str | None = None
+    wrench_topic: str | None = None
     tf_prefix: str | None = None
     effort_unit: EffortUnit | None = None
 
@@ -33,7 +34,8 @@ def read_bag(path: Path, options: BagOptions) -> Trace:
         chosen = _choose_topics(path, types, options)
         connections = [c for c in reader.connections if _absolute(c.topic) in chosen]
         for connection, arrival_ns, raw in reader.messages(connections):
-            message = reader.deserialize(raw, connection.msgtype)
+            decode = deserialize if reader.is2 else reader.deserialize
+            message = decode(raw, connection.msgtype)
             decoder.add(chosen[_absolute(connection.topic)], message, arrival_ns / NANOSECONDS)
     decoder.check_joints()
     return decoder.take()
@@ -59,37 +61,57 @@ def _opened(path: Path) -> Iterator[AnyReader]:
 
 
 def _choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
-    states = _find(path, types, graph.JOINT_STATES, options.joint_states_topic, None)
-    home = states.rpartition("/")[0] if states else None
-    targets = _find(path, types, graph.JOINT_TARGETS, options.targets_topic, home)
-    if not (states or targets):
+    states = _find_states(path, types, options.joint_states_topic)
+    home = (states.rpartition("/")[0] or "/") if states else None
+    namespace, chosen = _find_commands(path, types, options.targets_topic, home)
+    if states:
+        chosen[states] = graph.JOINT_STATES
+    elif not chosen:
         listed = ", ".join(sorted(types)[:6]) or "no messages"
         raise InputError(path, f"has no joint states (it holds {listed})", "record /joint_states")
-    namespace = home if home is not None else str(targets).rpartition("/")[0]
-    chosen = {states: graph.JOINT_STATES, targets: graph.JOINT_TARGETS}
     # These must be the same robot's, so another namespace's will not do.
-    for topic, given in ((graph.TCP_POSE, options.tcp_pose_topic), (graph.PROVENANCE, None)):
-        name = graph.named_topic(given, topic, types, path) if given else topic.under(namespace)
-        if types.get(name) == topic.type:
+    for topic, given, older_names in (
+        (graph.TCP_POSE, options.tcp_pose_topic, ()),
+        (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
+        (graph.RTDE_WRENCH, None, ()),
+        (graph.GRIPPER_REQUESTS, None, ()),
+        (graph.PROVENANCE, None, ()),
+    ):
+        names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]
+        names = [graph.named_topic(given, [topic], types, path)[0]] if given else names
+        if name := next((name for name in names if types.get(name) == topic.type), None):
             chosen[name] = topic
-    return {name: topic for name, topic in chosen.items() if name}
+    return chosen
 
 
-def _find(
-    path: Path, types: Mapping[str, str], topic: Topic, given: str | None, home: str | None
-) -> str | None:
-    """The topic given, else the one in namespace `home`, else the only one that fits."""
+def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str | None:
+    topic = graph.JOINT_STATES
     if given:
-        return graph.named_topic(given, topic, types, path)
-    if home is not None and types.get(topic.under(home)) == topic.type:
-        return topic.under(home)
-    names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)]
-    # A JointTrajectory by another name is a controller's input, which is no target.
-    if not names and topic == graph.JOINT_STATES:
-        names = [
-            n for n, t in types.items() if t == topic.type and not n.startswith(graph.FIDELITY)
-        ]
+        return graph.named_topic(given, [topic], types, path)[0]
+    names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)] or [
+        name
+        for name, type_name in types.items()
+        if type_name == topic.type
+        and not (name.startswith(graph.FIDELITY) or name.endswith(graph.GRIPPER_REQUESTS.name))
+    ]
     if len(names) > 1:
-        flag = "--joint-states-topic" if topic == graph.JOINT_STATES else "--targets-topic"
-        raise InputError(path, f"has {' and '.join(names)}", f"choose one with {flag}")
+        raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
     return names[0] if names else None
+
+
+def _find_commands(
+    path: Path, types: Mapping[str, str], given: str | None, home: str | None
+) -> tuple[str, dict[str, Topic]]:
+    """The topic given, else those in namespace `home`, else those of the only robot."""
+    if given:
+        kinds = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)
+        name, topic = graph.named_topic(given, kinds, types, path)
+        source = graph.command_source(name, topic.type)
+        return source[0] if source else name.rpartition("/")[0], {name: topic}
+    robots = graph.command_topics(types)
+    if home in robots:
+        return home, robots[home]
+    if len(robots) > 1:
+        names = " and ".join(name for topics in robots.values() for name in topics)
+        raise InputError(path, f"has {names}", "choose one with --targets-topic")
+    return next(iter(robots.items()), ("/", {}))

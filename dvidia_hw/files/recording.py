@@ -10,6 +10,7 @@ from dvidia_hw.files.bag_reader import BagOptions, read_bag
 from dvidia_hw.files.bag_writer import write_mcap
 from dvidia_hw.files.rtde_csv import read_rtde_csv, write_rtde_csv
 from dvidia_hw.traces.plausibility import check_units
+from dvidia_hw.traces.targets import command_level
 from dvidia_hw.traces.trace import Signal, Trace
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".bag")
@@ -19,7 +20,8 @@ _WRITERS = {".csv": write_rtde_csv, ".mcap": write_mcap}
 def read_recording(path: str | Path, **bag_options: Any) -> Trace:
     """Read an RTDE CSV file, a rosbag2 or a ROS 1 bag.
 
-    For bags: `joint_states_topic`, `targets_topic`, `tcp_pose_topic`, `tf_prefix`, `effort_unit`.
+    For bags: `joint_states_topic`, `targets_topic`, `tcp_pose_topic`, `wrench_topic`,
+    `tf_prefix` and `effort_unit`.
     """
     path, options = Path(path), BagOptions(**bag_options)
     if not path.exists():
@@ -38,7 +40,7 @@ def read_recording(path: str | Path, **bag_options: Any) -> Trace:
         raise InputError(path, cause, "leave out the options for bags")
     else:
         trace = read_rtde_csv(path)
-    if Signal.POSITION not in trace and Signal.TARGET_POSITION not in trace:
+    if Signal.POSITION not in trace and command_level(trace) is None:
         raise InputError(path, "holds no joint positions", "record actual_q and target_q")
     check_units(trace)
     return trace

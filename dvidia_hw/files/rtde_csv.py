@@ -11,7 +11,7 @@ from dvidia_hw.errors import InputError
 from dvidia_hw.files.table import Table, read_table
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.interpolation import resample
-from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
 
 FIELDS = {
     "target_q": Signal.TARGET_POSITION,
@@ -22,10 +22,16 @@ FIELDS = {
     "actual_qd": Signal.VELOCITY,
     "actual_current": Signal.CURRENT,
     "actual_TCP_pose": Signal.TCP_POSE,
+    "actual_TCP_force": Signal.RTDE_WRENCH,
+    # RTDE has none of these.
+    "setpoint_q": Signal.SETPOINT,
+    "held_setpoint_q": Signal.HELD_SETPOINT,
+    "gripper_request": Signal.GRIPPER_REQUEST,
+    "gripper_q": Signal.GRIPPER_POSITION,
 }
 TIME = "timestamp"
-SYNTHETIC = "synthetic"  # our one extra column: 1 in every row that a twin made
-_WIDTH = 6
+SYNTHETIC = "synthetic"  # 1 in every row that a twin made
+_POSITIONS = ("actual_q_", "target_q_", "setpoint_q_", "held_setpoint_q_")
 _VECTOR_COLUMN = re.compile(rf"({'|'.join(FIELDS).lower()})_\d+")
 
 
@@ -34,7 +40,7 @@ def read_rtde_csv(path: Path) -> Trace:
     time_s = _times(path, table)
     channels = {}
     for field, signal in FIELDS.items():
-        values = _vectors(path, table, field.lower())
+        values = _vectors(path, table, field.lower(), _width(signal))
         if values is not None and (logged := ~np.isnan(values[:, 0])).any():
             values = values[logged]
             values = poses.from_rtde(values) if signal is Signal.TCP_POSE else values
@@ -53,19 +59,28 @@ def write_rtde_csv(trace: Trace, path: Path) -> None:
     for field, signal in FIELDS.items():
         if signal in trace:
             values = resample(trace[signal], time_s, signal)
+            if signal.is_held:  # Nothing was asked for before the first.
+                values = np.where(
+                    time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
+                )
             blocks.append(poses.to_rtde(values) if signal is Signal.TCP_POSE else values)
-            names += [f"{field}_{i}" for i in range(_WIDTH)]
+            names += [f"{field}_{i}" for i in range(_width(signal))]
     mark = ",1" if trace.synthetic else ""
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join([*names, SYNTHETIC] if mark else names) + "\n")
         file.writelines(
-            ",".join(map(repr, row.tolist())) + mark + "\n" for row in np.hstack(blocks)
+            ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
+            for row in np.hstack(blocks)
         )
+
+
+def _width(signal: Signal) -> int:
+    return min(len(signal.columns), 6)  # A pose's rotation is a vector here.
 
 
 def _wanted_columns(path: Path, names: list[str]) -> list[str]:
     vectors = [name for name in names if _VECTOR_COLUMN.fullmatch(name)]
-    if not any(name.startswith(("actual_q_", "target_q_")) for name in vectors):
+    if not any(name.startswith(_POSITIONS) for name in vectors):
         cause = "has no joint positions: no column is named like actual_q_0 or target_q_0"
         raise InputError(path, cause, "record actual_q and target_q over RTDE")
     return [*vectors, SYNTHETIC]
@@ -85,15 +100,15 @@ def _times(path: Path, table: Table) -> Floats:
     return time_s
 
 
-def _vectors(path: Path, table: Table, field: str) -> Floats | None:
-    """One field's six columns. A row holds all six values or none."""
+def _vectors(path: Path, table: Table, field: str, width: int) -> Floats | None:
+    """One field's columns. A row holds all of its values or none."""
     found = {name for name in table.columns if name.rpartition("_")[0] == field}
-    names = [f"{field}_{i}" for i in range(_WIDTH)]
+    names = [f"{field}_{i}" for i in range(width)]
     if not found:
         return None
     if odd := sorted(set(names) - found) or sorted(found - set(names)):
         cause = f"has a column {odd[0]}" if odd[0] in found else f"has no column {odd[0]}"
-        raise InputError(path, cause, f"a UR arm logs {names[0]} to {names[-1]}")
+        raise InputError(path, cause, f"a UR cell logs {names[0]} to {names[-1]}")
     values = np.column_stack([table.columns[name] for name in names])
     empty = np.isnan(values)
     if len(holes := np.argwhere(empty & ~empty.all(axis=1, keepdims=True))):

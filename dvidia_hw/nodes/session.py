@@ -33,26 +33,30 @@ class Session:
             yield now_s
             time.sleep(max(now_s + TICK_S - time.monotonic(), 0.0))
 
-    def wait_for_robot(self, *clues: Topic, twin: str = graph.TWIN) -> str | None:
-        """The namespace that publishes the first of `clues` that anyone does. None if stopped."""
+    def wait_for_robot(self, *, or_states: bool = False) -> str | None:
+        """The one namespace with commands, or failing that joint states. None if stopped."""
         for _ in self.ticks():
-            if self._robots(clues, twin):
+            if self._robots(or_states):
                 time.sleep(_SETTLE_S)
-                if len(found := self._robots(clues, twin)) > 1:
+                if len(found := self._robots(or_states)) > 1:
                     cause = f"shows robots under {' and '.join(found)}"
                     raise InputError("the ROS graph", cause, "choose one with --robot")
                 if found:
                     return found[0]
         return None
 
-    def _robots(self, clues: tuple[Topic, ...], twin: str) -> list[str]:
-        types = {
-            name: type_names[0]
-            for name, type_names in self.node.get_topic_names_and_types()
-            if self.node.count_publishers(name)
-        }
-        found = ([n for n in graph.namespaces_with(clue, types) if n != twin] for clue in clues)
-        return next(filter(None, found), [])
+    def _robots(self, or_states: bool) -> list[str]:
+        types = published_types(self.node)
+        found = [namespace for namespace in graph.command_topics(types) if namespace != graph.TWIN]
+        if or_states and not found:
+            found = graph.namespaces_with(graph.JOINT_STATES, types)
+        return [namespace for namespace in found if namespace != graph.TWIN]
+
+
+def published_types(node: Any) -> dict[str, str]:
+    """The type of each topic that has a publisher."""
+    topics = node.get_topic_names_and_types()
+    return {name: type_names[0] for name, type_names in topics if node.count_publishers(name)}
 
 
 @contextmanager

@@ -4,6 +4,7 @@ from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
@@ -62,6 +63,7 @@ class Arm(Section):
     """Each origin is relative to the link before, the first to `base`. Every axis is +z."""
 
     model: str
+    has_wrench_sensor: bool
     origin_xyz_m: PerJoint[Vector]
     origin_rpy_rad: PerJoint[Vector]
     mass_kg: PerJoint[Annotated[Positive, Field(ge=1e-3)]]
@@ -72,3 +74,14 @@ class Arm(Section):
     max_velocity_rad_s: PerJoint[Positive]
     range_rad: PerJoint[Range | None]  # None for a continuous joint
     home_rad: PerJoint[Number]
+
+    @property
+    def parent_R_joints(self) -> Floats:
+        return np.asarray(Rotation.from_euler("xyz", self.origin_rpy_rad).as_matrix())
+
+    @property
+    def link_inertias_kgm2(self) -> Floats:
+        """Each about its centre of mass, in its link's axes."""
+        link_R_inertia = Rotation.from_euler("xyz", self.inertia_rpy_rad).as_matrix()
+        inertias = [inertia_matrix(entries) for entries in self.inertia_kgm2]
+        return np.asarray(link_R_inertia @ inertias @ link_R_inertia.transpose(0, 2, 1))

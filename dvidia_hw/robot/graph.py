@@ -1,6 +1,6 @@
 """The topics that a robot's signals travel on, relative to its namespace."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dvidia_hw.errors import InputError, suggest
@@ -21,9 +21,47 @@ class Topic(NamedTuple):
 # The UR driver's.
 JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
 TCP_POSE = Topic("tcp_pose_broadcaster/pose", "geometry_msgs/msg/PoseStamped")
-# Ours: no driver topic carries RTDE's targets, or says that its data is synthetic.
+WRENCH = Topic("force_torque_sensor_broadcaster/wrench", "geometry_msgs/msg/WrenchStamped")
+# Under a controller's name. We only ever listen to these.
+CONTROLLER_STATE = Topic("controller_state", "control_msgs/msg/JointTrajectoryControllerState")
+FORWARD_COMMANDS = Topic("commands", "std_msgs/msg/Float64MultiArray")
+# Ours: no driver topic carries RTDE's targets or the gripper's requests, or says that its data is
+# synthetic. The rest stand for what a replay must not publish under its own name.
 JOINT_TARGETS = Topic("joint_targets", "trajectory_msgs/msg/JointTrajectory")
+JOINT_SETPOINTS = Topic("joint_setpoints", JOINT_TARGETS.type)
+HELD_SETPOINTS = Topic("held_joint_setpoints", JOINT_TARGETS.type)
+GRIPPER_REQUESTS = Topic("gripper_requests", JOINT_STATES.type)
+RTDE_WRENCH = Topic("rtde_wrench", WRENCH.type)
 PROVENANCE = Topic("provenance", "std_msgs/msg/String")
+
+OWN_COMMANDS = (JOINT_TARGETS, JOINT_SETPOINTS, HELD_SETPOINTS)
+
+
+def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
+    """If a topic carries commands that can be replayed, its robot's namespace and its kind."""
+    parent, _, leaf = name.rpartition("/")
+    namespace, _, controller = parent.rpartition("/")
+    if (topic := Topic(leaf, type_name)) in OWN_COMMANDS:
+        return parent or "/", topic
+    if type_name == CONTROLLER_STATE.type and leaf in (CONTROLLER_STATE.name, "state"):
+        return namespace or "/", CONTROLLER_STATE
+    # The same type carries velocities and torques, and only the name tells them apart.
+    if topic == FORWARD_COMMANDS and "position" in controller and "gripper" not in controller:
+        return namespace or "/", FORWARD_COMMANDS
+    return None
+
+
+def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
+    """Each robot's commands, by namespace and name. Targets make its setpoints needless."""
+    found: dict[str, dict[str, Topic]] = {}
+    for name, type_name in sorted(types.items()):
+        superseded = name.endswith("/state") and f"{name[:-5]}{CONTROLLER_STATE.name}" in types
+        if (source := command_source(name, type_name)) and not superseded:
+            found.setdefault(source[0], {})[name] = source[1]
+    for namespace, topics in found.items():
+        if JOINT_TARGETS in topics.values():
+            found[namespace] = {JOINT_TARGETS.under(namespace): JOINT_TARGETS}
+    return {n: topics for n, topics in found.items() if n != TWIN} or found
 
 
 def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
@@ -36,11 +74,14 @@ def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
     return [namespace for namespace in found if namespace != TWIN] or found
 
 
-def named_topic(name: str, topic: Topic, types: Mapping[str, str], source: object) -> str:
-    """The user's `name` for `topic`, checked against the topics that exist."""
-    name = "/" + name.lstrip("/")
-    fitting = [other for other, type_name in types.items() if type_name == topic.type]
+def named_topic(
+    name: str, kinds: Sequence[Topic], types: Mapping[str, str], source: object
+) -> tuple[str, Topic]:
+    """The user's `name` for one of `kinds`, checked against the topics that exist, and its kind."""
+    name, wanted = "/" + name.lstrip("/"), dict.fromkeys(kind.type for kind in kinds)
+    fitting = [other for other, type_name in types.items() if type_name in wanted]
     if name not in fitting:
         remedy = suggest(name, fitting) if fitting else "it has none of that type"
-        raise InputError(source, f"has no {topic.type} topic {name}", remedy)
-    return name
+        raise InputError(source, f"has no {' or '.join(wanted)} topic {name}", remedy)
+    of_type = [kind for kind in kinds if kind.type == types[name]]
+    return name, next((kind for kind in of_type if name.endswith(f"/{kind.name}")), of_type[0])

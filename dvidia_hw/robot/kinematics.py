@@ -12,8 +12,9 @@ def base_T_tool0(arm: Arm, q_rad: Floats) -> Floats:
     """The flange's pose in the controller's `base` frame, for each row of joint angles."""
     origin_m = np.zeros((len(q_rad), 3))
     base_R_link = np.eye(3)
-    parent_R_joints = Rotation.from_euler("xyz", arm.origin_rpy_rad).as_matrix()
-    for xyz_m, parent_R_joint, q in zip(arm.origin_xyz_m, parent_R_joints, q_rad.T, strict=True):
+    for xyz_m, parent_R_joint, q in zip(
+        arm.origin_xyz_m, arm.parent_R_joints, q_rad.T, strict=True
+    ):
         origin_m += base_R_link @ xyz_m
         base_R_link = base_R_link @ parent_R_joint @ _about_z(q)
     return poses.pose(origin_m, Rotation.from_matrix(base_R_link))

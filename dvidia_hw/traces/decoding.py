@@ -2,18 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Container
 from typing import Any, Literal
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
-from dvidia_hw.robot.joints import JOINTS, find_arms
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
+from dvidia_hw.traces.fields import FieldReader
 from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
 from dvidia_hw.traces.wire import seconds
 
@@ -21,6 +19,8 @@ EffortUnit = Literal["A", "Nm"]
 CLOCK_JUMP_S = 1.0  # A stamp that goes back further was not merely overtaken.
 
 _ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
+# Their drivers publish NaN until the device has answered.
+_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION)
 
 
 class Decoder:
@@ -29,19 +29,18 @@ class Decoder:
     def __init__(
         self, name: str, effort_unit: EffortUnit | None = None, tf_prefix: str | None = None
     ) -> None:
-        self._name, self._effort_unit, self._tf_prefix = name, effort_unit, tf_prefix
+        self._name, self._effort_unit = name, effort_unit
+        self._fields = FieldReader(name, tf_prefix)
         self._about: dict[str, Any] = {}
         self._rows: dict[Signal, list[tuple[float, float, Any]]] = defaultdict(list)
         self._newest_s: dict[Signal, float] = {}
-        self._has_arm: set[Topic] = set()
-        self._other_joints: dict[Topic, Sequence[str]] = {}
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
         if topic == graph.PROVENANCE:
             self._add_provenance(message.data)
             return
-        stamp_s = seconds(message.header.stamp)
-        for signal, values in self._fields(topic, message):
+        stamp_s = arrival_s if topic == graph.FORWARD_COMMANDS else seconds(message.header.stamp)
+        for signal, values in self._fields.read(topic, message):
             self._rows[signal].append((stamp_s, arrival_s, values))
 
     def take(self) -> Trace:
@@ -49,6 +48,8 @@ class Decoder:
         warnings: list[Notice] = []
         channels = {s: c for s in rows if (c := self._channel(s, rows[s], warnings)) is not None}
         about = dict(self._about)
+        if self._fields.tf_prefix is not None:
+            about["tf_prefix"] = self._fields.tf_prefix
         if self._effort_unit:
             about["effort_unit"] = self._effort_unit
         if about.get("effort_unit") == "Nm" and Signal.CURRENT in channels:
@@ -56,15 +57,10 @@ class Decoder:
         synthetic = about.pop("synthetic", False) is True
         return Trace(self._name, channels, synthetic, about, tuple(dict.fromkeys(warnings)))
 
-    def check_joints(self, topics: Container[Topic] | None = None) -> None:
-        """Refuse a topic that has named joints, but never the arm's."""
-        for topic, names in self._other_joints.items():
-            if topic not in self._has_arm and (topics is None or topic in topics):
-                raise InputError(
-                    self._name,
-                    f"{topic.name} has unknown joints ({', '.join(names[:8]) or 'no names'})",
-                    f"a UR arm has {', '.join(JOINTS)}, after {self._tf_prefix or 'any prefix'}",
-                )
+    def check_joints(
+        self, topics: Container[Topic] = (graph.JOINT_STATES, *graph.OWN_COMMANDS)
+    ) -> None:
+        self._fields.check_joints(topics)
 
     def _add_provenance(self, text: str) -> None:
         try:
@@ -76,51 +72,6 @@ class Decoder:
                 raise InputError(self._name, "comes from a newer release", "upgrade dvidia")
             self._about.update(about)
 
-    def _fields(self, topic: Topic, message: Any) -> Iterator[tuple[Signal, Any]]:
-        if topic == graph.TCP_POSE:
-            p, q = message.pose.position, message.pose.orientation
-            yield Signal.TCP_POSE, (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
-        elif topic == graph.JOINT_STATES:
-            fields = {
-                Signal.POSITION: message.position,
-                Signal.VELOCITY: message.velocity,
-                Signal.CURRENT: message.effort,
-            }
-            yield from self._by_joint(topic, message.name, fields)
-        elif len(message.points) != 1:
-            cause = f"a {topic.name} message has {len(message.points)} points"
-            raise InputError(self._name, cause, "targets have one point each; a plan is no target")
-        else:
-            point = message.points[0]
-            fields = {
-                Signal.TARGET_POSITION: point.positions,
-                Signal.TARGET_VELOCITY: point.velocities,
-                Signal.TARGET_ACCELERATION: point.accelerations,
-                Signal.TARGET_CURRENT: point.effort,
-            }
-            yield from self._by_joint(topic, message.joint_names, fields)
-
-    def _by_joint(
-        self, topic: Topic, names: Sequence[str], fields: dict[Signal, Floats]
-    ) -> Iterator[tuple[Signal, Floats]]:
-        arms = _arms(tuple(names))
-        if self._tf_prefix is not None:
-            arms = {prefix: arms[prefix] for prefix in arms if prefix == self._tf_prefix}
-        if not arms:  # A gripper may publish on the same topic.
-            self._other_joints[topic] = names
-            return
-        self._has_arm.add(topic)
-        if len(prefixes := {*arms, self._about.setdefault("tf_prefix", next(iter(arms)))}) > 1:
-            cause = f"has several arms, with the prefixes {', '.join(map(repr, sorted(prefixes)))}"
-            raise InputError(self._name, cause, "choose one with --tf-prefix")
-        (columns,) = arms.values()
-        for signal, values in fields.items():
-            if len(values) == len(names):
-                yield signal, values[columns]
-            elif len(values):
-                cause = f"a {topic.name} message has {len(names)} names and {len(values)} values"
-                raise InputError(self._name, cause, "correct its publisher")
-
     def _channel(
         self, signal: Signal, rows: list[tuple[float, float, Any]], warnings: list[Notice]
     ) -> Channel | None:
@@ -128,6 +79,12 @@ class Decoder:
         finite = np.isfinite(values)
         if signal not in _ESSENTIAL and not finite.any():
             return None  # ros2_control's way to say that an interface does not exist.
+        if signal in _MAY_BE_ABSENT and not finite.all():
+            warnings.append(
+                Notice("not_a_number", f"Samples of {signal} that are NaN were left out.")
+            )
+            kept = [row for row, whole in zip(rows, finite.all(axis=1), strict=True) if whole]
+            return self._channel(signal, kept, warnings) if kept else None
         if signal is Signal.TCP_POSE:
             finite[:, 3:] &= np.linalg.norm(values[:, 3:], axis=1, keepdims=True) > 0.5
         if len(bad := np.argwhere(~finite)):
@@ -158,6 +115,3 @@ class Decoder:
             channel = channel[np.argsort(channel.time_s, kind="stable")]
             channel = channel[channel.time_s >= taken_s]
         return channel if len(channel) else None
-
-
-_arms = lru_cache(maxsize=16)(find_arms)

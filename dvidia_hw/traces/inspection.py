@@ -10,6 +10,7 @@ from dvidia_hw.robot.arm import Arm
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.kinematics import base_T_tool0
 from dvidia_hw.traces.interpolation import covers, resample
+from dvidia_hw.traces.targets import command_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
 
 Provenance = Literal["physical", "simulated", "unknown"]
@@ -82,11 +83,10 @@ def fit_tool(trace: Trace, arm: Arm) -> ToolFit | None:
 
 def notices(trace: Trace, arm: Arm) -> list[Notice]:
     found = [*trace.warnings, *_timing(_lead(trace), "samples")]
-    commands = trace.channels.get(Signal.TARGET_POSITION)
-    if commands is None:
+    if (level := command_level(trace)) is None:
         found.append(Notice("no_commands", "It holds no commands, so it cannot be replayed."))
-    elif not np.array_equal(commands.time_s, _lead(trace).time_s):
-        found += _timing(commands, "commands")
+    elif not (level.is_held or np.array_equal(trace[level].time_s, _lead(trace).time_s)):
+        found += _timing(trace[level], "commands")
     if _copied(trace):
         message = (
             "Its positions and targets are copies of each other, as in URSim, mock hardware or "
@@ -105,10 +105,9 @@ def notices(trace: Trace, arm: Arm) -> list[Notice]:
 
 def _lead(trace: Trace) -> Channel:
     """The channel that stands for the recording's samples."""
-    measured, commands = map(trace.channels.get, (Signal.POSITION, Signal.TARGET_POSITION))
-    if measured is not None and (len(measured) > 1 or commands is None):
-        return measured
-    return trace[Signal.TARGET_POSITION]
+    if Signal.POSITION in trace and len(trace[Signal.POSITION]) > 1:
+        return trace[Signal.POSITION]
+    return trace[command_level(trace) or Signal.POSITION]
 
 
 def _timing(channel: Channel, what: str) -> list[Notice]:
@@ -124,10 +123,10 @@ def _timing(channel: Channel, what: str) -> list[Notice]:
 
 def _copied(trace: Trace) -> bool:
     """Whether positions equal targets, give or take two samples, wherever the arm moves."""
-    if Signal.POSITION not in trace or Signal.TARGET_POSITION not in trace:
+    if Signal.POSITION not in trace or (level := command_level(trace)) is None:
         return False
     actual = trace[Signal.POSITION]
-    target = resample(trace[Signal.TARGET_POSITION], actual.time_s, Signal.TARGET_POSITION)
+    target = resample(trace[level], actual.time_s, level)
     moving = np.flatnonzero(abs(np.diff(target, axis=0)).max(axis=1) > 10 * COPY_RAD)
     moving = moving[(moving >= 2) & (moving < len(actual) - 2)]
     return len(moving) > 10 and any(

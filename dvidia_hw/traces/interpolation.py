@@ -14,6 +14,8 @@ def resample(channel: Channel, time_s: Floats, signal: Signal) -> Floats:
     """Linear interpolation, held beyond the ends and exact at the channel's own stamps."""
     if np.array_equal(channel.time_s, time_s):
         return channel.values
+    if signal.is_held:
+        return channel.values[latest(channel.time_s, time_s)]
     before, after, weight = _bracket(channel.time_s, time_s)
     first, second = channel.values[before], channel.values[after]
     if signal is Signal.TCP_POSE:  # q and -q are one rotation: take the short way round.
@@ -22,6 +24,11 @@ def resample(channel: Channel, time_s: Floats, signal: Signal) -> Floats:
     if signal is Signal.TCP_POSE:
         values[:, 3:] /= np.linalg.norm(values[:, 3:], axis=1, keepdims=True)
     return values
+
+
+def latest(stamps_s: Floats, time_s: Floats) -> Indices:
+    """The newest stamp at each time, or the first where there is none yet."""
+    return (np.searchsorted(stamps_s, time_s + SAME_INSTANT_S, side="right") - 1).clip(min=0)
 
 
 def longest_step_s(channel: Channel) -> float:

@@ -4,7 +4,9 @@ import numpy as np
 
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot.joints import JOINTS
+from dvidia_hw.robot.robotiq import CLOSED_RAD
 from dvidia_hw.traces.interpolation import resample
+from dvidia_hw.traces.targets import SETPOINTS
 from dvidia_hw.traces.trace import Signal, Trace
 
 FARTHEST_RAD = 2 * np.pi + 0.2
@@ -17,11 +19,19 @@ def check_units(trace: Trace) -> None:
         if (largest := abs(channel.values).max()) > LARGEST_VALUE:
             cause = f"{signal} reaches {largest:.3g}, which no arm does in {signal.unit}"
             raise InputError(trace.name, cause, "check for lost decimal marks")
-    for position, velocity in _RATES.items():
+    for position in (*_RATES, *SETPOINTS):
         if position in trace:
             _check_radians(trace, position)
-            if velocity in trace:
-                _check_seconds(trace, position, velocity)
+    for position, velocity in _RATES.items():
+        if position in trace and velocity in trace:
+            _check_seconds(trace, position, velocity)
+    for signal in (Signal.GRIPPER_POSITION, Signal.GRIPPER_REQUEST):
+        if (
+            signal in trace
+            and (farthest := abs(trace[signal].values[:, 0]).max()) > 1.5 * CLOSED_RAD
+        ):
+            cause = f"{signal} reaches {farthest:.4g}, and a 2F-85 is closed at {CLOSED_RAD} rad"
+            raise InputError(trace.name, cause, "convert counts, degrees or millimetres to radians")
 
 
 def _check_radians(trace: Trace, signal: Signal) -> None:

@@ -1,4 +1,4 @@
-"""Logged motion targets as a curve that can be read at any time."""
+"""Logged motion commands as a curve that can be read at any time."""
 
 from dataclasses import dataclass
 
@@ -6,9 +6,12 @@ import numpy as np
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
+from dvidia_hw.traces.interpolation import latest
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 
 TARGETS = (Signal.TARGET_POSITION, Signal.TARGET_VELOCITY, Signal.TARGET_ACCELERATION)
+SETPOINTS = (Signal.SETPOINT, Signal.HELD_SETPOINT)
+COMMANDS = (*TARGETS, *SETPOINTS, Signal.GRIPPER_REQUEST)
 # Differences span at least this much on either side, or jitter in fast logs swamps them.
 STENCIL_S = 0.005
 # Over a longer interval the rates at its ends say little of what happened inside it.
@@ -18,10 +21,16 @@ AT_REST_RAD_S = 1e-6
 LONGEST_SILENCE_S = 3600.0
 
 
+def command_level(trace: Trace) -> Signal | None:
+    """The arm's commands that a replay takes: those nearest to the motors."""
+    return next((s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in trace), None)
+
+
 @dataclass(frozen=True)
 class TargetCurve:
     """Knots at strictly rising times."""
 
+    level: Signal
     time_s: Floats
     q_rad: Floats
     qd_rad_s: Floats
@@ -31,14 +40,17 @@ class TargetCurve:
 
     @staticmethod
     def of(trace: Trace) -> "TargetCurve":
-        """The curve through a trace's targets. Rates that were not logged are estimated."""
-        if Signal.TARGET_POSITION not in trace:
+        """The curve through a trace's commands. Rates that were not logged are estimated."""
+        if (level := command_level(trace)) is None:
             raise InputError(
                 trace.name,
                 "holds no commands to replay",
-                "record target_q over RTDE, or a joint_targets topic",
+                "record target_q over RTDE, or a controller's controller_state or commands",
             )
-        position = trace[Signal.TARGET_POSITION]
+        if level in SETPOINTS and all(signal in trace for signal in SETPOINTS):
+            cause = "has setpoints from both a trajectory controller and a forward controller"
+            raise InputError(trace.name, cause, "choose one with --targets-topic")
+        position = trace[level]
         position = position[np.diff(position.time_s, prepend=-np.inf) > SAME_INSTANT_S]
         time_s = position.time_s
         if (silence_s := np.diff(time_s).max(initial=0.0)) > LONGEST_SILENCE_S:
@@ -47,6 +59,9 @@ class TargetCurve:
                 f"the commands' stamps jump by {silence_s:.0f} s",
                 "split the recording there, and check that stamps are in seconds",
             )
+        if level.is_held:
+            at_rest = np.zeros_like(position.values)
+            return TargetCurve(level, time_s, position.values, at_rest, at_rest, float(time_s[-1]))
         qd = _logged(trace, Signal.TARGET_VELOCITY, position)
         qdd = _logged(trace, Signal.TARGET_ACCELERATION, position)
         settled_s = time_s[-1] if qd is not None and qdd is not None else time_s[-1] - STENCIL_S
@@ -55,7 +70,7 @@ class TargetCurve:
             qdd = curvature if qdd is None else qdd
         elif qdd is None:
             qdd, _ = _differences(time_s, qd)
-        return TargetCurve(time_s, position.values, qd, qdd, float(settled_s))
+        return TargetCurve(level, time_s, position.values, qd, qdd, float(settled_s))
 
     def at(self, time_s: Floats) -> Floats:
         """Position, velocity and acceleration, shaped (time, 3, joint). Held beyond the ends.
@@ -64,8 +79,11 @@ class TargetCurve:
         spline's own derivatives magnify every rounded position and late stamp.
         """
         out = np.empty((len(time_s), 3, self.q_rad.shape[1]))
-        if len(self.time_s) == 1:
-            out[:] = self.q_rad[0], self.qd_rad_s[0], self.qdd_rad_s2[0]
+        if self.level.is_held or len(self.time_s) == 1:
+            rows = latest(self.time_s, time_s)
+            out[:] = np.stack(
+                [self.q_rad[rows], self.qd_rad_s[rows], self.qdd_rad_s2[rows]], axis=1
+            )
             return out
         i = np.clip(np.searchsorted(self.time_s, time_s) - 1, 0, len(self.time_s) - 2)
         whole_s = (self.time_s[i + 1] - self.time_s[i])[:, None]

@@ -12,6 +12,7 @@ from dvidia_hw.robot.joints import JOINTS
 
 # Stamps this close are one instant: a float holds epoch time to a quarter of it.
 SAME_INSTANT_S = 1e-6
+_WRENCH = ("fx", "fy", "fz", "tx", "ty", "tz")
 
 
 class Signal(StrEnum):
@@ -33,7 +34,19 @@ class Signal(StrEnum):
     TARGET_VELOCITY = "target_velocity", "rad/s"
     TARGET_ACCELERATION = "target_acceleration", "rad/s²"
     TARGET_CURRENT = "target_current", "A"
+    # What ROS sends to the servoj stage: samples of a smooth curve, or steps that are held.
+    SETPOINT = "setpoint", "rad"
+    HELD_SETPOINT = "held_setpoint", "rad"
     TCP_POSE = "tcp_pose", "m, quaternion", ("x", "y", "z", "qx", "qy", "qz", "qw")
+    WRENCH = "wrench", "N, N·m", _WRENCH  # at the TCP and in its axes, as the UR driver has it
+    RTDE_WRENCH = "rtde_wrench", "N, N·m", _WRENCH  # in the axes of `base`
+    GRIPPER_POSITION = "gripper_position", "rad", ("knuckle",)
+    GRIPPER_REQUEST = "gripper_request", "rad, m/s, N", ("position", "speed", "force")
+
+    @property
+    def is_held(self) -> bool:
+        """Whether each sample stands until the next."""
+        return self in (Signal.HELD_SETPOINT, Signal.GRIPPER_REQUEST)
 
 
 @dataclass(frozen=True)
@@ -103,6 +116,12 @@ class Trace:
             float(min((channel.time_s[0] for channel in channels), default=0.0)),
             float(max((channel.time_s[-1] for channel in channels), default=0.0)),
         )
+
+    def only(self, *signals: Signal) -> "Trace":
+        return replace(self, channels={s: self[s] for s in signals if s in self})
+
+    def without(self, *signals: Signal) -> "Trace":
+        return self.only(*(signal for signal in self.channels if signal not in signals))
 
     def where(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Trace":
         """The samples with `start_s <= time < end_s`."""

@@ -5,17 +5,25 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.graph import CONTROLLER_STATE
 
 NANOSECONDS = 10**9
+# A trajectory controller's state has changed with every distribution, but always starts so.
+_STATE_START_TYPE = "dvidia/msg/ControllerStateStart"
+_STATE_START = """std_msgs/Header header
+string[] joint_names
+trajectory_msgs/JointTrajectoryPoint reference"""
 
 
 @cache
 def jazzy_types() -> Typestore:
-    return get_typestore(Stores.ROS2_JAZZY)
+    types = get_typestore(Stores.ROS2_JAZZY)
+    types.register(get_types_from_msg(_STATE_START, _STATE_START_TYPE))
+    return types
 
 
 def message(type_name: str, **fields: Any) -> Any:
@@ -27,7 +35,11 @@ def serialize(built: Any) -> bytes:
 
 
 def deserialize(raw: bytes, type_name: str) -> Any:
-    return jazzy_types().deserialize_cdr(raw, type_name)
+    if type_name != CONTROLLER_STATE.type:
+        return jazzy_types().deserialize_cdr(raw, type_name)
+    start = jazzy_types().get_msgdef(_STATE_START_TYPE)
+    read = start.deserialize_cdr_le if raw[1] else start.deserialize_cdr_be
+    return read(raw[4:], 0, start.cls, jazzy_types())[0]
 
 
 def nanoseconds(time_s: float) -> int:
@@ -47,6 +59,10 @@ def seconds(stamp: Any) -> float:
 
 def array(values: Floats | None) -> Floats:
     return np.ascontiguousarray(() if values is None else values, dtype=float)
+
+
+def vector(values: Iterable[float], type_name: str = "geometry_msgs/msg/Vector3") -> Any:
+    return message(type_name, **dict(zip("xyzw", values, strict=False)))
 
 
 def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:

@@ -2,32 +2,42 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS = {"error_model": "numpy", "nogil": True}
+# The kernel allocates nothing, so it can do without counting references.
+_OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False}
 
 
 class Record:
     """The layout of a NumPy record. Subclasses annotate their fields, and are never instantiated.
 
-    All parameters and state live in arrays of records, so saving a twin is copying bytes.
+    `Annotated[Floats, 6]` is six numbers in place, and `Annotated[list[Joint], 6]` six records.
+    All parameters and state live in records, so saving a twin is copying bytes.
     """
 
     @classmethod
+    @cache
     def dtype(cls) -> np.dtype[Any]:
-        fields = get_type_hints(cls).items()
-        return np.dtype(
-            [(name, t.dtype() if issubclass(t, Record) else t) for name, t in fields], align=True
-        )
+        fields = get_type_hints(cls, include_extras=True).items()
+        return np.dtype([(name, _layout(hint)) for name, hint in fields], align=True)
 
     @classmethod
     def zeros(cls, count: int) -> Any:
         return np.zeros(count, cls.dtype())
+
+
+def _layout(hint: Any) -> Any:
+    if get_origin(hint) is Annotated:
+        container, *shape = get_args(hint)
+        item = get_args(container)[0] if get_origin(container) is list else float
+        return _layout(item), tuple(shape)
+    return hint.dtype() if issubclass(hint, Record) else hint
 
 
 def compiled(function: Function) -> Function:

@@ -6,17 +6,37 @@ from dvidia_sim.kernel.compiling import Record, compiled
 
 
 class Friction(Record):
+    enabled: bool
     coulomb_nm: float
     breakaway_ratio: float
     stribeck_rad_s: float
     stribeck_exponent: float
-    viscous_nms_rad: float
+    load_share: float
+    viscous_nm: float
+    viscous_exponent: float
 
 
 @compiled
-def friction_limit_nm(friction: Friction, speed_rad_s: float) -> float:
+def dry_nm(friction: Friction, load_nm: float) -> float:
+    return friction.coulomb_nm + friction.load_share * abs(load_nm)
+
+
+@compiled
+def viscous_nm(friction: Friction, speed_rad_s: float) -> float:
+    if speed_rad_s == 0:
+        return 0.0
+    return friction.viscous_nm * math.exp(friction.viscous_exponent * math.log(abs(speed_rad_s)))
+
+
+@compiled
+def friction_limit_nm(
+    friction: Friction, speed_rad_s: float, load_nm: float, viscosity: float
+) -> float:
     """The Stribeck curve: the torque while sliding, and at zero speed the most that can stick."""
-    speed = abs(speed_rad_s)
-    stribeck = math.exp(-((speed / friction.stribeck_rad_s) ** friction.stribeck_exponent))
-    dry_nm = friction.coulomb_nm * (1 + (friction.breakaway_ratio - 1) * stribeck)
-    return dry_nm + friction.viscous_nms_rad * speed
+    if not friction.enabled:
+        return 0.0
+    ratio, stribeck = abs(speed_rad_s) / friction.stribeck_rad_s, 0.0
+    if ratio < 7 or friction.stribeck_exponent < 2:  # Otherwise it is below rounding.
+        stribeck = math.exp(-(ratio**friction.stribeck_exponent))
+    dry = dry_nm(friction, load_nm) * (1 + (friction.breakaway_ratio - 1) * stribeck)
+    return dry + viscosity * viscous_nm(friction, speed_rad_s)

@@ -1,4 +1,4 @@
-"""One joint's rotor, and how it is folded into MuJoCo's step.
+"""One joint's drive, and how its rotor is folded into MuJoCo's step.
 
 The gear's torque is linear in the two accelerations, and so is the rotor's equation. Eliminating
 the rotor leaves a torque and an armature on the link, which MuJoCo solves together with
@@ -7,68 +7,131 @@ everything else. The link's acceleration then gives the rotor's.
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_sim.kernel.compiling import Record, clip, compiled
 from dvidia_sim.kernel.friction import Friction, friction_limit_nm
-from dvidia_sim.kernel.gear import Gear, gear_law
+from dvidia_sim.kernel.gear import Gear, GearState, gear_law
+from dvidia_sim.kernel.harness import Harness, HarnessState, harness_law
+from dvidia_sim.kernel.heat import Heat, HeatState, torque_share, viscosity, warm, within_bus_a
 from dvidia_sim.kernel.servo import Servo, ServoState
+from dvidia_sim.kernel.servoj import Servoj, Target
 
 
 class Joint(Record):
     rotor_inertia_kgm2: float
     torque_nm_a: float
+    max_current_a: float
+    current_response: float  # share of a current error that one step removes
     inertia_address: int  # of this joint's diagonal entry in mjData.M
     gear: Gear
     friction: Friction
+    heat: Heat
+    harness: Harness
     servo: Servo
+    servoj: Servoj
 
 
 class JointState(Record):
     rotor_rad: float
     rotor_rad_s: float
+    current_a: float
+    saturated: bool
+    target: Target
     servo: ServoState
+    gear: GearState
+    heat: HeatState
+    harness: HarnessState
     # From the step before, for predicting this one.
     link_rad_s: float
     link_rad_s2: float
+    link_kgm2: float
     gear_nm: float
-    # Carried across mj_step: rotor acceleration = free + coupling * link acceleration.
+    friction_nm: float
+    stuck: bool
+    # Carried across mj_step: rotor acceleration = free + coupling * link acceleration, and
+    # gear torque = applied - armature * link acceleration.
     free_rad_s2: float
     coupling: float
+    applied_nm: float
+    armature_kgm2: float
 
 
 @compiled
-def eliminate_rotor(
-    joint: Joint, state: JointState, link_rad: float, link_kgm2: float, h: float
-) -> tuple[float, float]:
-    """The torque and the armature that stand for the drive on the link during this step."""
-    J = joint.rotor_inertia_kgm2
-    motor_nm = joint.torque_nm_a * state.servo.current_a
-    windup_rad, rate_rad_s = state.rotor_rad - link_rad, state.rotor_rad_s - state.link_rad_s
-    gear_nm, gear_kgm2 = gear_law(joint.gear, windup_rad, rate_rad_s, h)
+def torque_nm_a(joint: Joint, state: JointState) -> float:
+    """K_t as it is now. In SI units it is the back-EMF constant too."""
+    return joint.torque_nm_a * torque_share(joint.heat, state.heat)
 
-    # The gear's torque if the rotor stopped now, with the link's other loads as they last were.
-    stop_rad_s2 = -state.rotor_rad_s / h
+
+@compiled
+def regulate_current(joint: Joint, state: JointState, wanted_a: float) -> None:
+    back_emf_v = torque_nm_a(joint, state) * state.rotor_rad_s
+    possible_a = within_bus_a(joint.heat, state.heat, wanted_a, back_emf_v)
+    possible_a = clip(possible_a, joint.max_current_a)
+    state.saturated = abs(possible_a - wanted_a) > 1e-9
+    state.current_a += joint.current_response * (possible_a - state.current_a)
+
+
+@compiled
+def load_link(
+    joint: Joint, state: JointState, link_rad: float, braked: bool, h: float
+) -> tuple[float, float]:
+    """The torque and the armature that stand for drive and harness during this step."""
+    _eliminate_rotor(joint, state, link_rad, braked, h)
+    kgm2 = state.link_kgm2 + joint.rotor_inertia_kgm2
+    harness_nm, harness_kgm2 = harness_law(
+        joint.harness, state.harness, link_rad, state.link_rad_s, kgm2, h
+    )
+    return state.applied_nm - harness_nm, state.armature_kgm2 + harness_kgm2
+
+
+@compiled
+def _eliminate_rotor(
+    joint: Joint, state: JointState, link_rad: float, braked: bool, h: float
+) -> None:
+    J, link_kgm2 = joint.rotor_inertia_kgm2, state.link_kgm2
+    motor_nm = torque_nm_a(joint, state) * state.current_a
+    # How each side would accelerate with no gear, if its other loads stay as they last were.
     unloaded_rad_s2 = state.link_rad_s2 - state.gear_nm / link_kgm2
+    rotor_1_kgm2 = 0.0 if state.stuck else 1 / J
+    gear_nm, gear_kgm2 = gear_law(
+        joint.gear,
+        state.gear,
+        state.rotor_rad - link_rad,
+        state.rotor_rad_s - state.link_rad_s,
+        (motor_nm - state.friction_nm) * rotor_1_kgm2 - unloaded_rad_s2,
+        link_kgm2 / (1 + link_kgm2 * rotor_1_kgm2),
+        h,
+    )
+
+    # The gear's torque if the rotor stopped now.
+    stop_rad_s2 = -state.rotor_rad_s / h
     stopped_nm = gear_nm + gear_kgm2 * (stop_rad_s2 - unloaded_rad_s2)
     stopped_nm /= 1 + gear_kgm2 / link_kgm2
 
     # Sticking is a constraint on velocity: friction is whatever stops the rotor, up to its limit.
     needed_nm = motor_nm - stopped_nm - J * stop_rad_s2
-    limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s)
-    if abs(needed_nm) < limit_nm:
-        state.free_rad_s2, state.coupling = stop_rad_s2, 0.0
+    thickness = viscosity(joint.heat, state.heat)
+    limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s, state.gear_nm, thickness)
+    state.stuck = braked or abs(needed_nm) < limit_nm
+    if state.stuck:
+        state.friction_nm, state.free_rad_s2, state.coupling = needed_nm, stop_rad_s2, 0.0
     else:
-        net_nm = motor_nm - math.copysign(limit_nm, needed_nm) - gear_nm
-        state.free_rad_s2, state.coupling = net_nm / (J + gear_kgm2), gear_kgm2 / (J + gear_kgm2)
-    return gear_nm + gear_kgm2 * state.free_rad_s2, gear_kgm2 * (1 - state.coupling)
+        state.friction_nm = math.copysign(limit_nm, needed_nm)
+        state.free_rad_s2 = (motor_nm - state.friction_nm - gear_nm) / (J + gear_kgm2)
+        state.coupling = gear_kgm2 / (J + gear_kgm2)
+    state.applied_nm = gear_nm + gear_kgm2 * state.free_rad_s2
+    state.armature_kgm2 = gear_kgm2 * (1 - state.coupling)
 
 
 @compiled
-def advance_rotor(
-    state: JointState, link_rad_s: float, applied_nm: float, armature_kgm2: float, h: float
-) -> None:
+def advance_rotor(joint: Joint, state: JointState, link_rad_s: float, h: float) -> None:
     """Finish the step, now that MuJoCo has moved the link."""
     state.link_rad_s2 = (link_rad_s - state.link_rad_s) / h
     state.link_rad_s = link_rad_s
-    state.gear_nm = applied_nm - armature_kgm2 * state.link_rad_s2
+    state.gear_nm = state.applied_nm - state.armature_kgm2 * state.link_rad_s2
     state.rotor_rad_s += h * (state.free_rad_s2 + state.coupling * state.link_rad_s2)
+    if not state.stuck and state.rotor_rad_s * state.friction_nm < 0:
+        state.rotor_rad_s = (
+            0.0  # The load was misjudged. Friction can stop a rotor, never drive it.
+        )
     state.rotor_rad += h * state.rotor_rad_s
+    warm(joint.heat, state.heat, state.current_a, abs(state.friction_nm * state.rotor_rad_s), h)

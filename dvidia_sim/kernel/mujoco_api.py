@@ -4,6 +4,7 @@ They are linked by name. An address would be baked into the cached machine code,
 the next process.
 """
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ import mujoco
 from llvmlite.binding import load_library_permanently
 from numba.types import ExternalFunction, intc, uintp, void
 
-from dvidia_hw.arrays import Floats
+from dvidia_hw.arrays import Flags, Floats
+from dvidia_sim.kernel.compiling import compiled
 
 _PACKAGE = Path(mujoco.__file__).parent
 load_library_permanently(
@@ -28,7 +30,7 @@ mj_rne = ExternalFunction("mj_rne", void(uintp, uintp, intc, uintp))
 class Physics(NamedTuple):
     """The addresses of a model and its data, and views of the arrays that the kernel touches.
 
-    The arm's joints are the first six. Whoever makes this keeps the model and data alive.
+    The arm's joints come first, then the gripper's. Whoever makes this keeps both objects alive.
     """
 
     model: int
@@ -40,6 +42,10 @@ class Physics(NamedTuple):
     qfrc_inverse: Floats
     armature: Floats
     M: Floats
+    sensordata: Floats
+    cfrc_ext: Floats
+    eq_active: Flags
+    jnt_limited: Flags
 
 
 def physics_of(model: mujoco.MjModel, data: mujoco.MjData) -> Physics:
@@ -53,4 +59,28 @@ def physics_of(model: mujoco.MjModel, data: mujoco.MjData) -> Physics:
         data.qfrc_inverse,
         model.dof_armature,
         data.M,
+        data.sensordata,
+        data.cfrc_ext,
+        data.eq_active,
+        model.jnt_limited,
     )
+
+
+@compiled
+def inverse_dynamics(arm: Physics) -> None:
+    """Set `qfrc_inverse` to the rigid links' torque for the motion in `qpos`, `qvel` and `qacc`."""
+    mj_kinematics(arm.model, arm.data)
+    mj_comPos(arm.model, arm.data)
+    mj_comVel(arm.model, arm.data)
+    mj_rne(arm.model, arm.data, 1, arm.qfrc_inverse.ctypes.data)
+
+
+@compiled
+def outside_force_n(plant: Physics, first_body: int, end_body: int) -> float:
+    """The net force on some bodies in the last step. What acts between them cancels."""
+    x = y = z = 0.0
+    for body in range(first_body, end_body):
+        x += plant.cfrc_ext[body, 3]
+        y += plant.cfrc_ext[body, 4]
+        z += plant.cfrc_ext[body, 5]
+    return math.sqrt(x * x + y * y + z * z)

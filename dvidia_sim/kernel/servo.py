@@ -1,66 +1,104 @@
-"""The joint servo: position, velocity and current loops, with feed-forward."""
+"""The joint servo: position and velocity loops, with feed-forward."""
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_sim.kernel.friction import Friction, dry_nm, viscous_nm
 
 STILL_RAD_S = 1e-4  # A slower target is at rest.
 FULL_FRICTION_RAD_S = 0.01  # From this speed up, all of the dry friction is fed forward.
+ENCODERS = ("motor", "link", "both")
+MOTOR, LINK, BOTH = range(len(ENCODERS))
 
 
 class Servo(Record):
+    encoder: int  # an index into ENCODERS
     delay_steps: float
     position_gain_1_s: float
+    link_gain_1_s: float
     velocity_gain_nms_rad: float
     integral_gain_1_s: float
     deadband_rad: float
-    current_response: float  # share of a current error that one step removes
-    max_current_a: float
     standstill_share: float
     standstill_decay: float  # per step
     # The controller's idea of the drive.
     torque_nm_a: float
     rotor_inertia_kgm2: float
-    coulomb_nm: float
-    viscous_nms_rad: float
+    friction: Friction
 
 
 class ServoState(Record):
     integral_nm: float
     lean: float  # the last direction of travel, fading towards zero at rest
-    current_a: float
+    windup_rad: float  # as the two encoders have lately seen it
+    # How much of the friction is made up for under torque control.
+    coulomb_share: float
+    viscous_share: float
 
 
 @compiled
-def drive_feedforward_nm(servo: Servo, state: ServoState, qd: float, qdd: float) -> float:
-    """The rotor's inertia and friction. A real joint keeps part of the latter after it stops."""
+def encoder_rad(servo: Servo, state: ServoState, rotor_rad: float, link_rad: float) -> float:
+    """The position that the joint controls and reports."""
+    return link_rad if servo.encoder == LINK else rotor_rad - state.windup_rad
+
+
+@compiled
+def track_windup(servo: Servo, state: ServoState, windup_rad: float, h: float) -> None:
+    """Slowly, since the link rings a quarter turn behind the rotor that would correct it."""
+    if servo.encoder == BOTH:
+        state.windup_rad += h * servo.link_gain_1_s * (windup_rad - state.windup_rad)
+
+
+@compiled
+def feedforward_nm(servo: Servo, state: ServoState, link_nm: float, qd: float, qdd: float) -> float:
+    """The links' torque, the rotor's, and friction. A real joint keeps some after it stops."""
     if abs(qd) > STILL_RAD_S:
         state.lean = math.copysign(1.0, qd)
     else:
         state.lean *= servo.standstill_decay
     moving = min(abs(qd) / FULL_FRICTION_RAD_S, 1.0)
-    share = servo.standstill_share + (1 - servo.standstill_share) * moving
-    friction_nm = servo.coulomb_nm * share * state.lean + servo.viscous_nms_rad * qd
-    return servo.rotor_inertia_kgm2 * qdd + friction_nm
+    dry_share = state.lean * (servo.standstill_share + (1 - servo.standstill_share) * moving)
+    friction_nm = _friction_nm(servo.friction, link_nm, qd, dry_share, 1.0)
+    return link_nm + servo.rotor_inertia_kgm2 * qdd + friction_nm
+
+
+@compiled
+def compensation_nm(
+    servo: Servo, state: ServoState, gravity_nm: float, speed_rad_s: float
+) -> float:
+    """What torque control adds to its command: gravity, and the chosen shares of friction."""
+    dry_share = state.coulomb_share * math.tanh(speed_rad_s / FULL_FRICTION_RAD_S)
+    return gravity_nm + _friction_nm(
+        servo.friction, gravity_nm, speed_rad_s, dry_share, state.viscous_share
+    )
+
+
+@compiled
+def _friction_nm(
+    friction: Friction, load_nm: float, qd: float, dry_share: float, viscous_share: float
+) -> float:
+    if not friction.enabled:
+        return 0.0
+    sliding_nm = math.copysign(viscous_nm(friction, qd), qd)
+    return dry_share * dry_nm(friction, load_nm) + viscous_share * sliding_nm
 
 
 @compiled
 def feedback_nm(
-    servo: Servo, state: ServoState, error_rad: float, error_rad_s: float, qd: float, h: float
+    servo: Servo,
+    state: ServoState,
+    error_rad: float,
+    error_rad_s: float,
+    qd: float,
+    saturated: bool,
+    h: float,
 ) -> float:
-    """A P loop on position around a PI loop on velocity."""
-    torque_nm = servo.velocity_gain_nms_rad * (servo.position_gain_1_s * error_rad + error_rad_s)
+    """A P loop on position around a PI loop on the rotor's velocity."""
+    gain_1_s = servo.link_gain_1_s if servo.encoder == LINK else servo.position_gain_1_s
+    torque_nm = servo.velocity_gain_nms_rad * (gain_1_s * error_rad + error_rad_s)
     # Without a deadband the integral would hunt for ever against the sticking rotor.
     settled = abs(qd) <= STILL_RAD_S and abs(error_rad) < servo.deadband_rad
-    winding_up = abs(state.current_a) > 0.99 * servo.max_current_a and (
-        torque_nm * state.current_a > 0
-    )
+    winding_up = saturated and torque_nm * state.integral_nm >= 0
     if not (settled or winding_up):
         state.integral_nm += h * servo.integral_gain_1_s * torque_nm
     return torque_nm + state.integral_nm
-
-
-@compiled
-def regulate_current(servo: Servo, state: ServoState, torque_nm: float) -> None:
-    wanted_a = clip(torque_nm / servo.torque_nm_a, servo.max_current_a)
-    state.current_a += servo.current_response * (wanted_a - state.current_a)

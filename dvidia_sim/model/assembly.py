@@ -3,23 +3,78 @@
 The world frame is ur_description's `base_link`, and each body is the link of the same name.
 """
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import Arm, inertia_matrix
+from dvidia_hw.robot.arm import inertia_matrix
 from dvidia_hw.robot.joints import JOINTS, LINKS
+from dvidia_sim.model.robotiq import add_gripper
+from dvidia_sim.model.scenes import add_scene
+from dvidia_sim.model.shapes import BASE, add_shapes
+from dvidia_sim.model.specs import WORLD_T_BASE, placed, principal_axes
 from dvidia_sim.profile.schema import Load, Profile
 
-WORLD_T_BASE = poses.from_rpy((0, 0, 0), (0, 0, np.pi))
 _WATER_KG_M3 = 1000.0
 
 
-def arm_spec(profile: Profile) -> mujoco.MjSpec:
-    """The links, the tool and the payload, with sites `base`, `tool0` and `tcp`."""
-    spec = mujoco.MjSpec()
+def plant_spec(
+    profile: Profile, scene: str | Path | None = None, *, visual: bool = False
+) -> mujoco.MjSpec:
+    """The robot and its scene, with sites `base`, `tool0` and `tcp`."""
+    spec = _links(profile)
+    add_shapes(spec, profile.arm, visual)
+    spec.body(BASE).add_site(name="base", group=4)
+    tool0 = spec.body(LINKS[-1]).add_body(name="tool0")
+    tool0.add_site(name="tool0", group=4)
+    tool0.add_site(name="tcp", group=4, **placed(profile.tool0_T_tcp))
+    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+        name = kind.name.replace("mjSENS", "wrist").lower()
+        spec.add_sensor(name=name, type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="tool0")
+    for name, load in (("tool", profile.tool), ("payload", profile.payload)):
+        if load.mass_kg > 0:
+            _set_inertial(
+                tool0.add_body(name=name), load.mass_kg, load.com_tool0_m, inertia_of(load)
+            )
+    if profile.gripper.enabled:
+        add_gripper(spec, profile.gripper)
+    if not profile.collision.enabled:
+        for geom in spec.geoms:
+            if "pad" not in geom.name:  # Or the fingers would close through each other.
+                geom.contype = geom.conaffinity = 0
+    if scene is not None:
+        add_scene(spec, scene)
+    return spec
+
+
+def inertia_of(load: Load) -> Floats:
+    if load.inertia_kgm2 is not None:
+        return inertia_matrix(load.inertia_kgm2)
+    radius_m = np.cbrt(3 * load.mass_kg / (4 * np.pi * _WATER_KG_M3))
+    return np.asarray(0.4 * load.mass_kg * radius_m**2 * np.eye(3))
+
+
+def carried(model: mujoco.MjModel, data: mujoco.MjData) -> tuple[float, Floats, Floats]:
+    """The mass, centre and inertia of all that is on the flange, in `tool0`, as `data` poses it."""
+    tool0 = data.body("tool0")
+    bodies = np.flatnonzero(model.body_rootid == model.body_rootid[tool0.id])
+    bodies = bodies[bodies > tool0.id]
+    if not len(bodies):
+        return 0.0, np.zeros(3), np.zeros((3, 3))
+    world_R_tool0, mass_kg = tool0.xmat.reshape(3, 3), model.body_mass[bodies]
+    centres_m = (data.xipos[bodies] - tool0.xpos) @ world_R_tool0
+    com_m = np.average(centres_m, axis=0, weights=mass_kg)
+    axes = world_R_tool0.T @ data.ximat[bodies].reshape(-1, 3, 3)
+    own_kgm2 = np.einsum("bij,bj,bkj->ik", axes, model.body_inertia[bodies], axes)
+    spread_kgm2 = (mass_kg * (centres_m - com_m).T) @ (centres_m - com_m)
+    return mass_kg.sum(), com_m, own_kgm2 + np.trace(spread_kgm2) * np.eye(3) - spread_kgm2
+
+
+def _links(profile: Profile) -> mujoco.MjSpec:
+    spec, arm = mujoco.MjSpec(), profile.arm
     spec.modelname = profile.name
     spec.compiler.degree = False
     spec.option.timestep = profile.step_s
@@ -27,50 +82,18 @@ def arm_spec(profile: Profile) -> mujoco.MjSpec:
     # A silent reset would turn a diverging run into plausible numbers.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
 
-    base = spec.worldbody.add_body(name="base_link_inertia", **placed(WORLD_T_BASE))
-    base.add_site(name="base")
-    tool0 = _add_links(base, profile.arm).add_body(name="tool0")
-    tool0.add_site(name="tool0")
-    tool0.add_site(name="tcp", **placed(profile.tool0_T_tcp))
-    _add_load(tool0, "tool", profile.tool)
-    _add_load(tool0, "payload", profile.payload)
-    return spec
-
-
-def placed(parent_T_child: Floats) -> dict[str, Floats]:
-    """A pose as MjSpec's `pos` and scalar-first `quat`."""
-    return {"pos": parent_T_child[:3], "quat": np.roll(parent_T_child[3:], 1)}
-
-
-def _add_links(body: mujoco.MjsBody, arm: Arm) -> mujoco.MjsBody:
+    body = spec.worldbody.add_body(name=BASE, **placed(WORLD_T_BASE))
     for j, (link, joint) in enumerate(zip(LINKS, JOINTS, strict=True)):
         origin = poses.from_rpy(arm.origin_xyz_m[j], arm.origin_rpy_rad[j])
         body = body.add_body(name=link, **placed(origin))
         body.add_joint(name=joint, axis=(0, 0, 1), range=arm.range_rad[j] or (0, 0))
-        link_R_inertia = Rotation.from_euler("xyz", arm.inertia_rpy_rad[j]).as_matrix()
-        inertia = link_R_inertia @ inertia_matrix(arm.inertia_kgm2[j]) @ link_R_inertia.T
-        _set_inertial(body, arm.mass_kg[j], arm.com_m[j], inertia)
-    return body
-
-
-def _add_load(tool0: mujoco.MjsBody, name: str, load: Load) -> None:
-    if load.mass_kg == 0:
-        return
-    if load.inertia_kgm2 is None:
-        radius_m = np.cbrt(3 * load.mass_kg / (4 * np.pi * _WATER_KG_M3))
-        inertia = 0.4 * load.mass_kg * radius_m**2 * np.eye(3)
-    else:
-        inertia = inertia_matrix(load.inertia_kgm2)
-    _set_inertial(tool0.add_body(name=name), load.mass_kg, load.com_tool0_m, inertia)
+        _set_inertial(body, arm.mass_kg[j], arm.com_m[j], arm.link_inertias_kgm2[j])
+    return spec
 
 
 def _set_inertial(
     body: mujoco.MjsBody, mass_kg: float, com_m: tuple[float, ...], inertia_kgm2: Floats
 ) -> None:
-    moments, axes = np.linalg.eigh(inertia_kgm2)
-    axes[:, 0] *= np.sign(np.linalg.det(axes))
-    # A flat plate lies on the triangle inequality, which rounding must not break.
-    moments[2] = min(moments[2], moments[0] + moments[1])
     body.explicitinertial = True
-    body.mass, body.ipos, body.inertia = mass_kg, com_m, moments
-    body.iquat = Rotation.from_matrix(axes).as_quat(scalar_first=True)
+    body.mass, body.ipos = mass_kg, com_m
+    body.inertia, body.iquat = principal_axes(inertia_kgm2)

@@ -9,33 +9,33 @@ from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.robot import graph
 from dvidia_hw.traces.decoding import Decoder
 from dvidia_hw.traces.encoding import encode, encode_provenance
+from dvidia_hw.traces.targets import TARGETS
 from dvidia_hw.traces.trace import Trace
-from dvidia_sim.profile.schema import Profile
 from dvidia_sim.replaying import Replayer
 
 FRAME_PREFIX = "twin_"
 
 
 def shadow(
-    profile: Profile, robot: str | None, tf_prefix: str | None, say: Callable[[str], None]
+    replayer: Replayer, robot: str | None, tf_prefix: str | None, say: Callable[[str], None]
 ) -> None:
-    """Run the twin on the targets of `robot`, or of the only one there is, until Ctrl-C."""
-    replayer = Replayer(profile)
+    """Run the twin on the commands of `robot`, or of the only one there is, until Ctrl-C."""
     identity = replayer.feed(Trace("", {}))
     with ros_session("dvidia_shadow") as session:
         topics = [graph.PROVENANCE, graph.JOINT_STATES, graph.TCP_POSE]
+        topics += [graph.WRENCH] * replayer.twin.profile.arm.has_wrench_sensor
         outlet = Outlet(session.node, graph.TWIN, topics)
         outlet.publish(graph.PROVENANCE, encode_provenance(identity))
         if robot is None:
-            say(f"Waiting for a {graph.JOINT_TARGETS.name} topic.")
-        if (robot := robot or session.wait_for_robot(graph.JOINT_TARGETS)) is None:
+            say("Waiting for joint_targets, or a position controller's state or commands.")
+        if (robot := robot or session.wait_for_robot()) is None:
             return
         say(f"Shadowing {robot} under {graph.TWIN}.")
-        topics = [graph.JOINT_TARGETS, graph.JOINT_STATES]
-        inbox = Inbox(session.node, robot, topics, Decoder(robot, tf_prefix=tf_prefix))
+        decoder = Decoder(robot, tf_prefix=tf_prefix)
+        inbox = Inbox(session.node, robot, [graph.JOINT_STATES], decoder, commands=True)
 
         def send(response: Trace) -> None:
-            for _, topic, raw in encode(response, frame_prefix=FRAME_PREFIX):
+            for _, topic, raw in encode(response.without(*TARGETS), frame_prefix=FRAME_PREFIX):
                 outlet.publish(topic, raw)
 
         try:

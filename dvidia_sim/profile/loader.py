@@ -9,13 +9,18 @@ from dvidia_hw.files.yaml_file import read_mapping, validated
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 
-DEFAULT_PROFILE = "ur5e"
+DEFAULT_PROFILE = "ur5e_2f85"
 _BUNDLED = Path(__file__).parent / "bundled"
+_PRESETS = _BUNDLED / "presets"
 _ORIGIN_KEYS = tuple(Origin.model_fields)
 
 
 def bundled_profiles() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("[!_]*.yaml"))
+
+
+def presets() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.yaml"))
 
 
 def load_profile(name_or_path: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile:
@@ -56,8 +61,14 @@ def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
 
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> dict[str, Any]:
     """`base` with the values of `layer`, whose `origin` and `source` keys move to `origins`."""
+    if (preset := layer.get("preset")) is not None:
+        if preset not in presets():
+            raise InputError(f"{source}, preset", "is unknown", suggest(str(preset), presets()))
+        base = _overlay(base, read_mapping(_PRESETS / f"{preset}.yaml"), preset)
     merged = {**base, "origins": dict(base["origins"])}
     for section, entries in layer.items():
+        if section == "preset":
+            continue
         if section == "origins":
             raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
         if entries is None and isinstance(base.get(section), Mapping):

@@ -1,4 +1,4 @@
-"""What a profile holds. Torques, angles and speeds are on the link side unless named `motor`."""
+"""What a profile holds."""
 
 from typing import Annotated, Literal, Self
 
@@ -19,11 +19,26 @@ from dvidia_hw.robot.arm import (
     Vector,
 )
 from dvidia_hw.robot.kinematics import base_T_tool0
+from dvidia_hw.robot.robotiq import knuckle_count
+from dvidia_sim.profile.drive import (
+    Backlash,
+    Curve,
+    Delay,
+    Effect,
+    Friction,
+    Harness,
+    Heat,
+    Hysteresis,
+    Motor,
+    Servo,
+    Servoj,
+    Stiffness,
+)
 
 SCHEMA = "dvidia.profile/v1"
-LONGEST_DELAY_S = 0.1
+SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
+WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
 
-Delay = Annotated[NonNegative, Field(le=LONGEST_DELAY_S)]
 # Bounded to catch millimetres, and to keep a fit from hanging a gram on a long pole.
 Reach = Annotated[Number, Field(ge=-2, le=2)]
 Offset = tuple[Reach, Reach, Reach]
@@ -53,63 +68,51 @@ class Tool(Load):
     tcp_rpy_rad: Vector
 
 
-class Motor(Section):
-    gear_ratio: PerJoint[Positive]
-    motor_inertia_kgm2: PerJoint[Positive]
-    motor_torque_nm_a: PerJoint[Positive]
-    max_current_a: PerJoint[Positive]
+class Sensor(Effect):
+    """Six channels, each in its signal's unit. Switched off, it reports the true value."""
 
-    @property
-    def inertia_kgm2(self) -> Floats:
-        return np.multiply(self.motor_inertia_kgm2, np.square(self.gear_ratio))
-
-    @property
-    def torque_nm_a(self) -> Floats:
-        return np.multiply(self.motor_torque_nm_a, self.gear_ratio)
-
-
-class Effect(Section):
-    """A part of the plant that can be switched off alone."""
-
-    enabled: bool = True
+    gain: PerJoint[Number]
+    bias: PerJoint[Number]
+    delay_s: PerJoint[Delay]
+    filter_s: PerJoint[NonNegative]
+    interval_s: PerJoint[NonNegative]
+    noise: PerJoint[NonNegative]
+    resolution: PerJoint[NonNegative]
+    saturation: PerJoint[Positive | None]
+    dropout_share: PerJoint[Fraction]  # of updates
+    dropout_s: PerJoint[NonNegative]
 
 
-class Stiffness(Effect):
-    """The gear's slope is k1 up to torque t1, k2 up to t2, and k3 beyond."""
+class Gripper(Effect):
+    """A Robotiq 2F-85. Pairs are the values at request bytes 0 and 255."""
 
-    k1_nm_rad: PerJoint[Positive]
-    k2_nm_rad: PerJoint[Positive]
-    k3_nm_rad: PerJoint[Positive]
-    t1_nm: PerJoint[Positive]
-    t2_nm: PerJoint[Positive]
-    damping_nms_rad: PerJoint[NonNegative]
+    mount_xyz_m: Offset
+    mount_rpy_rad: Vector
+    delay_s: Annotated[NonNegative, Field(le=0.5)]
+    speed_counts_s: tuple[Positive, Positive]
+    force_n: tuple[Positive, Positive]
+    curve: Curve  # of count and gap
+    hysteresis_m: Annotated[NonNegative, Field(le=0.005)]
+    stiffness_n_m: Positive
+    damping_ns_m: NonNegative
+    pad_friction: Annotated[Positive, Field(le=5)]
+    detection_counts: NonNegative
+    running_a: NonNegative
+    force_n_a: Positive
 
     @model_validator(mode="after")
-    def _zones_in_order(self) -> Self:
-        if np.any(np.greater(self.t1_nm, self.t2_nm)):
-            raise ValueError("t1_nm must not exceed t2_nm")
-        if np.any(np.diff([self.k1_nm_rad, self.k2_nm_rad, self.k3_nm_rad], axis=0) < 0):
-            raise ValueError("a gear stiffens under load, so k1 <= k2 <= k3")
+    def _curve_fits_the_linkage(self) -> Self:
+        counts, gap_m = np.transpose(self.curve)
+        if counts[0] < 0 or counts[-1] > 255:
+            raise ValueError("the curve's counts must be bytes, from 0 to 255")
+        if np.any(np.diff(gap_m) >= 0) or gap_m[0] > WIDEST_GAP_M or gap_m[-1] < 0:
+            raise ValueError(f"the curve's gaps must fall, from at most {WIDEST_GAP_M} m to 0")
         return self
 
-
-class Friction(Effect):
-    coulomb_nm: PerJoint[NonNegative]
-    breakaway_ratio: PerJoint[Annotated[Number, Field(ge=1, le=10)]]
-    stribeck_rad_s: PerJoint[Positive]
-    stribeck_exponent: PerJoint[Annotated[Positive, Field(le=4)]]
-    viscous_nms_rad: PerJoint[NonNegative]
-
-
-class Servo(Section):
-    delay_s: PerJoint[Delay]
-    position_gain_1_s: PerJoint[NonNegative]
-    velocity_gain_1_s: PerJoint[NonNegative]  # times the rotor's inertia gives N·m·s/rad
-    integral_gain_1_s: PerJoint[NonNegative]
-    current_lag_s: PerJoint[Delay]
-    deadband_rad: PerJoint[NonNegative]
-    standstill_share: PerJoint[Fraction]
-    standstill_fade_s: PerJoint[Positive]
+    def gap_m(self, knuckle_rad: Floats) -> Floats:
+        """Between the pads' inner faces, midway between opening and closing."""
+        counts, gap_m = np.transpose(self.curve)
+        return np.asarray(np.interp(knuckle_count(knuckle_rad), counts, gap_m))
 
 
 class Profile(Section):
@@ -121,16 +124,30 @@ class Profile(Section):
     mount: Mount
     tool: Tool
     payload: Load
+    gripper: Gripper
+    collision: Effect
     motor: Motor
     stiffness: Stiffness
+    hysteresis: Hysteresis
+    backlash: Backlash
     friction: Friction
+    heat: Heat
+    harness: Harness
     servo: Servo
+    servoj: Servoj
+    position_sensor: Sensor
+    velocity_sensor: Sensor
+    current_sensor: Sensor
+    wrench_sensor: Sensor
     origins: dict[str, Origin]  # by `section.key`
 
     @model_validator(mode="after")
-    def _servo_fits_the_step(self) -> Self:
+    def _sections_agree(self) -> Self:
         if max(self.servo.velocity_gain_1_s) * self.step_s > 1:
             raise ValueError("servo.velocity_gain_1_s must not exceed 1 / step_s")
+        for ends, margin_rad in zip(self.arm.range_rad, self.harness.stop_margin_rad, strict=True):
+            if self.harness.enabled and ends and 2 * margin_rad >= ends[1] - ends[0]:
+                raise ValueError("harness.stop_margin_rad leaves no travel within arm.range_rad")
         return self
 
     @property

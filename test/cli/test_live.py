@@ -69,7 +69,7 @@ def test_the_three_commands_by_hand(start, node, log, robot, tmp_path):
 
     measured = {"joint_states", "tcp_pose_broadcaster/pose", "provenance"}
     assert published_by(node, "dvidia_play") == {
-        f"/replay/{t}" for t in {*measured, "joint_targets"}
+        f"/replay/{t}" for t in {*measured, "joint_targets", "rtde_wrench"}
     }
     assert published_by(node, "dvidia_shadow") == {f"/twin/{t}" for t in measured}
     assert published_by(node, "dvidia_monitor") == {"/fidelity/joint_residuals", "/diagnostics"}
@@ -99,6 +99,8 @@ def test_the_demo_calls_its_robot_synthetic(start, tmp_path):
     assert "out/demo/report.html" in printed
     assert report["evidence"]["synthetic"]
     assert report["duration_s"] == pytest.approx(10, abs=0.01)
+    assert 1e-4 < report["gripper"]["gap"]["rmse"] < 2e-3
+    assert report["wrench"]["force"]["rmse"] < 1
     assert 0.01 < report["pooled"]["current"]["rmse"] < 0.5
 
 

@@ -12,6 +12,7 @@ from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.spectrum import amplitude_spectrum
 from dvidia_hw import Channel, Signal
 from dvidia_hw.robot import poses
+from dvidia_sim import Twin
 from dvidia_sim.replaying import Replayer
 
 
@@ -33,7 +34,7 @@ def test_blocks_are_numpys_statistics(rows, tolerance):
 
 @given(st.lists(st.floats(0, 2.2), max_size=20), st.floats(-0.5, 0.5))
 def test_chunks_out_of_step_give_the_files_numbers(robot, ur5e, cuts_s, lead_s):
-    twin = Replayer(ur5e).feed(robot, last=True)
+    twin = Replayer(Twin(ur5e)).feed(robot, last=True)
     whole, live = Comparison(ur5e), Comparison(ur5e)
     whole.update(robot, twin)
     for a, b in pairwise([-9, *sorted(cuts_s), 9]):

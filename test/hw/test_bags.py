@@ -48,7 +48,7 @@ def of_type(messages, kind=STATES):
 
 
 def assert_holds(read, robot):
-    for signal, channel in robot.where(end_s=0.6).channels.items():
+    for signal, channel in robot.without(Signal.RTDE_WRENCH).where(end_s=0.6).channels.items():
         np.testing.assert_array_equal(read[signal].values, channel.values)
         assert read[signal].time_s - 1.8e9 == pytest.approx(channel.time_s, abs=1e-6)
 
@@ -72,7 +72,7 @@ def test_our_bag_keeps_its_values_and_its_mark(tmp_path, robot):
     write_recording(robot, tmp_path / "twin.mcap")
     read = read_recording(tmp_path / "twin.mcap")
     assert read.synthetic
-    for signal, channel in robot.channels.items():
+    for signal, channel in robot.without(Signal.RTDE_WRENCH).channels.items():
         np.testing.assert_array_equal(read[signal].values, channel.values)
 
 

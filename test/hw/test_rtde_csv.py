@@ -46,6 +46,7 @@ def test_a_log_reads_the_same_however_it_was_saved(log, robot, form):
     log.write_bytes(SAVED_AS[form](log.read_text()))
     read = read_recording(log)
     assert read.synthetic
+    robot = robot.without(Signal.WRENCH)
     assert read.channels.keys() == robot.channels.keys()
     for signal in set(robot.channels) - {Signal.TCP_POSE}:
         np.testing.assert_array_equal(read[signal].time_s, robot[signal].time_s)

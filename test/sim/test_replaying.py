@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_hw.traces.targets import TARGETS
-from dvidia_sim import replay
+from dvidia_sim import Twin, replay
 from dvidia_sim.replaying import Replayer
 
 
@@ -19,8 +19,8 @@ def only(trace, signals, rows=slice(None)):
 @given(st.lists(st.floats(0, 2.2), max_size=30), st.integers(1, 3), st.booleans())
 def test_chunks_give_what_the_whole_gives(robot, ur5e, cuts_s, logged, seeded):
     log = only(robot, [*TARGETS[:logged], *[Signal.POSITION] * seeded])
-    whole = Replayer(ur5e).feed(log, last=True)
-    replayer = Replayer(ur5e)
+    whole = Replayer(Twin(ur5e)).feed(log, last=True)
+    replayer = Replayer(Twin(ur5e))
     chunks = [replayer.feed(log.where(a, b)) for a, b in pairwise([-1, *sorted(cuts_s), 9])]
     pieced = Trace.join([*chunks, replayer.feed(Trace("", {}), last=True)])
     for signal in (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT):

@@ -14,8 +14,9 @@ from dvidia_hw import Signal
 from dvidia_hw.robot import poses
 from dvidia_sim import DivergenceError, Twin, load_profile, replay
 from dvidia_sim.kernel.compiling import source_digest
-from dvidia_sim.model.assembly import WORLD_T_BASE, arm_spec
+from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
+from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.loader import bundled_profiles
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
@@ -36,7 +37,7 @@ def test_mujoco_puts_the_tcp_where_the_kinematics_do(name, q):
         name, tool={"tcp_xyz_m": [0.01, 0.02, 0.1], "tcp_rpy_rad": [0.1, 0.2, 0.3]}
     )
     expected = poses.compose(WORLD_T_BASE, profile.base_T_tcp(q[None])[0])
-    found = site_pose(arm_spec(profile).compile(), q, "tcp")
+    found = site_pose(plant_spec(profile).compile(), q, "tcp")
     assert poses.distance_m(found, expected) < 1e-12
     assert poses.geodesic_rad(found, expected) < 1e-9
 
@@ -52,6 +53,7 @@ def test_the_ur5e_is_menageries_but_for_its_rounded_lengths(ur5e, q):
 def test_a_payload_adds_the_holding_current_of_virtual_work(q, gravity, mass_kg):
     com_m = [0.02, -0.03, 0.1]
     setup = {"mount": {"gravity_base_m_s2": gravity}, "tool": {"tcp_xyz_m": com_m}}
+    setup["collision"] = {"enabled": False}
     bare = load_profile("ur5e", **setup)
     loaded = load_profile("ur5e", **setup, payload={"mass_kg": mass_kg, "com_tool0_m": com_m})
 

@@ -5,6 +5,7 @@ arm:
   origin: datasheet
   source: Universal_Robots_ROS2_Description 2221ec0
   model: ur10
+  has_wrench_sensor: false
   origin_xyz_m:
     - [0, 0, 0.1273]
     - [0, 0, 0]
@@ -74,5 +75,10 @@ stiffness:
 friction:
   origin: assumed
   source: the middle of the UR5e's factory range at 0.01 and 3.2 rad/s, scaled by largest torque
-  coulomb_nm: [13, 13, 6, 2.4, 2.4, 2.4]
-  viscous_nms_rad: [9.3, 9.3, 4.2, 1.6, 1.6, 1.6]
+  coulomb_nm: [12, 12, 5.6, 2.2, 2.2, 2.2]
+  viscous_nm: [15, 15, 6.9, 2.6, 2.6, 2.6]
+
+heat:
+  resistance_ohm:
+    value: [0.088, 0.088, 0.3, 0.78, 0.78, 0.78]
+    source: borrowed from the nearest e-Series joint sizes, 4, 4, 3, 2, 2, 2

@@ -5,6 +5,7 @@ arm:
   origin: datasheet
   source: Universal_Robots_ROS2_Description 2221ec0
   model: ur3e
+  has_wrench_sensor: true
   origin_xyz_m:
     - [0, 0, 0.15185]
     - [0, 0, 0]
@@ -74,5 +75,13 @@ stiffness:
 friction:
   origin: assumed
   source: the middle of the UR5e's factory range at 0.01 and 3.2 rad/s, scaled by largest torque
-  coulomb_nm: [2.3, 2.3, 1.3, 0.42, 0.42, 0.42]
-  viscous_nms_rad: [1.5, 1.5, 0.83, 0.27, 0.27, 0.27]
+  coulomb_nm: [2.1, 2.1, 1.2, 0.39, 0.39, 0.39]
+  viscous_nm: [2.5, 2.5, 1.4, 0.44, 0.44, 0.44]
+
+heat:
+  resistance_ohm:
+    value: [0.78, 0.78, 1.65, 1.65, 1.65, 1.65]
+    source: borrowed from the nearest e-Series joint sizes, 2, 2, 1, 1, 1, 1
+  bus_v:
+    value: [48, 48, 48, 64, 64, 64]
+    source: raised so that the borrowed wrist motors reach this arm's rated speed

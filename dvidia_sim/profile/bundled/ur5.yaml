@@ -5,6 +5,7 @@ arm:
   origin: datasheet
   source: Universal_Robots_ROS2_Description 2221ec0
   model: ur5
+  has_wrench_sensor: false
   origin_xyz_m:
     - [0, 0, 0.089159]
     - [0, 0, 0]
@@ -77,8 +78,8 @@ stiffness:
 friction:
   origin: fitted
   source: *ntnu
-  coulomb_nm: [2.23, 7.03, 5.12, 0.653, 0.351, 0.783]
-  viscous_nms_rad: [16.3, 11.7, 7.94, 2.39, 2.42, 1.11]
+  coulomb_nm: [2.2, 7, 5.1, 0.65, 0.35, 0.78]
+  viscous_nm: [16, 12, 7.9, 2.4, 2.4, 1.1]
 
 servo:
   origin: fitted
@@ -88,3 +89,8 @@ servo:
   velocity_gain_1_s: [586, 586, 586, 327, 327, 327]
   standstill_share: [0.571, 0.571, 0.571, 0.136, 0.136, 0.136]
   standstill_fade_s: [0.583, 0.583, 0.583, 0.507, 0.507, 0.507]
+
+heat:
+  resistance_ohm:
+    value: [0.3, 0.3, 0.3, 1.65, 1.65, 1.65]
+    source: borrowed from the nearest e-Series joint sizes, 3, 3, 3, 1, 1, 1

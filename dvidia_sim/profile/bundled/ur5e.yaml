@@ -5,6 +5,7 @@ arm:
   origin: datasheet
   source: Universal_Robots_ROS2_Description 2221ec0
   model: ur5e
+  has_wrench_sensor: true
   origin_xyz_m:
     - [0, 0, 0.1625]
     - [0, 0, 0]
@@ -74,5 +75,11 @@ stiffness:
 friction:
   origin: assumed
   source: the middle of the UR5e's factory range at 0.01 and 3.2 rad/s
-  coulomb_nm: [6, 6, 6, 1.3, 1.3, 1.3]
-  viscous_nms_rad: [4.2, 4.2, 4.2, 0.83, 0.83, 0.83]
+  coulomb_nm: [5.6, 5.6, 5.6, 1.2, 1.2, 1.2]
+  viscous_nm: [6.9, 6.9, 6.9, 1.4, 1.4, 1.4]
+
+heat:
+  resistance_ohm:
+    value: [0.3, 0.3, 0.3, 1.65, 1.65, 1.65]
+    origin: datasheet
+    source: UR e-Series joint sizes 3, 3, 3, 1, 1, 1

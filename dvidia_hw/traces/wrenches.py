@@ -1,0 +1,37 @@
+"""Between RTDE's wrench and the UR driver's.
+
+RTDE's is in the axes of `base`, and taken at the flange where there is a sensor, else at the TCP.
+The driver's is at the TCP, in its axes.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot import poses
+from dvidia_hw.robot.arm import Arm
+from dvidia_hw.robot.kinematics import base_T_tool0
+from dvidia_hw.traces.interpolation import resample
+from dvidia_hw.traces.trace import Signal, Trace
+
+
+def with_both_wrenches(trace: Trace, arm: Arm, tool0_T_tcp: Floats) -> Trace:
+    """`trace`, with the one that it lacks worked out from the other."""
+    held = [signal for signal in (Signal.WRENCH, Signal.RTDE_WRENCH) if signal in trace]
+    if len(held) != 1 or Signal.POSITION not in trace:
+        return trace
+    given = trace[held[0]]
+    flange = base_T_tool0(arm, resample(trace[Signal.POSITION], given.time_s, Signal.POSITION))
+    tcp = poses.compose(flange, tool0_T_tcp)
+    base_R_tcp, lever_m = poses.rotation_of(tcp), (tcp - flange)[:, :3] * arm.has_wrench_sensor
+    force_n, torque_nm = given.values[:, :3].copy(), given.values[:, 3:].copy()
+    if held[0] is Signal.WRENCH:
+        other, force_n = Signal.RTDE_WRENCH, base_R_tcp.apply(force_n)
+        parts = [force_n, base_R_tcp.apply(torque_nm) + np.cross(lever_m, force_n)]
+    else:
+        other, torque_nm = Signal.WRENCH, torque_nm - np.cross(lever_m, force_n)
+        parts = [base_R_tcp.apply(part, inverse=True) for part in (force_n, torque_nm)]
+    return replace(
+        trace, channels={**trace.channels, other: replace(given, values=np.hstack(parts))}
+    )

@@ -1,0 +1,89 @@
+"""The controller's own model: six rigid links and a load, which may differ from the plant.
+
+This is the recursive Newton-Euler method. MuJoCo's would cost a fifth of the whole step.
+"""
+
+import math
+from typing import Annotated
+
+from dvidia_hw.arrays import Floats
+from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_sim.kernel.vectors import Vector, cross, into, plus, scaled, store, times, vector
+
+N = 6
+
+
+class Body(Record):
+    mass_kg: float
+    com_m: Annotated[Floats, 3]
+    inertia_kgm2: Annotated[Floats, 9]  # about the centre of mass
+
+
+class Link(Record):
+    origin_m: Annotated[Floats, 3]
+    parent_R_joint: Annotated[Floats, 9]
+    body: Body
+    # The motion asked for, and the torque that it takes.
+    q_rad: float
+    qd_rad_s: float
+    qdd_rad_s2: float
+    torque_nm: float
+    # Between the two passes.
+    parent_R_link: Annotated[Floats, 9]
+    force_n: Annotated[Floats, 3]
+    moment_nm: Annotated[Floats, 3]
+
+
+class RigidArm(Record):
+    gravity_base_m_s2: Annotated[Floats, 3]
+    links: Annotated[list[Link], N]
+    load: Body  # in tool0
+    gravity_tool0_m_s2: Annotated[Floats, 3]
+
+
+@compiled
+def newton_euler(arm: RigidArm) -> None:
+    """Set each link's `torque_nm`. Every vector is in the axes of its own link."""
+    gravity = vector(arm.gravity_base_m_s2)
+    w = wd = (0.0, 0.0, 0.0)
+    a = scaled(-1.0, gravity)
+    for j in range(N):
+        link = arm.links[j]
+        R, fixed = link.parent_R_link, link.parent_R_joint
+        c, s = math.cos(link.q_rad), math.sin(link.q_rad)
+        for row in (0, 3, 6):
+            x, y = fixed[row], fixed[row + 1]
+            store((c * x + s * y, c * y - s * x, fixed[row + 2]), R, row)
+        a, gravity = into(R, _carried(a, w, wd, vector(link.origin_m))), into(R, gravity)
+        spin = (0.0, 0.0, link.qd_rad_s)
+        w = plus(into(R, w), spin)
+        wd = plus(plus(into(R, wd), cross(w, spin)), (0.0, 0.0, link.qdd_rad_s2))
+        force_n, moment_nm = _wrench(link.body, a, w, wd)
+        store(force_n, link.force_n, 0)
+        store(moment_nm, link.moment_nm, 0)
+    store(gravity, arm.gravity_tool0_m_s2, 0)
+
+    force_n, moment_nm = _wrench(arm.load, a, w, wd)
+    for j in range(N - 1, -1, -1):
+        link = arm.links[j]
+        moment_nm = plus(moment_nm, vector(link.moment_nm))
+        link.torque_nm = moment_nm[2]
+        force_n = times(link.parent_R_link, plus(force_n, vector(link.force_n)))
+        moment_nm = plus(
+            times(link.parent_R_link, moment_nm), cross(vector(link.origin_m), force_n)
+        )
+
+
+@compiled
+def _carried(a: Vector, w: Vector, wd: Vector, point_m: Vector) -> Vector:
+    """The acceleration of a point on a body whose origin has `a`."""
+    return plus(a, plus(cross(wd, point_m), cross(w, cross(w, point_m))))
+
+
+@compiled
+def _wrench(body: Body, a: Vector, w: Vector, wd: Vector) -> tuple[Vector, Vector]:
+    """The force and the moment about its link's origin that move a body so."""
+    com_m = vector(body.com_m)
+    force_n = scaled(body.mass_kg, _carried(a, w, wd, com_m))
+    spin_nm = plus(times(body.inertia_kgm2, wd), cross(w, times(body.inertia_kgm2, w)))
+    return force_n, plus(spin_nm, cross(com_m, force_n))

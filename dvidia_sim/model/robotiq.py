@@ -1,0 +1,50 @@
+"""Menagerie's 2F-85 on our arm. The kernel drives it, in place of its own actuator."""
+
+import mujoco
+import numpy as np
+from scipy.optimize import leastsq
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot import poses
+from dvidia_sim.kernel.fingers import FIRST_HINGE, HINGES
+from dvidia_sim.model.menagerie import ROBOTIQ_2F85, whole_spec
+from dvidia_sim.model.specs import attach, placed
+from dvidia_sim.profile.schema import Gripper
+
+PREFIX = "gripper/"
+# Collision bits that a user's scene is unlikely to use. The linkage meets everything but itself,
+# and the pads meet each other too.
+ANYTHING, LINKAGE, _PAD = 1, 1 << 29, 1 << 30
+# Menagerie's joints give 3.5 mm under half of the real gripper's force.
+_STIFF_SOLIMP, _STIFF_S = (0.999, 0.9999), 0.002
+
+
+def add_gripper(spec: mujoco.MjSpec, gripper: Gripper) -> None:
+    hand = whole_spec(ROBOTIQ_2F85)
+    spec.option.cone, spec.option.impratio = hand.option.cone, hand.option.impratio
+    for element in (*hand.actuators, *hand.tendons):
+        hand.delete(element)
+    for geom in hand.geoms:
+        if geom.contype:
+            is_pad = "pad" in geom.name
+            geom.contype, geom.conaffinity = LINKAGE | _PAD * is_pad, ANYTHING | _PAD * is_pad
+            if is_pad:
+                geom.friction[0], geom.solref[0] = gripper.pad_friction, _STIFF_S
+    for equality in hand.equalities:
+        equality.solimp[:2] = _STIFF_SOLIMP
+    tool0_T_mount = poses.from_rpy(gripper.mount_xyz_m, gripper.mount_rpy_rad)
+    attach(spec, hand, PREFIX, frame=spec.body("tool0").add_frame(**placed(tool0_T_mount)))
+
+
+def pose_linkage(model: mujoco.MjModel, data: mujoco.MjData, driver_rad: float) -> None:
+    """Set the fingers' hinges so that both loops close, with the couplers on their stops."""
+    loop = model.equality(0)
+
+    def mismatch_m(free_rad: Floats) -> Floats:
+        data.qpos[FIRST_HINGE : FIRST_HINGE + HINGES] = np.tile([driver_rad, 0, *free_rad], 2)
+        mujoco.mj_kinematics(model, data)
+        ends = zip((*loop.obj1id, *loop.obj2id), loop.data[:6].reshape(2, 3), strict=True)
+        first, second = (data.xpos[b] + data.xmat[b].reshape(3, 3) @ at for b, at in ends)
+        return np.asarray(first - second)
+
+    mismatch_m(leastsq(mismatch_m, (driver_rad, -driver_rad), epsfcn=1e-10)[0])

@@ -1,0 +1,38 @@
+"""Scenes: MJCF files whose world is the arm's `base_link`."""
+
+from pathlib import Path
+
+import mujoco
+
+from dvidia_hw.errors import InputError
+from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
+from dvidia_sim.model.specs import attach
+
+PREFIX = "scene/"
+_BUNDLED = Path(__file__).parent / "scenes"
+
+
+def bundled_scenes() -> list[str]:
+    return sorted(path.stem for path in _BUNDLED.glob("*.xml"))
+
+
+def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
+    path = Path(name_or_path)
+    if str(name_or_path) in bundled_scenes():
+        path = _BUNDLED / f"{name_or_path}.xml"
+    if not path.is_file():
+        remedy = f"give an MJCF file or a bundled name: {', '.join(bundled_scenes())}"
+        raise InputError(path, "no such scene", remedy)
+    try:
+        scene = mujoco.MjSpec.from_file(str(path.absolute()))
+        scene.copy().compile()  # Alone, so that its faults are told as its own.
+        for key in scene.keys:
+            scene.delete(key)
+        for geom in scene.geoms:
+            geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
+        attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame())
+    except (ValueError, UnicodeError) as error:
+        cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
+        raise InputError(
+            path, cause, "correct it, and save it as UTF-8 with the ending .xml"
+        ) from None

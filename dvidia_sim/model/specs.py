@@ -1,0 +1,37 @@
+"""Our conventions in MjSpec's terms."""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot import poses
+
+WORLD_T_BASE = poses.from_rpy((0, 0, 0), (0, 0, np.pi))
+
+
+def placed(parent_T_child: Floats) -> dict[str, Floats]:
+    """A pose as MjSpec's `pos` and scalar-first `quat`."""
+    return {"pos": parent_T_child[:3], "quat": np.roll(parent_T_child[3:], 1)}
+
+
+def pose_of(element: Any) -> Floats:
+    """The world pose of a site or body of mjData, or of its `data.site(...)` view."""
+    return poses.pose(element.xpos, Rotation.from_matrix(element.xmat.reshape(3, 3)))
+
+
+def principal_axes(inertia_kgm2: Floats) -> tuple[Floats, Floats]:
+    """A body's `inertia` and `iquat`."""
+    moments, axes = np.linalg.eigh(inertia_kgm2)
+    axes[:, 0] *= np.sign(np.linalg.det(axes))
+    # A flat plate lies on the triangle inequality, which rounding must not break.
+    moments[2] = min(moments[2], moments[0] + moments[1])
+    return moments, Rotation.from_matrix(axes).as_quat(scalar_first=True)
+
+
+def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, **place: Any) -> None:
+    """Attach `child` at a `site` or `frame`. The parent's options hold for both."""
+    child.option, child.visual = parent.option, parent.visual
+    parent.attach(child, prefix=prefix, **place)

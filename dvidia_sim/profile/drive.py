@@ -1,0 +1,138 @@
+"""The sections of a profile that describe a joint's drive and its control.
+
+Torques, angles and speeds are on the link side unless named `motor`.
+"""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.arm import Fraction, NonNegative, Number, PerJoint, Positive, Section
+from dvidia_sim.kernel.tables import MOST_POINTS
+
+
+def _rising(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+    if np.any(np.diff([x for x, _ in points]) <= 0):
+        raise ValueError("the first number of each point must rise")
+    return points
+
+
+Delay = Annotated[NonNegative, Field(le=0.1)]
+Play = Annotated[NonNegative, Field(le=0.05)]  # Bounded to catch arcminutes and degrees.
+Celsius = Annotated[Number, Field(ge=-40, le=150)]
+Curve = Annotated[
+    tuple[tuple[Number, Number], ...],
+    Field(min_length=2, max_length=MOST_POINTS),
+    AfterValidator(_rising),
+]
+
+
+class Motor(Section):
+    gear_ratio: PerJoint[Positive]
+    motor_inertia_kgm2: PerJoint[Positive]
+    motor_torque_nm_a: PerJoint[Positive]
+    max_current_a: PerJoint[Positive]
+
+    @property
+    def inertia_kgm2(self) -> Floats:
+        return np.multiply(self.motor_inertia_kgm2, np.square(self.gear_ratio))
+
+    @property
+    def torque_nm_a(self) -> Floats:
+        return np.multiply(self.motor_torque_nm_a, self.gear_ratio)
+
+
+class Effect(Section):
+    """A part of the plant that can be switched off alone."""
+
+    enabled: bool = True
+
+
+class Stiffness(Effect):
+    """The gear's slope is k1 up to torque t1, k2 up to t2, and k3 beyond."""
+
+    k1_nm_rad: PerJoint[Positive]
+    k2_nm_rad: PerJoint[Positive]
+    k3_nm_rad: PerJoint[Positive]
+    t1_nm: PerJoint[Positive]
+    t2_nm: PerJoint[Positive]
+    damping_nms_rad: PerJoint[NonNegative]
+
+    @model_validator(mode="after")
+    def _zones_in_order(self) -> Self:
+        if np.any(np.greater(self.t1_nm, self.t2_nm)):
+            raise ValueError("t1_nm must not exceed t2_nm")
+        if np.any(np.diff([self.k1_nm_rad, self.k2_nm_rad, self.k3_nm_rad], axis=0) < 0):
+            raise ValueError("a gear stiffens under load, so k1 <= k2 <= k3")
+        return self
+
+
+class Hysteresis(Effect):
+    lost_motion_rad: PerJoint[Play]  # the loop's width at zero torque
+
+
+class Backlash(Effect):
+    width_rad: PerJoint[Play]
+    restitution: PerJoint[Annotated[Fraction, Field(ge=0.01)]]
+
+
+class Friction(Effect):
+    coulomb_nm: PerJoint[NonNegative]
+    load_share: PerJoint[Annotated[Fraction, Field(le=0.5)]]
+    breakaway_ratio: PerJoint[Annotated[Number, Field(ge=1, le=10)]]
+    stribeck_rad_s: PerJoint[Positive]
+    stribeck_exponent: PerJoint[Annotated[Positive, Field(le=4)]]
+    viscous_nm: PerJoint[NonNegative]  # at 1 rad/s
+    viscous_exponent: PerJoint[Annotated[Fraction, Field(ge=0.1)]]
+
+
+class Heat(Effect):
+    """Resistance, torque per ampere and friction are the profile's at 25 °C."""
+
+    start_c: PerJoint[Celsius]
+    ambient_c: PerJoint[Celsius]
+    resistance_ohm: PerJoint[Positive]
+    resistance_1_k: PerJoint[Annotated[NonNegative, Field(le=0.01)]]
+    torque_1_k: PerJoint[Annotated[Number, Field(ge=-0.005, le=0)]]
+    viscous_1_k: PerJoint[Annotated[Number, Field(ge=-0.1, le=0.1)]]
+    winding_k_w: PerJoint[Annotated[Number, Field(ge=0.05, le=50)]]
+    winding_time_s: PerJoint[Annotated[Number, Field(ge=0.1)]]
+    housing_k_w: PerJoint[Annotated[Number, Field(ge=0.05, le=50)]]
+    housing_time_s: PerJoint[Annotated[Number, Field(ge=5)]]
+    bus_v: PerJoint[Positive]
+
+
+class Harness(Effect):
+    """The torque that it takes to hold the link is the spring's plus the table's."""
+
+    spring_nm_rad: PerJoint[NonNegative]
+    rest_rad: PerJoint[Number]
+    table: PerJoint[Curve | None]  # of angle and torque
+    hysteresis_nm: PerJoint[NonNegative]
+    hysteresis_rad: PerJoint[Annotated[Number, Field(ge=1e-4)]]
+    stop_margin_rad: PerJoint[NonNegative]  # ahead of arm.range_rad
+    stop_nm_rad: PerJoint[Positive]
+
+
+class Servo(Section):
+    feedback: PerJoint[Literal["motor", "link", "both"]]
+    delay_s: PerJoint[Delay]
+    position_gain_1_s: PerJoint[NonNegative]
+    link_gain_1_s: PerJoint[Annotated[NonNegative, Field(le=100)]]
+    velocity_gain_1_s: PerJoint[NonNegative]  # times the rotor's inertia gives N·m·s/rad
+    integral_gain_1_s: PerJoint[NonNegative]
+    current_lag_s: PerJoint[Delay]
+    deadband_rad: PerJoint[NonNegative]
+    standstill_share: PerJoint[Fraction]
+    standstill_fade_s: PerJoint[Positive]
+
+
+class Servoj(Effect):
+    """From setpoint to target."""
+
+    delay_s: PerJoint[Delay]
+    gain_1_s2: PerJoint[Annotated[Number, Field(ge=100, le=2000)]]
+    lookahead_s: PerJoint[Annotated[Number, Field(ge=0.01, le=0.2)]]
+    max_acceleration_rad_s2: PerJoint[Positive]
