@@ -17,6 +17,8 @@ FREE = [
     ("motor", "motor_torque_nm_a", BY_SIZE, (0.1, 0.08), (0.06, 0.16)),
     ("friction", "coulomb_nm", EACH, (7, 2), (0.3, 20)),
     ("friction", "viscous_nm", EACH, (8, 1.5), (0.1, 40)),
+    ("friction", "viscous_exponent", BY_SIZE, (0.6, 0.6), (0.2, 1)),
+    ("friction", "load_share", BY_SIZE, (0.03, 0.03), (0.002, 0.3)),
     ("servo", "delay_s", EACH, (5e-4, 5e-4), (1e-4, 2e-3)),
     ("servo", "position_gain_1_s", BY_SIZE, (60, 60), (10, 150)),
     ("servo", "velocity_gain_1_s", BY_SIZE, (300, 300), (100, 600)),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dvidia_cli import demo, inspect, monitor, play, score, shadow, simulate
+from dvidia_cli import audit, demo, inspect, monitor, play, score, shadow, simulate, view
 
 app = typer.Typer(
     help="A MuJoCo twin of a UR arm, and a measure of how far it is from the robot.",
@@ -20,6 +20,8 @@ for command in (
     play.play,
     shadow.shadow,
     monitor.monitor,
+    view.view,
+    audit.audit,
 ):
     app.command()(command)
 

@@ -1,6 +1,5 @@
 """From a recording to a report."""
 
-import hashlib
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -88,7 +87,7 @@ def _evidence(real: Trace, profile: Profile) -> dict[str, Any]:
         "held_out": None,
         "profile": profile.name,
         "arm": profile.arm.model,
-        "profile_sha256": hashlib.sha256(profile.model_dump_json().encode()).hexdigest(),
+        "profile_sha256": profile.sha256,
         "origins": {kind: origins[kind] for kind in ("datasheet", "fitted", "assumed")},
         "fitted_on": sorted(
             {o.source for o in profile.origins.values() if o.origin == "fitted" and o.source}

@@ -47,12 +47,16 @@ class JointState(Record):
     gear_nm: float
     friction_nm: float
     stuck: bool
-    # Carried across mj_step: rotor acceleration = free + coupling * link acceleration, and
-    # gear torque = applied - armature * link acceleration.
+    # For this step, as pairs of a constant and a factor: the gear's torque against the wind-up's
+    # acceleration; then the rotor's acceleration, and both torques on the link, against the link's.
+    law_nm: float
+    law_kgm2: float
     free_rad_s2: float
     coupling: float
     applied_nm: float
     armature_kgm2: float
+    harness_nm: float
+    harness_kgm2: float
 
 
 @compiled
@@ -71,22 +75,12 @@ def regulate_current(joint: Joint, state: JointState, wanted_a: float) -> None:
 
 
 @compiled
-def load_link(
-    joint: Joint, state: JointState, link_rad: float, braked: bool, h: float
-) -> tuple[float, float]:
-    """The torque and the armature that stand for drive and harness during this step."""
-    _eliminate_rotor(joint, state, link_rad, braked, h)
+def prepare_joint(joint: Joint, state: JointState, link_rad: float, braked: bool, h: float) -> None:
     kgm2 = state.link_kgm2 + joint.rotor_inertia_kgm2
-    harness_nm, harness_kgm2 = harness_law(
+    state.harness_nm, state.harness_kgm2 = harness_law(
         joint.harness, state.harness, link_rad, state.link_rad_s, kgm2, h
     )
-    return state.applied_nm - harness_nm, state.armature_kgm2 + harness_kgm2
 
-
-@compiled
-def _eliminate_rotor(
-    joint: Joint, state: JointState, link_rad: float, braked: bool, h: float
-) -> None:
     J, link_kgm2 = joint.rotor_inertia_kgm2, state.link_kgm2
     motor_nm = torque_nm_a(joint, state) * state.current_a
     # How each side would accelerate with no gear, if its other loads stay as they last were.
@@ -112,14 +106,43 @@ def _eliminate_rotor(
     thickness = viscosity(joint.heat, state.heat)
     limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s, state.gear_nm, thickness)
     state.stuck = braked or abs(needed_nm) < limit_nm
+    state.friction_nm = needed_nm if state.stuck else math.copysign(limit_nm, needed_nm)
+    state.law_nm, state.law_kgm2 = gear_nm, gear_kgm2
+    _eliminate_rotor(joint, state, h)
+
+
+@compiled
+def _eliminate_rotor(joint: Joint, state: JointState, h: float) -> None:
     if state.stuck:
-        state.friction_nm, state.free_rad_s2, state.coupling = needed_nm, stop_rad_s2, 0.0
+        state.free_rad_s2, state.coupling = -state.rotor_rad_s / h, 0.0
     else:
-        state.friction_nm = math.copysign(limit_nm, needed_nm)
-        state.free_rad_s2 = (motor_nm - state.friction_nm - gear_nm) / (J + gear_kgm2)
-        state.coupling = gear_kgm2 / (J + gear_kgm2)
-    state.applied_nm = gear_nm + gear_kgm2 * state.free_rad_s2
-    state.armature_kgm2 = gear_kgm2 * (1 - state.coupling)
+        net_nm = torque_nm_a(joint, state) * state.current_a - state.friction_nm - state.law_nm
+        kgm2 = joint.rotor_inertia_kgm2 + state.law_kgm2
+        state.free_rad_s2, state.coupling = net_nm / kgm2, state.law_kgm2 / kgm2
+    state.applied_nm = state.law_nm + state.law_kgm2 * state.free_rad_s2
+    state.armature_kgm2 = state.law_kgm2 * (1 - state.coupling)
+
+
+@compiled
+def correct_friction(joint: Joint, state: JointState, link_rad_s2: float, h: float) -> bool:
+    """Friction was chosen on a guess at the load. If it would drive the rotor, choose again."""
+    if state.stuck or state.friction_nm == 0:
+        return False
+    after_rad_s = state.rotor_rad_s + h * (state.free_rad_s2 + state.coupling * link_rad_s2)
+    if after_rad_s * state.friction_nm < 0:
+        state.stuck = True
+    elif (state.rotor_rad_s + after_rad_s) * state.friction_nm < 0:
+        state.friction_nm = 0.0  # It turns round late in the step, so friction about cancels.
+    else:
+        return False
+    _eliminate_rotor(joint, state, h)
+    return True
+
+
+@compiled
+def link_load(state: JointState) -> tuple[float, float]:
+    """The torque and the armature that stand for drive and harness during this step."""
+    return state.applied_nm - state.harness_nm, state.armature_kgm2 + state.harness_kgm2
 
 
 @compiled
@@ -129,9 +152,5 @@ def advance_rotor(joint: Joint, state: JointState, link_rad_s: float, h: float) 
     state.link_rad_s = link_rad_s
     state.gear_nm = state.applied_nm - state.armature_kgm2 * state.link_rad_s2
     state.rotor_rad_s += h * (state.free_rad_s2 + state.coupling * state.link_rad_s2)
-    if not state.stuck and state.rotor_rad_s * state.friction_nm < 0:
-        state.rotor_rad_s = (
-            0.0  # The load was misjudged. Friction can stop a rotor, never drive it.
-        )
     state.rotor_rad += h * state.rotor_rad_s
     warm(joint.heat, state.heat, state.current_a, abs(state.friction_nm * state.rotor_rad_s), h)

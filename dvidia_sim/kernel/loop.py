@@ -8,7 +8,7 @@ from dvidia_sim.kernel.control import control, plan
 from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.fingers import load_fingers, rest_fingers
 from dvidia_sim.kernel.gripper import control_gripper
-from dvidia_sim.kernel.joint import advance_rotor, load_link
+from dvidia_sim.kernel.joint import advance_rotor, correct_friction, link_load, prepare_joint
 from dvidia_sim.kernel.layout import (
     CURRENT,
     POSITION,
@@ -20,7 +20,7 @@ from dvidia_sim.kernel.layout import (
     Reading,
     State,
 )
-from dvidia_sim.kernel.mujoco_api import Physics, mj_step, outside_force_n
+from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, outside_force_n
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.sensor import calibrated, sense
 from dvidia_sim.kernel.wrist import move_to_tcp, weight_wrench
@@ -49,16 +49,15 @@ def run(
         plan(parameters, state, lines, plant, mode, commands[row])
         control(parameters, state, lines, plant, mode, commands[row], reading)
         for j in range(N):
-            plant.qfrc_applied[j], plant.armature[j] = load_link(
-                parameters.joints[j], state.joints[j], plant.qpos[j], mode == Mode.BRAKED, h
-            )
+            braked = mode == Mode.BRAKED
+            prepare_joint(parameters.joints[j], state.joints[j], plant.qpos[j], braked, h)
         if gripper.enabled:
             remember(lines.requests, state.step, 0, state.gripper.request)
             request = int(recall(lines.requests, state.step, 0, gripper.delay_steps))
             control_gripper(gripper, state.gripper, plant, request, h)
             load_fingers(gripper.fingers, state.gripper.fingers, plant, h)
 
-        mj_step(plant.model, plant.data)
+        _step_links(parameters, state, plant)
 
         for j in range(N):
             joint, own = parameters.joints[j], state.joints[j]
@@ -78,6 +77,21 @@ def run(
         _measure(parameters, state, lines.sensors, plant, reading)
         state.step += 1
     return -1
+
+
+@compiled
+def _step_links(parameters: Parameters, state: State, plant: Physics) -> None:
+    """`mj_step`, solved again where friction was misjudged: rarely, and once a joint at most."""
+    misjudged = True
+    while misjudged:
+        for j in range(N):
+            plant.qfrc_applied[j], plant.armature[j] = link_load(state.joints[j])
+        mj_forward(plant.model, plant.data)
+        misjudged = False
+        for j in range(N):
+            joint, own = parameters.joints[j], state.joints[j]
+            misjudged |= correct_friction(joint, own, plant.qacc[j], parameters.step_s)
+    mj_Euler(plant.model, plant.data)
 
 
 @compiled

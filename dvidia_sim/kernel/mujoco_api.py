@@ -20,7 +20,8 @@ load_library_permanently(
     str(next(p for name in ("libmujoco.*", "mujoco.dll") for p in _PACKAGE.glob(name)))
 )
 
-mj_step = ExternalFunction("mj_step", void(uintp, uintp))
+mj_forward = ExternalFunction("mj_forward", void(uintp, uintp))
+mj_Euler = ExternalFunction("mj_Euler", void(uintp, uintp))
 mj_kinematics = ExternalFunction("mj_kinematics", void(uintp, uintp))
 mj_comPos = ExternalFunction("mj_comPos", void(uintp, uintp))
 mj_comVel = ExternalFunction("mj_comVel", void(uintp, uintp))

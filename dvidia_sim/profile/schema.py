@@ -1,5 +1,6 @@
 """What a profile holds."""
 
+import hashlib
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -149,6 +150,10 @@ class Profile(Section):
             if self.harness.enabled and ends and 2 * margin_rad >= ends[1] - ends[0]:
                 raise ValueError("harness.stop_margin_rad leaves no travel within arm.range_rad")
         return self
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
     @property
     def tool0_T_tcp(self) -> Floats:

@@ -11,6 +11,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from dvidia_fidelity import score
@@ -151,3 +152,26 @@ def test_a_best_effort_volatile_publisher_is_heard(node, namespace):
         publisher.publish(state)
         time.sleep(0.02)
     assert heard[Signal.POSITION].values[0].tolist() == [5, 4, 3, 2, 1, 0]
+
+
+def test_the_shadow_follows_a_forward_controllers_commands(start, node, ur5e):
+    twin, home = [], list(ur5e.arm.home_rad)
+    node.create_subscription(JointState, "/twin/joint_states", twin.append, 1000)
+    states = node.create_publisher(JointState, "/joint_states", 10)
+    commands = node.create_publisher(Float64MultiArray, "/forward_position_controller/commands", 10)
+
+    def report():
+        state = JointState(name=JOINTS, position=home)
+        state.header.stamp = node.get_clock().now().to_msg()
+        states.publish(state)
+
+    node.create_timer(0.008, report)
+    start("shadow")
+    spin_until(node, lambda: commands.get_subscription_count() and states.get_subscription_count())
+    while not twin:
+        commands.publish(Float64MultiArray(data=np.add(home, 0.1).tolist()))
+        sent_s = time.monotonic()
+        spin_until(node, lambda sent_s=sent_s: twin or time.monotonic() > sent_s + 1)
+    spin_until(node, lambda: len(twin) > 400)
+    assert twin[0].position[:6] == pytest.approx(home, abs=1e-6)
+    assert twin[-1].position[:6] == pytest.approx(np.add(home, 0.1), abs=1e-4)

@@ -47,7 +47,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(page, robot, ur5e, tmp_p
     lines = [
         figure.locator(".subplot path.js-line").count() for figure in page.locator(".figure").all()
     ]
-    assert lines == [12] * 4 + [6] * 3 + [2] + [6] * 3
+    assert lines == [12] * 5 + [6] * 3 + [2] + [6] * 3
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_a_push_is_read_at_the_tcp_in_its_axes_and_by_rtde_at_the_flange_in_base
 
 def test_a_known_payload_reads_zero_in_any_pose_and_an_unknown_one_its_weight():
     payload = {"mass_kg": 2, "com_tool0_m": [0.03, 0, 0.15]}
-    twin = Twin(load_profile(payload=payload, stiffness=OFF, hysteresis=OFF))
+    twin = Twin(load_profile(payload=payload, stiffness=OFF, hysteresis=OFF, collision=OFF))
     for q in np.random.default_rng(0).uniform(-0.8, 0.8, (5, 6)) + twin.profile.arm.home_rad:
         twin.reset(q)
         assert abs(hold(twin, 0.1, q)["wrench"][-1]).max() < 1e-3

@@ -58,7 +58,7 @@ motor:
   gear_ratio: 101
   motor_inertia_kgm2: [0.00018774, 0.00018774, 0.00018774, 2.0767e-5, 2.0767e-5, 2.0767e-5]
   motor_torque_nm_a:
-    value: [0.103, 0.103, 0.103, 0.0621, 0.0621, 0.0621]
+    value: [0.102, 0.102, 0.102, 0.106, 0.106, 0.106]
     origin: fitted
     source: &ntnu paths b and c of the UR5 logs in kkufieta/ur5_modeling_force_estimate
   max_current_a:
@@ -78,17 +78,19 @@ stiffness:
 friction:
   origin: fitted
   source: *ntnu
-  coulomb_nm: [2.2, 7, 5.1, 0.65, 0.35, 0.78]
-  viscous_nm: [16, 12, 7.9, 2.4, 2.4, 1.1]
+  coulomb_nm: [3.21, 2.76, 1.77, 0.564, 0.623, 0.797]
+  viscous_nm: [14.3, 14.5, 12.8, 4.08, 3.31, 2.58]
+  viscous_exponent: [0.491, 0.491, 0.491, 0.441, 0.441, 0.441]
+  load_share: [0.0304, 0.0304, 0.0304, 0.0107, 0.0107, 0.0107]
 
 servo:
   origin: fitted
   source: *ntnu
-  delay_s: [0.000475, 0.000433, 0.000448, 0.000886, 0.000911, 0.000615]
-  position_gain_1_s: [76.3, 76.3, 76.3, 98.7, 98.7, 98.7]
-  velocity_gain_1_s: [586, 586, 586, 327, 327, 327]
-  standstill_share: [0.571, 0.571, 0.571, 0.136, 0.136, 0.136]
-  standstill_fade_s: [0.583, 0.583, 0.583, 0.507, 0.507, 0.507]
+  delay_s: [0.000475, 0.000452, 0.000454, 0.000887, 0.000912, 0.000612]
+  position_gain_1_s: [53.5, 53.5, 53.5, 102, 102, 102]
+  velocity_gain_1_s: [173, 173, 173, 358, 358, 358]
+  standstill_share: [0.148, 0.148, 0.148, 0.231, 0.231, 0.231]
+  standstill_fade_s: [2.91, 2.91, 2.91, 8.29, 8.29, 8.29]
 
 heat:
   resistance_ohm:

@@ -1,0 +1,1 @@
+"""What can be checked of a twin with no robot: structure, numerics and speed."""

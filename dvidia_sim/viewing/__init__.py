@@ -1,0 +1,1 @@
+"""Pictures of the twin: in MuJoCo's viewer, or in a file."""

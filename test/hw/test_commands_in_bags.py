@@ -1,0 +1,128 @@
+"""Setpoints, wrenches and the gripper, as the drivers' topics carry them."""
+
+import numpy as np
+import pytest
+from rosbags import rosbag2
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+from dvidia_fidelity import score
+from dvidia_hw import JOINTS, InputError, Signal, read_recording
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.robotiq import KNUCKLE
+from dvidia_hw.traces import wire
+
+STATE = graph.CONTROLLER_STATE.type
+POINTS = {
+    "jazzy": ("reference", "feedback", "error", "output"),
+    "humble": ("reference", "feedback", "error", "output", "desired", "actual"),
+    "early humble": ("desired", "actual", "error"),
+}
+HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
+EPOCH_S = 1.8e9
+
+
+@pytest.fixture
+def bag(tmp_path):
+    """Write rows of time, topic and message, beside a second of an arm that stands at home."""
+
+    def write(rows, types=None, names=JOINTS, extra=()):
+        types, connections = types or wire.jazzy_types(), {}
+        for t in 0.002 * np.arange(500):
+            position = np.r_[HOME, extra(t) if extra else []]
+            rows.append(
+                (t, "/joint_states", wire.joint_state(EPOCH_S + t, names, position, None, None))
+            )
+        with rosbag2.Writer(tmp_path / "bag", version=9) as writer:
+            for t, name, message in sorted(rows, key=lambda row: row[0]):
+                kind = message.__msgtype__
+                if name not in connections:
+                    connections[name] = writer.add_connection(name, kind, typestore=types)
+                raw = types.serialize_cdr(message, kind)
+                writer.write(connections[name], wire.nanoseconds(EPOCH_S + t), raw)
+        return tmp_path / "bag"
+
+    return write
+
+
+def controller_states(layout="jazzy", name="/scaled_joint_trajectory_controller/controller_state"):
+    types, fields = get_typestore(Stores.ROS2_JAZZY), POINTS[layout]
+    definition = "std_msgs/Header header\nstring[] joint_names\n"
+    definition += "".join(f"trajectory_msgs/JointTrajectoryPoint {field}\n" for field in fields)
+    types.register(get_types_from_msg(definition + "float64 speed_scaling_factor", STATE))
+
+    def point(positions):
+        empty = dict.fromkeys(("velocities", "accelerations", "effort"), wire.array(None))
+        zero = wire.message("builtin_interfaces/msg/Duration", sec=0, nanosec=0)
+        kind = "trajectory_msgs/msg/JointTrajectoryPoint"
+        return wire.message(kind, positions=wire.array(positions), time_from_start=zero, **empty)
+
+    def state(t):
+        points = [point((HOME + 0.1 * t)[::-1])] + [point(np.zeros(6))] * (len(fields) - 1)
+        return types.types[STATE](wire.header(EPOCH_S + t), list(JOINTS[::-1]), *points, 1.0)
+
+    return [(t, name, state(t)) for t in 0.02 * np.arange(50)], types
+
+
+def forward(t, values, controller="forward_position_controller"):
+    layout = wire.message("std_msgs/msg/MultiArrayLayout", dim=[], data_offset=0)
+    message = wire.message(graph.FORWARD_COMMANDS.type, layout=layout, data=wire.array(values))
+    return t, f"/{controller}/commands", message
+
+
+@pytest.mark.parametrize("layout", POINTS)
+def test_a_trajectory_controllers_reference_is_a_setpoint(bag, layout):
+    setpoint = read_recording(bag(*controller_states(layout)))[Signal.SETPOINT]
+    assert setpoint.values == pytest.approx(
+        HOME + 0.1 * (setpoint.time_s[:, None] - EPOCH_S), abs=1e-6
+    )
+
+
+def test_forward_commands_are_held_from_their_arrival_to_the_robots_last_sample(bag, ur5e):
+    rows = [forward(0.1, HOME), forward(0.3, HOME + 0.02), forward(0.4, [1, 2, 3])]
+    rows.append(forward(0.5, np.ones(6), "forward_velocity_controller"))
+    read = read_recording(bag(rows))
+    assert read[Signal.HELD_SETPOINT].time_s - EPOCH_S == pytest.approx([0.1, 0.3], abs=1e-6)
+    data = score(read, ur5e).data
+    assert (data["duration_s"], data["pooled"]["position"]["p95"]) == pytest.approx(
+        (0.898, 0.02), abs=1e-3
+    )
+
+
+def test_two_kinds_of_setpoint_need_a_choice(bag, ur5e):
+    rows, types = controller_states()
+    path = bag([*rows, forward(0.5, HOME)], types)
+    with pytest.raises(InputError, match="--targets-topic"):
+        score(read_recording(path), ur5e)
+    chosen = read_recording(path, targets_topic="forward_position_controller/commands")
+    assert (Signal.HELD_SETPOINT in chosen, Signal.SETPOINT in chosen) == (True, False)
+
+
+def test_targets_make_setpoints_needless_and_a_gripper_controller_is_not_the_arms():
+    types = {"/jtc/controller_state": STATE, "/jtc/state": STATE}
+    types["/gripper_position_controller/commands"] = graph.FORWARD_COMMANDS.type
+    assert graph.command_topics(types) == {"/": {"/jtc/controller_state": graph.CONTROLLER_STATE}}
+    types["/joint_targets"] = graph.JOINT_TARGETS.type
+    assert graph.command_topics(types) == {"/": {"/joint_targets": graph.JOINT_TARGETS}}
+
+
+def test_the_knuckle_and_the_wrench_are_read_and_their_first_nans_are_left_out(bag):
+    def wrench(t):
+        parts = {
+            "force": wire.vector([np.nan if t < 0.1 else 1, 2, 3]),
+            "torque": wire.vector([4, 5, 6]),
+        }
+        parts = wire.message("geometry_msgs/msg/Wrench", **parts)
+        return wire.message(graph.WRENCH.type, header=wire.header(EPOCH_S + t), wrench=parts)
+
+    rows = [(t, graph.WRENCH.under("/"), wrench(t)) for t in (0.0, 0.2, 0.4)]
+    read = read_recording(
+        bag(rows, names=(*JOINTS, KNUCKLE), extra=lambda t: [0.3 if t else np.nan])
+    )
+    assert read[Signal.WRENCH].values.tolist() == [[1, 2, 3, 4, 5, 6]] * 2
+    assert read[Signal.GRIPPER_POSITION].values.tolist() == [[0.3]] * 499
+    assert [notice.code for notice in read.warnings] == ["not_a_number"] * 2
+
+
+def test_a_knuckle_in_counts_is_refused(bag):
+    with pytest.raises(InputError, match="convert counts"):
+        read_recording(bag([], names=(*JOINTS, KNUCKLE), extra=lambda t: [230]))
