@@ -3,12 +3,16 @@
 from dvidia_hw.errors import DvidiaError, InputError
 from dvidia_hw.files.recording import read_recording, write_recording
 from dvidia_hw.robot.joints import JOINTS
+from dvidia_hw.robot.robotiq import Activation, Detection, Fault
 from dvidia_hw.traces.trace import Channel, Signal, Trace
 
 __all__ = [
     "JOINTS",
+    "Activation",
     "Channel",
+    "Detection",
     "DvidiaError",
+    "Fault",
     "InputError",
     "Signal",
     "Trace",

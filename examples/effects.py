@@ -47,7 +47,7 @@ def backlash(axes: Axes) -> None:
 
 
 def ringing(axes: Axes) -> None:
-    """The links ring after a sudden stop, and the encoders do not show it"""
+    """The links ring after a sudden stop, and the encoders barely show it"""
     twin, seen = twin_with(payload={"mass_kg": 4}), []
     twin.step(np.tile(0.5 * BASE, (400, 1)), Mode.VELOCITY)
     for _ in range(700):
