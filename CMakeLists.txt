@@ -1,16 +1,46 @@
 cmake_minimum_required(VERSION 3.20)
-project(dvidia LANGUAGES NONE)
+project(dvidia LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
+find_package(hardware_interface REQUIRED)
+find_package(pluginlib REQUIRED)
+
+add_library(dvidia_twin_system SHARED src/twin_client.cpp src/twin_system.cpp)
+target_compile_features(dvidia_twin_system PRIVATE cxx_std_17)
+target_compile_options(dvidia_twin_system PRIVATE -Wall -Wextra)
+target_link_libraries(dvidia_twin_system PRIVATE hardware_interface::hardware_interface pluginlib::pluginlib)
+pluginlib_export_plugin_description_file(hardware_interface src/plugin.xml)
+install(TARGETS dvidia_twin_system LIBRARY DESTINATION lib)
 
 foreach(package dvidia_hw dvidia_sim dvidia_fidelity dvidia_cli)
   ament_python_install_package(${package})
 endforeach()
 
-# On the PATH, and for `ros2 run`.
+# On the PATH and for `ros2 run`. It keeps to the Python that built it, which has our libraries.
+file(WRITE ${CMAKE_BINARY_DIR}/dvidia "#!${Python3_EXECUTABLE}\nimport dvidia_cli.__main__\n")
+file(CHMOD ${CMAKE_BINARY_DIR}/dvidia PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 foreach(destination bin lib/${PROJECT_NAME})
-  install(PROGRAMS dvidia_cli/__main__.py DESTINATION ${destination} RENAME dvidia)
+  install(PROGRAMS ${CMAKE_BINARY_DIR}/dvidia DESTINATION ${destination})
 endforeach()
+
+install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(FILES config/cell.rviz config/controllers.yaml DESTINATION share/${PROJECT_NAME}/config)
+install(DIRECTORY config/moveit DESTINATION share/${PROJECT_NAME}/config)
+install(DIRECTORY dvidia_sim/profile/bundled/ DESTINATION share/${PROJECT_NAME}/config/profiles)
+
+if(BUILD_TESTING)
+  find_package(launch_testing_ament_cmake REQUIRED)
+  file(GLOB launch_tests test/launch/test_*.py)
+  foreach(file ${launch_tests})
+    get_filename_component(name ${file} NAME_WE)
+    add_launch_test(${file} TARGET ${name} TIMEOUT 400
+                    APPEND_ENV PYTHONPATH=${CMAKE_SOURCE_DIR}/test/launch)
+  endforeach()
+endif()
 
 ament_package()

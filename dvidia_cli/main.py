@@ -4,7 +4,19 @@ import sys
 
 import typer
 
-from dvidia_cli import audit, demo, inspect, monitor, play, score, shadow, simulate, view
+from dvidia_cli import (
+    audit,
+    demo,
+    inspect,
+    monitor,
+    play,
+    profile,
+    score,
+    serve,
+    shadow,
+    simulate,
+    view,
+)
 
 app = typer.Typer(
     help="A MuJoCo twin of a UR arm, and a measure of how far it is from the robot.",
@@ -22,6 +34,8 @@ for command in (
     monitor.monitor,
     view.view,
     audit.audit,
+    profile.profile,
+    serve.serve,
 ):
     app.command()(command)
 

@@ -30,6 +30,11 @@ Seed = Annotated[
     int | None,
     Option(min=0, help="Add the sensors' noise, from this seed.", show_default="no noise"),
 ]
+Gripper = Annotated[
+    bool | None,
+    Option("--gripper/--no-gripper", help="Fit the 2F-85.", show_default="the profile's"),
+]
+Description = Annotated[Path | None, Option(metavar="URDF", help="The cell's, already expanded.")]
 Robot = Annotated[
     str | None,
     Option(metavar="NAMESPACE", help="The robot's namespace.", show_default="the only one"),
@@ -56,10 +61,11 @@ _BAG_OPTIONS = {
 }
 
 
-def profile_named(name: str | None) -> "Profile":
-    from dvidia_sim import load_profile
+def profile_named(name: str | None, gripper: bool | None = None) -> "Profile":
+    from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
 
-    return load_profile() if name is None else load_profile(name)
+    changes = {} if gripper is None else {"gripper": {"enabled": gripper}}
+    return load_profile(DEFAULT_PROFILE if name is None else name, **changes)
 
 
 def require_ros(command: str) -> None:
@@ -78,9 +84,9 @@ def robot_namespace(text: str | None) -> str | None:
         return None
     namespace = "/" + text.strip("/")
     if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
-        raise InputError(f"--robot {text}", "is no ROS namespace", "write it like /cell_1 or /")
+        raise InputError(text, "is no ROS namespace", "write it like /cell_1 or /")
     if namespace == TWIN:
-        raise InputError(f"--robot {text}", "is the twin's own namespace", "name the robot's")
+        raise InputError(text, "is the shadow's own namespace", "name the robot's")
     return namespace
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import DvidiaError
 from dvidia_hw.files.yaml_file import validated
+from dvidia_hw.robot import poses
 from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
 from dvidia_sim.gripper import GripperPort
 from dvidia_sim.kernel import fingers
@@ -23,6 +24,7 @@ from dvidia_sim.kernel.settling import settle
 from dvidia_sim.model.assembly import carried, inertia_of, plant_spec
 from dvidia_sim.model.parameters import kernel_parameters, known_arm
 from dvidia_sim.model.robotiq import pose_linkage
+from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.schema import Load, Profile
 from dvidia_sim.truth import Truth, truth_of
 
@@ -167,6 +169,13 @@ class Twin:
         if not np.all((shares >= 0) & (shares <= 1)):
             raise ValueError("shares of friction are from 0 to 1")
         self._states["servo"]["coulomb_share"], self._states["servo"]["viscous_share"] = shares
+
+    def push(self, wrench_base: ArrayLike) -> None:
+        """Push on the flange from outside, until further notice: force, then torque, in `base`."""
+        wrench = np.array(wrench_base, float).reshape(2, 3)
+        if not np.isfinite(wrench).all():
+            raise ValueError("a push must be finite")
+        self.data.body("tool0").xfrc_applied = poses.rotation_of(WORLD_T_BASE).apply(wrench).ravel()
 
     def zero_wrench(self) -> None:
         """Take the wrench at the next step for zero."""

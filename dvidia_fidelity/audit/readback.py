@@ -21,12 +21,12 @@ from dvidia_sim.twin import Twin
 
 # The profile's keys, what they should come to, and what the simulator holds.
 Pair = tuple[str, Any, Any]
-NOT_SIMULATED = ("arm.model", "arm.has_wrench_sensor", "arm.max_effort_nm")
+NOT_IN_THE_PLANT = ("arm.model", "arm.has_wrench_sensor", "arm.max_effort_nm", "safety.")
 _MOUNT_M = 0.007  # Menagerie's coupling begins this far from the face that it is attached to.
 
 
 def read_back(twin: Twin) -> dict[str, dict[str, Any]]:
-    """For each `section.key`: `equal`, `differs`, `off`, `not simulated` or `unread`."""
+    """For each `section.key`: `equal`, `differs`, `off`, `not in the plant` or `unread`."""
     twin.reset()
     profile = twin.profile
     results: dict[str, dict[str, Any]] = {}
@@ -56,7 +56,7 @@ def _is_off(profile: Profile, key: str) -> bool:
 
 
 def _unread(key: str) -> dict[str, Any]:
-    return {"result": "not simulated" if key in NOT_SIMULATED else "unread"}
+    return {"result": "not in the plant" if key.startswith(NOT_IN_THE_PLANT) else "unread"}
 
 
 def _plain(values: Floats) -> Any:

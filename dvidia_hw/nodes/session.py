@@ -60,11 +60,13 @@ def published_types(node: Any) -> dict[str, str]:
 
 
 @contextmanager
-def ros_session(node_name: str, duration_s: float = inf) -> Iterator[Session]:
+def ros_session(node_name: str, duration_s: float = inf, namespace: str = "/") -> Iterator[Session]:
     # No remapping rules are passed on, so nothing can point our topics at a robot's.
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node(node_name, context=context, start_parameter_services=False)
+    node = rclpy.create_node(
+        node_name, namespace=namespace, context=context, start_parameter_services=False
+    )
     session = Session(node, time.monotonic() + duration_s)
 
     def stop(*_: object) -> None:

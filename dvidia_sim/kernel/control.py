@@ -94,6 +94,8 @@ def control(
             model_nm = command[0, j] + compensation_nm(servo, own.servo, link_nm, own.rotor_rad_s)
         elif mode == Mode.CURRENT:
             model_nm = command[0, j] * servo.torque_nm_a
+        if not servoing:
+            own.servo.integral_nm = 0.0
         regulate_current(joint, own, (model_nm + correction_nm) / servo.torque_nm_a)
 
         target = own.target

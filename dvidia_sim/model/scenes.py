@@ -17,7 +17,7 @@ def bundled_scenes() -> list[str]:
 
 
 def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
-    path = Path(name_or_path)
+    path = Path(name_or_path).expanduser()
     if str(name_or_path) in bundled_scenes():
         path = _BUNDLED / f"{name_or_path}.xml"
     if not path.is_file():

@@ -38,7 +38,7 @@ def changed(profile: Profile, **changes: Any) -> Profile:
 def _locate(name: str, folder: Path) -> Path:
     if name in bundled_profiles():
         return _BUNDLED / f"{name}.yaml"
-    if not (path := folder / name).is_file():
+    if not (path := folder / Path(name).expanduser()).is_file():
         remedy = f"give a YAML file or a bundled name: {', '.join(bundled_profiles())}"
         raise InputError(path, "no such profile", remedy)
     return path

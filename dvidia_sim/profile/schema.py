@@ -116,6 +116,14 @@ class Gripper(Effect):
         return np.asarray(np.interp(knuckle_count(knuckle_rad), counts, gap_m))
 
 
+class Safety(Effect):
+    """What makes the controller stop protectively. A replay has no such stops."""
+
+    force_n: Positive  # at the wrist sensor
+    torque_share: Positive  # of a joint's largest, beyond what the controller's model expects
+    deviation_rad: Positive  # from the target
+
+
 class Profile(Section):
     """Everything that defines one twin."""
 
@@ -140,6 +148,7 @@ class Profile(Section):
     velocity_sensor: Sensor
     current_sensor: Sensor
     wrench_sensor: Sensor
+    safety: Safety
     origins: dict[str, Origin]  # by `section.key`
 
     @model_validator(mode="after")

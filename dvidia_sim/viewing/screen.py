@@ -18,6 +18,7 @@ class Window:
 
     def __init__(self, twin: Twin, angles_deg: tuple[float, float] = (135, -20)) -> None:
         self._twin, self._stage = twin, Stage(twin)
+        self._dragged = False
         self._stage.pose()
         self._threads = set(threading.enumerate())
         self._viewer = mujoco.viewer.launch_passive(
@@ -33,7 +34,9 @@ class Window:
             self._viewer.user_scn.ngeom = 0
             self._stage.add_ghost(self._viewer.user_scn, frame)
         self._viewer.sync()
-        self._twin.data.xfrc_applied[:] = self._stage.data.xfrc_applied
+        dragged, self._dragged = self._dragged, bool(self._stage.data.xfrc_applied.any())
+        if dragged or self._dragged:
+            self._twin.data.xfrc_applied[:] = self._stage.data.xfrc_applied
         return bool(self._viewer.is_running())
 
     def close(self) -> None:

@@ -126,3 +126,8 @@ wrench_sensor:
   filter_s: 0.002
   interval_s: 0.002
   noise: [0.3, 0.3, 0.3, 0.01, 0.01, 0.01]
+
+safety:
+  force_n: 250
+  torque_share: 0.4
+  deviation_rad: 0.05

@@ -1,0 +1,213 @@
+"""Power, brakes, the program and its motion."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import DvidiaError
+from dvidia_hw.robot.modes import ProgramState, RobotMode, SafetyMode
+from dvidia_sim.controller import motions
+from dvidia_sim.controller.force_mode import ForceMode, ForceRequest
+from dvidia_sim.controller.motions import Motion, Pushing, Servoing, Speeding, Standing, Yielding
+from dvidia_sim.controller.pins import Pins
+from dvidia_sim.controller.safety import Safety
+from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.tool_contact import ToolContact
+from dvidia_sim.controller.trajectory import Result, Trajectory
+from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.twin import Twin
+
+E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
+SWITCHING_S = 0.4  # for each stage of powering up
+SCALING_PER_CYCLE = 0.01
+AnyMotion = TypeVar("AnyMotion", bound=Motion)
+
+
+class Refusal(DvidiaError):
+    """The robot cannot do that now, or the twin cannot at all."""
+
+
+class ControlBox:
+    """It starts powered and playing. Motion commands count only while the program moves it."""
+
+    def __init__(self, twin: Twin, warn: Callable[[str], None]) -> None:
+        self.twin, self.warn = twin, warn
+        self.version = E_SERIES if twin.profile.arm.has_wrench_sensor else CB3
+        self.reset()
+
+    def reset(self) -> None:
+        self.twin.reset()
+        self.arm, self.pins = Arm(self.twin), Pins()
+        self.robot_mode = self._wanted_mode = RobotMode.RUNNING
+        self.safety_mode, self.program = SafetyMode.NORMAL, ProgramState.PLAYING
+        self.slider = self._scaling = 1.0
+        self.friction_shares = np.array(motions.COULOMB_SHARES), np.array(motions.VISCOUS_SHARES)
+        self.tool_contact: ToolContact | None = None
+        self._force_mode: ForceMode | None = None
+        self._motion: Motion = Standing(self.arm)
+        self._safety, self._switching_s, self._ignoring = Safety(self.arm), 0.0, False
+
+    @property
+    def speed_scaling(self) -> float:
+        """The slider, and whatever else slows the program."""
+        return self._scaling * (self._motion.pace if isinstance(self._motion, Trajectory) else 1.0)
+
+    @property
+    def is_moving_program(self) -> bool:
+        blocked = self.tool_contact is not None and self.tool_contact.touched
+        return self.program in (ProgramState.PLAYING, ProgramState.PAUSING) and not blocked
+
+    def cycle(self) -> None:
+        arm, motion = self.arm, self._motion
+        self._ramp()
+        if self.robot_mode != RobotMode.RUNNING:
+            arm.drive(np.zeros(6), Mode.BRAKED)
+            self._power_up()
+            return
+        if self._force_mode is None:
+            motion.drive(arm, self._scaling)
+        elif isinstance(motion, Trajectory):
+            self._force_mode.drive(
+                arm, self._scaling, motion.targets(np.zeros(1), self._scaling)[0]
+            )
+        else:
+            self._force_mode.drive(arm, self._scaling, None)
+        if isinstance(motion, Trajectory) and motion.result:
+            self.idle()
+        if self.tool_contact and not self.tool_contact.touched:
+            self.tool_contact.watch(arm)
+            if self.tool_contact.touched:
+                self._begin(self.tool_contact)
+        if self.safety_mode == SafetyMode.NORMAL and (cause := self._safety.violation(arm)):
+            self.stop_protectively(cause)
+
+    # What the pendant and the dashboard do.
+
+    def power_on(self) -> None:
+        self._wanted_mode = max(self._wanted_mode, RobotMode.IDLE)
+
+    def release_brakes(self) -> None:
+        self._wanted_mode = RobotMode.RUNNING
+
+    def power_off(self) -> None:
+        self.stop()
+        self.robot_mode = self._wanted_mode = RobotMode.POWER_OFF
+
+    def play(self) -> None:
+        if self.robot_mode != RobotMode.RUNNING:
+            raise Refusal(f"the robot is {self.robot_mode.name}; release its brakes first")
+        if self.safety_mode != SafetyMode.NORMAL:
+            raise Refusal("the robot is in a protective stop; unlock it first")
+        if self.program == ProgramState.STOPPED:
+            self._scaling = self.slider
+        self.program = ProgramState.PLAYING
+
+    def pause(self) -> None:
+        if self.program == ProgramState.STOPPED:
+            raise Refusal("no program is running")
+        self.program = max(self.program, ProgramState.PAUSING)
+
+    def stop(self) -> None:
+        if self.program != ProgramState.STOPPED:
+            self.program, self._scaling = ProgramState.STOPPED, 0.0
+            self._force_mode = self.tool_contact = None
+            if isinstance(self._motion, Trajectory):
+                self._motion.fail("the program stopped")
+            self._begin(Standing(self.arm))
+
+    def stop_protectively(self, cause: str) -> None:
+        self.warn(f"Protective stop: {cause}.")
+        self.stop()
+        self.safety_mode = SafetyMode.PROTECTIVE_STOP
+        self._begin(Yielding(self.arm))
+
+    def unlock(self) -> None:
+        self.safety_mode = SafetyMode.NORMAL
+
+    # What the driver's program does.
+
+    def idle(self) -> None:
+        if self.is_moving_program and not isinstance(self._motion, Standing | Yielding):
+            self._begin(Standing(self.arm))
+
+    def servoj(self, setpoint_rad: Floats, elapsed_s: float) -> None:
+        if not self.is_moving_program:
+            return
+        if not isinstance(motion := self._motion, Servoing):
+            self._begin(motion := Servoing(self.arm))
+        taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
+        self._note(taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite")
+
+    def speedj(self, velocity_rad_s: Floats) -> None:
+        if self.is_moving_program and self._note(
+            np.isfinite(velocity_rad_s).all(), "is not finite"
+        ):
+            self._begin(Speeding(velocity_rad_s))
+
+    def direct_torque(self, torque_nm: Floats) -> None:
+        if self.is_moving_program and self._note(np.isfinite(torque_nm).all(), "is not finite"):
+            motion = self._motion
+            if not isinstance(motion, Pushing) or motion.shares is not self.friction_shares:
+                self._begin(motion := Pushing(self.arm, self.friction_shares))
+            motion.torque_nm[:] = torque_nm
+
+    def freedrive(self) -> None:
+        self._begin_now(Pushing, self.arm, motions.FREEDRIVE_SHARES)
+
+    def begin_trajectory(self, points: int) -> Trajectory:
+        start = self._force_mode.path if self._force_mode else self.arm.next_target
+        return self._begin_now(Trajectory, start, points, self.twin.profile.arm.max_velocity_rad_s)
+
+    def start_force_mode(self, request: ForceRequest) -> None:
+        self._require_program()
+        self._force_mode = ForceMode(self.arm, request)
+
+    def end_force_mode(self) -> None:
+        if self._force_mode:
+            self._force_mode = None
+            self._begin(Standing(self.arm))  # The arm is off any trajectory's path by now.
+
+    def start_tool_contact(self) -> None:
+        self._require_program()
+        self.tool_contact = ToolContact(self.arm)
+
+    def end_tool_contact(self) -> None:
+        if self.tool_contact is self._motion:
+            self._begin(Standing(self.arm))
+        self.tool_contact = None
+
+    def _require_program(self) -> None:
+        if not self.is_moving_program:
+            raise Refusal("the robot's program is not playing")
+
+    def _begin_now(self, kind: Callable[..., AnyMotion], *arguments: object) -> AnyMotion:
+        self._require_program()
+        self._begin(motion := kind(*arguments))
+        return motion
+
+    def _begin(self, motion: Motion) -> None:
+        if isinstance(self._motion, Trajectory):
+            self._motion.result = self._motion.result or Result.CANCELLED
+        self._motion = motion
+
+    def _note(self, taken: bool | np.bool_, flaw: str) -> bool:
+        if not taken and not self._ignoring:
+            self.warn(f"A command {flaw}. Like the robot, the twin ignores it.")
+        self._ignoring = not taken
+        return bool(taken)
+
+    def _ramp(self) -> None:
+        wanted = self.slider if self.program == ProgramState.PLAYING else 0.0
+        self._scaling += min(max(wanted - self._scaling, -SCALING_PER_CYCLE), SCALING_PER_CYCLE)
+        if self.program == ProgramState.PAUSING and self._scaling == 0:
+            self.program = ProgramState.PAUSED
+            if isinstance(self._motion, Pushing):
+                self._begin(Standing(self.arm))
+
+    def _power_up(self) -> None:
+        self._switching_s = (self._switching_s + CYCLE_S) * (self.robot_mode < self._wanted_mode)
+        if self._switching_s >= SWITCHING_S:
+            self.robot_mode = min(mode for mode in RobotMode if mode > self.robot_mode)
+            self._switching_s, self._motion = 0.0, Standing(self.arm)

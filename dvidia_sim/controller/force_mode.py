@@ -1,0 +1,66 @@
+"""Force mode, as an admittance: chosen axes move until the sensor feels the wrench asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dvidia_hw.arrays import Flags, Floats
+from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.kernel.layout import Mode
+
+# Enough to be stable on a steel table. Along the axes, then about them.
+DAMPING = np.repeat([1500.0, 20.0], 3)
+LAG_S = 0.01
+RETURN_1_S = 20.0  # how fast the other axes are drawn back to their path
+_SINGULAR = 1e-4
+
+
+@dataclass(frozen=True)
+class ForceRequest:
+    task_frame: Floats  # in `base`: position and rotation vector
+    compliant: Flags
+    wrench: Floats  # that the tool should exert, at the TCP and in the task's axes
+    limits: Floats  # of speed on compliant axes
+    damping: float
+    gain: float
+
+
+class ForceMode:
+    def __init__(self, arm: Arm, request: ForceRequest) -> None:
+        self._request = request
+        self._task_from_base = np.kron(
+            np.eye(2), Rotation.from_rotvec(request.task_frame[3:]).as_matrix().T
+        )
+        self._mobility = 2 * request.gain / (DAMPING * (1 + 4 * request.damping))
+        self._q_rad, self._qd_rad_s = arm.next_target
+        self._path = np.array([self._q_rad, np.zeros(6), np.zeros(6)])
+        self._yielding = np.zeros(6)
+
+    @property
+    def path(self) -> Floats:
+        """The joint position and velocity that the stiff axes follow."""
+        return self._path[:2]
+
+    def drive(self, arm: Arm, scaling: float, path: Floats | None) -> None:
+        request, to_task = self._request, self._task_from_base
+        self._path = self._path * [[1], [0], [0]] if path is None else path
+        unbalanced = request.wrench + to_task @ arm.wrench_base()
+        fastest = scaling * abs(request.limits)
+        wanted = np.clip(self._mobility * unbalanced, -fastest, fastest)
+        self._yielding += CYCLE_S / LAG_S * (wanted - self._yielding)
+
+        here, there = arm.tcp_at(self._q_rad), arm.tcp_at(self._path[0])
+        turn_rad = Rotation.from_matrix(there.base_R_tcp @ here.base_R_tcp.T).as_rotvec()
+        off_path = np.concatenate([there.xyz_m - here.xyz_m, turn_rad])
+        following = to_task @ (there.jacobian @ self._path[1] + RETURN_1_S * off_path)
+        twist = to_task.T @ np.where(request.compliant, self._yielding, following)
+        J = here.jacobian
+        qd_rad_s = J.T @ np.linalg.solve(J @ J.T + _SINGULAR**2 * np.eye(6), twist)
+        qd_rad_s /= max((abs(qd_rad_s) / arm.profile.arm.max_velocity_rad_s).max(), 1.0)
+
+        q, qd, qdd = self._q_rad, self._qd_rad_s, (qd_rad_s - self._qd_rad_s) / CYCLE_S
+        qdd = qdd.clip(*np.outer([-1, 1], arm.profile.servoj.max_acceleration_rad_s2))
+        rows = [[q + t * (qd + 0.5 * t * qdd), qd + t * qdd, qdd] for t in arm.step_offsets_s]
+        arm.drive(np.array(rows), Mode.TARGET)
+        self._q_rad, self._qd_rad_s = arm.next_target

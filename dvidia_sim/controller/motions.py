@@ -1,0 +1,89 @@
+"""The ways that an arm can be told to move. Each drives it for one cycle at a time."""
+
+from typing import Protocol
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.kernel.layout import Mode
+
+BRAKING_RAD_S2 = 4.0
+JUMP_RAD_S = 20.0  # The driver's program ignores a setpoint that implies more.
+# The shares of friction that the driver's program makes up for, and ours for a hand's push.
+COULOMB_SHARES, VISCOUS_SHARES = (0.8, 0.8, 0.7, 0.8, 0.8, 0.8), (0.9, 0.9, 0.8, 0.9, 0.9, 0.9)
+FREEDRIVE_SHARES = (0.6, 0.0)
+YIELDING_1_S, YIELDING_S = 100.0, 0.25
+
+
+class Motion(Protocol):
+    def drive(self, arm: Arm, scaling: float) -> None: ...
+
+
+class Standing:
+    """Brake along the joints' present direction, then hold."""
+
+    def __init__(self, arm: Arm, braking_rad_s2: float = BRAKING_RAD_S2) -> None:
+        self._from_rad_s = arm.next_target[1]
+        self._rate_1_s = braking_rad_s2 / max(abs(self._from_rad_s).max(), 1e-9)
+        self.share = 1.0  # of the speed that is left
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        self.share = max(self.share - CYCLE_S * self._rate_1_s, 0.0)
+        arm.drive(self.share * self._from_rad_s, Mode.VELOCITY)
+
+
+class Yielding:
+    """After a collision: give way like a damper until the force is gone, then hold."""
+
+    def __init__(self, arm: Arm) -> None:
+        self._damping_nms_rad = YIELDING_1_S * arm.profile.motor.inertia_kgm2
+        self._left_s = YIELDING_S
+        arm.twin.compensate_friction(0, 0)
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        self._left_s -= CYCLE_S
+        if self._left_s > 0:
+            arm.drive(-self._damping_nms_rad * arm.qd_rad_s, Mode.TORQUE)
+        else:
+            arm.drive(np.zeros(6), Mode.VELOCITY)
+
+
+class Servoing:
+    """servoj"""
+
+    def __init__(self, arm: Arm) -> None:
+        self._setpoint_rad = arm.next_target[0]
+
+    def aim(self, arm: Arm, setpoint_rad: Floats, elapsed_s: float) -> bool:
+        """Returns whether the setpoint is near enough to the last, or to the arm, to be taken."""
+        most_rad = JUMP_RAD_S * elapsed_s
+        for near_rad in (self._setpoint_rad, arm.q_rad):
+            if abs(setpoint_rad - near_rad).max() <= most_rad:
+                self._setpoint_rad = setpoint_rad.copy()
+                return True
+        return False
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        arm.drive(self._setpoint_rad, Mode.SETPOINT)
+
+
+class Speeding:
+    """speedj"""
+
+    def __init__(self, velocity_rad_s: Floats) -> None:
+        self._velocity_rad_s = velocity_rad_s.copy()
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        arm.drive(scaling * self._velocity_rad_s, Mode.VELOCITY)
+
+
+class Pushing:
+    """Torque on top of gravity. With none, it is freedrive."""
+
+    def __init__(self, arm: Arm, shares: tuple[Floats | float, Floats | float]) -> None:
+        self.shares, self.torque_nm = shares, np.zeros(6)
+        arm.twin.compensate_friction(*shares)
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        arm.drive(self.torque_nm, Mode.TORQUE)

@@ -1,0 +1,64 @@
+"""The arm as its controller knows it, from one cycle to the next."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_sim.kernel.kinematics import locate_tcp
+from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.twin import Twin
+
+CYCLE_S = 0.002
+
+
+class Tcp(NamedTuple):
+    """In `base`. A twist is velocity, then angular velocity."""
+
+    xyz_m: Floats
+    base_R_tcp: Floats
+    jacobian: Floats
+
+
+class Arm:
+    """Steps a twin a cycle at a time, and keeps its last reading."""
+
+    def __init__(self, twin: Twin) -> None:
+        self.twin, self.profile = twin, twin.profile
+        steps = round(CYCLE_S / twin.profile.step_s)
+        if not math.isclose(steps * twin.profile.step_s, CYCLE_S):
+            raise InputError(twin.profile.name, "step_s does not divide 2 ms", "use 0.001")
+        self.step_offsets_s: Floats = twin.profile.step_s * np.arange(steps, dtype=np.float64)
+        self._rows = np.zeros((steps, 6))
+        self._links, self._wrists = twin._state["known"]["links"][0], twin._parameters["wrist"]
+        self.drive(np.zeros(6), Mode.VELOCITY)
+
+    def drive(self, command: Floats, mode: Mode) -> None:
+        """Take one cycle. Targets have a row for each step, and other commands hold."""
+        if mode != Mode.TARGET:
+            self._rows[:] = command
+        self.reading: Any = self.twin.step(command if mode == Mode.TARGET else self._rows, mode)[-1]
+        self.q_rad: Floats = self.reading["position_rad"]
+        self.qd_rad_s: Floats = self.reading["velocity_rad_s"]
+        self.tcp = self.tcp_at(self.q_rad)
+
+    @property
+    def next_target(self) -> Floats:
+        """Where the target will be when the next cycle starts, and how fast it moves."""
+        (q, qd, qdd), h = self.reading["target"], self.profile.step_s
+        return np.array([q + h * (qd + 0.5 * h * qdd), qd + h * qdd])
+
+    @property
+    def load_kg(self) -> float:
+        return float(self.twin._state["known"]["load"]["mass_kg"][0])
+
+    def wrench_base(self) -> Floats:
+        """At the TCP, in the axes of `base`."""
+        return np.asarray(self.reading["wrench"].reshape(2, 3) @ self.tcp.base_R_tcp.T).ravel()
+
+    def tcp_at(self, q_rad: Floats) -> Tcp:
+        xyz_m, rotation, rows = np.empty(3), np.empty(9), np.empty((6, 6))
+        locate_tcp(self._links, self._wrists, np.array(q_rad), xyz_m, rotation, rows)
+        return Tcp(xyz_m, rotation.reshape(3, 3), rows.T)

@@ -1,0 +1,46 @@
+"""Stopping at the first touch, and going back to where it began."""
+
+from collections import deque
+
+import numpy as np
+
+from dvidia_sim.controller.motions import Standing
+from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.trajectory import Trajectory
+
+TOUCH_N, ONSET_N = 10.0, 2.0
+SLOWEST_M_S, BASELINE_S = 1e-4, 2.0
+BRAKING_RAD_S2, RETURN_S = 20.0, 0.25
+
+
+class ToolContact:
+    """Watches for a force against the TCP's motion. Once it has felt one, it is the motion."""
+
+    def __init__(self, arm: Arm) -> None:
+        self.touched = self.finished = False
+        self._baseline_n = arm.wrench_base()[:3]
+        self._untouched_rad = deque([arm.q_rad], maxlen=5)
+        self._braking = Standing(arm)
+        self._return: Trajectory | None = None
+
+    def watch(self, arm: Arm) -> None:
+        _, velocity, acceleration = arm.reading["target"] @ arm.tcp.jacobian[:3].T
+        change_n, speed_m_s = arm.wrench_base()[:3] - self._baseline_n, np.linalg.norm(velocity)
+        self._baseline_n = self._baseline_n + CYCLE_S / BASELINE_S * change_n
+        against_n = -change_n @ velocity / speed_m_s if speed_m_s > SLOWEST_M_S else 0.0
+        # The sensor also feels the load's inertia, and more of it while the arm rings.
+        against_n -= 2 * arm.load_kg * np.linalg.norm(acceleration)
+        if against_n < ONSET_N:
+            self._untouched_rad.append(arm.q_rad)
+        elif against_n > TOUCH_N:
+            self.touched, self._braking = True, Standing(arm, BRAKING_RAD_S2)
+
+    def drive(self, arm: Arm, scaling: float) -> None:
+        if self._return is None:
+            self._braking.drive(arm, 1.0)
+            if not arm.next_target[1].round(9).any():
+                self._return = Trajectory(arm.next_target, 1, arm.profile.arm.max_velocity_rad_s)
+                self._return.add(RETURN_S, self._untouched_rad[0], None, np.zeros(6))
+        else:
+            self._return.drive(arm, 1.0)
+            self.finished = self._return.result is not None

@@ -1,0 +1,70 @@
+"""The twin, served to a controller manager."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.controller.sensing import CYCLE_S
+from dvidia_sim.hardware.connection import Connection
+from dvidia_sim.hardware.pacing import Lockstep, WallClock
+from dvidia_sim.hardware.robotiq_system import RobotiqSystem
+from dvidia_sim.hardware.server import Server
+from dvidia_sim.hardware.system import System
+from dvidia_sim.hardware.ur_system import UrSystem
+
+
+class Cell:
+    """One thread calls `turn`. Any other must hold `lock` to touch the box or the clock."""
+
+    def __init__(
+        self,
+        box: ControlBox,
+        clock: WallClock | Lockstep,
+        path: Path,
+        *,
+        tf_prefix: str = "",
+        gripper_prefix: str | None = None,
+        effort_in_amperes: bool = True,
+        on_grip: Callable[[list[float]], None] = lambda _: None,
+    ) -> None:
+        self.box, self.clock, self.lock = box, clock, threading.Lock()
+        self._arm = UrSystem(box, tf_prefix, effort_in_amperes=effort_in_amperes)
+        self._systems: dict[str, UrSystem | RobotiqSystem] = {"arm": self._arm}
+        if box.twin.profile.gripper.enabled:
+            prefix = tf_prefix if gripper_prefix is None else gripper_prefix
+            self._systems["gripper"] = RobotiqSystem(box.twin.gripper, prefix, on_grip)
+        self._server = Server(path, lambda: Connection(self._free, self._on_cycle))
+        self._cycled, self._wait_s = False, 0.0
+
+    def turn(self) -> None:
+        """Answer the plugins, or with none to drive the arm, let time pass for it."""
+        self._server.serve(self._wait_s, self.lock)
+        with self.lock:
+            self._cycled &= any(c.active for c in self._server.connections if c.system is self._arm)
+            if not self._cycled:
+                for _ in range(self.clock.cycles_alone()):
+                    self.box.cycle()
+            self._wait_s = self.clock.tick(self._cycled)
+
+    def reset(self) -> None:
+        """Put everything back but the clock. The program restarts, and so do its controllers."""
+        self.box.reset()
+        for system in self._systems.values():
+            system.restart()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _free(self) -> dict[str, System]:
+        taken = [connection.system for connection in self._server.connections]
+        return {name: system for name, system in self._systems.items() if system not in taken}
+
+    def _on_cycle(self, system: System, manager_ns: int, period_s: float) -> None:
+        if system is not self._arm:
+            system.obey(period_s)
+            return
+        self._cycled, cycles = True, self.clock.cycles_for(manager_ns, period_s)
+        system.obey(max(cycles * CYCLE_S, period_s))
+        for _ in range(cycles):
+            self.box.cycle()

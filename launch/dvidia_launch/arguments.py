@@ -1,0 +1,123 @@
+"""Both sides take the same arguments, so that one command line fits either."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ament_index_python import get_package_share_path
+from launch import LaunchContext
+from launch.actions import DeclareLaunchArgument
+
+# Name: default and meaning. The UR driver's keep its names and defaults.
+GENERAL = {
+    "ur_type": ("", "The arm. In sim, by default the profile's."),
+    "tf_prefix": ("", "Put before every joint, link and interface."),
+    "namespace": ("", "Of every node."),
+    "profile": ("", "The twin's: a YAML file or a bundled name. By default, that of ur_type."),
+    "gripper": ("", "Whether there is a 2F-85. By default the profile's, and else true."),
+    "gripper_action": ("ParallelGripperCommand", "Or GripperCommand."),
+    "description_file": ("", "A xacro or URDF of your own cell, written for the real drivers."),
+    "controllers_file": ("", "In place of config/controllers.yaml."),
+    "update_rate_config_file": ("", "By default the driver's, for ur_type."),
+    "initial_joint_controller": (
+        "scaled_joint_trajectory_controller",
+        "The one that starts active.",
+    ),
+    "activate_joint_controller": ("true", "If false, the arm holds still until you start one."),
+    "controller_spawner_timeout": ("10", "In seconds."),
+    "launch_rviz": ("true", "Start RViz, if it is installed."),
+    "rviz_config_file": ("", "In place of config/cell.rviz."),
+    "record": ("", "A new folder for a bag that `dvidia score` can read."),
+}
+SIM = {
+    "scene": ("", "An MJCF file, or table, press_fit or shoe."),
+    "viewer": ("false", "Open MuJoCo's viewer."),
+    "seed": ("", "Add the sensors' noise, from this seed."),
+    "use_sim_time": ("false", "Run in lockstep with the manager, and publish /clock."),
+    "real_time_factor": ("0", "In lockstep, the pace. 0 is as fast as it can."),
+    "use_currents_as_efforts": ("true", "If false, efforts are in N·m."),
+    "ground_truth": ("false", "Publish the solver's own values under ground_truth/."),
+    "localhost_only": ("true", "If false, discovery is as your environment sets it."),
+}
+HARDWARE = {
+    "robot_ip": ("", "The control box's address."),
+    "com_port": (
+        "",
+        "The gripper's. By default /dev/ttyUSB0, or the tool's device if that is used.",
+    ),
+    "launch_dashboard_client": ("true", "As for the UR driver."),
+    "dashboard_receive_timeout": ("20.0", "As for the UR driver."),
+}
+# These go to the description under their own names, or without `_file`.
+DESCRIPTION = {
+    **dict.fromkeys(
+        (f"{kind}_params_file" for kind in ("kinematics", "joint_limit", "physical", "visual")), ""
+    ),
+    "safety_limits": "true",
+    "safety_pos_margin": "0.15",
+    "safety_k_position": "20",
+    "headless_mode": "false",
+    "reverse_ip": "0.0.0.0",
+    "reverse_port": "50001",
+    "script_sender_port": "50002",
+    "trajectory_port": "50003",
+    "script_command_port": "50004",
+    "use_tool_communication": "false",
+    "tool_voltage": "0",
+    "tool_parity": "0",
+    "tool_baud_rate": "115200",
+    "tool_stop_bits": "1",
+    "tool_rx_idle_chars": "1.5",
+    "tool_tx_idle_chars": "3.5",
+    "tool_device_name": "/tmp/ttyUR",
+    "tool_tcp_port": "54321",
+}
+ALL = GENERAL | SIM | HARDWARE | {n: (d, "As for the UR driver.") for n, d in DESCRIPTION.items()}
+
+
+class LaunchError(RuntimeError):
+    """An argument cannot be used."""
+
+
+def declarations(*required: str) -> list[DeclareLaunchArgument]:
+    return [
+        DeclareLaunchArgument(
+            name, default_value=None if name in required else default, description=meaning
+        )
+        for name, (default, meaning) in ALL.items()
+    ]
+
+
+@dataclass(frozen=True)
+class Arguments:
+    context: LaunchContext
+    # Given to each process, since some start after an including launch file's scope has ended.
+    environment: dict[str, str] | None = None
+
+    def __getitem__(self, name: str) -> str:
+        return str(self.context.launch_configurations[name])
+
+    def flag(self, name: str) -> bool:
+        if self[name].lower() not in ("true", "false", "1", "0"):
+            raise LaunchError(f"{name}:={self[name]} is neither true nor false")
+        return self[name].lower() in ("true", "1")
+
+    def file(self, name: str, default: str, package: str = "dvidia") -> Path:
+        path = (
+            Path(self[name]).expanduser()
+            if self[name]
+            else get_package_share_path(package) / default
+        )
+        if not path.is_file():
+            raise LaunchError(f"{name}: no such file as {path}")
+        return path.absolute()
+
+    @property
+    def namespace(self) -> str:
+        """Ours, within any that an including launch file has pushed."""
+        pushed = self.context.launch_configurations.get("ros_namespace", "")
+        parts = (
+            (self["namespace"],)
+            if self["namespace"].startswith("/")
+            else (pushed, self["namespace"])
+        )
+        return "/" + "/".join(part.strip("/") for part in parts if part.strip("/"))

@@ -1,0 +1,83 @@
+"""The real drivers."""
+
+from pathlib import Path
+
+from ament_index_python import get_package_prefix
+from launch import Action, LaunchContext
+from launch.actions import ExecuteProcess, LogInfo
+
+from dvidia_launch import description
+from dvidia_launch.arguments import SIM, Arguments, LaunchError
+from dvidia_launch.controllers import controllers
+from dvidia_launch.stack import ask_profile, check_arm, node, private_folder, stack
+
+
+def hardware(context: LaunchContext) -> list[Action]:
+    arguments, folder = Arguments(context), private_folder()
+    address, headless = arguments["robot_ip"], arguments.flag("headless_mode")
+    if not address:
+        raise LaunchError("robot_ip is empty; give the control box's address")
+    if arguments.flag("use_sim_time") or not arguments.flag("use_currents_as_efforts"):
+        raise LaunchError("a real robot keeps real time, and its driver's efforts are in amperes")
+    notes = [
+        f"{name} is only for the twin, and is ignored."
+        for name, (default, _) in SIM.items()
+        if arguments[name].lower() != default
+    ]
+
+    ur_type, gripper = arguments["ur_type"], True
+    if arguments["profile"]:
+        profile = ask_profile(arguments["profile"])["profile"]
+        ur_type, gripper = check_arm(arguments, profile), profile["gripper"]["enabled"]
+    elif not ur_type:
+        raise LaunchError("ur_type is needed, unless a profile gives it")
+    urdf = description.expanded(
+        arguments, ur_type, arguments.flag("gripper") if arguments["gripper"] else gripper
+    )
+    if arguments["profile"]:
+        (path := folder / "cell.urdf").write_text(urdf, encoding="utf-8")
+        words = (f"--description={path}", f"--tf-prefix={arguments['tf_prefix']}")
+        notes += ask_profile(arguments["profile"], *words)["warnings"]
+
+    chosen = controllers(arguments, ur_type, description.has_gripper(urdf), folder)
+    robot = {"robot_ip": address}
+    actions = [
+        *(LogInfo(msg=f"Warning: {note}") for note in notes),
+        node(arguments, "ur_robot_driver", "urscript_interface", robot),
+        node(
+            arguments,
+            "ur_robot_driver",
+            "robot_state_helper",
+            robot,
+            {"headless_mode": headless},
+            name="ur_robot_state_helper",
+        ),
+    ]
+    if arguments.flag("launch_dashboard_client"):
+        patience = {"receive_timeout": float(arguments["dashboard_receive_timeout"])}
+        actions.append(
+            node(
+                arguments,
+                "ur_robot_driver",
+                "dashboard_client",
+                robot,
+                patience,
+                name="dashboard_client",
+            )
+        )
+    if arguments.flag("use_tool_communication"):
+        bridge = Path(
+            get_package_prefix("ur_client_library"), "lib/ur_client_library/tool_communication.py"
+        )
+        device = [
+            "--tcp-port",
+            arguments["tool_tcp_port"],
+            "--device-name",
+            arguments["tool_device_name"],
+        ]
+        actions.append(
+            ExecuteProcess(
+                cmd=[str(bridge), address, *device], name="ur_tool_comm", output="screen"
+            )
+        )
+    return actions + stack(arguments, urdf, chosen, sim_time=False, program_runs=headless)

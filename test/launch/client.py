@@ -1,0 +1,126 @@
+"""A user's node. It knows the drivers' graph, and nothing of the twin."""
+
+import time
+
+import rclpy
+from control_msgs.action import FollowJointTrajectory
+from controller_manager_msgs.srv import ListControllers, SwitchController
+from rclpy.action import ActionClient
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectoryPoint
+
+JOINTS = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow")]
+JOINTS += [f"wrist_{number}_joint" for number in "123"]
+SCALED = "scaled_joint_trajectory_controller"
+PATIENCE_S = 90
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Client:
+    def __init__(self, namespace="", prefix="", domain=None):
+        self.context = rclpy.Context()
+        no_signals = rclpy.SignalHandlerOptions.NO
+        rclpy.init(
+            args=[], context=self.context, domain_id=domain, signal_handler_options=no_signals
+        )
+        self.node = rclpy.create_node("client", namespace=namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.joints, self._endpoints = [prefix + joint for joint in JOINTS], {}
+
+    def close(self):
+        self.node.destroy_node()
+        self.context.shutdown()
+
+    def until(self, done, patience_s=PATIENCE_S):
+        deadline_s = time.monotonic() + patience_s
+        while not (result := done()):
+            assert time.monotonic() < deadline_s, "waited in vain"
+            self.executor.spin_once(timeout_sec=0.01)
+        return result
+
+    def result_of(self, future):
+        self.until(future.done)
+        return future.result()
+
+    def call(self, name, kind=Trigger, **fields):
+        client = self._endpoint(name, lambda: self.node.create_client(kind, name), "service")
+        return self.result_of(client.call_async(kind.Request(**fields)))
+
+    def send(self, name, kind, **fields):
+        """Returns the accepted goal."""
+        client = self._endpoint(name, lambda: ActionClient(self.node, kind, name), "server")
+        goal = self.result_of(client.send_goal_async(kind.Goal(**fields)))
+        assert goal.accepted
+        return goal
+
+    def outcome(self, goal):
+        return self.result_of(goal.get_result_async())
+
+    def publish(self, name, message):
+        if name not in self._endpoints:
+            publisher = self._endpoints[name] = self.node.create_publisher(type(message), name, 10)
+            self.until(publisher.get_subscription_count)
+            time.sleep(0.3)
+        self._endpoints[name].publish(message)
+
+    def listen(self, name, kind, count=1, qos=1):
+        """The next messages. Nothing stays subscribed, since rclpy cannot keep up with 500 Hz."""
+        heard = []
+        subscription = self.node.create_subscription(kind, name, heard.append, qos)
+        self.until(lambda: len(heard) >= count)
+        self.node.destroy_subscription(subscription)
+        return heard[:count]
+
+    def latched(self, name, kind):
+        return self.listen(name, kind, qos=LATCHED)[0]
+
+    def state(self, field="position", names=None, topic="joint_states"):
+        (message,) = self.listen(topic, JointState)
+        return [getattr(message, field)[message.name.index(n)] for n in names or self.joints]
+
+    def controllers(self):
+        listed = self.call("controller_manager/list_controllers", ListControllers).controller
+        return {controller.name: controller.state for controller in listed}
+
+    def wait_until_up(self, count):
+        def up():
+            time.sleep(0.2)
+            states = self.controllers()
+            return (
+                len(states) >= count
+                and states.get("joint_state_broadcaster") == "active"
+                and (set(states.values()) == {"active", "inactive"})
+            )
+
+        self.until(up)
+        time.sleep(0.5)
+
+    def switch(self, start=(), stop=()):
+        lists = {"activate_controllers": list(start), "deactivate_controllers": list(stop)}
+        return self.call(
+            "controller_manager/switch_controller", SwitchController, strictness=2, **lists
+        ).ok
+
+    def start_move(self, q_rad, duration_s, controller=SCALED):
+        goal = FollowJointTrajectory.Goal()
+        point = JointTrajectoryPoint(positions=list(map(float, q_rad)), velocities=[0.0] * 6)
+        point.time_from_start = Duration(seconds=duration_s).to_msg()
+        goal.trajectory.joint_names, goal.trajectory.points = self.joints, [point]
+        name = f"{controller}/follow_joint_trajectory"
+        return self.send(name, FollowJointTrajectory, trajectory=goal.trajectory)
+
+    def move(self, q_rad, duration_s, controller=SCALED):
+        """Returns whether it succeeded."""
+        return self.outcome(self.start_move(q_rad, duration_s, controller)).status == 4
+
+    def _endpoint(self, name, make, kind):
+        if name not in self._endpoints:
+            self._endpoints[name] = make()
+            assert getattr(self._endpoints[name], f"wait_for_{kind}")(PATIENCE_S), name
+            time.sleep(0.2)  # A reply is lost if the server has not yet discovered us in turn.
+        return self._endpoints[name]

@@ -1,0 +1,98 @@
+"""Launching under test. Importing this keeps the process's ROS traffic to itself."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from ament_index_python import get_package_share_path
+from launch import LaunchDescription
+from launch.actions import IncludeLaunchDescription
+from launch_testing.actions import ReadyToTest
+from launch_testing.util import KeepAliveProc
+
+from dvidia_hw.robot.isolation import private_graph
+
+SHARE = get_package_share_path("dvidia")
+CONTROLLERS = 18  # with the gripper's two
+_forever = ExitStack()
+FOLDER = Path(_forever.enter_context(tempfile.TemporaryDirectory()))
+
+
+def new_domain():
+    return int(_forever.enter_context(private_graph())["ROS_DOMAIN_ID"])
+
+
+_private = _forever.enter_context(private_graph())
+os.environ.clear()
+os.environ.update(_private)
+
+
+def included(**arguments):
+    given = {name: str(value) for name, value in ({"launch_rviz": False} | arguments).items()}
+    sim = IncludeLaunchDescription(
+        str(SHARE / "launch/sim.launch.py"), launch_arguments=given.items()
+    )
+    return LaunchDescription([sim, ReadyToTest()])
+
+
+def nothing():
+    """For tests that run `ros2 launch` themselves, as a user would."""
+    return LaunchDescription([KeepAliveProc(), ReadyToTest()])
+
+
+def written(name, text):
+    (FOLDER / name).write_text(text)
+    return FOLDER / name
+
+
+class Launched:
+    """`ros2 launch`, in a session of its own, like a terminal's."""
+
+    def __init__(self, *words, package="dvidia", environment=None):
+        self._log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
+        with Path(self._log.name).open("a") as log:
+            self.process = subprocess.Popen(
+                ["ros2", "launch", package, *map(str, words), "launch_rviz:=false"],
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"} | (environment or {}),
+                start_new_session=True,
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            )
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def processes(self):
+        """The command line of each that is alive, by its id."""
+        found = {}
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if os.getsid(int(folder.name)) == self.process.pid:
+                    found[int(folder.name)] = (folder / "cmdline").read_text().replace("\0", " ")
+        return {pid: line for pid, line in found.items() if line}
+
+    def pid_of(self, part):
+        return next(pid for pid, line in self.processes().items() if part in line)
+
+    def interrupt(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGINT)
+        return self.process.wait(60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, kind, *_):
+        if kind:
+            print(self.log)
+        with suppress(ProcessLookupError):
+            self.process.terminate()  # Launch then tidies its folder, and leaves the rest to us.
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(3)
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
