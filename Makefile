@@ -9,7 +9,7 @@ demo: .venv/.run
 	$(BIN)/dvidia demo
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

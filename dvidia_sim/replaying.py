@@ -17,6 +17,7 @@ from dvidia_hw.traces.targets import (
     STENCIL_S,
     TARGETS,
     TargetCurve,
+    check_continuous,
     command_level,
 )
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
@@ -102,6 +103,7 @@ class Replayer:
             # Time passes while a command is held. Only the robot's stamps tell how much.
             ticks_s = self._pending[Signal.POSITION].time_s
             stamps_s = np.union1d(stamps_s, ticks_s[ticks_s > stamps_s[0]])
+            check_continuous(self._pending.name, stamps_s)
             settled_s = max(settled_s, ticks_s[-1] - IN_FLIGHT_S)
         return stamps_s[(stamps_s > self._answered_s) & (last | (stamps_s <= settled_s))]
 
@@ -114,14 +116,15 @@ class Replayer:
         if not last and (patient or curve.settled_s < start_s):
             return False
 
-        qd, qdd = curve.qd_rad_s[0], curve.qdd_rad_s2[0]
-        q = curve.q_rad[0] - qd * self.twin.profile.servo.delay_s
+        qd, qdd, profile = curve.qd_rad_s[0], curve.qdd_rad_s2[0], self.twin.profile
+        q = curve.q_rad[0] - qd * profile.servo.delay_s
         # A setpoint may lie far from the arm, so then any sample close in time is a better start.
         window_s = SEED_WINDOW_S if is_target else SEED_PATIENCE_S
         if not is_target and (speed := self._sample(Signal.VELOCITY, start_s, window_s)):
-            qd, qdd = speed[1], 0 * qdd
+            qd, qdd = profile.velocity_sensor.true_value(speed[1]), 0 * qdd
         if position := self._sample(Signal.POSITION, start_s, window_s):
-            q = position[1] + qd * np.clip(position[0], -SEED_WINDOW_S, SEED_WINDOW_S)
+            q = profile.position_sensor.true_value(position[1])
+            q = q + qd * np.clip(position[0], -SEED_WINDOW_S, SEED_WINDOW_S)
         knuckle = self._sample(Signal.GRIPPER_POSITION, start_s, SEED_PATIENCE_S)
         count = round(float(knuckle_count(knuckle[1][0]).clip(0, 255))) if knuckle else 0
         self.twin.reset(q, qd, qdd, gripper_position=count)
@@ -163,7 +166,7 @@ class Replayer:
             rows = slice(*np.searchsorted(step_of, [steps[0], end]))
             picked.append(readings[step_of[rows] - steps[0]])
             self._steps, self._last_reading = end, readings[-1:]
-        values = signals_of(np.concatenate(picked), elapsed_s - h * step_of, self.twin.profile)
+        values = signals_of(np.concatenate(picked), elapsed_s - h * step_of, self.twin)
         given = TARGETS if curve.level is Signal.TARGET_POSITION else ()
         return {s: Channel(time_s, rows, clock) for s, rows in values.items() if s not in given}
 
@@ -184,15 +187,18 @@ class Replayer:
         return Trace(name, channels, True, self._about, (_TOUCHED,) * touched)
 
 
-def signals_of(readings: Any, into_s: Floats, profile: Profile) -> dict[Signal, Floats]:
+def signals_of(readings: Any, into_s: Floats, twin: Twin) -> dict[Signal, Floats]:
     """What the robot would report `into_s` after the start of each reading's step."""
+    profile, seeded = twin.profile, twin.seed is not None
     h, t = profile.step_s, into_s[:, None]
     qd, qdd = readings["velocity_rad_s"], readings["acceleration_rad_s2"]
-    q = readings["position_rad"] + (qd + 0.5 * h * qdd) * t
+    q = readings["position_rad"] + (qd + 0.5 * h * qdd) * t * profile.position_sensor.is_smooth(
+        seeded
+    )
     target_q, target_qd, target_qdd = readings["target"].swapaxes(0, 1)
     values = {
         Signal.POSITION: q,
-        Signal.VELOCITY: qd + qdd * t,
+        Signal.VELOCITY: qd + qdd * t * profile.velocity_sensor.is_smooth(seeded),
         Signal.CURRENT: readings["current_a"].copy(),
         Signal.TCP_POSE: profile.base_T_tcp(q),
         Signal.TARGET_POSITION: target_q + (target_qd + 0.5 * target_qdd * t) * t,

@@ -21,6 +21,7 @@ from dvidia_sim.kernel.loop import run
 from dvidia_sim.kernel.mujoco_api import physics_of
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.settling import settle
+from dvidia_sim.model import scenes
 from dvidia_sim.model.assembly import carried, inertia_of, plant_spec
 from dvidia_sim.model.parameters import kernel_parameters, known_arm
 from dvidia_sim.model.robotiq import pose_linkage
@@ -40,10 +41,10 @@ class DivergenceError(DvidiaError):
         self.time_s, self.joint = time_s, joint
 
     def __str__(self) -> str:
-        return (
-            f"the simulation diverged {self.time_s:.3f} s in, at {self.joint}; check the profile's "
-            "loads, gravity and gains, and that the commands do not jump"
-        )
+        suspects = "the profile's loads, gravity and gains, and that the commands do not jump"
+        if self.joint.startswith(scenes.PREFIX):
+            suspects = "that the scene is stable at the profile's step"
+        return f"the simulation diverged {self.time_s:.3f} s in, at {self.joint}; check {suspects}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Twin:
     def __init__(
         self, profile: Profile, scene: str | Path | None = None, seed: int | None = None
     ) -> None:
-        self.profile, self.scene = profile, scene
+        self.profile, self.scene, self.seed = profile, scene, seed
         self.model = plant_spec(profile, scene).compile()
         self.data = mujoco.MjData(self.model)
         self._plant = physics_of(self.model, self.data)
@@ -80,6 +81,8 @@ class Twin:
                 )
             )
         )
+        shape = ("body_mass", "body_pos", "geom_size", "geom_pos", "geom_friction", "qpos0")
+        self._identity = (profile, seed, *(getattr(self.model, a).tobytes() for a in shape))
         self._gripper = GripperPort(self._state["gripper"][0])
         self.reset()
 
@@ -102,7 +105,7 @@ class Twin:
         *,
         gripper_position: int = 0,
     ) -> None:
-        """Start afresh, in balance, with the encoders reading `q_rad` (by default, home)."""
+        """Start afresh, in balance, with the joints at `q_rad` (by default, home)."""
         h, given = self.profile.step_s, self.profile.arm.home_rad if q_rad is None else q_rad
         q, qd, qdd = (
             np.broadcast_to(np.asarray(v, float), N) for v in (given, qd_rad_s, qdd_rad_s2)
@@ -188,19 +191,16 @@ class Twin:
     def save(self) -> Snapshot:
         physics = np.empty(mujoco.mj_stateSize(self.model, _ALL_OF_MUJOCO))
         mujoco.mj_getState(self.model, self.data, physics, _ALL_OF_MUJOCO)
-        return Snapshot(self._identity(), (physics, *(a.copy() for a in self._own_state())))
+        return Snapshot(self._identity, (physics, *(a.copy() for a in self._own_state())))
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go on from where this twin, or one with its profile, scene and seed, was saved."""
-        if snapshot._identity != self._identity():
+        if snapshot._identity != self._identity:
             raise ValueError("the snapshot is of a twin with another profile, scene or seed")
         physics, *saved = snapshot._arrays
         mujoco.mj_setState(self.model, self.data, physics, _ALL_OF_MUJOCO)
         for array, values in zip(self._own_state(), saved, strict=True):
             array[:] = values
-
-    def _identity(self) -> tuple[object, ...]:
-        return self.profile, self.model.names, self.model.nq, int(self._parameters["seed"][0])
 
     def _own_state(self) -> tuple[Any, ...]:
         """Everything that changes and is not in MuJoCo's state."""

@@ -42,6 +42,9 @@ def read_rtde_csv(path: Path) -> Trace:
     for field, signal in FIELDS.items():
         values = _vectors(path, table, field.lower(), _width(signal))
         if values is not None and (logged := ~np.isnan(values[:, 0])).any():
+            if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
+                values = values[np.maximum.accumulate(np.arange(len(values)) * logged)]
+                logged = np.maximum.accumulate(logged)
             values = values[logged]
             values = poses.from_rtde(values) if signal is Signal.TCP_POSE else values
             channels[signal] = Channel(time_s[logged], values, "controller")

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
@@ -16,6 +17,8 @@ from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
 from dvidia_hw.traces.wire import seconds
 
 EffortUnit = Literal["A", "Nm"]
+Row = tuple[float, float, Any]  # stamp, arrival time and values
+SAME_CLOCK_S = 0.05
 CLOCK_JUMP_S = 1.0  # A stamp that goes back further was not merely overtaken.
 
 _ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
@@ -32,20 +35,24 @@ class Decoder:
         self._name, self._effort_unit = name, effort_unit
         self._fields = FieldReader(name, tf_prefix)
         self._about: dict[str, Any] = {}
-        self._rows: dict[Signal, list[tuple[float, float, Any]]] = defaultdict(list)
+        self._rows: dict[Signal, list[Row]] = defaultdict(list)
         self._newest_s: dict[Signal, float] = {}
+        self._unstamped = False
+        self._clock_map: tuple[Floats, Floats] | None = None
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
         if topic == graph.PROVENANCE:
             self._add_provenance(message.data)
             return
+        self._unstamped |= topic == graph.FORWARD_COMMANDS
         stamp_s = arrival_s if topic == graph.FORWARD_COMMANDS else seconds(message.header.stamp)
         for signal, values in self._fields.read(topic, message):
             self._rows[signal].append((stamp_s, arrival_s, values))
 
     def take(self) -> Trace:
         rows, self._rows = self._rows, defaultdict(list)
-        warnings: list[Notice] = []
+        warnings = list(self._fields.notices)
+        self._onto_the_robots_clock(rows, warnings)
         channels = {s: c for s in rows if (c := self._channel(s, rows[s], warnings)) is not None}
         about = dict(self._about)
         if self._fields.tf_prefix is not None:
@@ -62,6 +69,23 @@ class Decoder:
     ) -> None:
         self._fields.check_joints(topics)
 
+    def _onto_the_robots_clock(self, rows: dict[Signal, list[Row]], warnings: list[Notice]) -> None:
+        """Forward commands have only arrival times. The robot's states have stamps as well."""
+        if Signal.POSITION in rows:
+            stamp_s, arrival_s = np.array([row[:2] for row in rows[Signal.POSITION]]).T
+            if self._clock_map or abs(np.median(stamp_s - arrival_s)) > SAME_CLOCK_S:
+                self._clock_map = arrival_s, stamp_s - arrival_s
+        if self._unstamped and self._clock_map and Signal.HELD_SETPOINT in rows:
+            rows[Signal.HELD_SETPOINT] = [
+                (at_s + float(np.interp(at_s, *self._clock_map)), at_s, values)
+                for _, at_s, values in rows[Signal.HELD_SETPOINT]
+            ]
+            message = (
+                "The robot's stamps are not on the recorder's clock, so each forward command was "
+                "given the stamp of the joint state that arrived with it."
+            )
+            warnings.append(Notice("commands_restamped", message))
+
     def _add_provenance(self, text: str) -> None:
         try:
             about = json.loads(text)
@@ -72,9 +96,7 @@ class Decoder:
                 raise InputError(self._name, "comes from a newer release", "upgrade dvidia")
             self._about.update(about)
 
-    def _channel(
-        self, signal: Signal, rows: list[tuple[float, float, Any]], warnings: list[Notice]
-    ) -> Channel | None:
+    def _channel(self, signal: Signal, rows: list[Row], warnings: list[Notice]) -> Channel | None:
         stamp_s, arrival_s, values = (np.array(column) for column in zip(*rows, strict=True))
         finite = np.isfinite(values)
         if signal not in _ESSENTIAL and not finite.any():

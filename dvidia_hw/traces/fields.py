@@ -10,10 +10,9 @@ from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.robot.joints import JOINTS, find_arms
 from dvidia_hw.robot.robotiq import DRIVER_FORCE, FASTEST_M_S, KNUCKLE, STRONGEST_N
-from dvidia_hw.traces.trace import Signal
+from dvidia_hw.traces.trace import Notice, Signal
 
 Field = tuple[Signal, Any]
-_WRENCHES = {graph.WRENCH: Signal.WRENCH, graph.RTDE_WRENCH: Signal.RTDE_WRENCH}
 _SETPOINTS = {graph.JOINT_SETPOINTS: Signal.SETPOINT, graph.HELD_SETPOINTS: Signal.HELD_SETPOINT}
 _arms = lru_cache(maxsize=16)(find_arms)
 
@@ -24,6 +23,7 @@ class FieldReader:
     def __init__(self, name: str, tf_prefix: str | None) -> None:
         self._name, self._chosen_prefix = name, tf_prefix
         self.tf_prefix = tf_prefix  # once an arm has been seen, its own
+        self.notices: list[Notice] = []
         self._has_arm: set[Topic] = set()
         self._other_joints: dict[Topic, Sequence[str]] = {}
 
@@ -40,9 +40,9 @@ class FieldReader:
         elif topic == graph.TCP_POSE:
             p, q = message.pose.position, message.pose.orientation
             yield Signal.TCP_POSE, (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
-        elif topic in _WRENCHES:
+        elif topic in (graph.WRENCH, graph.RTDE_WRENCH):
             f, t = message.wrench.force, message.wrench.torque
-            yield _WRENCHES[topic], (f.x, f.y, f.z, t.x, t.y, t.z)
+            yield self._wrench_kind(topic, message.header.frame_id), (f.x, f.y, f.z, t.x, t.y, t.z)
         elif topic == graph.GRIPPER_REQUESTS:
             yield Signal.GRIPPER_REQUEST, self._request(message)
         elif topic == graph.CONTROLLER_STATE:
@@ -66,6 +66,16 @@ class FieldReader:
                     f"{topic.name} has unknown joints ({', '.join(names[:8]) or 'no names'})",
                     f"a UR arm has {', '.join(JOINTS)}, after {prefix}",
                 )
+
+    def _wrench_kind(self, topic: Topic, frame: str) -> Signal:
+        if topic == graph.RTDE_WRENCH or frame.endswith("base"):
+            return Signal.RTDE_WRENCH
+        if frame and not frame.endswith(("tool0_controller", "tcp")) and not self.notices:
+            message = (
+                f"The wrench is in frame {frame[:60]}, and was taken to be at the TCP, in its axes."
+            )
+            self.notices.append(Notice("wrench_frame", message))
+        return Signal.WRENCH
 
     def _one_point(self, topic: Topic, message: Any) -> Iterator[Field]:
         if len(message.points) != 1:

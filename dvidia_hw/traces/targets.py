@@ -26,6 +26,12 @@ def command_level(trace: Trace) -> Signal | None:
     return next((s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in trace), None)
 
 
+def check_continuous(name: str, time_s: Floats) -> None:
+    if (silence_s := np.diff(time_s).max(initial=0.0)) > LONGEST_SILENCE_S:
+        remedy = "split the recording there, and check that stamps are in seconds, on one clock"
+        raise InputError(name, f"the commands' stamps jump by {silence_s:.0f} s", remedy)
+
+
 @dataclass(frozen=True)
 class TargetCurve:
     """Knots at strictly rising times."""
@@ -53,12 +59,7 @@ class TargetCurve:
         position = trace[level]
         position = position[np.diff(position.time_s, prepend=-np.inf) > SAME_INSTANT_S]
         time_s = position.time_s
-        if (silence_s := np.diff(time_s).max(initial=0.0)) > LONGEST_SILENCE_S:
-            raise InputError(
-                trace.name,
-                f"the commands' stamps jump by {silence_s:.0f} s",
-                "split the recording there, and check that stamps are in seconds",
-            )
+        check_continuous(trace.name, time_s)
         if level.is_held:
             at_rest = np.zeros_like(position.values)
             return TargetCurve(level, time_s, position.values, at_rest, at_rest, float(time_s[-1]))

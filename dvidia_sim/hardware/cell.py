@@ -36,6 +36,8 @@ class Cell:
             self._systems["gripper"] = RobotiqSystem(box.twin.gripper, prefix, on_grip)
         self._server = Server(path, lambda: Connection(self._free, self._on_cycle))
         self._cycled, self._wait_s = False, 0.0
+        # The manager's cycles, and those that began over half a period late by its own clock.
+        self.cycles = self.late_cycles = self._manager_ns = 0
 
     def turn(self) -> None:
         """Answer the plugins, or with none to drive the arm, let time pass for it."""
@@ -64,6 +66,9 @@ class Cell:
         if system is not self._arm:
             system.obey(period_s)
             return
+        self.cycles += 1
+        self.late_cycles += self._cycled and manager_ns - self._manager_ns > 1.5e9 * period_s
+        self._manager_ns = manager_ns
         self._cycled, cycles = True, self.clock.cycles_for(manager_ns, period_s)
         system.obey(max(cycles * CYCLE_S, period_s))
         for _ in range(cycles):

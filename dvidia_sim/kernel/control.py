@@ -1,7 +1,7 @@
 """The arm's controller: from a command in any mode to each motor's current."""
 
 from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import compiled
+from dvidia_sim.kernel.compiling import clip, compiled
 from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.joint import regulate_current
 from dvidia_sim.kernel.layout import DelayLines, Mode, Parameters, Reading, State
@@ -20,6 +20,8 @@ from dvidia_sim.kernel.servoj import (
     pursue_velocity,
     steady_setpoint_rad,
 )
+
+MOST_LEAD_RAD = 0.06
 
 
 @compiled
@@ -42,6 +44,10 @@ def plan(
         elif mode > Mode.VELOCITY:
             target.q_rad = encoder_rad(joint.servo, own.servo, own.rotor_rad, plant.qpos[j])
             target.qd_rad_s, target.qdd_rad_s2 = own.rotor_rad_s, 0.0
+        elif mode == Mode.VELOCITY:  # A blocked joint must not run up a debt of distance.
+            at_rad = encoder_rad(joint.servo, own.servo, own.rotor_rad, plant.qpos[j])
+            if abs(target.q_rad - at_rad) > MOST_LEAD_RAD:
+                target.q_rad = at_rad + clip(target.q_rad - at_rad, MOST_LEAD_RAD)
 
         steady_rad = steady_setpoint_rad(servoj, target)
         setpoints = lines.setpoints

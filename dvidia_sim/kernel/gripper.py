@@ -47,6 +47,7 @@ class GripperState(Record):
     status: Status
     has_closed: bool  # on the way through activation
     blocked_s: float
+    locked_n: float  # the force that it stalled at, signed as its travel was
     fingers: FingersState
 
 
@@ -61,7 +62,8 @@ def control_gripper(
 
     fingers, count, stopped = state.fingers, _count(gripper, state), state.blocked_s >= BLOCKED_S
     travel_m = _travel_m(gripper, fingers, count, goal, speed, h) if runs else 0.0
-    most_n = _between(gripper.force_n, force)
+    # A lower force does not loosen a grip: the worm would have to be driven back.
+    most_n = max(_between(gripper.force_n, force), state.locked_n * math.copysign(1.0, travel_m))
     limited = turn_worm(gripper.fingers, fingers, plant, travel_m, most_n, stopped, h)
     counts_m = (gripper.curve_counts[gripper.points - 1] - gripper.curve_counts[0]) / (
         gripper.curve_gap_m[0] - gripper.curve_gap_m[gripper.points - 1]
@@ -70,6 +72,8 @@ def control_gripper(
     if blocked or not limited:
         state.blocked_s = min(state.blocked_s + h, BLOCKED_S) if blocked else 0.0
     stopped = state.blocked_s >= BLOCKED_S
+    if stopped or (travel_m != 0 and not limited):
+        state.locked_n = math.copysign(most_n, travel_m) if stopped else 0.0
 
     # All that it knows of an object is that the motor stalled well short of where it could go.
     first, last = gripper.curve_counts[0], gripper.curve_counts[gripper.points - 1]

@@ -28,6 +28,7 @@ class Mode(IntEnum):
 
 class Parameters(Record):
     step_s: float
+    implicit: bool  # if the scene needs it
     seed: int
     first_link: int  # body
     end_robot: int  # the first body that is not the robot's

@@ -20,7 +20,7 @@ from dvidia_sim.kernel.layout import (
     Reading,
     State,
 )
-from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, outside_force_n
+from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, mj_implicit, outside_force_n
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.sensor import calibrated, sense
 from dvidia_sim.kernel.wrist import move_to_tcp, weight_wrench
@@ -91,7 +91,10 @@ def _step_links(parameters: Parameters, state: State, plant: Physics) -> None:
         for j in range(N):
             joint, own = parameters.joints[j], state.joints[j]
             misjudged |= correct_friction(joint, own, plant.qacc[j], parameters.step_s)
-    mj_Euler(plant.model, plant.data)
+    if parameters.implicit:
+        mj_implicit(plant.model, plant.data)
+    else:
+        mj_Euler(plant.model, plant.data)
 
 
 @compiled
@@ -108,7 +111,7 @@ def _measure(
     parameters: Parameters, state: State, ring: Floats, plant: Physics, reading: Reading
 ) -> None:
     """Pass the true values in `reading` through the sensors."""
-    weight_wrench(state.known, reading.wrench)
+    weight_wrench(state.known, plant.site_xmat[parameters.wrist.tool0_site], reading.wrench)
     for j in range(N):
         reading.current_a[j] = state.joints[j].current_a
         reading.temperature_c[j] = state.joints[j].heat.housing_c

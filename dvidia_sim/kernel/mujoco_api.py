@@ -22,6 +22,7 @@ load_library_permanently(
 
 mj_forward = ExternalFunction("mj_forward", void(uintp, uintp))
 mj_Euler = ExternalFunction("mj_Euler", void(uintp, uintp))
+mj_implicit = ExternalFunction("mj_implicit", void(uintp, uintp))
 mj_kinematics = ExternalFunction("mj_kinematics", void(uintp, uintp))
 mj_comPos = ExternalFunction("mj_comPos", void(uintp, uintp))
 mj_comVel = ExternalFunction("mj_comVel", void(uintp, uintp))
@@ -43,6 +44,7 @@ class Physics(NamedTuple):
     qfrc_inverse: Floats
     armature: Floats
     M: Floats
+    site_xmat: Floats
     sensordata: Floats
     cfrc_ext: Floats
     eq_active: Flags
@@ -60,6 +62,7 @@ def physics_of(model: mujoco.MjModel, data: mujoco.MjData) -> Physics:
         data.qfrc_inverse,
         model.dof_armature,
         data.M,
+        data.site_xmat,
         data.sensordata,
         data.cfrc_ext,
         data.eq_active,

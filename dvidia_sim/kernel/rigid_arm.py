@@ -38,15 +38,13 @@ class RigidArm(Record):
     gravity_base_m_s2: Annotated[Floats, 3]
     links: Annotated[list[Link], N]
     load: Body  # in tool0
-    gravity_tool0_m_s2: Annotated[Floats, 3]
 
 
 @compiled
 def newton_euler(arm: RigidArm) -> None:
     """Set each link's `torque_nm`. Every vector is in the axes of its own link."""
-    gravity = vector(arm.gravity_base_m_s2)
     w = wd = (0.0, 0.0, 0.0)
-    a = scaled(-1.0, gravity)
+    a = scaled(-1.0, vector(arm.gravity_base_m_s2))
     for j in range(N):
         link = arm.links[j]
         R, fixed = link.parent_R_link, link.parent_R_joint
@@ -54,14 +52,13 @@ def newton_euler(arm: RigidArm) -> None:
         for row in (0, 3, 6):
             x, y = fixed[row], fixed[row + 1]
             store((c * x + s * y, c * y - s * x, fixed[row + 2]), R, row)
-        a, gravity = into(R, _carried(a, w, wd, vector(link.origin_m))), into(R, gravity)
+        a = into(R, _carried(a, w, wd, vector(link.origin_m)))
         spin = (0.0, 0.0, link.qd_rad_s)
         w = plus(into(R, w), spin)
         wd = plus(plus(into(R, wd), cross(w, spin)), (0.0, 0.0, link.qdd_rad_s2))
         force_n, moment_nm = _wrench(link.body, a, w, wd)
         store(force_n, link.force_n, 0)
         store(moment_nm, link.moment_nm, 0)
-    store(gravity, arm.gravity_tool0_m_s2, 0)
 
     force_n, moment_nm = _wrench(arm.load, a, w, wd)
     for j in range(N - 1, -1, -1):

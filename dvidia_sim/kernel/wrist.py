@@ -9,6 +9,7 @@ from dvidia_sim.kernel.vectors import cross, into, plus, scaled, store, vector
 
 
 class Wrist(Record):
+    tool0_site: int
     tcp_tool0_m: Annotated[Floats, 3]
     tool0_R_tcp: Annotated[Floats, 9]
 
@@ -19,9 +20,10 @@ class WristState(Record):
 
 
 @compiled
-def weight_wrench(known: RigidArm, out: Floats) -> None:
+def weight_wrench(known: RigidArm, world_R_tool0: Floats, out: Floats) -> None:
     """The weight that the controller believes the flange carries, at the flange and in its axes."""
-    force_n = scaled(known.load.mass_kg, vector(known.gravity_tool0_m_s2))
+    x, y, z = vector(known.gravity_base_m_s2)
+    force_n = scaled(known.load.mass_kg, into(world_R_tool0, (-x, -y, z)))
     store(force_n, out, 0)
     store(cross(vector(known.load.com_m), force_n), out, 3)
 

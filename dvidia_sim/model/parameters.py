@@ -22,6 +22,7 @@ STOP_DAMPING_RATIO, STOP_DAMPING_S = 0.5, 0.002
 def kernel_parameters(profile: Profile, model: mujoco.MjModel, seed: int | None) -> Any:
     parameters = Parameters.zeros(1)
     parameters["step_s"] = profile.step_s
+    parameters["implicit"] = model.opt.integrator != mujoco.mjtIntegrator.mjINT_EULER
     # Hashed, because the kernel's streams for neighbouring seeds would be related.
     parameters["seed"] = -1 if seed is None else np.random.default_rng(seed).integers(1 << 62)
     parameters["first_link"] = first_link = model.body(LINKS[0]).id
@@ -37,7 +38,7 @@ def kernel_parameters(profile: Profile, model: mujoco.MjModel, seed: int | None)
         _fill_sensor(sensors, getattr(profile, name), profile.step_s)
 
     wrist = parameters["wrist"]
-    wrist["tcp_tool0_m"] = profile.tool.tcp_xyz_m
+    wrist["tool0_site"], wrist["tcp_tool0_m"] = model.site("tool0").id, profile.tool.tcp_xyz_m
     wrist["tool0_R_tcp"] = poses.rotation_of(profile.tool0_T_tcp).as_matrix().ravel()
     if profile.gripper.enabled:
         _fill_gripper(parameters["gripper"][0], profile)

@@ -26,6 +26,8 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
     try:
         scene = mujoco.MjSpec.from_file(str(path.absolute()))
         scene.copy().compile()  # Alone, so that its faults are told as its own.
+        if scene.option.integrator != mujoco.mjtIntegrator.mjINT_EULER:
+            spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for key in scene.keys:
             scene.delete(key)
         for geom in scene.geoms:
@@ -34,5 +36,5 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
         raise InputError(
-            path, cause, "correct it, and save it as UTF-8 with the ending .xml"
+            path, cause, "correct it, and save it as UTF-8 with the ending .xml, in lower case"
         ) from None

@@ -34,4 +34,6 @@ def principal_axes(inertia_kgm2: Floats) -> tuple[Floats, Floats]:
 def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, **place: Any) -> None:
     """Attach `child` at a `site` or `frame`. The parent's options hold for both."""
     child.option, child.visual = parent.option, parent.visual
+    for size in ("memory", "njmax", "nconmax", "nstack"):
+        setattr(child, size, getattr(parent, size))
     parent.attach(child, prefix=prefix, **place)

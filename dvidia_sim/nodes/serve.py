@@ -1,6 +1,7 @@
 """The node behind `dvidia serve`."""
 
 import gc
+import json
 import sys
 import threading
 import time
@@ -119,11 +120,11 @@ def _clock(node: Any, real_time_factor: float | None) -> WallClock | Lockstep:
 
 
 def _offer_controls(node: Any, cell: Cell) -> None:
-    def offer(name: str, action: Callable[[], None]) -> None:
+    def offer(name: str, action: Callable[[], str | None]) -> None:
         def answer(_: Any, response: Any) -> Any:
             try:
                 with cell.lock:
-                    action()
+                    response.message = action() or ""
                 response.success = True
             except Refusal as refusal:
                 response.message = str(refusal)
@@ -134,6 +135,12 @@ def _offer_controls(node: Any, cell: Cell) -> None:
     for name in ("pause", "resume", "step"):
         offer(name, getattr(cell.clock, name))
     offer("reset", cell.reset)
+
+    def statistics() -> str:
+        counts = {"cycles": cell.cycles, "late_cycles": cell.late_cycles}
+        return json.dumps({**counts, "twin_s": cell.box.twin.time_s, "wall_s": time.monotonic()})
+
+    offer("statistics", statistics)
 
     def push(message: Any) -> None:
         f, t = message.force, message.torque

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dvidia_hw.arrays import Floats
+from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import (
     Arm,
@@ -72,7 +72,7 @@ class Tool(Load):
 class Sensor(Effect):
     """Six channels, each in its signal's unit. Switched off, it reports the true value."""
 
-    gain: PerJoint[Number]
+    gain: PerJoint[Positive]
     bias: PerJoint[Number]
     delay_s: PerJoint[Delay]
     filter_s: PerJoint[NonNegative]
@@ -82,6 +82,17 @@ class Sensor(Effect):
     saturation: PerJoint[Positive | None]
     dropout_share: PerJoint[Fraction]  # of updates
     dropout_s: PerJoint[NonNegative]
+
+    def true_value(self, reported: Floats) -> Floats:
+        """As far as gain and bias go."""
+        return np.asarray((reported - self.bias) / self.gain) if self.enabled else reported
+
+    def is_smooth(self, seeded: bool) -> Flags:
+        """Which channels follow the true value between steps, and do not stay at a level."""
+        limited = [most is not None for most in self.saturation]
+        stepped = np.any([self.interval_s, limited], axis=0)
+        stepped |= seeded & np.any([self.resolution, self.dropout_share], axis=0)
+        return np.asarray(~(stepped & self.enabled))
 
 
 class Gripper(Effect):

@@ -10,7 +10,8 @@ from typing import Any
 
 from ament_index_python import get_package_prefix, get_packages_with_prefixes
 from launch import Action
-from launch.actions import ExecuteProcess, LogInfo
+from launch.actions import ExecuteProcess, LogInfo, RegisterEventHandler
+from launch.event_handlers import OnProcessExit
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -103,10 +104,17 @@ def stack(
         ),
     ]
     timeout = ["--controller-manager-timeout", arguments["controller_spawner_timeout"]]
-    for names, flags in ((chosen.active, []), (chosen.inactive, ["--inactive"])):
-        if names:
-            words = [*names, *flags, *timeout]
-            actions.append(node(arguments, "controller_manager", "spawner", arguments=words))
+    first, second = (
+        node(arguments, "controller_manager", "spawner", arguments=[*words, *timeout])
+        for words in (chosen.active, [*chosen.inactive, "--inactive"])
+    )
+    # In turn, since spawners share a lock that a second one would try only every few seconds.
+    actions += [first] * bool(chosen.active)
+    if chosen.inactive:
+        then = OnProcessExit(
+            target_action=first, on_exit=lambda _, c: None if c.is_shutdown else [second]
+        )
+        actions.append(RegisterEventHandler(then) if chosen.active else second)
 
     if arguments.flag("launch_rviz"):
         if "rviz2" in get_packages_with_prefixes():

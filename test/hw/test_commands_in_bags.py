@@ -126,3 +126,27 @@ def test_the_knuckle_and_the_wrench_are_read_and_their_first_nans_are_left_out(b
 def test_a_knuckle_in_counts_is_refused(bag):
     with pytest.raises(InputError, match="convert counts"):
         read_recording(bag([], names=(*JOINTS, KNUCKLE), extra=lambda t: [230]))
+
+
+def test_forward_commands_are_brought_onto_the_robots_clock(bag, monkeypatch):
+    header = wire.header
+    monkeypatch.setattr(wire, "header", lambda time_s: header(3 * (time_s - EPOCH_S) + 10))
+    read = read_recording(bag([forward(0.1, HOME), forward(0.301, HOME)]))
+    assert read[Signal.HELD_SETPOINT].time_s == pytest.approx([10.3, 10.903], abs=1e-5)
+    assert [notice.code for notice in read.warnings] == ["commands_restamped"]
+
+
+@pytest.mark.parametrize(
+    ("frame", "signal", "warned"),
+    [
+        ("a_tool0_controller", Signal.WRENCH, 0),
+        ("base", Signal.RTDE_WRENCH, 0),
+        ("ati", Signal.WRENCH, 1),
+    ],
+)
+def test_a_wrenchs_frame_is_heeded(bag, frame, signal, warned):
+    parts = dict.fromkeys(("force", "torque"), wire.vector([1, 2, 3]))
+    parts = wire.message("geometry_msgs/msg/Wrench", **parts)
+    message = wire.message(graph.WRENCH.type, header=wire.header(EPOCH_S, frame), wrench=parts)
+    read = read_recording(bag([(0, "/wrench", message)]))
+    assert (signal in read, len(read.warnings)) == (True, warned)

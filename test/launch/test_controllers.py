@@ -21,8 +21,14 @@ from tf2_ros import Buffer, TransformListener
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
 from ur_dashboard_msgs.srv import GetRobotMode, GetSafetyMode
 from ur_msgs.action import ToolContact
-from ur_msgs.msg import IOStates
-from ur_msgs.srv import SetForceMode, SetIO, SetPayload, SetSpeedSliderFraction
+from ur_msgs.msg import FrictionModelParameters, IOStates
+from ur_msgs.srv import (
+    SetForceMode,
+    SetFrictionModelParameters,
+    SetIO,
+    SetPayload,
+    SetSpeedSliderFraction,
+)
 
 HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 # Turned towards a shelf, and then lowered by 50 mm with the tool upright. The shelf is 25 mm down.
@@ -34,6 +40,7 @@ IO, KNUCKLE, BAG = (
     "robotiq_85_left_knuckle_joint",
     harness.FOLDER / "bag",
 )
+OTHER_MODES = ("forward", "joint_trajectory", "passthrough", "force_mode", "freedrive", "tool")
 SCENE = """<mujoco><worldbody>
   <geom type="box" pos="0.247 0.446 0.25" size="0.1 0.1 0.05" solref="0.005 1"/>
   <geom type="box" pos="0.438 -0.26 0.25" size="0.015 0.015 0.05"/>
@@ -70,13 +77,7 @@ class TestControllers(unittest.TestCase):
 
     def tearDown(self):
         active = [name for name, state in self.ros.controllers().items() if state == "active"]
-        moving = [
-            n
-            for n in active
-            if n.startswith(("forward", "joint_tr", "pass", "f", "tool"))
-            and "broadcaster" not in n
-            and "friction" not in n
-        ]
+        moving = [name for name in active if name.startswith(OTHER_MODES)]
         assert self.ros.switch([SCALED] * (SCALED not in active), moving)
         assert self.ros.move(HOME, 1.0)
 
@@ -152,8 +153,11 @@ class TestControllers(unittest.TestCase):
         assert self.ros.switch(["forward_effort_controller"], ["forward_velocity_controller"])
         self.ros.publish("forward_effort_controller/commands", floats(np.zeros(6)))
         assert_allclose(self.ros.state()[:5], HOME[:5] - 0.03, atol=1e-3)
-        self.ros.publish("forward_effort_controller/commands", floats([0, 0, 0, 0, 0, -0.45]))
-        self.ros.until(lambda: self.ros.state("velocity")[5] < -0.02, 10)
+        unaided = FrictionModelParameters(viscous_scale=[0.0] * 6, coulomb_scale=[0.0] * 6)
+        name = "friction_model_controller/set_friction_model_parameters"
+        assert self.ros.call(name, SetFrictionModelParameters, parameters=unaided).success
+        self.ros.publish("forward_effort_controller/commands", floats([0, 0, 0, 0, 0, -1.8]))
+        self.ros.until(lambda: self.ros.state("velocity")[5] < -0.1, 10)
 
     def test_modes_exclude_each_other_as_in_the_driver(self):
         for other in (
@@ -250,6 +254,8 @@ class TestControllers(unittest.TestCase):
 
     def test_force_mode_presses_with_the_force_asked_for(self):
         assert self.ros.move(OVER_SHELF, 1.0)
+        assert self.grip(0.7929).reached_goal  # Open fingers would fold under the push.
+        self.addCleanup(self.grip, 0.0)
         self.use("force_mode_controller")
         request = {
             "task_frame": PoseStamped(),

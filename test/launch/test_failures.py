@@ -13,8 +13,8 @@ import harness
 import numpy as np
 import xacro
 from ament_index_python import get_package_share_path
-from client import LATCHED, Client
-from controller_manager_msgs.msg import ControllerManagerActivity
+from client import Client
+from controller_manager_msgs.srv import ListHardwareComponents
 from harness import Launched
 from std_msgs.msg import Float64MultiArray
 
@@ -62,19 +62,20 @@ class TestFailures(unittest.TestCase):
     def test_the_hardware_goes_to_error_within_100_ms_of_the_twins_death(self):
         with Launched("sim.launch.py") as sim, closing(Client()) as ros:
             ros.wait_until_up(harness.CONTROLLERS)
-            heard, topic = [], "controller_manager/activity"
-            ros.node.create_subscription(ControllerManagerActivity, topic, heard.append, LATCHED)
-            ros.until(lambda: heard)
             twin, killed_s = sim.pid_of("dvidia serve"), time.time()
             os.kill(twin, signal.SIGKILL)
-            ros.until(
-                lambda: all(
-                    part.state.label == "unconfigured" for part in heard[-1].hardware_components
-                ),
-                10,
-            )
+
+            def states():
+                listed = ros.call(
+                    "controller_manager/list_hardware_components", ListHardwareComponents
+                )
+                return [part.state.label for part in listed.component]
+
+            ros.until(lambda: states() == ["unconfigured"] * 2, 10)
             logged_s = float(
-                ros.until(lambda: re.search(r"\[([\d.]+)\] \S+ the twin is gone", sim.log))[1]
+                ros.until(
+                    lambda: re.search(r"\[([\d.]+)\] \S+ Deactivating following hardware", sim.log)
+                )[1]
             )
             assert logged_s - killed_s < 0.1
 
@@ -96,7 +97,7 @@ class TestFailures(unittest.TestCase):
 
     def test_an_interface_that_the_twin_lacks_fails_configuration_by_name(self):
         urdf = get_package_share_path("ur_robot_driver") / "urdf/ur.urdf.xacro"
-        text = xacro.process_file(str(urdf), mappings={"ur_type": "ur5e"}).toxml()
+        text = xacro.process_file(str(urdf), mappings={"name": "a", "ur_type": "ur5e"}).toxml()
         path = harness.written("odd.urdf", text.replace('"tool_temperature"', '"tool_temprature"'))
         with (
             Launched(

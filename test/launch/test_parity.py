@@ -15,13 +15,15 @@ from controller_manager_msgs.srv import ListHardwareInterfaces
 from numpy.testing import assert_allclose
 from rclpy.action import get_action_names_and_types
 
+HIDDEN = ("/spawner", "/transform_listener_impl")  # Their names differ from run to run.
+
 
 def generate_test_description():
     return harness.nothing()
 
 
 def graph_of(ros):
-    """Everything that a client can depend on, as a set. Hidden nodes' names are random."""
+    """Everything that a client can depend on, as a set."""
     node, found = ros.node, set()
     for topic, _ in node.get_topic_names_and_types():
         ends = node.get_publishers_info_by_topic(topic) + node.get_subscriptions_info_by_topic(
@@ -39,7 +41,9 @@ def graph_of(ros):
                         qos.durability.name,
                     )
                 )
-    services = [entry for entry in node.get_service_names_and_types() if "/spawner" not in entry[0]]
+    services = [
+        entry for entry in node.get_service_names_and_types() if not entry[0].startswith(HIDDEN)
+    ]
     found |= {("service", name, *types) for name, types in services}
     found |= {("action", name, *types) for name, types in get_action_names_and_types(node)}
     found |= {("controller", *entry) for entry in ros.controllers().items()}
@@ -72,5 +76,5 @@ class TestParity(unittest.TestCase):
         theirs, moved_there = observe(15, *words, package="ur_robot_driver")
         ours, moved_here = observe(harness.CONTROLLERS, "sim.launch.py")
         assert len(theirs) > 400
-        assert theirs - ours == set()
+        self.assertEqual(theirs - ours, set())
         assert_allclose([moved_there, moved_here], 0.1, atol=3e-4)

@@ -158,3 +158,11 @@ def test_commands_of_the_wrong_shape_are_refused(ur5e):
     twin = Twin(ur5e)
     with pytest.raises(ValueError, match="shaped"):
         twin.step(still(twin, 5), Mode.VELOCITY)
+
+
+def test_a_blocked_joint_runs_up_no_debt_and_feels_no_phantom_force():
+    limited = {"range_rad": {"wrist_2_joint": [-2, 2]}}
+    twin = Twin(load_profile("ur5e", arm=limited, payload={"mass_kg": 3}))
+    towards = np.tile(-np.eye(6)[4], (3000, 1))
+    assert abs(twin.step(towards, Mode.VELOCITY)["wrench"][-1]).max() < 0.1
+    assert twin.step(-towards[:500], Mode.VELOCITY)["position_rad"][-1, 4] > -1.7

@@ -220,3 +220,14 @@ def test_bytes_survive_the_drivers_units_and_bad_requests_are_refused(twin, ur5e
             twin.gripper.move(position)
     with pytest.raises(DvidiaError, match="no gripper"):
         Twin(ur5e).gripper.move(0)
+
+
+def test_asking_for_less_force_does_not_loosen_a_grip_but_a_new_grasp_has_it(tmp_path):
+    twin, q = over_a_block(tmp_path)
+    for force in (255, 0):
+        grasp(twin, q, force)
+        assert pad_force_n(twin) == pytest.approx(235, rel=0.1)
+    twin.gripper.move(100)
+    until_stopped(twin, q)
+    grasp(twin, q, 0)
+    assert pad_force_n(twin) == pytest.approx(20, rel=0.1)

@@ -23,6 +23,7 @@ def zones(k, stiffening, t1_nm, damping_s):
     return slopes | {"t1_nm": t1_nm, "t2_nm": 3 * t1_nm, "damping_nms_rad": k * damping_s}
 
 
+LIGHTEST_UR_MOTOR_KGM2 = 2e-5
 ARMS = [name for name in bundled_profiles() if "2f85" not in name]
 CHANGES = st.fixed_dictionaries(
     {
@@ -109,5 +110,6 @@ def test_an_unpowered_arm_never_gains_energy(name, changes, seed):
     scale_j = max(np.ptp(potential_j), np.ptp(stored_j), 1.0)
     # What is ours gives the links no more than it loses itself.
     assert (stored_j + work_j).max() <= 1e-3 * scale_j
-    # MuJoCo's step on a tumbling chain errs in proportion to its length.
-    assert (stored_j + potential_j + kinetic_j).max() <= 30 * h * scale_j
+    # MuJoCo's first-order step errs too, and by percents on a chain with next to no rotors.
+    if twin.profile.motor.motor_inertia_kgm2[0] >= LIGHTEST_UR_MOTOR_KGM2:
+        assert (stored_j + potential_j + kinetic_j).max() <= 10 * h * scale_j

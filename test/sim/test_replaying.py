@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dvidia_hw import Channel, InputError, Signal, Trace
+from dvidia_hw import Channel, InputError, Signal, Trace, read_recording
 from dvidia_hw.traces.targets import TARGETS
-from dvidia_sim import Twin, replay
+from dvidia_sim import Twin, load_profile, replay
 from dvidia_sim.replaying import Replayer
 
 
@@ -66,3 +66,36 @@ def test_a_repeated_stamp_gets_its_own_row(commands, ur5e):
 def test_no_commands_is_refused(robot, ur5e):
     with pytest.raises(InputError, match="no commands"):
         replay(only(robot, [Signal.POSITION]), ur5e)
+
+
+def test_a_twin_with_a_biased_encoder_replays_its_own_log(commands):
+    profile = load_profile("ur5e", position_sensor={"bias": 0.01, "gain": 1.001})
+    log = replay(commands, profile)
+    assert replay(log, profile)[Signal.CURRENT].values == pytest.approx(
+        log[Signal.CURRENT].values, abs=1e-6
+    )
+
+
+def test_rounding_survives_stamps_that_lie_between_steps(commands):
+    uneven = {s: Channel(1.037 * c.time_s, c.values) for s, c in commands.channels.items()}
+    profile = load_profile("ur5e", position_sensor={"resolution": 0.01})
+    q = replay(Trace("", uneven), profile, seed=1)[Signal.POSITION].values
+    assert q == pytest.approx(q.round(2), abs=1e-12)
+
+
+def test_a_held_setpoint_stands_through_a_tables_empty_rows(ur5e, tmp_path):
+    rows = [["timestamp", *(f"held_setpoint_q_{j}" for j in range(6)), "x"]]
+    for i in range(100):
+        cells = np.add(ur5e.arm.home_rad, 0.001 * i) if i in (5, 20) else [""] * 6
+        rows.append([0.01 * i, *cells, 0])
+    (tmp_path / "a.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    q = replay(read_recording(tmp_path / "a.csv"), ur5e)[Signal.POSITION].values
+    assert (len(q), q[-1, 0]) == pytest.approx((95, 0.02), abs=1e-4)
+
+
+def test_held_setpoints_on_another_clock_than_the_robots_are_refused(robot, ur5e):
+    late = Channel(robot[Signal.POSITION].time_s + 1.7e9, robot[Signal.POSITION].values)
+    with pytest.raises(InputError, match="on one clock"):
+        replay(
+            Trace("", {Signal.HELD_SETPOINT: robot[Signal.POSITION], Signal.POSITION: late}), ur5e
+        )

@@ -4,7 +4,7 @@ import pytest
 from bench import OFF, above, hold, scene_file, travel
 
 from dvidia_hw import InputError
-from dvidia_sim import Twin, load_profile
+from dvidia_sim import DivergenceError, Twin, load_profile
 from dvidia_sim.model.scenes import bundled_scenes
 from dvidia_sim.profile.loader import bundled_profiles
 
@@ -112,3 +112,27 @@ def test_a_bad_scene_is_named_in_one_line(tmp_path, body):
 def test_an_unknown_scene_lists_the_bundled_ones():
     with pytest.raises(InputError, match="press_fit, shoe, table"):
         Twin(load_profile("ur5e"), "tabel")
+
+
+def test_a_scene_that_needs_an_implicit_integrator_gets_one(tmp_path, capfd):
+    text = """<mujoco><option integrator="{}"/><size memory="20M"/><worldbody><body pos="2 0 0">
+        <joint name="slide" type="slide"/><geom size="0.01" mass="0.01"/></body></worldbody>
+        <actuator><position joint="slide" kp="2000" kv="200"/></actuator></mujoco>"""
+    (path := tmp_path / "lift.xml").write_text(text.format("implicitfast"))
+    twin = Twin(load_profile(), path)
+    twin.data.ctrl[0] = 0.1
+    assert hold(twin, 1)["position_rad"][-1] == pytest.approx(twin.profile.arm.home_rad, abs=1e-6)
+    assert twin.data.joint("scene/slide").qpos == pytest.approx(0.1, abs=1e-3)
+    path.write_text(text.format("Euler"))
+    with pytest.raises(DivergenceError, match="scene is stable"):
+        hold(Twin(load_profile(), path), 1)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_snapshot_does_not_fit_a_scene_that_only_has_the_same_names(tmp_path):
+    small, large = (
+        Twin(load_profile("ur5e"), scene_file(tmp_path, f'<geom pos="2 0 0" size="{s}"/>'))
+        for s in (0.1, 0.2)
+    )
+    with pytest.raises(ValueError, match="scene"):
+        large.restore(small.save())

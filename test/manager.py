@@ -1,0 +1,72 @@
+"""Calls the hardware as a controller manager's loop would, with the test for a controller."""
+
+import numpy as np
+
+from dvidia_sim import Twin, load_profile
+from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.hardware.robotiq_system import RobotiqSystem
+from dvidia_sim.hardware.ur_system import MODES, UrSystem
+
+HOME = np.array(load_profile().arm.home_rad)
+
+
+class Manager:
+    def __init__(self, profile="ur5e_2f85", scene=None, seed=None, **changes):
+        self.warnings = []
+        self.twin = Twin(load_profile(profile, **changes), scene, seed)
+        self.box = ControlBox(self.twin, self.warnings.append)
+        self.arm = UrSystem(self.box, "")
+        self.states, self.commands, self.systems = self.arm.states, self.arm.commands, [self.arm]
+        if self.twin.profile.gripper.enabled:
+            self.systems.append(RobotiqSystem(self.twin.gripper, "", lambda _: None))
+        for system in self.systems:
+            system.activate()
+        self.run(0.002)
+
+    def run(self, duration_s, each=lambda _: None):
+        """Returns what `each` gave before every cycle."""
+        seen = []
+        for cycle in range(round(duration_s / 0.002)):
+            seen.append(each(0.002 * cycle))
+            for system in self.systems:
+                system.obey(0.002)
+            self.box.cycle()
+            self.arm.report()
+        return np.array(seen)
+
+    def switch(self, start=(), stop=()):
+        names, slices = self.commands.names, self.commands.slices
+        claims = [
+            {n for mode in modes for n in names[slices[MODES[mode]]]} for modes in (start, stop)
+        ]
+        self.arm.prepare(*claims)
+        self.arm.perform(*claims)
+
+    def ask(self, key, values, answer=None):
+        self.commands[f"{answer or key}_answer"], self.commands[key] = 2, values
+        self.run(0.006)
+        assert np.isnan(self.commands[key]).all()
+        return {0: False, 1: True}[self.commands[f"{answer or key}_answer"][0]]
+
+    def hand_over(self, points):
+        """Points of time, position, and perhaps velocity and acceleration."""
+        self.commands["points"], self.commands["transfer"] = len(points), 6
+        for time_s, *values in points:
+            self.run(0.002)
+            assert self.commands["transfer"] == 1
+            for key, value in zip(
+                ("", "_velocity", "_acceleration"), [*values, np.nan, np.nan], strict=False
+            ):
+                self.commands[f"point{key}"] = value
+            self.commands["point_time"], self.commands["transfer"] = time_s, 2
+        self.run(0.002)
+        self.commands["transfer"] = 3
+
+    def until_done(self):
+        """How long it took, and whether the hardware says that it failed."""
+        start_s = self.twin.time_s
+        while self.commands["transfer"] != 5:
+            self.run(0.002)
+            assert self.twin.time_s < start_s + 30
+        self.commands["transfer"] = 0
+        return self.twin.time_s - start_s, bool(self.commands["abort"][0])
