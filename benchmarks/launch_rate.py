@@ -33,16 +33,14 @@ def measure(duration_s: float, *arguments: str) -> dict[str, float]:
 
 def main() -> int:
     real = measure(float(sys.argv[1]) if len(sys.argv) > 1 else 600)
-    rate_hz = real["cycles"] / real["wall_s"]
+    rate_hz, late = real["cycles"] / real["wall_s"], real["late_cycles"] / real["cycles"]
     print(
-        f"Wall clock, {real['wall_s']:.0f} s: {rate_hz:.1f} Hz, {real['late_cycles'] / real['cycles']:.2%} "
+        f"Wall clock, {real['wall_s']:.0f} s: {rate_hz:.1f} Hz, {late:.2%} "
         f"of cycles late, the twin at {real['twin_s'] / real['wall_s']:.5f}× real time"
     )
     fast = measure(30, "use_sim_time:=true")
     factor = fast["twin_s"] / fast["wall_s"]
-    print(
-        f"Lockstep: {factor:.2f}× real time, {fast['late_cycles']} of {fast['cycles']} periods stretched"
-    )
+    print(f"Lockstep: {factor:.2f}× real time, {fast['late_cycles']} periods stretched")
     return int(rate_hz < LEAST_RATE_HZ or factor < LEAST_FACTOR)
 
 

@@ -1,7 +1,7 @@
 // A ros2_control system that exports what the URDF lists, and trades those values with the twin.
 //
-// Parameters: `socket`; `timeout_ms`; `unlisted_commands`, for a driver that exports more than its
-// URDF lists.
+// Parameters: `socket`; `timeout_ms`; `rate_hz`, for a device that is polled slower than the manager
+// runs; `unlisted_commands`, for a driver that exports more than its URDF lists.
 #include <mutex>
 #include <sstream>
 
@@ -47,7 +47,10 @@ class TwinSystem : public hardware_interface::SystemInterface {
 
   CallbackReturn on_configure(const rclcpp_lifecycle::State &) override {
     const std::chrono::milliseconds timeout(std::atoi(parameter("timeout_ms", "1000").c_str()));
-    TwinClient::Settings settings{parameter("socket", ""), info_.rw_rate, {}, {}, timeout};
+    const unsigned polled_hz = std::atoi(parameter("rate_hz", "0").c_str());
+    cycles_per_exchange_ = polled_hz ? std::max(info_.rw_rate / polled_hz, 1U) : 1;
+    const unsigned rate_hz = info_.rw_rate / cycles_per_exchange_;
+    TwinClient::Settings settings{parameter("socket", ""), rate_hz, {}, {}, timeout};
     for (const auto & state : states_) settings.states.push_back(state->get_name());
     for (const auto & command : commands_) settings.commands.push_back(command->get_name());
     values_.assign(commands_.size(), std::numeric_limits<double>::quiet_NaN());
@@ -92,6 +95,7 @@ class TwinSystem : public hardware_interface::SystemInterface {
 
   // The twin steps here, after the controllers, so that in lockstep its clock cannot move under them.
   return_type write(const rclcpp::Time &, const rclcpp::Duration &) override {
+    if (++cycles_ % cycles_per_exchange_ != 0) return return_type::OK;
     const std::lock_guard lock(mutex_);
     for (std::size_t i = 0; i < commands_.size(); ++i) get_command(commands_[i], values_[i], true);
     return outcome(client_.cycle(cycle_ns_, values_));
@@ -135,6 +139,8 @@ class TwinSystem : public hardware_interface::SystemInterface {
   std::vector<hardware_interface::CommandInterface::SharedPtr> commands_;
   std::vector<double> values_;
   std::int64_t cycle_ns_ = 0;
+  std::uint64_t cycles_ = 0;
+  unsigned cycles_per_exchange_ = 1;
 };
 
 }  // namespace dvidia

@@ -31,7 +31,8 @@ class Manager:
             for system in self.systems:
                 system.obey(0.002)
             self.box.cycle()
-            self.arm.report()
+            for system in self.systems:
+                system.report()
         return np.array(seen)
 
     def switch(self, start=(), stop=()):

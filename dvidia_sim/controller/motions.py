@@ -59,7 +59,7 @@ class Servoing:
         """Returns whether the setpoint is near enough to the last, or to the arm, to be taken."""
         most_rad = JUMP_RAD_S * elapsed_s
         for near_rad in (self._setpoint_rad, arm.q_rad):
-            if abs(setpoint_rad - near_rad).max() <= most_rad:
+            if all(abs(step_rad) <= most_rad for step_rad in (setpoint_rad - near_rad).tolist()):
                 self._setpoint_rad = setpoint_rad.copy()
                 return True
         return False

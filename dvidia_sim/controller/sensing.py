@@ -39,7 +39,8 @@ class Arm:
         """Take one cycle. Targets have a row for each step, and other commands hold."""
         if mode != Mode.TARGET:
             self._rows[:] = command
-        self.reading: Any = self.twin.step(command if mode == Mode.TARGET else self._rows, mode)[-1]
+        self.readings = self.twin.step(command if mode == Mode.TARGET else self._rows, mode)
+        self.reading: Any = self.readings[-1]
         self.q_rad: Floats = self.reading["position_rad"]
         self.qd_rad_s: Floats = self.reading["velocity_rad_s"]
         self.tcp = self.tcp_at(self.q_rad)

@@ -70,6 +70,7 @@ class Cell:
         self.late_cycles += self._cycled and manager_ns - self._manager_ns > 1.5e9 * period_s
         self._manager_ns = manager_ns
         self._cycled, cycles = True, self.clock.cycles_for(manager_ns, period_s)
+        self.clock.tick(True)  # It travels while the twin steps. The manager waits for both.
         system.obey(max(cycles * CYCLE_S, period_s))
         for _ in range(cycles):
             self.box.cycle()

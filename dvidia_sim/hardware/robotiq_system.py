@@ -8,7 +8,6 @@ from dvidia_hw.robot.robotiq import KNUCKLE, Activation, Fault
 from dvidia_sim.gripper import GripperPort
 from dvidia_sim.hardware.system import Interfaces, System
 
-POLL_S = 0.01  # The driver's serial loop.
 PATIENCE_S = 10.0
 
 
@@ -31,7 +30,6 @@ class RobotiqSystem(System):
         )
         self.required = {f"state {joint}/position", f"command {joint}/position"}
         self._sent: list[float] = []
-        self._since_poll_s = 0.0
         self._reactivating_s: float | None = None
         self._activating = False
         self.states.values[:] = 0.0
@@ -49,11 +47,6 @@ class RobotiqSystem(System):
         self._sent = []
 
     def obey(self, elapsed_s: float) -> None:
-        self._since_poll_s += elapsed_s
-        if self._since_poll_s < POLL_S - 1e-9:
-            return
-        elapsed_s, self._since_poll_s = self._since_poll_s, 0.0
-        self.states["position"] = self._knuckle_rad()
         if not math.isnan(self.commands["reactivate"][0]):
             self.write_back("reactivate", math.nan)
             self._port.reset()
@@ -68,7 +61,7 @@ class RobotiqSystem(System):
             self._on_request(request)
 
     def report(self) -> None:
-        """Its position is read when the driver would poll."""
+        self.states["position"] = self._knuckle_rad()
 
     def _knuckle_rad(self) -> float:
         return float(robotiq.knuckle_rad(self._port.status.position))

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 import threading
 import time
@@ -14,6 +15,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from dvidia_hw.errors import InputError
 from dvidia_hw.nodes.session import Session, message_class
@@ -87,6 +89,8 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         # Neither a collection of all that was loaded nor another thread may hold up a cycle.
         gc.freeze()
         sys.setswitchinterval(2e-4)
+        with suppress(OSError):  # Where allowed, just below the manager's loop, which waits for us.
+            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(49))
         print(READY, flush=True)
         truth_ns = 0
         while not session.stopping:
@@ -115,7 +119,10 @@ def _clock(node: Any, real_time_factor: float | None) -> WallClock | Lockstep:
         return WallClock()
     if node.count_publishers("/clock"):
         raise InputError("/clock", "already has a publisher", "use another ROS_DOMAIN_ID")
-    publisher = node.create_publisher(message_class(messages.CLOCK), "/clock", 1)
+    qos = QoSProfile(
+        depth=1, reliability=ReliabilityPolicy.BEST_EFFORT
+    )  # as ROS's clocks ask for it
+    publisher = node.create_publisher(message_class(messages.CLOCK), "/clock", qos)
     return Lockstep(lambda now_ns: publisher.publish(messages.clock(now_ns)), real_time_factor)
 
 

@@ -32,6 +32,8 @@ MOVING = (
     "freedrive_mode_controller",
     "tool_contact_controller",
 )
+# The manager hands these the time. Each would also follow /clock, in a thread, for nothing.
+CLOCKLESS = (*STEADY, GRIPPER[1], *(name for name in MOVING if "joint_trajectory" not in name))
 GRIPPER_TYPES = {
     "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",
     "GripperCommand": "position_controllers/GripperActionController",
@@ -44,7 +46,9 @@ class Controllers(NamedTuple):
     inactive: list[str]
 
 
-def controllers(arguments: Arguments, ur_type: str, gripper: bool, folder: Path) -> Controllers:
+def controllers(
+    arguments: Arguments, ur_type: str, gripper: bool, folder: Path, *, sim_time: bool = False
+) -> Controllers:
     """Those of the drivers' that the file declares. Others are left for their owner to spawn."""
     rate = arguments.file(
         "update_rate_config_file", f"config/{ur_type}_update_rate.yaml", "ur_robot_driver"
@@ -55,12 +59,18 @@ def controllers(arguments: Arguments, ur_type: str, gripper: bool, folder: Path)
         raise LaunchError(f"{path} has no parameters for controller_manager")
     declared = nodes[manager] = _nodes(arguments, rate).get(manager, {}) | nodes[manager]
 
+    declared["use_sim_time"] = sim_time
+
     if (action := arguments["gripper_action"]) not in GRIPPER_TYPES:
         raise LaunchError(f"gripper_action:={action} is neither {' nor '.join(GRIPPER_TYPES)}")
     if GRIPPER[0] in declared and action != "ParallelGripperCommand":
         declared[GRIPPER[0]]["type"] = GRIPPER_TYPES[action]
     if (initial := arguments["initial_joint_controller"]) not in declared:
         raise LaunchError(f"initial_joint_controller:={initial} is not declared in {path}")
+
+    for name in CLOCKLESS if sim_time else ():
+        if name in declared:
+            declared[name]["node_options_args"] = ["--param", "use_sim_time:=false"]
 
     written = folder / "controllers.yaml"
     # A node at a time, or what they share would be written as an alias, which ROS cannot read.

@@ -57,6 +57,7 @@ def with_twin(urdf: str, socket: Path, prefix: str) -> tuple[str, list[str]]:
             if knuckle:
                 names = (f"{knuckle}/set_gripper_max_{what}" for what in ("velocity", "effort"))
                 parameters["unlisted_commands"] = " ".join(names)
+                parameters |= {} if is_arm else {"rate_hz": "100"}  # as its driver polls it
             _replace_hardware(component, TWIN, parameters)
         elif (
             component.findtext("hardware/plugin", "").strip() != MOCK

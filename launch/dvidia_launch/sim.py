@@ -38,12 +38,14 @@ def sim(context: LaunchContext) -> list[Action]:
         raise LaunchError("the description has a gripper and the twin has none; add gripper:=true")
     urdf, mocked = description.with_twin(urdf, folder / "twin.sock", arguments["tf_prefix"])
     (folder / "cell.urdf").write_text(urdf, encoding="utf-8")
-    chosen = controllers(arguments, ur_type, description.has_gripper(urdf), folder)
+    sim_time = arguments.flag("use_sim_time")
+    chosen = controllers(
+        arguments, ur_type, description.has_gripper(urdf), folder, sim_time=sim_time
+    )
     notes = [f"{component} is not part of the twin, so it runs as a mock." for component in mocked]
     if description.has_gripper(urdf) and GRIPPER[0] not in chosen.active:
         notes.append(f"The controllers file has no {GRIPPER[0]}, so the gripper has no action.")
 
-    sim_time = arguments.flag("use_sim_time")
     options = {
         "socket": folder / "twin.sock",
         "description": folder / "cell.urdf",

@@ -84,10 +84,10 @@ def stack(
         "consistent_controllers": [*STEADY, *GRIPPER],
     }
     until = {"motion_controller": arguments["initial_joint_controller"]}
-    # Only the nodes that stamp something follow /clock, which costs each of them every cycle.
+    # Following /clock costs a node every cycle, and the last three take their times from messages.
     actions = [
-        node(arguments, "controller_manager", "ros2_control_node", chosen.parameters_file, clock),
-        node(arguments, "robot_state_publisher", "robot_state_publisher", description, clock),
+        node(arguments, "controller_manager", "ros2_control_node", chosen.parameters_file),
+        node(arguments, "robot_state_publisher", "robot_state_publisher", description),
         node(
             arguments,
             "ur_robot_driver",

@@ -9,7 +9,7 @@ from client import SCALED, Client
 from control_msgs.action import GripperCommand
 from control_msgs.msg import GripperCommand as Command
 from numpy.testing import assert_allclose
-from rclpy.qos import QoSProfile
+from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
@@ -50,7 +50,12 @@ class TestLockstep(unittest.TestCase):
         cls.ros.wait_until_up(harness.CONTROLLERS)
 
     def now_s(self):
-        return Time.from_msg(self.ros.listen("/clock", Clock)[0].clock).nanoseconds / 1e9
+        return (
+            Time.from_msg(
+                self.ros.listen("/clock", Clock, qos=qos_profile_sensor_data)[0].clock
+            ).nanoseconds
+            / 1e9
+        )
 
     def test_1_the_arm_holds_still_for_ten_seconds_with_no_controller(self):
         assert self.ros.controllers()[SCALED] == "inactive"
@@ -64,7 +69,7 @@ class TestLockstep(unittest.TestCase):
             proc_output.assertWaitFor(sentence, timeout=5)
 
     def test_the_clock_rises_strictly_and_no_faster_than_asked(self):
-        ticks = self.ros.listen("/clock", Clock, 500, QoSProfile(depth=1000))
+        ticks = self.ros.listen("/clock", Clock, 500, qos_profile_sensor_data)
         assert (np.diff([Time.from_msg(tick.clock).nanoseconds for tick in ticks]) > 0).all()
         wall_s, sim_s = time.monotonic(), self.now_s()
         time.sleep(2)

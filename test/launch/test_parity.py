@@ -76,5 +76,5 @@ class TestParity(unittest.TestCase):
         theirs, moved_there = observe(15, *words, package="ur_robot_driver")
         ours, moved_here = observe(harness.CONTROLLERS, "sim.launch.py")
         assert len(theirs) > 400
-        self.assertEqual(theirs - ours, set())
+        assert theirs <= ours, theirs - ours
         assert_allclose([moved_there, moved_here], 0.1, atol=3e-4)
