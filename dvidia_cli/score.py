@@ -19,9 +19,7 @@ def score(
     seed: options.Seed = None,
     sim: Annotated[
         Path | None,
-        Option(
-            metavar="REC", help="Compare with this recording, on the same clock, and do not replay."
-        ),
+        Option(metavar="REC", help="Compare with this recording, on any clock, and do not replay."),
     ] = None,
 ) -> None:
     """Replay a recording on the twin, and report how far the two differ."""

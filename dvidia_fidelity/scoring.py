@@ -4,6 +4,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from dvidia_fidelity.alignment.aligning import aligned, blocks_of
+from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.baselines import baselines
 from dvidia_fidelity.cautions import cautions
 from dvidia_fidelity.report.document import SCHEMA, Report
@@ -18,8 +20,6 @@ from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.replaying import Replayer
 from dvidia_sim.twin import Twin
-
-_NOT_ESTIMATED = "this release does not estimate it"
 
 
 def score(
@@ -44,10 +44,13 @@ def score(
 
 
 def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
-    """The report on two traces that share a clock. `mode` says how they were obtained."""
+    """The report on two traces. `mode` says how they were obtained."""
     real, sim = (with_both_wrenches(side, profile.arm, profile.tool0_T_tcp) for side in (real, sim))
     if mode != "recordings" and Signal.GRIPPER_REQUEST not in real:
         sim = sim.without(Signal.GRIPPER_POSITION)
+    timing, stamped = timing_of(real, sim, replayed=mode != "recordings"), sim
+    if mode == "recordings":  # A replay is never shifted.
+        sim = timing.clock.applied(sim)
     comparison = Comparison(profile)
     paired = comparison.update(real, sim)
     if Signal.POSITION not in paired:
@@ -66,15 +69,16 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
         **comparison.summary(),
         **comparison.tool_summary(),
         "baselines": baselines(real, paired, profile) if has_commands else None,
-        "clock": dict.fromkeys(("observable", "offset_s", "offset_sigma_s", "drift_ppm")),
-        "lag": None,
-        "frames": {"base": None, "tool": None},
-        "aligned": None,
+        **timing.summary(),
+        **aligned(real, stamped, timing, profile),
+        "as_stamped": None if sim is stamped else blocks_of(real, stamped, profile),
         "guards": None,
         "evidence": _evidence(real, profile),
         "warnings": [vars(notice) for notice in cautions(real, sim, comparison, paired, profile)],
     }
-    data["not_measured"] = _reasons(data, real, comparison)
+    if mode == "recordings":
+        data["warnings"] += map(vars, timing.notices())
+    data["not_measured"] = _reasons(data, real, comparison) | timing.reasons()
     data["findings"] = findings(data)
     return Report(data, figures(real, paired, comparison, data))
 
@@ -121,7 +125,15 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
             reasons["baselines.on_board"] = "it needs both current and target_current"
         if data["baselines"]["delayed_mirror"]["delay_s"] is None:
             reasons["baselines.delayed_mirror.delay_s"] = "the targets never move"
-    reasons["clock"] = "both sides are taken to share a clock, and nothing was shifted"
+    if data["frames"]["base"] is None:
+        reasons["frames"] = "it needs a TCP pose from both sides"
+    elif data["frames"]["unobservable"]:
+        reasons["frames.*"] = "the motion does not show those parts; turn the tool about two axes"
+    if data["as_stamped"] is None:
+        reasons["as_stamped"] = "nothing was shifted, or the stamps never overlap"
+    if data["aligned"] is None:
+        reasons["aligned"] = "the sides do not overlap once the lag is removed"
+    else:
+        reasons["aligned.*"] = reasons["as_stamped.*"] = "as for the same block of the report"
     reasons["evidence.held_out"] = "nothing checks whether the profile was fitted on this recording"
-    unestimated = ("lag", "frames", "aligned", "guards")
-    return reasons | dict.fromkeys(unestimated, _NOT_ESTIMATED)
+    return reasons | {"guards": "this release has none"}

@@ -1,5 +1,6 @@
 """What a report found, in plain words."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from dvidia_fidelity.report.units import quantity
@@ -58,7 +59,36 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
             f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
         )
-    return found
+    return [*found, *_timing(data), *_frames(data)]
+
+
+def _timing(data: dict[str, Any]) -> Iterator[str]:
+    (robot, twin), clock, lag = side_names(data), data["clock"], data["lag"]
+    if clock["source"] in ("arrivals", "motion"):
+        offset = _signed(clock["offset_s"], clock["offset_sigma_s"], "ahead of", "behind")
+        sentence = f"The {robot}'s stamps are {offset} the {twin}'s"
+        if clock["drift_ppm"] is not None:
+            sentence += f", and gain {clock['drift_ppm']:.1f} ± {clock['drift_sigma_ppm']:.1f} ppm"
+        yield sentence + "."
+    if lag and data["aligned"]:
+        left = quantity(data["aligned"]["pooled"]["position"]["rmse"], "rad")
+        later = _signed(lag["lag_s"], lag["sigma_s"], "later", "earlier")
+        yield (
+            f"The {robot} responds {later} than the {twin}. "
+            f"Without that, the positions differ by {left} RMS."
+        )
+
+
+def _signed(value_s: float, sigma_s: float, positive: str, negative: str) -> str:
+    size = f"{abs(value_s):.4f} s" if abs(value_s) >= 1 else quantity(abs(value_s), "s")
+    return f"{size} ± {quantity(sigma_s, 's')} {positive if value_s >= 0 else negative}"
+
+
+def _frames(data: dict[str, Any]) -> Iterator[str]:
+    frames = data["frames"]
+    yield from (cause["message"] for cause in frames.get("causes", ()))
+    if frames.get("causes") and frames["unobservable"]:
+        yield "The tool does not turn enough to tell all of a base offset from a tool offset."
 
 
 def _worst(data: dict[str, Any], signal: str, unit: str) -> str:

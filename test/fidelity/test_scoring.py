@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dvidia_fidelity import score
-from dvidia_hw import Channel, InputError, Signal, read_recording
+from dvidia_hw import Channel, Signal, read_recording
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.inspection import describe
 from dvidia_sim import load_profile, replay
@@ -89,13 +89,14 @@ def test_every_null_has_a_reason(robot, ur5e):
         return [path] if value is None else []
 
     for path in nulls(data, ()):
-        reasons = {".".join(path), path[0], f"{path[0]}.*", f"pooled.{path[-1]}"}
+        reasons = {
+            ".".join(path),
+            path[0],
+            f"{path[0]}.*",
+            f"pooled.{path[-1]}",
+            ".".join(path[:2]),
+        }
         assert reasons & data["not_measured"].keys(), path
-
-
-def test_recordings_that_never_overlap_are_refused(robot, ur5e):
-    with pytest.raises(InputError, match="shares no instant"):
-        score(robot.where(end_s=1), ur5e, sim=robot.where(1.5))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""How two sides differ in time and in space, before any difference of dynamics."""

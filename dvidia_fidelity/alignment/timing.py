@@ -1,0 +1,94 @@
+"""Telling a clock's offset from a response's lag, where the data can."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dvidia_fidelity.alignment.arrivals import arrival_shift
+from dvidia_fidelity.alignment.shift import DRIFT_PRIOR, Shift, Unobservable, motion_shift
+from dvidia_hw.traces.targets import command_level
+from dvidia_hw.traces.trace import Notice, Signal, Trace
+
+LONGEST_LAG_S = 0.5
+
+
+@dataclass(frozen=True)
+class Timing:
+    clock: Shift  # what puts the simulated side on the real side's clock
+    source: str | None  # `shared`, `arrivals` or `motion`; None if the clock is unobservable
+    lag: Shift | Unobservable  # on that clock, how much later the real side responds
+    why_not: str = ""  # the clock is unobservable
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `clock` and `lag`."""
+        clock, lag, known = self.clock, self.lag, self.source is not None
+        has_drift = known and clock.drift_sigma < 0.5 * DRIFT_PRIOR
+        return {
+            "clock": {
+                "observable": known,
+                "source": self.source,
+                "offset_s": clock.offset_s if known else None,
+                "offset_sigma_s": clock.sigma_s if known else None,
+                "drift_ppm": 1e6 * clock.drift if has_drift else None,
+                "drift_sigma_ppm": 1e6 * clock.drift_sigma if has_drift else None,
+            },
+            "lag": {"lag_s": lag.offset_s, "sigma_s": float(np.hypot(lag.sigma_s, clock.sigma_s))}
+            if isinstance(lag, Shift)
+            else None,
+        }
+
+    def reasons(self) -> dict[str, str]:
+        reasons = {"lag": self.lag.reason} if isinstance(self.lag, Unobservable) else {}
+        if self.source is None:
+            return reasons | {"clock": self.why_not}
+        if self.summary()["clock"]["drift_ppm"] is None:
+            reasons["clock.*"] = "the recording is too short to show drift"
+        return reasons
+
+    def notices(self) -> list[Notice]:
+        if self.source == "motion":
+            message = (
+                "With no arrival times in common, a clock's offset cannot be told from a lag. "
+                "Their sum was removed as the offset, so any lag of the simulated side is hidden."
+            )
+            return [Notice("offset_includes_lag", message)]
+        if self.source is None:
+            how = "from their first samples" if self.clock.offset_s else "as stamped"
+            message = f"The clocks cannot be compared, as {self.why_not}. The sides are set {how}."
+            return [Notice("clock_unobservable", message)]
+        return []
+
+
+def timing_of(real: Trace, sim: Trace, *, replayed: bool) -> Timing:
+    """A `replayed` side runs on the stamps of the real side's commands."""
+    measured, simulated, level = real[Signal.POSITION], sim[Signal.POSITION], command_level(real)
+    same = Shift(float(measured.time_s[0]))
+    if level and level in sim:  # It is a replay that was saved, if it has the very same commands.
+        own, other = real[level], sim[level]
+        replayed |= (
+            len(own) == len(other)
+            and np.allclose(own.time_s, other.time_s, 0, 1e-6)
+            and np.allclose(own.values, other.values, 0, 1e-9)
+        )
+
+    clock: Shift | None = None
+    if not replayed:
+        clock = arrival_shift(measured, simulated)
+    elif level and not np.isin(real[level].time_s, measured.time_s).mean() > 0.5:
+        clock = arrival_shift(measured, real[level])
+    if clock or replayed:
+        on_clock = (clock or same).applied(sim.only(Signal.POSITION))[Signal.POSITION]
+        lag = motion_shift(measured, on_clock, within_s=LONGEST_LAG_S)
+        if clock is None and isinstance(lag, Unobservable):
+            return Timing(same, None, lag, lag.reason)
+        return Timing(clock or same, "arrivals" if clock else "shared", lag)
+
+    both = motion_shift(measured, simulated)
+    if isinstance(both, Shift):
+        return Timing(
+            both, "motion", Unobservable("with no arrival times it is part of clock.offset_s")
+        )
+    if measured.time_s[0] > simulated.time_s[-1] or simulated.time_s[0] > measured.time_s[-1]:
+        same = Shift(same.start_s, same.start_s - float(simulated.time_s[0]))
+    return Timing(same, None, both, both.reason)

@@ -1,0 +1,26 @@
+"""Uncertainty of a least-squares fit whose residuals are not independent."""
+
+import numpy as np
+from scipy.stats import t as student
+
+from dvidia_hw.arrays import Floats
+
+BLOCKS = 16
+# So that two sigmas hold 95 %, although the scatter of only so many blocks is known.
+_WIDENING = float(student.ppf(0.975, BLOCKS - 1)) / 1.96
+
+
+def block_covariance(jacobian: Floats, residual: Floats) -> Floats:
+    """By the jackknife: the scatter of the fit as each stretch of time is left out in turn.
+
+    `jacobian` is shaped (time, value, parameter). Each stretch has an equal share of what the data
+    says, so that a long standstill does not make one.
+    """
+    said = np.cumsum(np.square(jacobian).sum(axis=(1, 2)))
+    cuts = np.searchsorted(said, said[-1] * np.arange(1, BLOCKS) / BLOCKS)
+    blocks = list(zip(np.split(jacobian, cuts), np.split(residual, cuts), strict=True))
+    normal = np.array([np.einsum("tvp,tvq->pq", J, J) for J, _ in blocks])
+    pull = np.array([np.einsum("tvp,tv->p", J, r) for J, r in blocks])
+    rest = np.linalg.pinv(normal.sum(axis=0) - normal, hermitian=True)
+    moves = np.einsum("bpq,bq->bp", rest, pull)
+    return np.asarray(_WIDENING**2 * (BLOCKS - 1) / BLOCKS * moves.T @ moves)
