@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dvidia_fidelity.alignment.frames import Frames
+from dvidia_fidelity.alignment.frames import LEVER_M, Frames
 from dvidia_fidelity.report.units import quantity
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.inspection import MISFIT_M
@@ -32,7 +32,7 @@ def causes(frames: Frames, from_joints_m: float) -> Iterator[Notice]:
     notable = {
         name: f"{quantity(size_m, 'm')} and {quantity(size_rad, 'rad')}"
         for name, (size_m, size_rad) in sizes.items()
-        if size_m > NOTABLE_M or size_rad > NOTABLE_RAD
+        if size_m > NOTABLE_M + frames.left_m or size_rad > NOTABLE_RAD + frames.left_m / LEVER_M
     }
     if poses.geodesic_rad(frames.base, _HALF_TURN) < 5 * NOTABLE_RAD:
         message = "The bases are half a turn apart: one side uses base, the other base_link."

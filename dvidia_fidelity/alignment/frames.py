@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dvidia_fidelity.alignment.uncertainty import block_covariance
+from dvidia_fidelity.alignment.uncertainty import BLOCKS, block_covariance
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.trace import Signal, Trace
 
 LEVER_M = 0.5  # A radian counts as this many metres.
 LEAST_EFFECT = 0.003  # An offset that moves the poses by less than this share of itself is unseen.
+WORST_BIAS_M = 0.02  # Nor is one that a misfit, such as calibration's, could move by this much.
 PARTS = [
     f"{frame} {axis}" for frame in ("base", "tool") for axis in ("x", "y", "z", "rx", "ry", "rz")
 ]
@@ -64,9 +65,19 @@ def fit_frames(real: Floats, sim: Floats) -> Frames:
     """From paired poses. Of what the motion cannot tell apart, the tool gets as much as it can."""
     every = len(real) // _FITTED_POSES + 1
     real, sim = real[::every], sim[::every]
-    fits = [_refined(real, sim, base) for base in _first_guesses(real, sim)]
-    least_m = min(fit.left_m for fit in fits)
-    return next(fit for fit in fits if fit.left_m <= 1.05 * least_m + 1e-7)
+    fits = [(base, _refined(real, sim, base, LEAST_EFFECT)) for base in _first_guesses(real, sim)]
+    least_m = min(fit.left_m for _, fit in fits)
+    # With little turning, any base fits about as well: a stranger one has to be clearly better.
+    base, free = next(pair for pair in fits if pair[1].left_m <= 2 * least_m + 1e-7)
+    least_effect = max(LEAST_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
+    return replace(_refined(real, sim, base, least_effect), left_m=free.left_m)
+
+
+def _misfit_m(real: Floats, sim: Floats, fit: Frames) -> float:
+    """The part of the residual that is slow, and so does not average out."""
+    _, residual = _linearised(real, sim, fit.base, fit.tool)
+    means = [part.mean(axis=0) for part in np.array_split(residual, min(len(real), 2 * BLOCKS))]
+    return float(np.sqrt(np.square(means).sum(axis=1).mean()))
 
 
 def _first_guesses(real: Floats, sim: Floats) -> Iterator[Floats]:
@@ -80,7 +91,7 @@ def _first_guesses(real: Floats, sim: Floats) -> Iterator[Floats]:
     yield poses.pose((0, 0, 0), Rotation.from_matrix(U @ V * np.sign(np.linalg.det(U @ V))))
 
 
-def _refined(real: Floats, sim: Floats, base: Floats) -> Frames:
+def _refined(real: Floats, sim: Floats, base: Floats, least_effect: float) -> Frames:
     """Gauss-Newton, in the directions that the motion shows."""
     each = poses.compose(poses.invert(poses.compose(base, sim)), real)
     tool = poses.pose(each[:, :3].mean(axis=0), poses.rotation_of(each).mean())
@@ -88,7 +99,7 @@ def _refined(real: Floats, sim: Floats, base: Floats) -> Frames:
         jacobian, residual = _linearised(real, sim, base, tool)
         normal = np.einsum("tvp,tvq->pq", jacobian, jacobian)
         squares, directions = np.linalg.eigh(normal)
-        shown = squares > LEAST_EFFECT**2 * len(real)
+        shown = squares > least_effect**2 * len(real)
         seen = directions[:, shown]
         step = seen @ (np.einsum("tvp,tv->p", jacobian, residual) @ seen / squares[shown]) / _UNITS
         if abs(step).max() < 1e-10:

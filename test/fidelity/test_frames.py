@@ -107,3 +107,15 @@ def test_kinematics_that_no_offset_explains(tour, ur5e, cause):
         score(with_poses(tour, other.base_T_tcp(tour[Signal.POSITION].values)), ur5e).data
     )
     assert found[-1:] == [cause] * bool(cause)
+
+
+def test_a_physical_arm_that_barely_turns_gets_its_tcp_offset_and_no_base_offset(recordings, ur5e):
+    data = score(read_recording(recordings / "ur5e-guided/admittance_500hz.csv"), ur5e).data
+    assert causes(data) == ["tcp_offset"]
+    assert data["frames"]["tool"]["xyz_m"] == pytest.approx([0, 0, 0.171], abs=0.005)
+    assert "base x" in data["frames"]["unobservable"]
+
+
+def test_two_different_moves_of_one_arm_name_no_offset(recordings, ur5e):
+    one, other = (read_recording(recordings / f"ur5e-flexcell/tool_a_run{n}.csv") for n in (1, 2))
+    assert causes(score(one, ur5e, sim=other).data) == []
