@@ -22,6 +22,8 @@ from dvidia_sim.twin import Twin
 E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
 SWITCHING_S = 0.4  # for each stage of powering up
 SCALING_PER_CYCLE = 0.01
+# After a touch, a controller has this long to bring its setpoint back to the arm.
+CANCELLING_S, AT_THE_ARM_RAD = 0.5, 1e-3
 AnyMotion = TypeVar("AnyMotion", bound=Motion)
 
 
@@ -48,6 +50,7 @@ class ControlBox:
         self._force_mode: ForceMode | None = None
         self._motion: Motion = Standing(self.arm)
         self._safety, self._switching_s, self._ignoring = Safety(self.arm), 0.0, False
+        self._wary_until_s = 0.0
 
     @property
     def speed_scaling(self) -> float:
@@ -79,6 +82,8 @@ class ControlBox:
         if self.tool_contact and not self.tool_contact.touched:
             self.tool_contact.watch(arm)
             if self.tool_contact.touched:
+                if isinstance(motion, Trajectory):
+                    motion.result = motion.result or Result.TOUCHED
                 self._begin(self.tool_contact)
         if self.safety_mode == SafetyMode.NORMAL and (cause := self._safety.violation(arm)):
             self.stop_protectively(cause)
@@ -129,12 +134,16 @@ class ControlBox:
     # What the driver's program does.
 
     def idle(self) -> None:
-        if self.is_moving_program and not isinstance(self._motion, Standing | Yielding):
+        if not isinstance(self._motion, Standing | Yielding | ToolContact):
             self._begin(Standing(self.arm))
 
     def servoj(self, setpoint_rad: Floats, elapsed_s: float) -> None:
         if not self.is_moving_program:
             return
+        if self.twin.time_s < self._wary_until_s:
+            if abs(setpoint_rad - self.arm.q_rad).max() > AT_THE_ARM_RAD:
+                return
+            self._wary_until_s = 0.0
         if not isinstance(motion := self._motion, Servoing):
             self._begin(motion := Servoing(self.arm))
         taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
@@ -175,6 +184,7 @@ class ControlBox:
 
     def end_tool_contact(self) -> None:
         if self.tool_contact is self._motion:
+            self._wary_until_s = self.twin.time_s + CANCELLING_S
             self._begin(Standing(self.arm))
         self.tool_contact = None
 
@@ -188,8 +198,8 @@ class ControlBox:
         return motion
 
     def _begin(self, motion: Motion) -> None:
-        if isinstance(self._motion, Trajectory):
-            self._motion.result = self._motion.result or Result.CANCELLED
+        if isinstance(self._motion, Trajectory) and not self._motion.result:
+            self._motion.fail("another command took over")
         self._motion = motion
 
     def _note(self, taken: bool | np.bool_, flaw: str) -> bool:

@@ -10,6 +10,7 @@ from dvidia_sim.controller.sensing import CYCLE_S, Arm
 from dvidia_sim.kernel.layout import Mode
 
 SAME_POINT_RAD = 0.01
+ABSURD = 1e9  # in any SI unit; far enough below overflow
 _POWERS = np.arange(6)
 # Position, velocity and acceleration of each power of u, as factors and exponents.
 _FACTORS = np.array([np.ones(6), _POWERS, _POWERS * (_POWERS - 1)])
@@ -22,6 +23,7 @@ class Result(Enum):
     DONE = auto()
     CANCELLED = auto()
     FAILED = auto()
+    TOUCHED = auto()  # ended by tool contact, which reports it
 
 
 class Trajectory:
@@ -40,8 +42,8 @@ class Trajectory:
         """A point with no velocity is reached at rest."""
         self._awaited -= 1
         end = np.array([q, *(np.zeros(6) if rate is None else rate for rate in (qd, qdd))])
-        if not (np.isfinite(end).all() and np.isfinite(duration_s)):
-            self.fail("a point is not finite")
+        if not (abs(np.append(end, duration_s)) < ABSURD).all():
+            self.fail("a point is not finite, or is absurdly large")
         elif duration_s > 1e-6:
             ends = np.concatenate([self._end, end]) * np.tile(duration_s ** _POWERS[:3], 2)[:, None]
             powers = _CUBIC @ ends[[0, 1, 3, 4]] if qdd is None else _QUINTIC @ ends

@@ -49,11 +49,13 @@ class Cell:
                     self.box.cycle()
             self._wait_s = self.clock.tick(self._cycled)
 
-    def reset(self) -> None:
-        """Put everything back but the clock. The program restarts, and so do its controllers."""
+    def reset(self) -> Callable[[], bool]:
+        """Put everything back but the clock. Returns a test of whether the controllers are back."""
+        modes = self._arm.working_modes
         self.box.reset()
         for system in self._systems.values():
             system.restart()
+        return lambda: modes <= self._arm.working_modes
 
     def close(self) -> None:
         self._server.close()

@@ -16,6 +16,8 @@ NUDGE_S = 0.05
 class WallClock:
     """The twin keeps real time, as a robot does: a late manager finds that it has moved on."""
 
+    paused = False
+
     def __init__(self) -> None:
         self._owed_s, self._last_s = 0.0, time.monotonic()
 
@@ -91,6 +93,10 @@ class Lockstep:
         self._advance(self._next_ns, now_s)
         return NUDGE_S if driven else 0.0
 
+    @property
+    def paused(self) -> bool:
+        return self._ticks_left != inf
+
     def pause(self) -> None:
         self._ticks_left = 0
 
@@ -98,7 +104,7 @@ class Lockstep:
         self._ticks_left = inf
 
     def step(self) -> None:
-        if self._ticks_left == inf:
+        if not self.paused:
             raise Refusal("the twin is running; pause it first")
         self._ticks_left += 1
 

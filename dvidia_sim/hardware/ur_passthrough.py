@@ -30,10 +30,10 @@ class Passthrough:
             self._add_point(trajectory)
         elif state == ALL_WRITTEN:
             system.write_back("transfer", MOVING)
-        elif state == MOVING and trajectory.result:
+        elif state == MOVING and trajectory.result not in (None, Result.TOUCHED):
             if trajectory.problem:
                 self._box.warn(f"The trajectory failed: {trajectory.problem}.")
-            self._finish(failed=trajectory.result == Result.FAILED)
+            self._finish(failed=trajectory.result != Result.DONE)
 
     def cancel(self) -> None:
         if self._trajectory and not self._trajectory.result:

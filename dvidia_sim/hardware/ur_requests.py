@@ -8,6 +8,7 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import DvidiaError
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 from dvidia_sim.controller.force_mode import ForceRequest
+from dvidia_sim.controller.trajectory import ABSURD
 from dvidia_sim.hardware.system import WAITING, System
 
 _FIXED_FRAME = 2  # force mode's type
@@ -48,9 +49,12 @@ class Requests:
         system = self._system
         for key, (name, act) in self._table.items():
             given, answer = ~np.isnan(values := system.commands[key].copy()), f"{name}_answer"
-            if not (given.any() if key.endswith("_out") else given.all()):
+            waiting = system.commands[answer][0] == WAITING
+            # Force mode's is written in one cycle, so a NaN in it will stay, and needs an answer.
+            whole = key.endswith("_out") or (key == "force" and waiting)
+            if not (given.any() if whole else given.all()):
                 continue
-            if key.endswith("_off") and (values[0] != 1 or system.commands[answer][0] != WAITING):
+            if key.endswith("_off") and not (values[0] == 1 and waiting):
                 continue  # These are also written as their controllers start and stop.
             try:
                 act(values)
@@ -98,8 +102,8 @@ class Requests:
         kind, damping, gain = values[24:]
         if kind != _FIXED_FRAME:
             raise Refusal("the twin has only type 2, with a task frame that does not turn")
-        if not np.isfinite(values).all():
-            raise ValueError("its values must be finite")
+        if not (abs(values) < ABSURD).all():
+            raise ValueError("a value is not finite, or is absurdly large")
         self._box.start_force_mode(
             ForceRequest(frame, compliant != 0, wrench, limits, damping, gain)
         )

@@ -46,6 +46,7 @@ class UrSystem(System):
         self._effort_per_a = 1.0 if effort_in_amperes else box.twin.profile.motor.torque_nm_a
         self._requests, self._passthrough = Requests(self, box), Passthrough(self, box)
         self._modes: set[str] = set()
+        self._leftover: set[str] = set()  # whose controllers outlived the hardware's deactivation
         self._stale_s = 0.0  # how long to go on waiting for controllers of a stopped program
         self._status: object = None
         self.states.values[:] = 0.0
@@ -55,18 +56,23 @@ class UrSystem(System):
     def activate(self) -> None:
         self._requests.clear()
         self._rest()
+        self.restart()
         for key in ("transfer", "abort", "contact"):
             self.write_back(key, 0.0)
         if self._box.robot_mode == RobotMode.RUNNING and self._box.safety_mode == SafetyMode.NORMAL:
             self._box.play()
 
     def deactivate(self) -> None:
-        self._modes.clear()
+        self._leftover, self._modes = self._leftover | self._modes, set()
         self._box.stop()
+
+    @property
+    def working_modes(self) -> Set[str]:
+        return set() if self._stale_s > 0 else self._modes
 
     def restart(self) -> None:
         """Have the controllers that are running stopped before the program is said to play."""
-        self._stale_s = RELEASE_PATIENCE_S * bool(self._modes)
+        self._stale_s = RELEASE_PATIENCE_S * bool(self._modes or self._leftover)
 
     def prepare(self, start: Set[str], stop: Set[str]) -> None:
         starting = self._modes_of(start)
@@ -82,6 +88,7 @@ class UrSystem(System):
     def perform(self, start: Set[str], stop: Set[str]) -> None:
         starting, stopping = self._modes_of(start), self._modes_of(stop)
         self._modes = self._modes - stopping | starting
+        self._leftover = set() if starting else self._leftover - stopping
         if "force mode" in stopping:
             self._box.end_force_mode()
         if "tool contact" in stopping:
@@ -101,7 +108,7 @@ class UrSystem(System):
         if box.program == ProgramState.STOPPED:
             self.restart()
         elif self._stale_s > 0:
-            self._stale_s = (self._stale_s - elapsed_s) * bool(modes)
+            self._stale_s = (self._stale_s - elapsed_s) * bool(modes or self._leftover)
         elif "position" in modes:
             box.servoj(self.commands["position"], elapsed_s)
         elif "velocity" in modes:

@@ -1,7 +1,6 @@
 """The node behind `dvidia serve`."""
 
 import gc
-import json
 import os
 import sys
 import threading
@@ -9,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +22,11 @@ from dvidia_hw.robot import graph
 from dvidia_hw.traces import wire
 from dvidia_hw.traces.encoding import encode_provenance
 from dvidia_hw.traces.trace import Trace
-from dvidia_sim.controller.control_box import ControlBox, Refusal
+from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.hardware import messages
 from dvidia_sim.hardware.cell import Cell
 from dvidia_sim.hardware.pacing import Lockstep, WallClock
-from dvidia_sim.nodes import dashboard
+from dvidia_sim.nodes import controls, dashboard
 from dvidia_sim.twin import Twin
 from dvidia_sim.viewing.frames import FRAMES_1_S, Frame
 
@@ -78,7 +76,7 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         )
         stack.callback(panel.destroy_node)
         dashboard.offer_dashboard(panel, cell)
-        _offer_controls(node, cell)
+        controls.offer_controls(node, cell)
         executor = SingleThreadedExecutor(context=node.context)
         for each in (node, panel):
             executor.add_node(each)
@@ -119,42 +117,9 @@ def _clock(node: Any, real_time_factor: float | None) -> WallClock | Lockstep:
         return WallClock()
     if node.count_publishers("/clock"):
         raise InputError("/clock", "already has a publisher", "use another ROS_DOMAIN_ID")
-    qos = QoSProfile(
-        depth=1, reliability=ReliabilityPolicy.BEST_EFFORT
-    )  # as ROS's clocks ask for it
+    qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # as ROS's clocks ask
     publisher = node.create_publisher(message_class(messages.CLOCK), "/clock", qos)
     return Lockstep(lambda now_ns: publisher.publish(messages.clock(now_ns)), real_time_factor)
-
-
-def _offer_controls(node: Any, cell: Cell) -> None:
-    def offer(name: str, action: Callable[[], str | None]) -> None:
-        def answer(_: Any, response: Any) -> Any:
-            try:
-                with cell.lock:
-                    response.message = action() or ""
-                response.success = True
-            except Refusal as refusal:
-                response.message = str(refusal)
-            return response
-
-        node.create_service(import_module("std_srvs.srv").Trigger, f"~/{name}", answer)
-
-    for name in ("pause", "resume", "step"):
-        offer(name, getattr(cell.clock, name))
-    offer("reset", cell.reset)
-
-    def statistics() -> str:
-        counts = {"cycles": cell.cycles, "late_cycles": cell.late_cycles}
-        return json.dumps({**counts, "twin_s": cell.box.twin.time_s, "wall_s": time.monotonic()})
-
-    offer("statistics", statistics)
-
-    def push(message: Any) -> None:
-        f, t = message.force, message.torque
-        with cell.lock, suppress(ValueError):
-            cell.box.twin.push((f.x, f.y, f.z, t.x, t.y, t.z))
-
-    node.create_subscription(message_class(messages.PUSH), f"~/{messages.PUSH.name}", push, 1)
 
 
 def _in_the_background(stack: ExitStack, session: Session, work: Callable[[], object]) -> None:

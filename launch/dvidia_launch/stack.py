@@ -27,6 +27,11 @@ RECORDED = (
     r"\w+/(controller_state|commands)",
     "(robot_description|provenance|gripper_requests|joint_targets)",
 )
+# trajectory_until_node looks for this action at the root, whatever its own namespace.
+TOOL_CONTACT = [
+    f"tool_contact_controller/detect_tool_contact/_action/{part}"
+    for part in ("send_goal", "cancel_goal", "get_result", "feedback", "status")
+]
 
 
 def dvidia() -> str:
@@ -101,6 +106,7 @@ def stack(
             "trajectory_until_node",
             until,
             name="trajectory_until_node",
+            remappings=[(f"/{name}", name) for name in TOOL_CONTACT],
         ),
     ]
     timeout = ["--controller-manager-timeout", arguments["controller_spawner_timeout"]]

@@ -51,7 +51,7 @@ def test_a_model_that_fails_exits_1_and_still_gets_its_receipt(dvidia, tmp_path,
     code, printed, _ = dvidia("audit", "--profile", "p.yaml", "--out", ".")
     receipt = json.loads((tmp_path / "receipt.json").read_text())
     assert (code, receipt["passed"]) == (1, False)
-    assert "FAILED: 0 of the twin's 6 unloaded runs are valid" in printed
+    assert "FAILED: 0 of the twin's 12 unloaded runs are valid" in printed
     assert "1 / step_s" in receipt["not_measured"]["numerics.twin at 0.002 s"]
 
 

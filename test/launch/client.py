@@ -12,6 +12,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectoryPoint
+from ur_msgs.action import FollowJointTrajectoryUntil as Until
 
 JOINTS = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow")]
 JOINTS += [f"wrist_{number}_joint" for number in "123"]
@@ -106,13 +107,23 @@ class Client:
             "controller_manager/switch_controller", SwitchController, strictness=2, **lists
         ).ok
 
-    def start_move(self, q_rad, duration_s, controller=SCALED):
+    def trajectory(self, q_rad, duration_s):
         goal = FollowJointTrajectory.Goal()
         point = JointTrajectoryPoint(positions=list(map(float, q_rad)), velocities=[0.0] * 6)
         point.time_from_start = Duration(seconds=duration_s).to_msg()
         goal.trajectory.joint_names, goal.trajectory.points = self.joints, [point]
+        return goal.trajectory
+
+    def start_move(self, q_rad, duration_s, controller=SCALED):
         name = f"{controller}/follow_joint_trajectory"
-        return self.send(name, FollowJointTrajectory, trajectory=goal.trajectory)
+        return self.send(name, FollowJointTrajectory, trajectory=self.trajectory(q_rad, duration_s))
+
+    def move_until_contact(self, q_rad, duration_s):
+        """Returns whether it touched something."""
+        trajectory = self.trajectory(q_rad, duration_s)
+        goal = self.send("trajectory_until_node/execute", Until, trajectory=trajectory)
+        assert (done := self.outcome(goal)).status == 4
+        return done.result.until_condition_result == Until.Result.TRIGGERED
 
     def move(self, q_rad, duration_s, controller=SCALED):
         """Returns whether it succeeded."""

@@ -288,6 +288,14 @@ class TestControllers(unittest.TestCase):
         assert 0.3 < share < 0.8
         assert abs(self.force_n()[2]) < 10
 
+    def test_a_guarded_move_with_the_default_controller_ends_at_the_shelf(self):
+        assert self.ros.move(OVER_SHELF, 1.0)
+        assert self.ros.switch(["tool_contact_controller"])
+        assert self.ros.move_until_contact(INTO_SHELF, 2.0)
+        time.sleep(0.7)
+        assert abs(self.force_n()[2]) < 10
+        assert self.ros.controllers()[SCALED] == "active"
+
     def test_tf_agrees_with_the_twin_to_a_micrometre_on_a_calibrated_arm(self):
         assert self.ros.move(HOME - 0.3, 1.0)
         listener = TransformListener(buffer := Buffer(), self.ros.node)

@@ -93,11 +93,15 @@ class TestLockstep(unittest.TestCase):
         assert self.ros.move(HOME + 0.3, 1.0)
         before_s = self.now_s()
         assert self.ros.call("dvidia_twin/reset").success
-        time.sleep(1)
-        self.ros.until(lambda: self.ros.controllers()[SCALED] == "active", 20)
+        assert self.ros.controllers()[SCALED] == "active"
         assert self.now_s() > before_s
         assert_allclose(self.ros.state(), HOME, atol=1e-6)
         assert self.ros.move(HOME + 0.1, 0.5)
+
+    def test_a_guarded_move_works_in_a_namespace(self):
+        assert self.ros.switch(["tool_contact_controller"])
+        assert not self.ros.move_until_contact(HOME + 0.05, 1.0)
+        assert self.ros.switch([], ["tool_contact_controller"])
 
     def test_the_older_gripper_action(self):
         name, command = "robotiq_gripper_controller/gripper_cmd", Command(position=0.5)

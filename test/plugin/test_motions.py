@@ -89,7 +89,8 @@ def test_a_trajectory_that_is_too_fast_is_slowed_to_the_joints_limit():
 
 
 @pytest.mark.parametrize(
-    "points", [[(0, HOME + 0.5)], [(1, HOME), (0.5, HOME)], [(1, HOME + np.inf)]]
+    "points",
+    [[(0, HOME + 0.5)], [(1, HOME), (0.5, HOME)], [(1, HOME + np.inf)], [(1, HOME + 1e308)]],
 )
 def test_an_impossible_trajectory_fails_and_moves_nothing(points):
     manager = passthrough()
@@ -181,6 +182,70 @@ def test_tool_contact_finds_a_surface_and_nothing_in_free_air(tmp_path, shelf, p
     manager.commands["contact"] = 5
     manager.run(0.002)
     assert manager.states["contact_state"] == 6
+    assert manager.commands["transfer"] == (4 if shelf else 5)  # A touched one has not succeeded.
+
+
+@pytest.mark.parametrize("rate_rad_s", [0.02, 0.05, 0.1, 0.2])
+def test_setpoints_that_run_on_after_a_touch_do_not_strike_again(rate_rad_s):
+    manager, down = Manager(scene="table"), np.array([0, 1, 0, -1, 0, 0])
+    manager.switch(["position", "tool contact"])
+
+    def advance(_, rate_rad_s=rate_rad_s):
+        manager.commands["position"] += 0.002 * rate_rad_s * down
+        return np.linalg.norm(manager.states["wrench"][:3])
+
+    manager.run(2, lambda t: advance(t, 0.32 * (1 - np.cos(np.pi * t))))
+    manager.run(0.5)
+    manager.commands["contact"] = 2
+    while manager.states["contact_result"] != 0:
+        manager.run(0.002, advance)
+        assert manager.twin.time_s < 10
+    manager.commands["contact"] = 5
+    force_n = manager.run(0.1, advance)
+    manager.commands["position"] = manager.states["position"]
+    manager.run(0.5)
+    assert max(force_n.max(), advance(0)) < 10
+    assert manager.box.safety_mode == SafetyMode.NORMAL
+
+
+def test_ending_force_mode_fails_the_trajectory_that_it_cuts_short():
+    manager = passthrough("force mode")
+    assert manager.ask("force", pressing(0))
+    manager.hand_over([(2, HOME + 0.3)])
+    manager.run(0.5)
+    assert manager.ask("force_off", 1, "force")
+    assert manager.until_done()[1]
+
+
+@pytest.mark.parametrize("force_n", [np.nan, 1e308])
+def test_force_mode_answers_a_request_that_makes_no_sense(force_n):
+    manager = Manager()
+    manager.switch(["force mode"])
+    assert not manager.ask("force", pressing(force_n))
+
+
+def test_a_controller_stopped_in_a_pause_leaves_no_motion_behind():
+    manager = Manager()
+    manager.switch(["velocity"])
+    manager.commands["velocity"][0] = 0.2
+    manager.run(0.2)
+    manager.box.pause()
+    manager.run(0.5)
+    manager.switch(stop=["velocity"])
+    manager.box.play()
+    assert abs(manager.run(0.5, lambda _: manager.states["velocity"][0])).max() < 1e-3
+
+
+def test_reactivated_hardware_says_its_program_plays_once_the_old_controller_has_stopped():
+    manager = Manager()
+    manager.switch(["position"])
+    manager.arm.deactivate()
+    manager.arm.activate()
+    manager.run(0.5)
+    assert manager.states["modes"][2] == 0
+    manager.switch(stop=["position"])
+    manager.run(0.004)
+    assert manager.states["modes"][2] == 1
 
 
 def test_freedrive_floats_gives_way_and_holds_again():

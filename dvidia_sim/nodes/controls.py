@@ -1,0 +1,70 @@
+"""What only a twin can be asked: to pause, step, reset, or be pushed."""
+
+import json
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from dvidia_hw.nodes.session import message_class
+from dvidia_sim.controller.control_box import Refusal
+from dvidia_sim.hardware import messages
+from dvidia_sim.hardware.cell import Cell
+
+RESTARTING_S, POLLING_S = 10.0, 0.02
+MOST_PUSH_N, MOST_PUSH_NM = 500.0, 50.0  # Several times that makes the simulation diverge.
+
+
+def offer_controls(node: Any, cell: Cell) -> None:
+    actions: dict[str, Callable[[Cell], str | None]] = {"reset": _reset, "statistics": _statistics}
+    actions |= {name: partial(_clock, name) for name in ("pause", "resume", "step")}
+    trigger = import_module("std_srvs.srv").Trigger
+    for name, action in actions.items():
+        node.create_service(trigger, f"~/{name}", partial(_answer, partial(action, cell)))
+    push = partial(_push, cell)
+    node.create_subscription(message_class(messages.PUSH), f"~/{messages.PUSH.name}", push, 1)
+
+
+def _answer(action: Callable[[], str | None], _: Any, response: Any) -> Any:
+    try:
+        response.message, response.success = action() or "", True
+    except Refusal as refusal:
+        response.message = str(refusal)
+    return response
+
+
+def _clock(name: str, cell: Cell) -> None:
+    with cell.lock:
+        getattr(cell.clock, name)()
+
+
+def _reset(cell: Cell) -> str | None:
+    with cell.lock:
+        restarted = cell.reset()
+    if cell.clock.paused:
+        return "the controllers will be restarted once the twin resumes"
+    deadline_s = time.monotonic() + RESTARTING_S
+    while time.monotonic() < deadline_s:
+        with cell.lock:
+            done = restarted()
+        time.sleep(POLLING_S)  # A controller is active only just after it has claimed its joints.
+        if done:
+            return None
+    raise Refusal("the twin was reset, but its controllers were not restarted")
+
+
+def _statistics(cell: Cell) -> str:
+    with cell.lock:
+        counts = {"cycles": cell.cycles, "late_cycles": cell.late_cycles}
+        return json.dumps({**counts, "twin_s": cell.box.twin.time_s, "wall_s": time.monotonic()})
+
+
+def _push(cell: Cell, message: Any) -> None:
+    force_n, torque_nm = ((part.x, part.y, part.z) for part in (message.force, message.torque))
+    if math.hypot(*force_n) <= MOST_PUSH_N and math.hypot(*torque_nm) <= MOST_PUSH_NM:
+        with cell.lock:
+            cell.box.twin.push((*force_n, *torque_nm))
+    else:
+        cell.box.warn(f"Refused a push: at most {MOST_PUSH_N:g} N and {MOST_PUSH_NM:g} N·m.")
