@@ -122,7 +122,8 @@ class Client:
         """Returns whether it touched something."""
         trajectory = self.trajectory(q_rad, duration_s)
         goal = self.send("trajectory_until_node/execute", Until, trajectory=trajectory)
-        assert (done := self.outcome(goal)).status == 4
+        done = self.outcome(goal)
+        assert done.status == 4
         return done.result.until_condition_result == Until.Result.TRIGGERED
 
     def move(self, q_rad, duration_s, controller=SCALED):
