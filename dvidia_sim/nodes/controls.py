@@ -14,7 +14,8 @@ from dvidia_sim.hardware import messages
 from dvidia_sim.hardware.cell import Cell
 
 RESTARTING_S, POLLING_S = 10.0, 0.02
-MOST_PUSH_N, MOST_PUSH_NM = 500.0, 50.0  # Several times that makes the simulation diverge.
+# A lasting push that overpowers a joint would spin it until the simulation diverges.
+PUSH_SHARE, PUSH_LEVER_M = 0.5, 0.1
 
 
 def offer_controls(node: Any, cell: Cell) -> None:
@@ -63,8 +64,10 @@ def _statistics(cell: Cell) -> str:
 
 def _push(cell: Cell, message: Any) -> None:
     force_n, torque_nm = ((part.x, part.y, part.z) for part in (message.force, message.torque))
-    if math.hypot(*force_n) <= MOST_PUSH_N and math.hypot(*torque_nm) <= MOST_PUSH_NM:
+    most_nm = PUSH_SHARE * min(cell.box.twin.profile.arm.max_effort_nm)
+    most_n = most_nm / PUSH_LEVER_M
+    if math.hypot(*force_n) <= most_n and math.hypot(*torque_nm) <= most_nm:
         with cell.lock:
             cell.box.twin.push((*force_n, *torque_nm))
     else:
-        cell.box.warn(f"Refused a push: at most {MOST_PUSH_N:g} N and {MOST_PUSH_NM:g} N·m.")
+        cell.box.warn(f"Refused a push: at most {most_n:g} N and {most_nm:g} N·m.")

@@ -8,6 +8,7 @@ import numpy as np
 from client import SCALED, Client
 from control_msgs.action import GripperCommand
 from control_msgs.msg import GripperCommand as Command
+from geometry_msgs.msg import Vector3, Wrench
 from numpy.testing import assert_allclose
 from rclpy.qos import qos_profile_sensor_data
 from rclpy.time import Time
@@ -102,6 +103,12 @@ class TestLockstep(unittest.TestCase):
         assert self.ros.switch(["tool_contact_controller"])
         assert not self.ros.move_until_contact(HOME + 0.05, 1.0)
         assert self.ros.switch([], ["tool_contact_controller"])
+
+    def test_a_push_that_would_tear_the_arm_apart_is_refused(self):
+        before_rad = self.ros.state()
+        self.ros.publish("dvidia_twin/push", Wrench(force=Vector3(x=3000.0)))
+        time.sleep(0.5)
+        assert_allclose(self.ros.state(), before_rad, atol=1e-3)
 
     def test_the_older_gripper_action(self):
         name, command = "robotiq_gripper_controller/gripper_cmd", Command(position=0.5)
