@@ -22,10 +22,10 @@ foreach(package dvidia_hw dvidia_sim dvidia_fidelity dvidia_cli)
 endforeach()
 
 # On the PATH and for `ros2 run`. It keeps to the Python that built it, which has our libraries.
-file(WRITE ${CMAKE_BINARY_DIR}/dvidia "#!${Python3_EXECUTABLE}\nimport dvidia_cli.__main__\n")
-file(CHMOD ${CMAKE_BINARY_DIR}/dvidia PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+file(WRITE ${CMAKE_BINARY_DIR}/bin/dvidia "#!${Python3_EXECUTABLE}\nimport dvidia_cli.__main__\n")
+file(CHMOD ${CMAKE_BINARY_DIR}/bin/dvidia PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 foreach(destination bin lib/${PROJECT_NAME})
-  install(PROGRAMS ${CMAKE_BINARY_DIR}/dvidia DESTINATION ${destination})
+  install(PROGRAMS ${CMAKE_BINARY_DIR}/bin/dvidia DESTINATION ${destination})
 endforeach()
 
 install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
