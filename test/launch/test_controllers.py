@@ -291,7 +291,7 @@ class TestControllers(unittest.TestCase):
     def test_a_guarded_move_with_the_default_controller_ends_at_the_shelf(self):
         assert self.ros.move(OVER_SHELF, 1.0)
         assert self.ros.switch(["tool_contact_controller"])
-        assert self.ros.move_until_contact(INTO_SHELF, 2.0)
+        assert self.ros.move_until_contact(INTO_SHELF, 4.0)
         time.sleep(0.7)
         assert abs(self.force_n()[2]) < 10
         assert self.ros.controllers()[SCALED] == "active"

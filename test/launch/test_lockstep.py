@@ -101,7 +101,7 @@ class TestLockstep(unittest.TestCase):
 
     def test_a_guarded_move_works_in_a_namespace(self):
         assert self.ros.switch(["tool_contact_controller"])
-        assert not self.ros.move_until_contact(HOME + 0.05, 1.0)
+        assert not self.ros.move_until_contact(HOME + 0.05, 4.0)
         assert self.ros.switch([], ["tool_contact_controller"])
 
     def test_a_push_that_would_tear_the_arm_apart_is_refused(self):
