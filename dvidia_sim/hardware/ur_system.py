@@ -88,7 +88,9 @@ class UrSystem(System):
     def perform(self, start: Set[str], stop: Set[str]) -> None:
         starting, stopping = self._modes_of(start), self._modes_of(stop)
         self._modes = self._modes - stopping | starting
-        self._leftover = set() if starting else self._leftover - stopping
+        self._leftover -= stopping
+        if starting and self._leftover:  # A new manager: the old one's controllers went with it.
+            self._leftover, self._stale_s = set(), 0.0
         if "force mode" in stopping:
             self._box.end_force_mode()
         if "tool contact" in stopping:

@@ -47,11 +47,14 @@ def test_a_model_that_fails_exits_1_and_still_gets_its_receipt(dvidia, tmp_path,
     monkeypatch.setattr(numerics, "STEPS_S", (0.002, 0.001))
     monkeypatch.setattr("dvidia_fidelity.audit.timing.LOADS", 1)
     monkeypatch.setattr("dvidia_cli.graphics.offscreen_backend", lambda: None)
-    (tmp_path / "p.yaml").write_text("extends: ur5\nmount: {gravity_base_m_s2: [0, 0, -9810]}")
+    too_fast_for_2_ms = "servo: {velocity_gain_1_s: 800}"
+    (tmp_path / "p.yaml").write_text(
+        f"extends: ur5\nmount: {{gravity_base_m_s2: [0, 0, -9810]}}\n{too_fast_for_2_ms}"
+    )
     code, printed, _ = dvidia("audit", "--profile", "p.yaml", "--out", ".")
     receipt = json.loads((tmp_path / "receipt.json").read_text())
     assert (code, receipt["passed"]) == (1, False)
-    assert "FAILED: 0 of the twin's 12 unloaded runs are valid" in printed
+    assert "FAILED: 0 of the twin's 6 unloaded runs are valid" in printed
     assert "1 / step_s" in receipt["not_measured"]["numerics.twin at 0.002 s"]
 
 
