@@ -71,6 +71,8 @@ def ros_session(node_name: str, duration_s: float = inf, namespace: str = "/") -
 
     def stop(*_: object) -> None:
         session.stopping = True
+        # Launch repeats a Ctrl-C, which must not cut the exit short.
+        previous[signal.SIGINT] = signal.SIG_IGN
 
     previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
