@@ -43,9 +43,17 @@ def spin_until(node, done):
         node.spinner.spin_once(timeout_sec=0.02)
 
 
-def published_by(node, name):
-    topics = {topic for topic, _ in node.get_publisher_names_and_types_by_node(name, "/")}
-    return topics - {"/rosout", "/parameter_events"}
+def assert_publishes(node, name, expected):
+    """Discovery brings a node and each of its topics separately, in any order."""
+
+    def published():
+        if name not in node.get_node_names():
+            return set()
+        topics = {topic for topic, _ in node.get_publisher_names_and_types_by_node(name, "/")}
+        return topics - {"/rosout", "/parameter_events"}
+
+    spin_until(node, lambda: published() >= expected)
+    assert published() == expected
 
 
 def finish(process):
@@ -65,16 +73,14 @@ def test_the_three_commands_by_hand(start, node, log, robot, tmp_path):
     node.create_subscription(DiagnosticArray, "/diagnostics", diagnostics.append, 100)
     shadow, monitor = start("shadow", "--profile", "ur5"), start("monitor", "--out", "live")
     spin_until(node, lambda: {"dvidia_shadow", "dvidia_monitor"} <= set(node.get_node_names()))
-    play = start("play", log, "--listeners", 2, "--wait", PATIENCE_S)
-    spin_until(node, lambda: residuals)
-
     measured = {"joint_states", "tcp_pose_broadcaster/pose", "provenance"}
-    assert published_by(node, "dvidia_play") == {
-        f"/replay/{t}" for t in {*measured, "joint_targets", "rtde_wrench"}
-    }
-    assert published_by(node, "dvidia_shadow") == {f"/twin/{t}" for t in measured}
-    assert published_by(node, "dvidia_monitor") == {"/fidelity/joint_residuals", "/diagnostics"}
-
+    assert_publishes(node, "dvidia_shadow", {f"/twin/{t}" for t in measured})
+    assert_publishes(node, "dvidia_monitor", {"/fidelity/joint_residuals", "/diagnostics"})
+    # It waits for a third listener, so that it cannot be gone before it has been seen.
+    play = start("play", log, "--listeners", 3, "--wait", PATIENCE_S)
+    played = {*measured, "joint_targets", "rtde_wrench"}
+    assert_publishes(node, "dvidia_play", {f"/replay/{t}" for t in played})
+    node.create_subscription(JointState, "/replay/joint_states", lambda _: None, 1)
     spin_until(node, lambda: len(residuals) == len(robot[Signal.POSITION]))
     spin_until(node, lambda: diagnostics[-1].status[0].level == b"\x03")
     for process in (shadow, monitor):
