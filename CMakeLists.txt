@@ -29,7 +29,8 @@ foreach(destination bin lib/${PROJECT_NAME})
 endforeach()
 
 install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(FILES config/cell.rviz config/controllers.yaml DESTINATION share/${PROJECT_NAME}/config)
+install(FILES config/cell.rviz config/controllers.yaml config/plotjuggler.xml DESTINATION share/${PROJECT_NAME}/config)
+install(FILES dvidia_hw/guards/default.yaml DESTINATION share/${PROJECT_NAME}/config RENAME guards.yaml)
 install(DIRECTORY config/moveit DESTINATION share/${PROJECT_NAME}/config)
 install(DIRECTORY dvidia_sim/profile/bundled/ DESTINATION share/${PROJECT_NAME}/config/profiles)
 

@@ -14,6 +14,7 @@
 
   <!-- The other Python libraries come from pip; pyproject.toml lists them. -->
   <exec_depend>controller_manager</exec_depend>
+  <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>effort_controllers</exec_depend>
   <exec_depend>force_torque_sensor_broadcaster</exec_depend>
@@ -39,10 +40,12 @@
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>ur_controllers</exec_depend>
   <exec_depend>ur_dashboard_msgs</exec_depend>
   <exec_depend>ur_description</exec_depend>
+  <exec_depend>ur_msgs</exec_depend>
   <exec_depend>ur_robot_driver</exec_depend>
   <exec_depend>velocity_controllers</exec_depend>
   <exec_depend>xacro</exec_depend>
@@ -50,7 +53,6 @@
   <test_depend>control_msgs</test_depend>
   <test_depend>launch_testing_ament_cmake</test_depend>
   <test_depend>tf2_ros_py</test_depend>
-  <test_depend>ur_msgs</test_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -44,6 +44,13 @@ EffortUnit = Annotated[
     Literal["A", "Nm"] | None,
     Option(help="The unit of JointState.effort.", show_default="A, if it looks like it"),
 ]
+TcpFrames = Annotated[
+    str | None, Option(metavar="PARENT:CHILD", help="Take the tool's pose from these tf frames.")
+]
+GuardsFile = Annotated[
+    Path | None,
+    Option("--guards", metavar="YAML", help="The guards.", show_default="the bundled ones"),
+]
 Reader = Callable[[Path], Any]
 
 
@@ -55,6 +62,7 @@ _BAG_OPTIONS = {
     "joint_states_topic": _topic("The JointState topic."),
     "targets_topic": _topic("The topic of commands: targets, controller_state or commands."),
     "tcp_pose_topic": _topic("The PoseStamped topic of the TCP."),
+    "tcp_frames": TcpFrames,
     "wrench_topic": _topic("The WrenchStamped topic of the wrist sensor."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
@@ -76,18 +84,22 @@ def require_ros(command: str) -> None:
         raise InputError(command, "needs rclpy", remedy)
 
 
+def ros_name(text: str) -> str:
+    from dvidia_hw import InputError
+
+    name = "/" + text.strip("/")
+    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", name, re.ASCII):
+        raise InputError(text, "is no ROS namespace or topic", "write it like /cell_1 or /")
+    return name
+
+
 def robot_namespace(text: str | None) -> str | None:
     from dvidia_hw import InputError
     from dvidia_hw.robot.graph import TWIN
 
-    if text is None:
-        return None
-    namespace = "/" + text.strip("/")
-    if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", namespace, re.ASCII):
-        raise InputError(text, "is no ROS namespace", "write it like /cell_1 or /")
-    if namespace == TWIN:
+    if text is not None and ros_name(text) == TWIN:
         raise InputError(text, "is the shadow's own namespace", "name the robot's")
-    return namespace
+    return None if text is None else ros_name(text)
 
 
 def reads_bags(command: Callable[..., None]) -> Callable[..., None]:

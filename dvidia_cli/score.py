@@ -17,6 +17,7 @@ def score(
     profile: options.ProfileName = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
+    guards: options.GuardsFile = None,
     sim: Annotated[
         Path | None,
         Option(metavar="REC", help="Compare with this recording, on any clock, and do not replay."),
@@ -30,6 +31,6 @@ def score(
     check_folder(out)
     real, other = read(recording), read_recording(sim) if sim else None
     report = dvidia_fidelity.score(
-        real, options.profile_named(profile), other, scene=scene, seed=seed
+        real, options.profile_named(profile), other, scene=scene, seed=seed, guards=guards
     )
     say_report(report.data, report.write(out))

@@ -12,9 +12,9 @@ def shadow(
 ) -> None:
     """Run the twin on a robot's commands, and publish it under /twin."""
     options.require_ros("shadow")
+    from dvidia_sim.following import Follower
     from dvidia_sim.nodes import shadow as node
-    from dvidia_sim.replaying import Replayer
     from dvidia_sim.twin import Twin
 
     namespace = options.robot_namespace(robot)
-    node.shadow(Replayer(Twin(options.profile_named(profile), scene)), namespace, tf_prefix, say)
+    node.shadow(Follower(Twin(options.profile_named(profile), scene)), namespace, tf_prefix, say)

@@ -24,6 +24,13 @@ def cautions(
         )
     yield from notices(real, profile.arm)
     yield from sim.warnings
+    if reseeds := sim.about.get("reseeds"):
+        causes = ", ".join(dict.fromkeys(str(reseed["cause"]) for reseed in reseeds))
+        message = (
+            f"The twin was set to the robot's state again, after {causes}. Re-seeds: "
+            f"{len(reseeds)}. Each forgets the error that had built up."
+        )
+        yield Notice("reseeded", message)
     if conflict := comparison.effort_conflict:
         yield Notice("effort_unit", f"Current was not scored: {conflict}.")
 

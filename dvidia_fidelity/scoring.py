@@ -4,21 +4,25 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from dvidia_fidelity.activations import guard_summary, with_commands_of
 from dvidia_fidelity.alignment.aligning import aligned, blocks_of
 from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.baselines import baselines
 from dvidia_fidelity.cautions import cautions
+from dvidia_fidelity.moves import moves
 from dvidia_fidelity.report.document import SCHEMA, Report
-from dvidia_fidelity.report.findings import findings
+from dvidia_fidelity.report.findings import REPLAYED, findings
 from dvidia_fidelity.report.plots import figures
 from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
 from dvidia_hw.errors import InputError
+from dvidia_hw.guards.loading import Guards, load_guards
+from dvidia_hw.traces.health import health_of
 from dvidia_hw.traces.inspection import provenance
-from dvidia_hw.traces.targets import command_level
+from dvidia_hw.traces.targets import TargetCurve, command_level, required_level, with_one_level
 from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
+from dvidia_sim.following import Follower
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.replaying import Replayer
 from dvidia_sim.twin import Twin
 
 
@@ -29,27 +33,40 @@ def score(
     *,
     scene: str | Path | None = None,
     seed: int | None = None,
+    guards: str | Path | None = None,
 ) -> Report:
     """Compare a recording with the twin's replay of its commands, or with `sim` if given."""
     for side in (recording, sim) if sim else (recording,):
         if Signal.POSITION not in side or len(side[Signal.POSITION]) < 2:
             cause = "has fewer than two measured joint positions, so there is nothing to score"
             raise InputError(side.name, cause, "record actual_q or /joint_states")
+    chosen = load_guards(guards)
     if sim is None:
-        response = Replayer(Twin(profile, scene, seed)).feed(recording, last=True)
-        return compare(recording, response, profile, "replay")
+        return compare(
+            recording, followed(recording, Twin(profile, scene, seed)), profile, "replay", chosen
+        )
     if scene is not None or seed is not None:
         raise InputError(sim.name, "is compared as it is, with no twin", "leave out scene and seed")
-    return compare(recording, sim, profile, "recordings")
+    return compare(recording, sim, profile, "recordings", chosen)
 
 
-def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
+def followed(recording: Trace, twin: Twin) -> Trace:
+    required_level(recording)
+    response = (follower := Follower(twin)).feed(recording, last=True)
+    if Signal.POSITION not in response:
+        cause = f"has no commands that the robot followed (the twin is {follower.state})"
+        raise InputError(recording.name, cause, "record while its program runs")
+    return response
+
+
+def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards) -> Report:
     """The report on two traces. `mode` says how they were obtained."""
     real, sim = (with_both_wrenches(side, profile.arm, profile.tool0_T_tcp) for side in (real, sim))
-    if mode != "recordings" and Signal.GRIPPER_REQUEST not in real:
+    replayed, as_given, real = mode in REPLAYED, real, with_one_level(real)
+    if replayed and Signal.GRIPPER_REQUEST not in real:
         sim = sim.without(Signal.GRIPPER_POSITION)
-    timing, stamped = timing_of(real, sim, replayed=mode != "recordings"), sim
-    if mode == "recordings":  # A replay is never shifted.
+    timing, stamped = timing_of(real, sim, replayed=replayed), sim
+    if not replayed:  # A replay is never shifted.
         sim = timing.clock.applied(sim)
     comparison = Comparison(profile)
     paired = comparison.update(real, sim)
@@ -59,6 +76,8 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
         raise InputError(real.name, cause, "stamp both sides from one clock")
     has_commands = command_level(real) is not None
     time_s = paired[Signal.POSITION].time_s
+    commanded_rad = TargetCurve.of(real).at(time_s)[:, 0] if has_commands else None
+    guarded = with_commands_of(as_given, sim) if replayed else sim
     data: dict[str, Any] = {
         "schema": SCHEMA,
         "mode": mode,
@@ -72,11 +91,17 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str) -> Report:
         **timing.summary(),
         **aligned(real, stamped, timing, profile),
         "as_stamped": None if sim is stamped else blocks_of(real, stamped, profile),
-        "guards": None,
+        "moves": moves(paired[Signal.POSITION], commanded_rad),
+        "guards": guard_summary(as_given, guarded, time_s, guards, profile),
+        "streams": {
+            "real": health_of(real),
+            "sim": None if mode == "replay" else health_of(stamped),
+        },
+        "reseeds": sim.about.get("reseeds", []) if replayed else [],
         "evidence": _evidence(real, profile),
         "warnings": [vars(notice) for notice in cautions(real, sim, comparison, paired, profile)],
     }
-    if mode == "recordings":
+    if not replayed:
         data["warnings"] += map(vars, timing.notices())
     data["not_measured"] = _reasons(data, real, comparison) | timing.reasons()
     data["findings"] = findings(data)
@@ -89,6 +114,7 @@ def _evidence(real: Trace, profile: Profile) -> dict[str, Any]:
         "provenance": provenance(real),
         "synthetic": real.synthetic,
         "held_out": None,
+        "source_group": real.about.get("source_group"),
         "profile": profile.name,
         "arm": profile.arm.model,
         "profile_sha256": profile.sha256,
@@ -115,7 +141,7 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
         reasons["gripper.gap"] = "the simulated side has no gripper"
         if Signal.GRIPPER_POSITION not in real:
             reasons["gripper.gap"] = "the real side has no gripper position"
-        elif data["mode"] != "recordings" and Signal.GRIPPER_REQUEST not in real:
+        elif data["mode"] in REPLAYED and Signal.GRIPPER_REQUEST not in real:
             reasons["gripper.gap"] = "the real side has no gripper requests for the twin to follow"
     if data["baselines"] is None:
         reasons["baselines"] = "the real side has no commands"
@@ -135,5 +161,11 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
         reasons["aligned"] = "the sides do not overlap once the lag is removed"
     else:
         reasons["aligned.*"] = reasons["as_stamped.*"] = "as for the same block of the report"
+    if data["evidence"]["source_group"] is None:
+        reasons["evidence.source_group"] = "the recording names none"
     reasons["evidence.held_out"] = "nothing checks whether the profile was fitted on this recording"
-    return reasons | {"guards": "this release has none"}
+    return reasons | {
+        "moves.*": "the side never left or never settled, or it does not ring above its noise",
+        "guards.*": "only one side has that activation, or it never cleared",
+        "streams.*": "that needs arrival times, velocities or sequence numbers; a replay has none",
+    }

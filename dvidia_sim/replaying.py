@@ -13,6 +13,7 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.robotiq import knuckle_count, knuckle_rad, request_bytes
 from dvidia_hw.traces.targets import (
     COMMANDS,
+    IN_FLIGHT_S,
     SETPOINTS,
     STENCIL_S,
     TARGETS,
@@ -29,8 +30,7 @@ from dvidia_sim.twin import Twin
 DRIVER_PERIOD_S = 0.002
 SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this near the first target.
 SEED_PATIENCE_S = 1.0  # Live, wait this long for it.
-IN_FLIGHT_S = 0.05  # A command may reach us this much later than the robot's state of its time.
-_SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION)
+SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION)
 _STEPS_PER_BLOCK = 2048
 _TOUCHED = Notice(
     "contact",
@@ -44,7 +44,10 @@ def replay(
 ) -> Trace:
     """The twin's response to a recording's commands, with a sample for each of them."""
     response = Replayer(Twin(profile, scene, seed), fill=False).feed(recording, last=True)
-    channels = {**response.channels, **recording.only(*COMMANDS).channels}
+    channels = {
+        **response.without(Signal.TEMPERATURE).channels,
+        **recording.only(*COMMANDS).channels,
+    }
     return with_both_wrenches(
         replace(response, channels=channels), profile.arm, profile.tool0_T_tcp
     )
@@ -61,7 +64,7 @@ class Replayer:
         self._about = {"effort_unit": "A", "profile": twin.profile.model_dump(mode="json")}
         self._pending = Trace("", {})
         self._requests: deque[tuple[float, Floats]] = deque()
-        self._wanted: tuple[Signal, ...] = (*TARGETS, *SETPOINTS, *_SEEDS)
+        self._wanted: tuple[Signal, ...] = (*TARGETS, *SETPOINTS, *SEEDS)
         self._start_s: float | None = None
         self._answered_s = -np.inf
         self._steps = 0
@@ -200,6 +203,7 @@ def signals_of(readings: Any, into_s: Floats, twin: Twin) -> dict[Signal, Floats
         Signal.POSITION: q,
         Signal.VELOCITY: qd + qdd * t * profile.velocity_sensor.is_smooth(seeded),
         Signal.CURRENT: readings["current_a"].copy(),
+        Signal.TEMPERATURE: readings["temperature_c"].copy(),
         Signal.TCP_POSE: profile.base_T_tcp(q),
         Signal.TARGET_POSITION: target_q + (target_qd + 0.5 * target_qdd * t) * t,
         Signal.TARGET_VELOCITY: target_qd + target_qdd * t,

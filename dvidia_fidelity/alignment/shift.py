@@ -34,16 +34,19 @@ class Shift:
     def at(self, real_s: Floats) -> Floats:
         return self.offset_s + self.drift * (real_s - self.start_s)
 
+    def real_s(self, sim_s: Floats) -> Floats:
+        return self.start_s + (sim_s - (self.start_s - self.offset_s)) / (1 - self.drift)
+
+    def from_(self, start_s: float) -> "Shift":
+        """The same shift, stated at another real stamp."""
+        return replace(self, start_s=start_s, offset_s=float(self.at(np.array(start_s))))
+
     def applied(self, sim: Trace) -> Trace:
         """`sim` with the stamps that the real side would have given."""
         if not (self.offset_s or self.drift):
             return sim
-
-        def moved(channel: Channel) -> Channel:
-            since_s = (channel.time_s - (self.start_s - self.offset_s)) / (1 - self.drift)
-            return replace(channel, time_s=self.start_s + since_s)
-
-        return replace(sim, channels={signal: moved(c) for signal, c in sim.channels.items()})
+        moved = {s: replace(c, time_s=self.real_s(c.time_s)) for s, c in sim.channels.items()}
+        return replace(sim, channels=moved)
 
 
 class Unobservable(NamedTuple):

@@ -6,12 +6,14 @@ from typing import Any
 from dvidia_fidelity.report.units import quantity
 
 TIE = 0.05  # Errors within this share of each other are called level.
+REPLAYED = ("replay", "live")  # the modes in which the twin ran on the robot's commands
+_OTHER_SIDES = {"recordings": "second recording", "namespaces": "second robot"}
 
 
 def side_names(data: dict[str, Any]) -> tuple[str, str]:
     """What to call the real and the simulated side."""
     real = "synthetic robot" if data["evidence"]["synthetic"] else "robot"
-    return real, "second recording" if data["mode"] == "recordings" else "twin"
+    return real, _OTHER_SIDES.get(data["mode"], "twin")
 
 
 def findings(data: dict[str, Any]) -> list[str]:
@@ -59,7 +61,7 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
             f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
         )
-    return [*found, *_timing(data), *_frames(data)]
+    return [*found, *_timing(data), *_frames(data), *_guards(data)]
 
 
 def _timing(data: dict[str, Any]) -> Iterator[str]:
@@ -89,6 +91,20 @@ def _frames(data: dict[str, Any]) -> Iterator[str]:
     yield from (cause["message"] for cause in frames.get("causes", ()))
     if frames.get("causes") and frames["unobservable"]:
         yield "The tool does not turn enough to tell all of a base offset from a tool offset."
+
+
+def _guards(data: dict[str, Any]) -> Iterator[str]:
+    (robot, twin), guards = side_names(data), data["guards"]
+    if not guards["activations"]:
+        return
+    sentence = f"Guard activations: {guards['matched']} on both sides"
+    if guards["matched"]:
+        sentence += f", at most {quantity(abs(guards['largest_difference_s']), 's')} apart"
+        sentence += ", and not all in the same order" * bool(guards["out_of_order"])
+    sentence += f"; {guards['missed']} on the {robot} alone; {guards['false']} on the {twin} alone"
+    if guards["uncompared"]:
+        sentence += f"; {guards['uncompared']} that the other side could not have had"
+    yield sentence + "."
 
 
 def _worst(data: dict[str, Any], signal: str, unit: str) -> str:

@@ -24,8 +24,8 @@ class Block(TypedDict):
 class Blocks:
     """Running statistics of each column of a residual."""
 
-    def __init__(self, columns: int) -> None:
-        self.rows = 0
+    def __init__(self, columns: int, exact_rows: int = EXACT_ROWS) -> None:
+        self.rows, self._exact_rows = 0, exact_rows
         self._squares, self._sums, self.max_abs = np.zeros((3, columns))
         self._kept: list[Floats] = []
         self._histogram: Indices | None = None
@@ -41,7 +41,7 @@ class Blocks:
         self._sums += size.sum(axis=0)
         self.max_abs = np.maximum(self.max_abs, size.max(axis=0, initial=0.0))
         self._kept.append(size)
-        if self.rows > EXACT_ROWS:
+        if self.rows > self._exact_rows:
             self._bin(np.concatenate(self._kept))
             self._kept.clear()
 

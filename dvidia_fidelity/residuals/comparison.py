@@ -1,10 +1,11 @@
 """Residuals, real minus simulated, of every signal that both sides have."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dvidia_fidelity.residuals.blocks import Blocks
+from dvidia_fidelity.residuals.blocks import EXACT_ROWS, Blocks
 from dvidia_fidelity.residuals.pairing import Paired, Pairing
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import poses
@@ -19,45 +20,57 @@ _TOOL_SIGNALS = (Signal.TCP_POSE, Signal.WRENCH, Signal.GRIPPER_POSITION)
 class Comparison:
     """Takes chunks of both sides. A file is one long chunk, so it gives the live numbers."""
 
-    def __init__(self, profile: Profile) -> None:
-        self._profile = profile
+    def __init__(self, profile: Profile, exact_rows: int = EXACT_ROWS) -> None:
+        self.profile, blocks = profile, partial(Blocks, exact_rows=exact_rows)
         self._pairings = {s: Pairing(s) for s in (*JOINT_SIGNALS, *_TOOL_SIGNALS)}
-        self._blocks = {signal: Blocks(len(JOINTS)) for signal in JOINT_SIGNALS}
-        self._tcp_logged, self._tcp_from_joints = Blocks(2), Blocks(2)
-        self._wrench, self._gap = Blocks(2), Blocks(1)
-        self._efforts = Blocks(2)  # real and simulated
+        self._blocks = {signal: blocks(len(JOINTS)) for signal in JOINT_SIGNALS}
+        self._tcp_logged, self._tcp_from_joints = blocks(2), blocks(2)
+        self._wrench, self._gap = blocks(2), blocks(1)
+        self._efforts = blocks(2)  # real and simulated
         self._effort_units: tuple[object, object] = (None, None)
 
     def update(self, real: Trace, sim: Trace) -> dict[Signal, Paired]:
         """Add a chunk of each side, and return the samples that could now be paired."""
+        self.add(paired := self.pair(real, sim))
+        return paired
+
+    def pair(self, real: Trace, sim: Trace) -> dict[Signal, Paired]:
+        """The quick half of `update`."""
         paired = {s: p for s in self._pairings if (p := self._pairings[s].update(real, sim))}
         self._effort_units = real.about.get("effort_unit"), sim.about.get("effort_unit")
-        if current := paired.get(Signal.CURRENT):
+        if (current := paired.get(Signal.CURRENT)) and None in self._effort_units:
             self._efforts.add(np.linalg.norm([current.real, current.sim], axis=2).T)
-        for signal in self._blocks.keys() & paired.keys():
-            self._blocks[signal].add(paired[signal].residual)
-        if Signal.POSITION in paired:
-            self._tcp_from_joints.add(pose_residual(self.tool_poses(paired[Signal.POSITION])))
-        if Signal.TCP_POSE in paired:
-            self._tcp_logged.add(pose_residual(paired[Signal.TCP_POSE]))
-        if Signal.WRENCH in paired:
-            self._wrench.add(
-                np.linalg.norm(paired[Signal.WRENCH].residual.reshape(-1, 2, 3), axis=2)
-            )
-        if Signal.GRIPPER_POSITION in paired:
-            self._gap.add(self.gaps(paired[Signal.GRIPPER_POSITION]).residual)
         if self.effort_conflict:
             paired.pop(Signal.CURRENT, None)
         return paired
 
+    def add(self, paired: dict[Signal, Paired]) -> dict[Signal, Floats]:
+        """The other half. Returns the residuals: of each joint, or lengths and angles."""
+        found = {signal: paired[signal].residual for signal in JOINT_SIGNALS if signal in paired}
+        for signal, residual in found.items():
+            self._blocks[signal].add(residual)
+        if Signal.POSITION in paired:
+            found[Signal.TCP_POSE] = pose_residual(self.tool_poses(paired[Signal.POSITION]))
+            self._tcp_from_joints.add(found[Signal.TCP_POSE])
+        if Signal.TCP_POSE in paired:
+            found[Signal.TCP_POSE] = pose_residual(paired[Signal.TCP_POSE])
+            self._tcp_logged.add(found[Signal.TCP_POSE])
+        if wrench := paired.get(Signal.WRENCH):
+            found[Signal.WRENCH] = np.linalg.norm(wrench.residual.reshape(-1, 2, 3), axis=2)
+            self._wrench.add(found[Signal.WRENCH])
+        if knuckle := paired.get(Signal.GRIPPER_POSITION):
+            found[Signal.GRIPPER_POSITION] = self.gaps(knuckle).residual
+            self._gap.add(found[Signal.GRIPPER_POSITION])
+        return found
+
     def tool_poses(self, position: Paired) -> Paired:
         """Where the profile's kinematics put the TCP, for each side's joint angles."""
-        forward = self._profile.base_T_tcp
+        forward = self.profile.base_T_tcp
         return Paired(position.time_s, forward(position.real), forward(position.sim))
 
     def gaps(self, knuckle: Paired) -> Paired:
         """The gap between the pads that the profile's curve gives, for each side's knuckle."""
-        gap_m = self._profile.gripper.gap_m
+        gap_m = self.profile.gripper.gap_m
         return Paired(knuckle.time_s, gap_m(knuckle.real), gap_m(knuckle.sim))
 
     @property

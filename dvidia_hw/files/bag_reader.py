@@ -1,18 +1,30 @@
 """rosbag2 (a folder, or a bare .mcap or .db3) and ROS 1 bags."""
 
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rosbags.highlevel import AnyReader
 
 from dvidia_hw.errors import DvidiaError, InputError
+from dvidia_hw.files.salvage import is_cut_short, salvage
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces.decoding import Decoder, EffortUnit
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.transforms import TfChain, chain_named
 from dvidia_hw.traces.wire import NANOSECONDS, deserialize, jazzy_types
+
+_BY_NAME_ONLY = (
+    graph.RTDE_WRENCH,
+    graph.GRIPPER_REQUESTS,
+    graph.PROVENANCE,
+    graph.IO_STATES,
+    *graph.MODES,
+    *graph.INTERFACES,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,23 +34,47 @@ class BagOptions:
     joint_states_topic: str | None = None
     targets_topic: str | None = None
     tcp_pose_topic: str | None = None
+    tcp_frames: str | None = None
     wrench_topic: str | None = None
     tf_prefix: str | None = None
     effort_unit: EffortUnit | None = None
 
 
 def read_bag(path: Path, options: BagOptions) -> Trace:
-    decoder = Decoder(str(path), options.effort_unit, options.tf_prefix)
-    with _opened(path) as reader:
+    if not is_cut_short(path):
+        return _read(path, path, options)
+    with tempfile.TemporaryDirectory() as scratch:
+        notice = salvage(path, whole := Path(scratch) / path.name)
+        trace = _read(whole, path, options)
+    return replace(trace, warnings=(*trace.warnings, notice))
+
+
+def _read(file: Path, path: Path, options: BagOptions) -> Trace:
+    """`path` is the user's name for `file`."""
+    with _opened(file, path) as reader:
         types = {_absolute(c.topic): c.msgtype for c in reader.connections if c.msgcount}
-        chosen = _choose_topics(path, types, options)
+        chosen, tcp = _choose_topics(path, types, options), None
+        if options.tcp_frames:
+            chosen = {name: topic for name, topic in chosen.items() if topic != graph.TCP_POSE}
+            tcp = chain_named(options.tcp_frames)
+        elif graph.TCP_POSE not in chosen.values():
+            tcp = TfChain(*(f"{options.tf_prefix or ''}{f}" for f in ("base", "tool0_controller")))
+        if tcp:
+            chosen |= {t.under("/"): t for t in (graph.TF, graph.TF_STATIC)}
+        decoder = Decoder(str(path), options.effort_unit, options.tf_prefix, tcp=tcp)
         connections = [c for c in reader.connections if _absolute(c.topic) in chosen]
         for connection, arrival_ns, raw in reader.messages(connections):
             decode = deserialize if reader.is2 else reader.deserialize
             message = decode(raw, connection.msgtype)
             decoder.add(chosen[_absolute(connection.topic)], message, arrival_ns / NANOSECONDS)
     decoder.check_joints()
-    return decoder.take()
+    trace = decoder.take(last=True)
+    if tcp and options.tcp_frames and Signal.TCP_POSE not in trace:
+        raise tcp.absence(path)
+    # Only its recorder can know, by the publishers' sequence numbers.
+    if isinstance(lost := trace.about.get("lost"), int):
+        trace = replace(trace, flaws={**trace.flaws, "lost": lost})
+    return trace
 
 
 def _absolute(name: str) -> str:
@@ -46,9 +82,9 @@ def _absolute(name: str) -> str:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[AnyReader]:
+def _opened(file: Path, path: Path) -> Iterator[AnyReader]:
     try:
-        with AnyReader([path], default_typestore=jazzy_types()) as reader:
+        with AnyReader([file], default_typestore=jazzy_types()) as reader:
             yield reader
     except DvidiaError:
         raise
@@ -73,26 +109,26 @@ def _choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) ->
     for topic, given, older_names in (
         (graph.TCP_POSE, options.tcp_pose_topic, ()),
         (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
-        (graph.RTDE_WRENCH, None, ()),
-        (graph.GRIPPER_REQUESTS, None, ()),
-        (graph.PROVENANCE, None, ()),
+        *((topic, None, ()) for topic in _BY_NAME_ONLY),
     ):
         names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]
         names = [graph.named_topic(given, [topic], types, path)[0]] if given else names
         if name := next((name for name in names if types.get(name) == topic.type), None):
             chosen[name] = topic
-    return chosen
+    needless = graph.INTERFACES if graph.GRIPPER_REQUESTS in chosen.values() else ()
+    return {name: topic for name, topic in chosen.items() if topic not in needless}
 
 
 def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str | None:
     topic = graph.JOINT_STATES
     if given:
         return graph.named_topic(given, [topic], types, path)[0]
+    others = (graph.GRIPPER_REQUESTS.name, graph.STATUS.name)
     names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)] or [
         name
         for name, type_name in types.items()
         if type_name == topic.type
-        and not (name.startswith(graph.FIDELITY) or name.endswith(graph.GRIPPER_REQUESTS.name))
+        and not (name.startswith(graph.FIDELITY) or name.endswith(others))
     ]
     if len(names) > 1:
         raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
@@ -111,6 +147,7 @@ def _find_commands(
     robots = graph.command_topics(types)
     if home in robots:
         return home, robots[home]
+    robots = {namespace: robots[namespace] for namespace in graph.robots_among(robots) or robots}
     if len(robots) > 1:
         names = " and ".join(name for topics in robots.values() for name in topics)
         raise InputError(path, f"has {names}", "choose one with --targets-topic")

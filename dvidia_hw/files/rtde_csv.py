@@ -1,17 +1,21 @@
 """RTDE logs: space-separated from UR's record.py, comma-separated from ur_rtde."""
 
 import re
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
+from dvidia_hw.arrays import Floats, Indices
 from dvidia_hw.errors import InputError
 from dvidia_hw.files.table import Table, read_table
 from dvidia_hw.robot import poses
-from dvidia_hw.traces.interpolation import resample
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
+from dvidia_hw.robot.modes import DIGITAL_PINS
+from dvidia_hw.traces.interpolation import resample, thinned
+from dvidia_hw.traces.ordering import JUMP_S, Ordering, notices
+from dvidia_hw.traces.targets import COMMANDS
+from dvidia_hw.traces.trace import SAME_INSTANT_S, STATUS, Channel, Notice, Signal, Trace
 
 FIELDS = {
     "target_q": Signal.TARGET_POSITION,
@@ -23,12 +27,21 @@ FIELDS = {
     "actual_current": Signal.CURRENT,
     "actual_TCP_pose": Signal.TCP_POSE,
     "actual_TCP_force": Signal.RTDE_WRENCH,
+    "joint_temperatures": Signal.TEMPERATURE,
     # RTDE has none of these.
     "setpoint_q": Signal.SETPOINT,
     "held_setpoint_q": Signal.HELD_SETPOINT,
     "gripper_request": Signal.GRIPPER_REQUEST,
     "gripper_q": Signal.GRIPPER_POSITION,
 }
+SCALARS = {
+    "safety_mode": Signal.SAFETY_MODE,
+    "actual_digital_input_bits": Signal.DIGITAL_INPUTS,
+    "speed_scaling": Signal.SPEED_SCALING,
+    "program_running": Signal.PROGRAM_RUNNING,
+    "freedrive": Signal.FREEDRIVE,
+}
+SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
 TIME = "timestamp"
 SYNTHETIC = "synthetic"  # 1 in every row that a twin made
 _POSITIONS = ("actual_q_", "target_q_", "setpoint_q_", "held_setpoint_q_")
@@ -37,29 +50,40 @@ _VECTOR_COLUMN = re.compile(rf"({'|'.join(FIELDS).lower()})_\d+")
 
 def read_rtde_csv(path: Path) -> Trace:
     table = read_table(path, TIME, partial(_wanted_columns, path))
-    time_s = _times(path, table)
+    columns = {
+        signal: values
+        for field, signal in FIELDS.items()
+        if (values := _vectors(path, table, field.lower(), _width(signal))) is not None
+    }
+    columns |= {
+        s: table.columns[name][:, None] for name, s in SCALARS.items() if name in table.columns
+    }
+    q_rad = next(columns[s] for s in (Signal.POSITION, *COMMANDS) if s in columns)
+    rows, time_s, flaws = _in_order(path, table, q_rad)
     channels = {}
-    for field, signal in FIELDS.items():
-        values = _vectors(path, table, field.lower(), _width(signal))
-        if values is not None and (logged := ~np.isnan(values[:, 0])).any():
+    for signal, values in columns.items():
+        values = values[rows]
+        if (logged := ~np.isnan(values[:, 0])).any():
             if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
                 values = values[np.maximum.accumulate(np.arange(len(values)) * logged)]
                 logged = np.maximum.accumulate(logged)
             values = values[logged]
             values = poses.from_rtde(values) if signal is Signal.TCP_POSE else values
-            channels[signal] = Channel(time_s[logged], values, "controller")
-    warnings: tuple[Notice, ...] = ()
+            values = values % (1 << DIGITAL_PINS) if signal is Signal.DIGITAL_INPUTS else values
+            channel = Channel(time_s[logged], values, "controller")
+            channels[signal] = thinned(channel) if signal in STATUS else channel
+    warnings = notices(flaws)
     if table.cut_line:
-        warnings = (Notice("cut_row", f"Line {table.cut_line} is cut short and was left out."),)
+        warnings.append(Notice("cut_row", f"Line {table.cut_line} is cut short and was left out."))
     synthetic = bool(np.any(table.columns.get(SYNTHETIC, 0) == 1))
-    return Trace(str(path), channels, synthetic, {"effort_unit": "A"}, warnings)
+    return Trace(str(path), channels, synthetic, {"effort_unit": "A"}, tuple(warnings), flaws)
 
 
 def write_rtde_csv(trace: Trace, path: Path) -> None:
     """Write a row per position sample."""
     time_s = trace[Signal.POSITION].time_s
     names, blocks = [TIME], [time_s[:, None]]
-    for field, signal in FIELDS.items():
+    for field, signal in (FIELDS | SCALARS).items():
         if signal in trace:
             values = resample(trace[signal], time_s, signal)
             if signal.is_held:  # Nothing was asked for before the first.
@@ -67,7 +91,9 @@ def write_rtde_csv(trace: Trace, path: Path) -> None:
                     time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
                 )
             blocks.append(poses.to_rtde(values) if signal is Signal.TCP_POSE else values)
-            names += [f"{field}_{i}" for i in range(_width(signal))]
+            names += (
+                [field] if field in SCALARS else [f"{field}_{i}" for i in range(_width(signal))]
+            )
     mark = ",1" if trace.synthetic else ""
     with path.open("w", encoding="utf-8") as file:
         file.write(",".join([*names, SYNTHETIC] if mark else names) + "\n")
@@ -86,21 +112,28 @@ def _wanted_columns(path: Path, names: list[str]) -> list[str]:
     if not any(name.startswith(_POSITIONS) for name in vectors):
         cause = "has no joint positions: no column is named like actual_q_0 or target_q_0"
         raise InputError(path, cause, "record actual_q and target_q over RTDE")
-    return [*vectors, SYNTHETIC]
+    return [*vectors, *SCALARS, SYNTHETIC]
 
 
-def _times(path: Path, table: Table) -> Floats:
+def _in_order(path: Path, table: Table, q_rad: Floats) -> tuple[Indices, Floats, Counter[str]]:
+    """The rows to keep, in the order of their stamps, and those stamps with any jump undone."""
     time_s = table.columns[TIME]
     if len(rows := np.flatnonzero(np.isnan(time_s))):
         where = f"{path}, line {table.line_numbers[rows[0]]}"
         raise InputError(where, "has no timestamp", "remove that row")
-    if len(rows := np.flatnonzero(np.diff(time_s) < 0)):
+    ordering, numbered = Ordering([]), np.column_stack([q_rad, np.arange(len(time_s))])
+    mended = ordering.feed(Channel(time_s, numbered), last=True)
+    rows = mended.values[:, -1].astype(np.intp)
+    went_back = np.diff(time_s[rows] - mended.time_s) < -JUMP_S / 2
+    leapt = abs(np.diff(q_rad[rows], axis=0)).max(axis=1) > SAME_RUN_RAD
+    if len(breaks := np.flatnonzero(went_back & leapt)):
+        before, after = rows[breaks[0] : breaks[0] + 2]
         raise InputError(
-            f"{path}, line {table.line_numbers[rows[0] + 1]}",
-            f"time goes back from {time_s[rows[0]]} to {time_s[rows[0] + 1]}",
+            f"{path}, line {table.line_numbers[after]}",
+            f"time goes back from {time_s[before]} to {time_s[after]}, and the arm is elsewhere",
             "sort the rows, or split the file if it holds two runs",
         )
-    return time_s
+    return rows, mended.time_s, ordering.flaws
 
 
 def _vectors(path: Path, table: Table, field: str, width: int) -> Floats | None:

@@ -5,11 +5,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
 from math import inf
 from typing import Any
 
 import rclpy
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.signals import SignalHandlerOptions
 
 from dvidia_hw.errors import InputError
@@ -19,38 +22,72 @@ from dvidia_hw.robot.graph import Topic
 TICK_S = 0.02
 _SETTLE_S = 0.3  # for discovery to turn up any second robot
 
+_ANSWER_S, _CALLBACKS_PER_TURN = 0.1, 8
+
+
+class _NeverSpun(ReentrantCallbackGroup):  # type: ignore[misc]
+    def can_execute(self, _: object) -> bool:
+        return False
+
+
+NEVER_SPUN = _NeverSpun()  # for subscriptions that are polled
+
 
 @dataclass
 class Session:
     node: Any
     deadline_s: float
+    answer_s: float = inf  # how often `ticks` serves the node's services
     stopping: bool = False
 
-    def ticks(self, duration_s: float = inf) -> Iterator[float]:
+    def ticks(self, duration_s: float = inf, period_s: float = TICK_S) -> Iterator[float]:
         """Yield the monotonic time every tick, until told to stop."""
         end_s = min(time.monotonic() + duration_s, self.deadline_s)
+        answered_s = time.monotonic()
         while not self.stopping and (now_s := time.monotonic()) < end_s:
             yield now_s
-            time.sleep(max(now_s + TICK_S - time.monotonic(), 0.0))
+            if now_s >= answered_s + self.answer_s:
+                answered_s = now_s
+                self.answer()
+            time.sleep(max(now_s + period_s - time.monotonic(), 0.0))
 
-    def wait_for_robot(self, *, or_states: bool = False) -> str | None:
+    def answer(self) -> None:
+        """Serve the requests and replies that are waiting."""
+        for _ in range(_CALLBACKS_PER_TURN):
+            try:
+                work, *_ = self._executor.wait_for_ready_callbacks(timeout_sec=0.0)
+            except TimeoutException:
+                return
+            work()
+            work.result()
+
+    @cached_property
+    def _executor(self) -> Any:
+        executor = SingleThreadedExecutor(context=self.node.context)
+        executor.add_node(self.node)
+        return executor
+
+    def wait_for_robot(self, other_than: str = graph.TWIN) -> str | None:
         """The one namespace with commands, or failing that joint states. None if stopped."""
         for _ in self.ticks():
-            if self._robots(or_states):
+            if self._robots(other_than):
                 time.sleep(_SETTLE_S)
-                if len(found := self._robots(or_states)) > 1:
+                if len(found := self._robots(other_than)) > 1:
                     cause = f"shows robots under {' and '.join(found)}"
                     raise InputError("the ROS graph", cause, "choose one with --robot")
                 if found:
                     return found[0]
         return None
 
-    def _robots(self, or_states: bool) -> list[str]:
+    def _robots(self, other_than: str) -> list[str]:
         types = published_types(self.node)
-        found = [namespace for namespace in graph.command_topics(types) if namespace != graph.TWIN]
-        if or_states and not found:
-            found = graph.namespaces_with(graph.JOINT_STATES, types)
-        return [namespace for namespace in found if namespace != graph.TWIN]
+        for found in (
+            graph.command_topics(types),
+            graph.namespaces_with(graph.JOINT_STATES, types),
+        ):
+            if robots := graph.robots_among([name for name in found if name != other_than]):
+                return robots
+        return []
 
 
 def published_types(node: Any) -> dict[str, str]:
@@ -60,14 +97,16 @@ def published_types(node: Any) -> dict[str, str]:
 
 
 @contextmanager
-def ros_session(node_name: str, duration_s: float = inf, namespace: str = "/") -> Iterator[Session]:
+def ros_session(
+    node_name: str, duration_s: float = inf, namespace: str = "/", *, parameters: bool = False
+) -> Iterator[Session]:
     # No remapping rules are passed on, so nothing can point our topics at a robot's.
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node(
-        node_name, namespace=namespace, context=context, start_parameter_services=False
+        node_name, namespace=namespace, context=context, start_parameter_services=parameters
     )
-    session = Session(node, time.monotonic() + duration_s)
+    session = Session(node, time.monotonic() + duration_s, _ANSWER_S if parameters else inf)
 
     def stop(*_: object) -> None:
         session.stopping = True

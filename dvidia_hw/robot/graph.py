@@ -1,6 +1,6 @@
 """The topics that a robot's signals travel on, relative to its namespace."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from dvidia_hw.errors import InputError, suggest
@@ -8,6 +8,7 @@ from dvidia_hw.errors import InputError, suggest
 REPLAY = "/replay"
 TWIN = "/twin"
 FIDELITY = "/fidelity"
+RTDE = "/fidelity/rtde"
 
 
 class Topic(NamedTuple):
@@ -22,6 +23,23 @@ class Topic(NamedTuple):
 JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
 TCP_POSE = Topic("tcp_pose_broadcaster/pose", "geometry_msgs/msg/PoseStamped")
 WRENCH = Topic("force_torque_sensor_broadcaster/wrench", "geometry_msgs/msg/WrenchStamped")
+SAFETY_MODE = Topic("io_and_status_controller/safety_mode", "ur_dashboard_msgs/msg/SafetyMode")
+IO_STATES = Topic("io_and_status_controller/io_states", "ur_msgs/msg/IOStates")
+PROGRAM_RUNNING = Topic("io_and_status_controller/robot_program_running", "std_msgs/msg/Bool")
+SPEED_SCALING = Topic("speed_scaling_state_broadcaster/speed_scaling", "std_msgs/msg/Float64")
+FREEDRIVE = Topic("freedrive_mode_controller/enable_freedrive_mode", "std_msgs/msg/Bool")
+DESCRIPTION = Topic("robot_description", "std_msgs/msg/String")
+# Every interface's value. Only here can a listener see what the real gripper is asked.
+INTERFACE_NAMES = Topic(
+    "controller_manager/introspection_data/names", "pal_statistics_msgs/msg/StatisticsNames"
+)
+INTERFACE_VALUES = Topic(
+    "controller_manager/introspection_data/values", "pal_statistics_msgs/msg/StatisticsValues"
+)
+# In no namespace.
+TF = Topic("tf", "tf2_msgs/msg/TFMessage")
+TF_STATIC = Topic("tf_static", TF.type)
+DIAGNOSTICS = Topic("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 # Under a controller's name. We only ever listen to these.
 CONTROLLER_STATE = Topic("controller_state", "control_msgs/msg/JointTrajectoryControllerState")
 FORWARD_COMMANDS = Topic("commands", "std_msgs/msg/Float64MultiArray")
@@ -32,9 +50,16 @@ JOINT_SETPOINTS = Topic("joint_setpoints", JOINT_TARGETS.type)
 HELD_SETPOINTS = Topic("held_joint_setpoints", JOINT_TARGETS.type)
 GRIPPER_REQUESTS = Topic("gripper_requests", JOINT_STATES.type)
 RTDE_WRENCH = Topic("rtde_wrench", WRENCH.type)
+STATUS = Topic("robot_status", JOINT_STATES.type)
 PROVENANCE = Topic("provenance", "std_msgs/msg/String")
 
 OWN_COMMANDS = (JOINT_TARGETS, JOINT_SETPOINTS, HELD_SETPOINTS)
+MEASURED = (JOINT_STATES, TCP_POSE, WRENCH, RTDE_WRENCH)
+# Whether the robot follows its commands.
+MODES = (STATUS, SAFETY_MODE, PROGRAM_RUNNING, SPEED_SCALING, FREEDRIVE)
+INTERFACES = (INTERFACE_NAMES, INTERFACE_VALUES)
+UNSTAMPED = (FORWARD_COMMANDS, SAFETY_MODE, IO_STATES, PROGRAM_RUNNING, SPEED_SCALING, FREEDRIVE)
+LATCHED = (PROVENANCE, SAFETY_MODE, PROGRAM_RUNNING, DESCRIPTION, INTERFACE_NAMES, TF_STATIC)
 
 
 def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
@@ -61,7 +86,16 @@ def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
     for namespace, topics in found.items():
         if JOINT_TARGETS in topics.values():
             found[namespace] = {JOINT_TARGETS.under(namespace): JOINT_TARGETS}
-    return {n: topics for n, topics in found.items() if n != TWIN} or found
+    return found
+
+
+def gripper_interfaces(namespace: str, types: Mapping[str, str]) -> dict[str, Topic]:
+    """Where to see what a gripper is asked, if there is one and nothing says so outright."""
+    controller = Topic("robotiq_gripper_controller/", "").under(namespace)
+    has_gripper = any(name.startswith(controller) for name in types)
+    if not has_gripper or GRIPPER_REQUESTS.under(namespace) in types:
+        return {}
+    return {name: topic for topic in INTERFACES if (name := topic.under(namespace)) in types}
 
 
 def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
@@ -71,7 +105,12 @@ def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
         for name, type_name in types.items()
         if type_name == topic.type and name.endswith(f"/{topic.name}")
     )
-    return [namespace for namespace in found if namespace != TWIN] or found
+    return robots_among(found) or found
+
+
+def robots_among(namespaces: Collection[str]) -> list[str]:
+    """Without the twin's. What RTDE says of a robot stands for it."""
+    return [RTDE] if RTDE in namespaces else [n for n in namespaces if n != TWIN]
 
 
 def named_topic(

@@ -12,7 +12,26 @@ class RobotMode(IntEnum):
 
 class SafetyMode(IntEnum):
     NORMAL = 1
+    REDUCED = 2
     PROTECTIVE_STOP = 3
+    RECOVERY = 4
+    SAFEGUARD_STOP = 5
+    SYSTEM_EMERGENCY_STOP = 6
+    ROBOT_EMERGENCY_STOP = 7
+    VIOLATION = 8
+    FAULT = 9
+    VALIDATE_JOINT_ID = 10
+    UNDEFINED_SAFETY_MODE = 11
+    AUTOMATIC_MODE_SAFEGUARD_STOP = 12
+    SYSTEM_THREE_POSITION_ENABLING_STOP = 13
+
+
+MOVABLE = (SafetyMode.NORMAL, SafetyMode.REDUCED)
+DIGITAL_PINS = 18  # standard, configurable and tool
+
+
+def safety_name(code: float) -> str:
+    return next((mode.name for mode in SafetyMode if mode == code), f"SAFETY_MODE_{code:g}")
 
 
 class ProgramState(IntEnum):

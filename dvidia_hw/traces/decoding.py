@@ -1,8 +1,9 @@
 """Messages, from a bag or a live topic, gathered into traces."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,49 +12,82 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
+from dvidia_hw.traces import ordering
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
 from dvidia_hw.traces.fields import FieldReader
-from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
+from dvidia_hw.traces.ordering import Jump, Ordering
+from dvidia_hw.traces.trace import STATUS, Channel, Notice, Signal, Trace
+from dvidia_hw.traces.transforms import TfChain
 from dvidia_hw.traces.wire import seconds
 
 EffortUnit = Literal["A", "Nm"]
 Row = tuple[float, float, Any]  # stamp, arrival time and values
 SAME_CLOCK_S = 0.05
-CLOCK_JUMP_S = 1.0  # A stamp that goes back further was not merely overtaken.
 
 _ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
 # Their drivers publish NaN until the device has answered.
-_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION)
+_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION, *STATUS)
+_MOST_WAITING = 2000
+_RESTAMPED = Notice(
+    "commands_restamped",
+    "The robot's stamps are not on the recorder's clock, so each forward command was "
+    "given the stamp of the joint state that arrived with it.",
+)
 
 
 class Decoder:
-    """Takes one robot's messages with `add`, and gives up what it has gathered with `take`."""
+    """Takes one robot's messages with `add`, and gives up what it has gathered with `take`.
+
+    With `tcp`, the tool's pose comes from tf. Decoders of one clock may share its `jumps`.
+    """
 
     def __init__(
-        self, name: str, effort_unit: EffortUnit | None = None, tf_prefix: str | None = None
+        self,
+        name: str,
+        effort_unit: EffortUnit | None = None,
+        tf_prefix: str | None = None,
+        *,
+        tcp: TfChain | None = None,
+        jumps: list[Jump] | None = None,
     ) -> None:
-        self._name, self._effort_unit = name, effort_unit
+        self._name, self._effort_unit, self._tcp = name, effort_unit, tcp
+        self.jumps = [] if jumps is None else jumps
         self._fields = FieldReader(name, tf_prefix)
         self._about: dict[str, Any] = {}
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
-        self._newest_s: dict[Signal, float] = {}
-        self._unstamped = False
+        self._unstamped: dict[Signal, list[Row]] = defaultdict(list)
+        self._orderings: dict[Signal, Ordering] = {}
         self._clock_map: tuple[Floats, Floats] | None = None
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
         if topic == graph.PROVENANCE:
             self._add_provenance(message.data)
-            return
-        self._unstamped |= topic == graph.FORWARD_COMMANDS
-        stamp_s = arrival_s if topic == graph.FORWARD_COMMANDS else seconds(message.header.stamp)
-        for signal, values in self._fields.read(topic, message):
-            self._rows[signal].append((stamp_s, arrival_s, values))
+        elif topic.type == graph.TF.type:
+            if self._tcp:
+                self._tcp.add(message, arrival_s, static=topic == graph.TF_STATIC)
+        elif topic in graph.UNSTAMPED:
+            for signal, values in self._fields.read(topic, message):
+                self._unstamped[signal].append((arrival_s, arrival_s, values))
+        else:
+            stamp_s = seconds(message.header.stamp)
+            for signal, values in self._fields.read(topic, message):
+                self._rows[signal].append((stamp_s, arrival_s, values))
 
-    def take(self) -> Trace:
+    def take(self, *, last: bool = False) -> Trace:
         rows, self._rows = self._rows, defaultdict(list)
         warnings = list(self._fields.notices)
-        self._onto_the_robots_clock(rows, warnings)
-        channels = {s: c for s in rows if (c := self._channel(s, rows[s], warnings)) is not None}
+        found = {s: c for s in Signal if s in rows and (c := self._channel(s, rows[s], warnings))}
+        if self._tcp and (poses := self._tcp.take()):
+            found[Signal.TCP_POSE] = poses
+        # In the order of `Signal`, so that the joint states are the first to show a jump.
+        found = {s: self._ordering(s, self.jumps).feed(c, last=last) for s, c in found.items()}
+        channels = {signal: channel for signal, channel in found.items() if channel}
+        self._add_unstamped(channels, warnings, last)
+
+        flaws: Counter[str] = Counter()
+        for each in self._orderings.values():
+            flaws |= each.flaws  # One message holds several signals.
+            each.flaws.clear()
         about = dict(self._about)
         if self._fields.tf_prefix is not None:
             about["tf_prefix"] = self._fields.tf_prefix
@@ -62,29 +96,40 @@ class Decoder:
         if about.get("effort_unit") == "Nm" and Signal.CURRENT in channels:
             channels[Signal.TORQUE] = channels.pop(Signal.CURRENT)
         synthetic = about.pop("synthetic", False) is True
-        return Trace(self._name, channels, synthetic, about, tuple(dict.fromkeys(warnings)))
+        warnings += ordering.notices(flaws)
+        return Trace(self._name, channels, synthetic, about, tuple(dict.fromkeys(warnings)), flaws)
 
     def check_joints(
         self, topics: Container[Topic] = (graph.JOINT_STATES, *graph.OWN_COMMANDS)
     ) -> None:
         self._fields.check_joints(topics)
 
-    def _onto_the_robots_clock(self, rows: dict[Signal, list[Row]], warnings: list[Notice]) -> None:
-        """Forward commands have only arrival times. The robot's states have stamps as well."""
-        if Signal.POSITION in rows:
-            stamp_s, arrival_s = np.array([row[:2] for row in rows[Signal.POSITION]]).T
-            if self._clock_map or abs(np.median(stamp_s - arrival_s)) > SAME_CLOCK_S:
-                self._clock_map = arrival_s, stamp_s - arrival_s
-        if self._unstamped and self._clock_map and Signal.HELD_SETPOINT in rows:
-            rows[Signal.HELD_SETPOINT] = [
-                (at_s + float(np.interp(at_s, *self._clock_map)), at_s, values)
-                for _, at_s, values in rows[Signal.HELD_SETPOINT]
-            ]
-            message = (
-                "The robot's stamps are not on the recorder's clock, so each forward command was "
-                "given the stamp of the joint state that arrived with it."
-            )
-            warnings.append(Notice("commands_restamped", message))
+    def _ordering(self, signal: Signal, jumps: list[Jump]) -> Ordering:
+        if signal not in self._orderings:
+            self._orderings[signal] = Ordering(jumps, held=signal.is_held)
+        return self._orderings[signal]
+
+    def _add_unstamped(
+        self, channels: dict[Signal, Channel], warnings: list[Notice], last: bool
+    ) -> None:
+        """Some messages have only arrival times. The robot's states have stamps as well."""
+        states = channels.get(Signal.POSITION)
+        if states and states.arrival_s is not None:
+            ahead_s = states.time_s - states.arrival_s
+            if self._clock_map or self.jumps or abs(np.median(ahead_s)) > SAME_CLOCK_S:
+                self._clock_map = states.arrival_s, ahead_s
+        if Signal.POSITION not in self._orderings and not last:  # Its clock is not known yet.
+            for waiting in self._unstamped.values():
+                del waiting[:-_MOST_WAITING]
+            return
+        rows, self._unstamped = self._unstamped, defaultdict(list)
+        for signal in rows:
+            if channel := self._channel(signal, rows[signal], warnings):
+                if self._clock_map:
+                    ahead_s = np.interp(channel.time_s, *self._clock_map)
+                    channel = replace(channel, time_s=channel.time_s + ahead_s)
+                    warnings += [_RESTAMPED] * (signal is Signal.HELD_SETPOINT)
+                channels[signal] = self._ordering(signal, []).feed(channel)
 
     def _add_provenance(self, text: str) -> None:
         try:
@@ -116,24 +161,7 @@ class Decoder:
                 f"{signal} of {signal.columns[column]} is {values[row, column]}",
                 "cut that part out, or correct its publisher",
             )
-        if signal not in self._newest_s and len(rows) > 1 and not stamp_s.any():
+        if signal not in self._orderings and len(rows) > 1 and not stamp_s.any():
             cause = f"the messages that carry {signal} have no stamps"
             raise InputError(self._name, cause, "make their publisher fill in header.stamp")
-        return self._in_order(signal, Channel(stamp_s, values, "publisher", arrival_s), warnings)
-
-    def _in_order(self, signal: Signal, channel: Channel, warnings: list[Notice]) -> Channel | None:
-        taken_s = self._newest_s.get(signal, -np.inf)
-        newest_s = np.maximum.accumulate(np.maximum(channel.time_s, taken_s))
-        self._newest_s[signal] = newest_s[-1]
-        late_s = newest_s - channel.time_s
-        if late_s.max() > CLOCK_JUMP_S:
-            raise InputError(
-                f"{self._name}, stamp {newest_s[late_s.argmax()]:.3f}",
-                f"the stamps of {signal} go back by {late_s.max():.1f} s",
-                "use one run at a time, with one publisher on the topic",
-            )
-        if late_s.any():
-            warnings.append(Notice("reordered", "Some messages arrived out of order."))
-            channel = channel[np.argsort(channel.time_s, kind="stable")]
-            channel = channel[channel.time_s >= taken_s]
-        return channel if len(channel) else None
+        return Channel(stamp_s, values, "publisher", arrival_s)

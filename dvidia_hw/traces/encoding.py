@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,11 @@ from dvidia_hw.robot.graph import Topic
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces import wire
+from dvidia_hw.traces.fields import status_names
 from dvidia_hw.traces.interpolation import resample
+from dvidia_hw.traces.ordering import Jump, unmended
 from dvidia_hw.traces.targets import TARGETS
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.trace import STATUS, Signal, Trace
 
 PROVENANCE_SCHEMA = "dvidia.provenance/v1"
 
@@ -59,67 +61,76 @@ def _one_point(time_s: float, row: Row, frame_prefix: str) -> Any:
     )
 
 
+def _status(time_s: float, row: Row, frame_prefix: str) -> Any:
+    ((signal, values),) = row.items()
+    return wire.joint_state(time_s, status_names(signal), values, None, None)
+
+
 def _tcp_pose(time_s: float, row: Row, frame_prefix: str) -> Any:
-    values = row[Signal.TCP_POSE].tolist()
-    pose = wire.message(
-        "geometry_msgs/msg/Pose",
-        position=wire.vector(values[:3], "geometry_msgs/msg/Point"),
-        orientation=wire.vector(values[3:], "geometry_msgs/msg/Quaternion"),
-    )
     header = wire.header(time_s, f"{frame_prefix}base")
-    return wire.message(graph.TCP_POSE.type, header=header, pose=pose)
+    return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(row[Signal.TCP_POSE]))
 
 
 def _wrench(time_s: float, row: Row, frame_prefix: str) -> Any:
     ((signal, values),) = row.items()
-    force, torque = map(wire.vector, values.reshape(2, 3).tolist())
     frame = "tool0_controller" if signal is Signal.WRENCH else "base"
-    return wire.message(
-        graph.WRENCH.type,
-        header=wire.header(time_s, frame_prefix + frame),
-        wrench=wire.message("geometry_msgs/msg/Wrench", force=force, torque=torque),
-    )
+    return wire.wrench(time_s, frame_prefix + frame, values)
 
 
-# Each topic's builder and signals. The first signal gives the stamps.
-_TOPICS: dict[Topic, tuple[Callable[[float, Row, str], Any], tuple[Signal, ...]]] = {
-    graph.GRIPPER_REQUESTS: (_gripper_requests, (Signal.GRIPPER_REQUEST,)),
-    graph.JOINT_STATES: (
-        _joint_states,
-        (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT, Signal.TORQUE, Signal.GRIPPER_POSITION),
-    ),
-    graph.JOINT_TARGETS: (_one_point, (*TARGETS, Signal.TARGET_CURRENT)),
-    graph.JOINT_SETPOINTS: (_one_point, (Signal.SETPOINT,)),
-    graph.HELD_SETPOINTS: (_one_point, (Signal.HELD_SETPOINT,)),
-    graph.TCP_POSE: (_tcp_pose, (Signal.TCP_POSE,)),
-    graph.WRENCH: (_wrench, (Signal.WRENCH,)),
-    graph.RTDE_WRENCH: (_wrench, (Signal.RTDE_WRENCH,)),
-}
+class _Stream(NamedTuple):
+    topic: Topic
+    build: Callable[[float, Row, str], Any]
+    signals: tuple[Signal, ...]  # The first gives the stamps.
+
+
+_STATES = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT, Signal.TORQUE, Signal.GRIPPER_POSITION)
+_STREAMS = (
+    *(_Stream(graph.STATUS, _status, (signal,)) for signal in STATUS),
+    _Stream(graph.GRIPPER_REQUESTS, _gripper_requests, (Signal.GRIPPER_REQUEST,)),
+    _Stream(graph.JOINT_STATES, _joint_states, _STATES),
+    _Stream(graph.JOINT_TARGETS, _one_point, (*TARGETS, Signal.TARGET_CURRENT)),
+    _Stream(graph.JOINT_SETPOINTS, _one_point, (Signal.SETPOINT,)),
+    _Stream(graph.HELD_SETPOINTS, _one_point, (Signal.HELD_SETPOINT,)),
+    _Stream(graph.TCP_POSE, _tcp_pose, (Signal.TCP_POSE,)),
+    _Stream(graph.WRENCH, _wrench, (Signal.WRENCH,)),
+    _Stream(graph.RTDE_WRENCH, _wrench, (Signal.RTDE_WRENCH,)),
+)
+
+
+def _streams_of(trace: Trace) -> list[_Stream]:
+    needless = graph.RTDE_WRENCH if Signal.WRENCH in trace else None
+    return [s for s in _STREAMS if s.signals[0] in trace and s.topic != needless]
 
 
 def topics_of(trace: Trace) -> list[Topic]:
-    topics = [topic for topic, (_, signals) in _TOPICS.items() if signals[0] in trace]
-    return [t for t in topics if t != graph.RTDE_WRENCH or graph.WRENCH not in topics]
+    return list(dict.fromkeys(stream.topic for stream in _streams_of(trace)))
 
 
-def encode(trace: Trace, shift_s: float = 0.0, frame_prefix: str = "") -> Iterator[Encoded]:
-    """Every message, in time order, with `shift_s` added to its stamp."""
+def encode(
+    trace: Trace,
+    shift_s: float = 0.0,
+    frame_prefix: str = "",
+    jumps: Sequence[Jump] = (),
+) -> Iterator[Encoded]:
+    """Every message, in time order. Its stamp has `shift_s` added, and `jumps` put back."""
 
-    def stream(topic: Topic) -> Iterator[Encoded]:
-        build, signals = _TOPICS[topic]
-        time_s = trace[signals[0]].time_s
-        columns = {s: resample(trace[s], time_s, s) for s in signals if s in trace}
-        for i, stamp_s in enumerate((time_s + shift_s).tolist()):
-            built = build(stamp_s, {s: values[i] for s, values in columns.items()}, frame_prefix)
-            yield Encoded(stamp_s, topic, wire.serialize(built))
+    def messages(stream: _Stream) -> Iterator[Encoded]:
+        time_s = trace[stream.signals[0]].time_s
+        columns = {s: resample(trace[s], time_s, s) for s in stream.signals if s in trace}
+        stamps_s = (unmended(time_s, jumps) + shift_s).tolist()
+        for i, due_s in enumerate((time_s + shift_s).tolist()):
+            row = {signal: values[i] for signal, values in columns.items()}
+            built = stream.build(stamps_s[i], row, frame_prefix)
+            yield Encoded(due_s, stream.topic, wire.serialize(built))
 
-    return heapq.merge(*map(stream, topics_of(trace)), key=lambda encoded: encoded.time_s)
+    return heapq.merge(*map(messages, _streams_of(trace)), key=lambda encoded: encoded.time_s)
 
 
 def encode_provenance(trace: Trace) -> bytes:
     """What the standard messages cannot say of a trace."""
     about = {**trace.about, "schema": PROVENANCE_SCHEMA, "synthetic": trace.synthetic}
+    about.pop("lost", None)  # Whoever hears these messages counts for themselves.
     about.setdefault("source", trace.name)
     if Signal.TORQUE in trace:
         about["effort_unit"] = "Nm"
-    return wire.serialize(wire.message(graph.PROVENANCE.type, data=json.dumps(about)))
+    return wire.text(json.dumps(about))

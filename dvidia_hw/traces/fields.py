@@ -4,17 +4,35 @@ from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.robot.joints import JOINTS, find_arms
+from dvidia_hw.robot.modes import DIGITAL_PINS
 from dvidia_hw.robot.robotiq import DRIVER_FORCE, FASTEST_M_S, KNUCKLE, STRONGEST_N
-from dvidia_hw.traces.trace import Notice, Signal
+from dvidia_hw.traces.trace import STATUS, Notice, Signal
 
 Field = tuple[Signal, Any]
 _SETPOINTS = {graph.JOINT_SETPOINTS: Signal.SETPOINT, graph.HELD_SETPOINTS: Signal.HELD_SETPOINT}
+_NUMBERS = {
+    graph.PROGRAM_RUNNING: (Signal.PROGRAM_RUNNING, 1.0),
+    graph.FREEDRIVE: (Signal.FREEDRIVE, 1.0),
+    graph.SPEED_SCALING: (Signal.SPEED_SCALING, 0.01),  # The driver's is in per cent.
+}
+_DRIVER_REQUEST = (np.nan, FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255)
+_REQUEST_INTERFACES = ("position", "set_gripper_max_velocity", "set_gripper_max_effort")
 _arms = lru_cache(maxsize=16)(find_arms)
+
+
+def status_names(signal: Signal) -> list[str]:
+    """Of a signal's values on `robot_status`."""
+    return [f"{signal}/{c}" if len(signal.columns) > 1 else signal.value for c in signal.columns]
+
+
+_STATUS_NAMES = {signal: status_names(signal) for signal in STATUS}
 
 
 class FieldReader:
@@ -26,6 +44,8 @@ class FieldReader:
         self.notices: list[Notice] = []
         self._has_arm: set[Topic] = set()
         self._other_joints: dict[Topic, Sequence[str]] = {}
+        self._request_columns: dict[int, list[int | None]] = {}  # by the names' version
+        self._requested: tuple[float, ...] = ()
 
     def read(self, topic: Topic, message: Any) -> Iterator[Field]:
         if topic == graph.JOINT_STATES:
@@ -53,8 +73,12 @@ class FieldReader:
         elif topic == graph.FORWARD_COMMANDS:
             if len(message.data) == len(JOINTS):  # The controller does not follow any other.
                 yield Signal.HELD_SETPOINT, message.data
-        else:
+        elif topic in graph.OWN_COMMANDS:
             yield from self._one_point(topic, message)
+        elif topic in graph.INTERFACES:
+            yield from self._introspected(topic, message)
+        else:
+            yield from _status(topic, message)
 
     def check_joints(self, topics: Container[Topic]) -> None:
         """Refuse any of `topics` that has named joints, but never the arm's."""
@@ -96,9 +120,28 @@ class FieldReader:
         if len(message.position) != 1:
             cause = f"a {graph.GRIPPER_REQUESTS.name} message has {len(message.position)} positions"
             raise InputError(self._name, cause, "give the knuckle's alone")
-        speed_m_s = next(iter(message.velocity), FASTEST_M_S)
-        force_n = next(iter(message.effort), STRONGEST_N * DRIVER_FORCE / 255)
+        speed_m_s = next(iter(message.velocity), _DRIVER_REQUEST[1])
+        force_n = next(iter(message.effort), _DRIVER_REQUEST[2])
         return message.position[0], speed_m_s, force_n
+
+    def _introspected(self, topic: Topic, message: Any) -> Iterator[Field]:
+        """The gripper's command interfaces, whenever they change."""
+        if topic == graph.INTERFACE_NAMES:
+            commands = [n if n.startswith("command_interface.") else "" for n in message.names]
+            joint = (self._chosen_prefix or "") + KNUCKLE
+            columns = [
+                next((i for i, n in enumerate(commands) if n.endswith(f"{joint}/{kind}")), None)
+                for kind in _REQUEST_INTERFACES
+            ]
+            self._request_columns = {message.names_version: columns}
+        elif columns := self._request_columns.get(message.names_version, []):
+            request = tuple(
+                usual if i is None or np.isnan(message.values[i]) else float(message.values[i])
+                for i, usual in zip(columns, _DRIVER_REQUEST, strict=True)
+            )
+            if request != self._requested and np.isfinite(sum(request)):
+                self._requested = request
+                yield Signal.GRIPPER_REQUEST, request
 
     def _knuckle(self, message: Any) -> int | None:
         """The gripper with no prefix or the arm's, or any if no arm was chosen among others."""
@@ -130,3 +173,19 @@ class FieldReader:
             elif len(values):
                 cause = f"a {topic.name} message has {len(names)} names and {len(values)} values"
                 raise InputError(self._name, cause, "correct its publisher")
+
+
+def _status(topic: Topic, message: Any) -> Iterator[Field]:
+    if topic == graph.SAFETY_MODE:
+        yield Signal.SAFETY_MODE, (float(message.mode),)
+    elif topic == graph.IO_STATES:
+        high = {d.pin for d in message.digital_in_states if d.state and d.pin < DIGITAL_PINS}
+        yield Signal.DIGITAL_INPUTS, (float(sum(1 << pin for pin in high)),)
+    elif topic in _NUMBERS:
+        signal, factor = _NUMBERS[topic]
+        yield signal, (factor * message.data,)
+    else:
+        values = dict(zip(message.name, message.position, strict=False))
+        for signal, names in _STATUS_NAMES.items():
+            if all(name in values for name in names):
+                yield signal, [values[name] for name in names]

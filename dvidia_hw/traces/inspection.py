@@ -9,6 +9,7 @@ from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import Arm
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.kinematics import base_T_tool0
+from dvidia_hw.traces.health import SKIP_PERIODS, health_of
 from dvidia_hw.traces.interpolation import covers, resample
 from dvidia_hw.traces.targets import command_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
@@ -42,6 +43,8 @@ def describe(trace: Trace, arm: Arm) -> dict[str, Any]:
         "signals": {signal.value: signal.unit for signal in Signal if signal in trace},
         "provenance": provenance(trace),
         "synthetic": trace.synthetic,
+        "source_group": trace.about.get("source_group"),
+        "stream": health_of(trace),
         "kinematics": fit
         and {
             "arm": arm.model,
@@ -83,6 +86,12 @@ def fit_tool(trace: Trace, arm: Arm) -> ToolFit | None:
 
 def notices(trace: Trace, arm: Arm) -> list[Notice]:
     found = [*trace.warnings, *_timing(_lead(trace), "samples")]
+    counts = health_of(trace)
+    if counts["frozen"]:
+        message = f"{counts['frozen']} samples hold old positions under new stamps. They are kept."
+        found.append(Notice("frozen", message))
+    if counts["lost"]:
+        found.append(Notice("lost", f"{counts['lost']} messages were published and never came."))
     if (level := command_level(trace)) is None:
         found.append(Notice("no_commands", "It holds no commands, so it cannot be replayed."))
     elif not (level.is_held or np.array_equal(trace[level].time_s, _lead(trace).time_s)):
@@ -115,7 +124,7 @@ def _timing(channel: Channel, what: str) -> list[Notice]:
     found = []
     if repeats := np.sum(steps_s <= SAME_INSTANT_S):
         found.append(Notice("repeated_stamps", f"{repeats} {what} repeat the stamp before."))
-    if skips := np.sum(steps_s > 1.75 * (channel.period_s or np.inf)):
+    if skips := np.sum(steps_s > SKIP_PERIODS * (channel.period_s or np.inf)):
         message = f"Gaps in the {what}: {skips}, the longest {1e3 * steps_s.max():.0f} ms."
         found.append(Notice("gaps", message))
     return found

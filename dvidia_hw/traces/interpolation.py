@@ -31,18 +31,31 @@ def latest(stamps_s: Floats, time_s: Floats) -> Indices:
     return (np.searchsorted(stamps_s, time_s + SAME_INSTANT_S, side="right") - 1).clip(min=0)
 
 
+def first_in_each_tenth(time_s: Floats, after_s: float = -np.inf) -> Flags:
+    """Picks ten samples a second, however the stream is cut."""
+    return np.asarray(np.diff(np.floor(10 * np.r_[after_s, time_s])) > 0)
+
+
+def thinned(channel: Channel) -> Channel:
+    """Of a held signal, the samples that change it, and ten a second besides."""
+    changes = np.diff(channel.values, axis=0, prepend=channel.values[:1]).any(axis=1)
+    return channel[changes | first_in_each_tenth(channel.time_s)]
+
+
 def longest_step_s(channel: Channel) -> float:
     """The longest interval between samples that is not a gap."""
     return max(GAP_PERIODS * (channel.period_s or 0.0), SHORTEST_GAP_S)
 
 
-def covers(channel: Channel, time_s: Floats) -> Flags:
+def covers(channel: Channel, time_s: Floats, longest_s: float | None = None) -> Flags:
     """Which times fall on one of the channel's samples, or between two with no gap."""
     before, after, _ = _bracket(channel.time_s, time_s)
     start_s, end_s = channel.time_s[before], channel.time_s[after]
     on_sample = np.minimum(abs(time_s - start_s), abs(time_s - end_s)) <= SAME_INSTANT_S
-    between = (start_s < time_s) & (time_s < end_s) & (end_s - start_s <= longest_step_s(channel))
-    return np.asarray(on_sample | between)
+    if on_sample.all():
+        return np.asarray(on_sample)
+    short = end_s - start_s <= (longest_s or longest_step_s(channel))
+    return np.asarray(on_sample | (start_s < time_s) & (time_s < end_s) & short)
 
 
 def _bracket(stamps_s: Floats, time_s: Floats) -> tuple[Indices, Indices, Floats]:

@@ -1,10 +1,10 @@
 """Logged motion commands as a curve that can be read at any time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
+from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.traces.interpolation import latest
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
@@ -17,6 +17,7 @@ STENCIL_S = 0.005
 # Over a longer interval the rates at its ends say little of what happened inside it.
 SPARSE_S = 0.5
 AT_REST_RAD_S = 1e-6
+IN_FLIGHT_S = 0.05  # A command may reach us this much later than the robot's state of its time.
 # A longer silence is a clock that jumped, and simulating through it would look like a hang.
 LONGEST_SILENCE_S = 3600.0
 
@@ -24,6 +25,38 @@ LONGEST_SILENCE_S = 3600.0
 def command_level(trace: Trace) -> Signal | None:
     """The arm's commands that a replay takes: those nearest to the motors."""
     return next((s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in trace), None)
+
+
+def required_level(trace: Trace) -> Signal:
+    if (level := command_level(trace)) is None:
+        raise InputError(
+            trace.name,
+            "holds no commands to replay",
+            "record target_q over RTDE, or a controller's controller_state or commands",
+        )
+    return level
+
+
+def is_heeded(held_s: Floats, setpoints_s: Floats) -> Flags:
+    """Which forward commands count. While a trajectory controller runs, theirs is inactive."""
+    before_s = np.r_[-np.inf, setpoints_s][np.searchsorted(setpoints_s, held_s, side="right")]
+    return np.asarray(held_s - before_s > IN_FLIGHT_S)
+
+
+def with_one_level(trace: Trace) -> Trace:
+    """Where a trajectory and a forward controller took turns, all as the former's setpoints."""
+    if not all(signal in trace for signal in (*SETPOINTS, Signal.POSITION)):
+        return trace
+    smooth, held = (trace[signal] for signal in SETPOINTS)
+    held, ticks_s = held[is_heeded(held.time_s, smooth.time_s)], trace[Signal.POSITION].time_s
+    if len(held):
+        rows = latest(held.time_s, ticks_s)
+        since_s = np.maximum(held.time_s[rows], smooth.time_s[latest(smooth.time_s, ticks_s)])
+        before_any = ticks_s < smooth.time_s[0]
+        holds = (ticks_s >= held.time_s[0]) & (before_any | (since_s == held.time_s[rows]))
+        smooth = Channel.join([smooth, Channel(ticks_s, held.values[rows])[holds]]).in_order()
+    channels = {**trace.without(Signal.HELD_SETPOINT).channels, Signal.SETPOINT: smooth}
+    return replace(trace, channels=channels)
 
 
 def check_continuous(name: str, time_s: Floats) -> None:
@@ -47,12 +80,7 @@ class TargetCurve:
     @staticmethod
     def of(trace: Trace) -> "TargetCurve":
         """The curve through a trace's commands. Rates that were not logged are estimated."""
-        if (level := command_level(trace)) is None:
-            raise InputError(
-                trace.name,
-                "holds no commands to replay",
-                "record target_q over RTDE, or a controller's controller_state or commands",
-            )
+        level = required_level(trace)
         if level in SETPOINTS and all(signal in trace for signal in SETPOINTS):
             cause = "has setpoints from both a trajectory controller and a forward controller"
             raise InputError(trace.name, cause, "choose one with --targets-topic")

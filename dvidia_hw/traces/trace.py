@@ -1,5 +1,6 @@
 """The one type for recorded and live signals."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -42,11 +43,29 @@ class Signal(StrEnum):
     RTDE_WRENCH = "rtde_wrench", "N, N·m", _WRENCH  # in the axes of `base`
     GRIPPER_POSITION = "gripper_position", "rad", ("knuckle",)
     GRIPPER_REQUEST = "gripper_request", "rad, m/s, N", ("position", "speed", "force")
+    TEMPERATURE = "temperature", "°C"
+    SAFETY_MODE = "safety_mode", "code", ("mode",)
+    DIGITAL_INPUTS = "digital_inputs", "bits", ("bits",)
+    PROGRAM_RUNNING = "program_running", "0 or 1", ("running",)
+    SPEED_SCALING = "speed_scaling", "0 to 1", ("factor",)
+    FREEDRIVE = "freedrive", "0 or 1", ("enabled",)  # A 1 lapses unless it is repeated.
 
     @property
     def is_held(self) -> bool:
         """Whether each sample stands until the next."""
-        return self in (Signal.HELD_SETPOINT, Signal.GRIPPER_REQUEST)
+        return self in _HELD
+
+
+# What the controller says of itself.
+STATUS = (
+    Signal.TEMPERATURE,
+    Signal.SAFETY_MODE,
+    Signal.DIGITAL_INPUTS,
+    Signal.PROGRAM_RUNNING,
+    Signal.SPEED_SCALING,
+    Signal.FREEDRIVE,
+)
+_HELD = frozenset((Signal.HELD_SETPOINT, Signal.GRIPPER_REQUEST, *STATUS))
 
 
 @dataclass(frozen=True)
@@ -72,8 +91,13 @@ class Channel:
         steps_s = steps_s[steps_s > SAME_INSTANT_S]
         return float(np.median(steps_s)) if len(steps_s) else None
 
+    def in_order(self) -> "Channel":
+        return self[np.argsort(self.time_s, kind="stable")]
+
     @staticmethod
     def join(parts: Sequence["Channel"]) -> "Channel":
+        if len(parts) == 1:
+            return parts[0]
         arrivals = [part.arrival_s for part in parts if part.arrival_s is not None]
         return Channel(
             np.concatenate([part.time_s for part in parts]),
@@ -101,6 +125,8 @@ class Trace:
     # What the source says of itself; see docs/recordings.md.
     about: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[Notice, ...] = ()
+    # What reading had to mend or do without, and the samples no longer show; see traces/health.py.
+    flaws: Mapping[str, int] = field(default_factory=dict)
 
     def __contains__(self, signal: Signal) -> bool:
         return signal in self.channels
@@ -131,9 +157,18 @@ class Trace:
         }
         return replace(self, channels={signal: part for signal, part in cut.items() if len(part)})
 
+    def since(self, start_s: float) -> "Trace":
+        """The samples from `start_s` on, and the one of each channel that stood then."""
+        channels = self.channels.items()
+        first = {s: max(np.searchsorted(c.time_s, start_s) - 1, 0) for s, c in channels}
+        return replace(self, channels={s: c[first[s] :] for s, c in channels})
+
     @staticmethod
     def join(chunks: Sequence["Trace"]) -> "Trace":
         """Consecutive chunks as one trace, which is synthetic if any of them is."""
+        flaws: Counter[str] = Counter()
+        for chunk in chunks:
+            flaws.update(chunk.flaws)
         signals = dict.fromkeys(signal for chunk in chunks for signal in chunk.channels)
         return Trace(
             chunks[-1].name,
@@ -141,4 +176,5 @@ class Trace:
             any(chunk.synthetic for chunk in chunks),
             {key: value for chunk in chunks for key, value in chunk.about.items()},
             tuple(dict.fromkeys(notice for chunk in chunks for notice in chunk.warnings)),
+            flaws,
         )

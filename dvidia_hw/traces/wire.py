@@ -9,20 +9,34 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.graph import CONTROLLER_STATE
+from dvidia_hw.robot import graph
 
 NANOSECONDS = 10**9
-# A trajectory controller's state has changed with every distribution, but always starts so.
-_STATE_START_TYPE = "dvidia/msg/ControllerStateStart"
-_STATE_START = """std_msgs/Header header
-string[] joint_names
-trajectory_msgs/JointTrajectoryPoint reference"""
+OK, WARN, ERROR, STALE = range(4)  # a diagnostic's levels
+_HEADER = "std_msgs/Header header\n"
+# Of other packages' messages, the fields up to the last that we need. Those have outlived every
+# distribution, while the later ones have not.
+_STARTS = {
+    graph.CONTROLLER_STATE.type: (
+        f"{_HEADER}string[] joint_names\ntrajectory_msgs/JointTrajectoryPoint reference"
+    ),
+    graph.SAFETY_MODE.type: "uint8 mode",
+    graph.IO_STATES.type: "dvidia/Digital[] digital_in_states",
+    graph.INTERFACE_NAMES.type: f"{_HEADER}string[] names\nuint32 names_version",
+    graph.INTERFACE_VALUES.type: f"{_HEADER}float64[] values\nuint32 names_version",
+}
+
+
+def _start_of(type_name: str) -> str:
+    return f"dvidia/msg/{type_name.rpartition('/')[2]}Start"
 
 
 @cache
 def jazzy_types() -> Typestore:
     types = get_typestore(Stores.ROS2_JAZZY)
-    types.register(get_types_from_msg(_STATE_START, _STATE_START_TYPE))
+    types.register(get_types_from_msg("uint8 pin\nbool state", "dvidia/msg/Digital"))
+    for type_name, fields in _STARTS.items():
+        types.register(get_types_from_msg(fields, _start_of(type_name)))
     return types
 
 
@@ -35,9 +49,9 @@ def serialize(built: Any) -> bytes:
 
 
 def deserialize(raw: bytes, type_name: str) -> Any:
-    if type_name != CONTROLLER_STATE.type:
+    if type_name not in _STARTS:
         return jazzy_types().deserialize_cdr(raw, type_name)
-    start = jazzy_types().get_msgdef(_STATE_START_TYPE)
+    start = jazzy_types().get_msgdef(_start_of(type_name))
     read = start.deserialize_cdr_le if raw[1] else start.deserialize_cdr_be
     return read(raw[4:], 0, start.cls, jazzy_types())[0]
 
@@ -65,6 +79,28 @@ def vector(values: Iterable[float], type_name: str = "geometry_msgs/msg/Vector3"
     return message(type_name, **dict(zip("xyzw", values, strict=False)))
 
 
+def pose(a_T_b: Floats) -> Any:
+    values = a_T_b.tolist()
+    return message(
+        "geometry_msgs/msg/Pose",
+        position=vector(values[:3], "geometry_msgs/msg/Point"),
+        orientation=vector(values[3:], "geometry_msgs/msg/Quaternion"),
+    )
+
+
+def wrench(time_s: float, frame_id: str, values: Floats) -> Any:
+    force, torque = map(vector, values.reshape(2, 3).tolist())
+    return message(
+        graph.WRENCH.type,
+        header=header(time_s, frame_id),
+        wrench=message("geometry_msgs/msg/Wrench", force=force, torque=torque),
+    )
+
+
+def text(data: str) -> bytes:
+    return serialize(message("std_msgs/msg/String", data=data))
+
+
 def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:
     """A JointState of position, velocity and effort, any of which may be None."""
     position, velocity, effort = map(array, fields)
@@ -76,3 +112,22 @@ def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:
         velocity=velocity,
         effort=effort,
     )
+
+
+def status(level: int, name: str, text: str, hardware: str, /, **values: object) -> Any:
+    """A DiagnosticStatus."""
+    pairs = [
+        message("diagnostic_msgs/msg/KeyValue", key=key, value=_written(value))
+        for key, value in values.items()
+        if value is not None
+    ]
+    kind = "diagnostic_msgs/msg/DiagnosticStatus"
+    return message(kind, level=level, name=name, message=text, hardware_id=hardware, values=pairs)
+
+
+def diagnostics(time_s: float, statuses: list[Any]) -> bytes:
+    return serialize(message(graph.DIAGNOSTICS.type, header=header(time_s), status=statuses))
+
+
+def _written(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)

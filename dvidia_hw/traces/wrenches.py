@@ -35,3 +35,21 @@ def with_both_wrenches(trace: Trace, arm: Arm, tool0_T_tcp: Floats) -> Trace:
     return replace(
         trace, channels={**trace.channels, other: replace(given, values=np.hstack(parts))}
     )
+
+
+class BothWrenches:
+    """`with_both_wrenches` for chunks, in which a wrench may come without its joint states."""
+
+    def __init__(self) -> None:
+        self._states = Trace("", {})
+
+    def of(self, chunk: Trace, arm: Arm, tool0_T_tcp: Floats) -> Trace:
+        """Only the driver's wrench is added, which is the one that is compared."""
+        states = self._states = Trace.join([self._states, chunk.only(Signal.POSITION)])
+        self._states = states.since(states.span_s[1] - 1.0)
+        if Signal.WRENCH in chunk or Signal.RTDE_WRENCH not in chunk:
+            return chunk
+        both = with_both_wrenches(
+            Trace.join([states, chunk.only(Signal.RTDE_WRENCH)]), arm, tool0_T_tcp
+        )
+        return replace(chunk, channels={**chunk.channels, **both.only(Signal.WRENCH).channels})

@@ -1,5 +1,6 @@
 """Both sides take the same arguments, so that one command line fits either."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,12 +79,14 @@ class LaunchError(RuntimeError):
     """An argument cannot be used."""
 
 
-def declarations(*required: str) -> list[DeclareLaunchArgument]:
+def declarations(
+    *required: str, of: Mapping[str, tuple[str, str]] = ALL
+) -> list[DeclareLaunchArgument]:
     return [
         DeclareLaunchArgument(
             name, default_value=None if name in required else default, description=meaning
         )
-        for name, (default, meaning) in ALL.items()
+        for name, (default, meaning) in of.items()
     ]
 
 

@@ -1,0 +1,22 @@
+"""dvidia rtde"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import say
+
+
+def rtde(
+    host: Annotated[str, Argument(help="The control box's address.")],
+    robot: Annotated[
+        str, Option(metavar="NAMESPACE", help="Its ROS driver's namespace, for the gripper.")
+    ] = "/",
+    tf_prefix: options.TfPrefix = None,
+) -> None:
+    """Publish a controller's own targets and signals under /fidelity/rtde. It only reads."""
+    options.require_ros("rtde")
+    from dvidia_hw.nodes import rtde as node
+
+    node.relay(host, options.robot_namespace(robot) or "/", tf_prefix, say)

@@ -1,0 +1,110 @@
+"""Which of the robot's guard activations the twin had too."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.guards.engine import Engine, Event
+from dvidia_hw.guards.loading import Guards
+from dvidia_hw.traces.interpolation import longest_step_s
+from dvidia_hw.traces.targets import COMMANDS
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_sim.profile.schema import Profile
+
+Span = tuple[float, float]
+Lacking = Mapping[str, Signal]
+
+
+def with_commands_of(real: Trace, sim: Trace) -> Trace:
+    """A replay's guards compare it with the commands that it was given."""
+    return Trace(sim.name, {**sim.without(*COMMANDS).channels, **real.only(*COMMANDS).channels})
+
+
+def spans_of(time_s: Floats) -> list[Span]:
+    """The stretches with no gap."""
+    cuts = 1 + np.flatnonzero(np.diff(time_s) > longest_step_s(Channel(time_s, time_s)))
+    return [(float(part[0]), float(part[-1])) for part in np.split(time_s, cuts)]
+
+
+def guard_summary(
+    real: Trace, sim: Trace, paired_s: Floats, guards: Guards, profile: Profile
+) -> dict[str, Any]:
+    """The report's `guards`, for two sides on one clock."""
+    engines = [Engine(guards.by_name, profile.base_T_tcp) for _ in range(2)]
+    events = [e.update(side, last=True) for e, side in zip(engines, (real, sim), strict=True)]
+    return matched(events, [engine.lacking() for engine in engines], spans_of(paired_s), guards)
+
+
+def matched(
+    events: Sequence[Iterable[Event]],
+    lacking: Sequence[Lacking],
+    spans: Sequence[Span],
+    guards: Guards,
+) -> dict[str, Any]:
+    """Given the real side's and the simulated side's. Only within `spans` were both running."""
+    real, sim = map(_activations, events)
+    rows: list[dict[str, Any]] = []
+    for name in guards.by_name:
+        own = [[a for a in side if a["guard"] == name] for side in (real, sim)]
+        comparable = not any(name in side for side in lacking)
+        for first, second in _pairs(own[0], own[1], guards.match_s):
+            time_s = (first or second or {})["time_s"]
+            seen = comparable and any(a - SAME_INSTANT_S <= time_s <= b for a, b in spans)
+            outcome = "uncompared" if not seen else "missed" if first else "false"
+            rows.append(
+                {
+                    "guard": name,
+                    "time_s": time_s,
+                    "outcome": "matched" if first and second else outcome,
+                    "difference_s": first["time_s"] - second["time_s"]
+                    if first and second
+                    else None,
+                    "real": first,
+                    "sim": second,
+                }
+            )
+    rows.sort(key=lambda row: (row["time_s"], row["guard"]))
+    both = [row for row in rows if row["outcome"] == "matched"]
+    outcomes = ("matched", "missed", "false", "uncompared")
+    return {
+        "source": guards.source,
+        **{outcome: sum(row["outcome"] == outcome for row in rows) for outcome in outcomes},
+        "largest_difference_s": max((row["difference_s"] for row in both), key=abs, default=None),
+        "out_of_order": [
+            {"time_s": first["time_s"], "real_first": first["guard"], "sim_first": then["guard"]}
+            for first, then in pairwise(
+                sorted(both, key=lambda r: (r["time_s"], r["sim"]["time_s"]))
+            )
+            if then["sim"]["time_s"] < first["sim"]["time_s"] - SAME_INSTANT_S
+        ],
+        "activations": rows,
+        "not_run": {
+            side: {name: f"it has no {signal}" for name, signal in lacks.items()}
+            for side, lacks in zip(("real", "sim"), lacking, strict=True)
+        },
+    }
+
+
+def _activations(events: Iterable[Event]) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    open_ones: dict[str, dict[str, Any]] = {}
+    for event in events:
+        if event.active:
+            fields = {key: value for key, value in event._asdict().items() if key != "active"}
+            found.append(open_ones.setdefault(event.guard, fields | {"cleared_s": None}))
+        elif event.guard in open_ones:
+            open_ones.pop(event.guard)["cleared_s"] = event.time_s
+    return found
+
+
+def _pairs(real: list[Any], sim: list[Any], match_s: float) -> Iterable[tuple[Any, Any]]:
+    """As many pairs as there can be, as close as can be, and then the rest with None."""
+    apart_s = abs(np.subtract.outer([a["time_s"] for a in real], [a["time_s"] for a in sim]))
+    cost = np.where(apart_s <= match_s, np.square(apart_s / match_s), 1.0 + len(real))
+    pairs = {i: j for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] <= 1}
+    yield from ((first, sim[pairs[i]] if i in pairs else None) for i, first in enumerate(real))
+    yield from ((None, sim[j]) for j in sorted({*range(len(sim))} - {*pairs.values()}))

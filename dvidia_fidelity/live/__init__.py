@@ -1,0 +1,1 @@
+"""A comparison that runs while the robot does."""

@@ -1,0 +1,126 @@
+"""A bag of a robot's messages, and the sidecar that says how it was made."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from dvidia_hw.errors import InputError
+from dvidia_hw.files.atomic import replacing
+from dvidia_hw.files.live_bag import LiveBag
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.graph import Topic
+from dvidia_hw.traces import wire
+from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
+from dvidia_hw.traces.health import Health
+from dvidia_hw.traces.trace import Signal, Trace
+
+SCHEMA = "dvidia.sidecar/v1"
+_PRIVATE = ("_ip", "socket", "filename", "COM_port")  # Addresses and paths are no settings.
+
+
+def sidecar_of(bag: Path) -> Path:
+    return bag.with_suffix(".sidecar.json")
+
+
+class Recorder:
+    def __init__(
+        self, path: Path, robot: str, source_group: str, define: Callable[[str], str]
+    ) -> None:
+        """`define` gives a message type's definition."""
+        self._path, self._robot, self._define, self._bag = path, robot, define, LiveBag(path)
+        self._decoder, self._health, self._chunk = Decoder(robot), Health(), Trace(robot, {})
+        self._declared: dict[str, Any] = {}
+        self._counts: Counter[str] = Counter()
+        self._source_group, self._newest_ns = source_group, 0
+        self._started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._clock: dict[str, Any] = {"first": None, "last": None}
+        self._hardware: dict[str, dict[str, str]] | None = None
+        self.lost: Mapping[str, int] = {}
+        self.parameters: Mapping[str, Any] = {}
+
+    @property
+    def samples(self) -> int:
+        return self._counts[graph.JOINT_STATES.under(self._robot)]
+
+    def add(self, name: str, topic: Topic, messages: list[tuple[bytes, int]]) -> None:
+        self._counts[name] += len(messages)
+        for raw, arrival_ns in messages:
+            self._write(name, topic, arrival_ns, raw)
+            if topic in (graph.JOINT_STATES, graph.PROVENANCE) and name == topic.under(self._robot):
+                with suppress(InputError):  # What we cannot read is still recorded.
+                    message = wire.deserialize(raw, topic.type)
+                    self._decoder.add(topic, message, arrival_ns / wire.NANOSECONDS)
+            elif topic == graph.DESCRIPTION:
+                self._hardware = _hardware_of(wire.deserialize(raw, topic.type).data)
+
+    def save(self, *, last: bool = False) -> None:
+        """Put all that has come on disk."""
+        with suppress(InputError):
+            self._chunk = self._decoder.take(last=last)
+            self._health.update(self._chunk, last=last)
+            self._note_clock()
+        # The bag says this too, since it may be passed on alone.
+        declared = {**self._chunk.about, "source_group": self._source_group}
+        declared |= {"lost": sum(self.lost.values()), "synthetic": self._chunk.synthetic}
+        if self._newest_ns and declared != self._declared:
+            self._declared, text = declared, json.dumps({**declared, "schema": PROVENANCE_SCHEMA})
+            name = graph.PROVENANCE.under(self._robot)
+            self._write(name, graph.PROVENANCE, self._newest_ns + 1, wire.text(text))
+        (self._bag.close if last else self._bag.flush)()
+        with replacing(sidecar_of(self._path)) as scratch:
+            scratch.write_text(json.dumps(self.sidecar(complete=last), indent=2) + "\n", "utf-8")
+
+    def sidecar(self, *, complete: bool) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "bag": self._path.name,
+            "complete": complete,
+            "started": self._started,
+            "robot": self._robot,
+            "source_group": self._source_group,
+            "synthetic": self._chunk.synthetic,
+            "clock": self._clock | {"jumps_s": [jump.size_s for jump in self._decoder.jumps]},
+            "stream": self._health.counts() | {"lost": sum(self.lost.values())},
+            "topics": {
+                n: {"messages": c, "lost": self.lost.get(n, 0)}
+                for n, c in sorted(self._counts.items())
+            },
+            "controller": {"hardware": self._hardware, "parameters": self.parameters},
+        }
+
+    def _write(self, name: str, topic: Topic, arrival_ns: int, raw: bytes) -> None:
+        if name not in self._bag:
+            latched = topic in graph.LATCHED
+            self._bag.add_topic(name, topic.type, self._define(topic.type), latched=latched)
+        self._bag.add(name, arrival_ns, raw)
+        self._newest_ns = max(self._newest_ns, arrival_ns)
+
+    def _note_clock(self) -> None:
+        """The quickest message's two times, at the start and now, give offset and drift."""
+        states = self._chunk.channels.get(Signal.POSITION)
+        if states and states.arrival_s is not None:
+            row = (states.time_s - states.arrival_s).argmax()
+            pair = {"stamp_s": float(states.time_s[row]), "arrival_s": float(states.arrival_s[row])}
+            self._clock = {"first": self._clock["first"] or pair, "last": pair}
+
+
+def _hardware_of(urdf: str) -> dict[str, dict[str, str]] | None:
+    """Each component's plugin and parameters, such as servoj's gain and the calibration's hash."""
+    try:
+        components = ElementTree.fromstring(urdf).findall("ros2_control")
+    except ElementTree.ParseError:
+        return None
+    return {
+        component.get("name", ""): {
+            key: (entry.text or "").strip()
+            for entry in component.iterfind("hardware/*")
+            if not (key := entry.get("name", entry.tag)).endswith(_PRIVATE)
+        }
+        for component in components
+    }

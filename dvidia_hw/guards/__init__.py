@@ -1,0 +1,1 @@
+"""Limits that are watched on robot and twin alike. None of this is safety-rated."""

@@ -1,0 +1,72 @@
+"""What every guard has."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import StrictBool
+
+from dvidia_hw.arrays import Flags, Floats
+from dvidia_hw.robot.arm import NonNegative, Section
+from dvidia_hw.traces.trace import Signal, Trace
+
+
+class Scene(NamedTuple):
+    """What a guard looks at."""
+
+    rows: Trace
+    now_s: float  # up to when nothing more will come
+    base_T_tcp: Callable[[Floats], Floats]
+
+
+class Level(NamedTuple):
+    """How far each part is beyond its limit, from each stamp to the next. Inside is negative."""
+
+    time_s: Floats
+    excess: Floats
+    parts: Sequence[str] = ("",)
+
+
+class Guard(Section):
+    unit: ClassVar[str] = ""  # of its limit and hysteresis; none if it is only true or false
+    signals: ClassVar[tuple[Signal, ...]] = ()
+
+    debounce_s: NonNegative = 0.0
+    release_s: NonNegative = 0.0
+    stop: StrictBool = True
+
+    @property
+    def needs(self) -> tuple[Signal, ...]:
+        return self.signals
+
+    @property
+    def memory_s(self) -> float | None:
+        """How far back it looks. None if each sample is judged alone, as soon as it comes."""
+        return None
+
+    @property
+    def margin(self) -> float:
+        """How far inside the limit it must be to clear."""
+        return 0.0
+
+    def level(self, scene: Scene) -> Level:
+        raise NotImplementedError
+
+
+class Limit(Guard):
+    """A guard on a quantity."""
+
+    hysteresis: NonNegative = 0.0
+
+    @property
+    def margin(self) -> float:
+        return self.hysteresis
+
+
+def bounds(limits: Sequence[float | None]) -> Floats:
+    return np.array([np.inf if limit is None else limit for limit in limits])
+
+
+def verdict(time_s: Floats, violated: Flags | ArrayLike, parts: Sequence[str] = ("",)) -> Level:
+    return Level(time_s, np.where(violated, 1.0, -1.0).reshape(len(time_s), len(parts)), parts)

@@ -1,0 +1,73 @@
+"""The controller manager and the dashboard, as the enforcer uses them."""
+
+import time
+from importlib import import_module
+from math import inf
+from typing import Any
+
+from dvidia_hw.robot.controllers import moving_controllers
+
+POLL_S, HURRIED_POLL_S = 0.2, 0.05
+SILENCE_S = 2.0
+
+
+class Brakes:
+    def __init__(self, node: Any, tf_prefix: str) -> None:
+        services = import_module("controller_manager_msgs.srv")
+        self._list = node.create_client(
+            services.ListControllers, "controller_manager/list_controllers"
+        )
+        self._switch = node.create_client(
+            services.SwitchController, "controller_manager/switch_controller"
+        )
+        self._stop = node.create_client(
+            import_module("std_srvs.srv").Trigger, "dashboard_client/stop"
+        )
+        self._tf_prefix = tf_prefix
+        self._states: dict[str, str] = {}  # of those that can move the arm
+        self._pending: dict[Any, Any] = {}
+        self._asked_s = self._answered_s = -inf
+
+    @property
+    def moving_controllers(self) -> list[str] | None:
+        if time.monotonic() > self._answered_s + SILENCE_S:
+            return None
+        return [name for name, state in self._states.items() if state == "active"]
+
+    def poll(self, *, hurried: bool) -> None:
+        waited_s = time.monotonic() - self._asked_s
+        unanswered = self._answered_s < self._asked_s
+        if waited_s > (SILENCE_S / 4 if unanswered else HURRIED_POLL_S if hurried else POLL_S):
+            self._ask()
+
+    def deactivate_them(self) -> None:
+        """All that are loaded, since one may have started after we last asked."""
+        if self._states:
+            best_effort = self._switch.srv_type.Request.BEST_EFFORT
+            sent = self._call(
+                self._switch, deactivate_controllers=[*self._states], strictness=best_effort
+            )
+            sent.add_done_callback(lambda _: self._ask())
+
+    def stop_program(self) -> None:
+        self._call(self._stop)
+
+    def _ask(self) -> None:
+        self._asked_s = time.monotonic()
+        self._call(self._list).add_done_callback(self._listed)
+
+    def _listed(self, future: Any) -> None:
+        loaded = {each.name: each for each in future.result().controller}
+        interfaces = {
+            name: [*each.required_command_interfaces, *each.claimed_interfaces]
+            for name, each in loaded.items()
+        }
+        self._states = {n: loaded[n].state for n in moving_controllers(interfaces, self._tf_prefix)}
+        self._answered_s = time.monotonic()
+
+    def _call(self, client: Any, **fields: Any) -> Any:
+        """Only the newest request's answer is awaited."""
+        if client in self._pending:
+            client.remove_pending_request(self._pending[client])
+        self._pending[client] = client.call_async(client.srv_type.Request(**fields))
+        return self._pending[client]

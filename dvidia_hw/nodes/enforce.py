@@ -1,0 +1,99 @@
+"""The node behind `dvidia enforce`."""
+
+import json
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.guards.denials import Denial
+from dvidia_hw.guards.enforcer import Enforcer
+from dvidia_hw.guards.loading import Guards
+from dvidia_hw.nodes.brakes import Brakes
+from dvidia_hw.nodes.listening import Listener, topics_for
+from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_hw.nodes.session import ros_session
+from dvidia_hw.nodes.streams import Inbox, Outlet
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.graph import Topic
+from dvidia_hw.traces import wire
+from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.trace import Signal, Trace
+
+NODE = "dvidia_enforcer"
+HEARTBEAT = Topic(f"{NODE}/heartbeat", graph.DIAGNOSTICS.type)
+DENIED = Topic(f"{NODE}/denied", graph.PROVENANCE.type)
+TICK_S, HEARTBEAT_S = 0.005, 0.05
+_LEVELS = {"armed": wire.OK, "starting": wire.WARN, "latched": wire.ERROR}
+
+
+def enforce(
+    guards: Guards,
+    base_T_tcp: Callable[[Floats], Floats],
+    say: Callable[[str], None],
+    *,
+    robot: str,
+    tf_prefix: str | None,
+    folder: Path,
+    wait_s: float,
+) -> None:
+    with (
+        ros_session(NODE, namespace=robot, parameters=True) as session,
+        ThreadPoolExecutor(1) as disk,
+    ):
+        node, session.answer_s = session.node, 0.0
+        declare_settings(
+            node,
+            guards=(guards.source, "The guards that stop the arm."),
+            stale_s=(guards.stale_s, "How long it goes without news before it stops the arm."),
+            log=(str(folder), "Where each denied action is written."),
+        )
+        outlet = Outlet(node, robot, [HEARTBEAT, DENIED])
+        needs = {signal for guard in guards.by_name.values() for signal in guard.needs}
+        # Only RTDE has the temperatures.
+        named = (
+            {graph.STATUS: graph.STATUS.under(graph.RTDE)} if Signal.TEMPERATURE in needs else {}
+        )
+        listener = Listener(
+            node, robot, [graph.WRENCH, *topics_for(needs)], commands=True, named=named
+        )
+        inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix))
+
+        def written(done: Future[None]) -> None:
+            if done.exception():
+                say(f"A denial was not logged: {done.exception()}")
+
+        def log(denial: Denial) -> None:
+            outlet.publish(DENIED, wire.text(json.dumps(denial.summary())))
+            disk.submit(denial.write, folder).add_done_callback(written)
+
+        brakes = Brakes(node, tf_prefix or "")
+        enforcer = Enforcer(guards, base_T_tcp, brakes, log, listener.now_s() + wait_s)
+
+        def reset(_: Any, response: Any) -> Any:
+            refusal = enforcer.reset(listener.now_s())
+            response.success = refusal is None
+            response.message = refusal or "armed; start a controller to move again"
+            return response
+
+        node.create_service(import_module("std_srvs.srv").Trigger, "~/reset", reset)
+        beat_s, told = 0.0, ""
+        for now_s in session.ticks(period_s=TICK_S):
+            try:
+                chunk = inbox.take()
+            except InputError as error:  # Data that cannot be read is no data.
+                chunk = Trace(robot, {})
+                enforcer.trip(f"bad data: {error.cause}", listener.now_s())
+            enforcer.update(chunk, listener.now_s())
+            brakes.poll(hurried=enforcer.state == "latched")
+            text = ": ".join(filter(None, (enforcer.state, enforcer.cause)))
+            if text != told or now_s >= beat_s + HEARTBEAT_S:
+                status = wire.status(_LEVELS[enforcer.state], "dvidia: enforcer", text, robot)
+                outlet.publish(HEARTBEAT, wire.diagnostics(time.time(), [status]))
+                beat_s = now_s
+            if text != told:
+                say(f"The enforcer is {(told := text)}.")

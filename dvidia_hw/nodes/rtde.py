@@ -1,0 +1,60 @@
+"""The node behind `dvidia rtde`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from dvidia_hw.errors import InputError
+from dvidia_hw.nodes.listening import Listener
+from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_hw.nodes.session import Session, ros_session
+from dvidia_hw.nodes.streams import Inbox, Outlet
+from dvidia_hw.robot import graph
+from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.encoding import encode, encode_provenance
+from dvidia_hw.traces.relay import Relay
+from dvidia_hw.traces.rtde import RtdeReader
+from dvidia_hw.traces.trace import Trace
+
+TICK_S, RETRY_S = 0.01, 1.0
+_TOPICS = (
+    *(graph.PROVENANCE, graph.JOINT_STATES, graph.JOINT_TARGETS, graph.TCP_POSE),
+    *(graph.RTDE_WRENCH, graph.STATUS, graph.GRIPPER_REQUESTS),
+)
+
+
+def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], None]) -> None:
+    """Publish what the controller at `host` says under /fidelity/rtde, until Ctrl-C."""
+    reader: RtdeReader | None = RtdeReader(host)
+    sys.setswitchinterval(2e-4)  # Its thread has 2 ms to fetch each packet.
+    with ros_session("dvidia_rtde", parameters=True) as session:
+        declare_settings(
+            session.node,
+            robot_ip=(host, "The controller, which is only read."),
+            robot=(robot, "The namespace of its ROS driver, for the gripper."),
+        )
+        outlet = Outlet(session.node, graph.RTDE, _TOPICS)
+        listener = Listener(
+            session.node, robot, [graph.JOINT_STATES, graph.FREEDRIVE], gripper=True
+        )
+        inbox, merger, told = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix)), Relay(), None
+        while reader:
+            say(f"Reading {host} over RTDE, and publishing it under {graph.RTDE}.")
+            with closing(reader):
+                for _ in session.ticks(period_s=TICK_S):
+                    ros = inbox.take()
+                    if (identity := Trace("RTDE", {}, ros.synthetic, {"effort_unit": "A"})) != told:
+                        outlet.publish(graph.PROVENANCE, encode_provenance(told := identity))
+                    for _, topic, raw in encode(merger.merged(reader.take(), ros)):
+                        outlet.publish(topic, raw)
+                    if not reader.is_connected:
+                        say(f"{host} has stopped answering. Trying again.")
+                        break
+            reader = _reconnected(session, host)
+
+
+def _reconnected(session: Session, host: str) -> RtdeReader | None:
+    for _ in session.ticks(period_s=RETRY_S):
+        with suppress(InputError):
+            return RtdeReader(host)
+    return None

@@ -1,0 +1,133 @@
+"""When a robot does not do what its commands say, so that a replay cannot go on."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from dvidia_hw.arrays import Flags
+from dvidia_hw.robot.modes import MOVABLE, safety_name
+from dvidia_hw.traces.interpolation import GAP_PERIODS
+from dvidia_hw.traces.targets import SETPOINTS, TARGETS, is_heeded
+from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_sim.controller.motions import JUMP_RAD_S
+
+FREEDRIVE_S = 1.0  # The driver's controller ends it unless it is asked again within this.
+# A trajectory controller that is silent for longer was stopped. RTDE's targets never are.
+SILENCE_S = {Signal.TARGET_POSITION: 10.0, Signal.SETPOINT: 0.5}
+LEAP_RAD = 0.1
+# The controller's own targets already show these.
+_OF_SETPOINTS = (Signal.PROGRAM_RUNNING, Signal.SPEED_SCALING)
+
+
+class Break(NamedTuple):
+    time_s: float
+    cause: str
+
+
+@dataclass
+class _Halt:
+    signal: Signal
+    cause: str
+    start_s: float
+    end_s: float = inf
+
+
+class Interruptions:
+    """Takes a robot's chunks. Gives the commands that it followed, and the breaks in them."""
+
+    def __init__(self) -> None:
+        self._halts: list[_Halt] = []
+        self._has_targets = False
+        self._setpoint_s = self._broken_s = -inf
+        self._previous: tuple[Signal, Channel] | None = None  # the last two commands
+
+    def halted(self, time_s: float) -> str | None:
+        return next((h.cause for h in self._heeded() if h.start_s <= time_s < h.end_s), None)
+
+    def feed(self, chunk: Trace) -> tuple[Trace, list[Break]]:
+        self._has_targets |= Signal.TARGET_POSITION in chunk
+        known = len(self._halts)
+        for signal in chunk.channels.keys() & _HALTS.keys():
+            self._note(signal, chunk[signal])
+        breaks = [Break(h.start_s, h.cause) for h in self._heeded(known)]
+
+        given = chunk.only(*(TARGETS if self._has_targets else SETPOINTS)).channels
+        followed = {s: rows for s, c in given.items() if (rows := c[self._follows(s, c, given)])}
+        if Signal.SETPOINT in given:
+            self._setpoint_s = given[Signal.SETPOINT].time_s[-1]
+        breaks = sorted(breaks + self._discontinuities(followed))
+        self._broken_s = max([self._broken_s, *(each.time_s for each in breaks)])
+        commanded_s = self._previous[1].time_s[-1] if self._previous else -inf
+        self._halts = [halt for halt in self._halts if halt.end_s > commanded_s]
+        return Trace(chunk.name, followed), breaks
+
+    def _heeded(self, first: int = 0) -> list[_Halt]:
+        ignored = _OF_SETPOINTS if self._has_targets else ()
+        return [halt for halt in self._halts[first:] if halt.signal not in ignored]
+
+    def _note(self, signal: Signal, channel: Channel) -> None:
+        values, lapses = channel.values[:, 0], signal is Signal.FREEDRIVE
+        kept = lapses | (np.diff(values, prepend=np.nan) != 0)
+        for time_s, value in zip(channel.time_s[kept].tolist(), values[kept].tolist(), strict=True):
+            cause = _HALTS[signal](value)
+            halt = next((h for h in self._halts if h.signal is signal and h.end_s > time_s), None)
+            if cause and not halt:
+                self._halts.append(halt := _Halt(signal, cause, time_s))
+            if halt:
+                halt.end_s = time_s + (FREEDRIVE_S if lapses else inf) if cause else time_s
+
+    def _follows(self, signal: Signal, channel: Channel, given: Mapping[Signal, Channel]) -> Flags:
+        time_s = channel.time_s
+        follows = time_s >= self._broken_s
+        for halt in self._heeded():
+            follows &= (time_s < halt.start_s) | (time_s >= halt.end_s)
+        if signal is Signal.HELD_SETPOINT:
+            setpoints_s = given[Signal.SETPOINT].time_s if Signal.SETPOINT in given else ()
+            follows &= is_heeded(time_s, np.r_[self._setpoint_s, setpoints_s])
+        return follows
+
+    def _discontinuities(self, followed: dict[Signal, Channel]) -> list[Break]:
+        breaks = []
+        for level, run in _runs(followed):
+            if self._previous and self._previous[0] is level:
+                old, run = len(self._previous[1]), Channel.join([self._previous[1], run])
+            else:
+                old = 1
+                breaks += [Break(run.time_s[0], "a change of controller")] * bool(self._previous)
+            self._previous = level, run[-2:]
+            if level.is_held:
+                continue
+            step_s = np.diff(run.time_s)
+            usual_s = np.r_[inf, step_s[:-1]]
+            silent = step_s > np.maximum(SILENCE_S[level], GAP_PERIODS * usual_s)
+            leaps = abs(np.diff(run.values, axis=0)).max(axis=1) > LEAP_RAD + JUMP_RAD_S * step_s
+            for i in np.flatnonzero(silent | leaps):
+                cause = "a time with no commands" if silent[i] else "a leap in the commands"
+                breaks += [Break(run.time_s[i + 1], cause)] * int(i + 1 >= old)
+        return breaks
+
+
+def _runs(followed: dict[Signal, Channel]) -> list[tuple[Signal, Channel]]:
+    """The commands in time order, cut wherever another kind takes over."""
+    levels = [s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in followed]
+    if len(levels) < 2:
+        return [(level, followed[level]) for level in levels]
+    runs = []
+    for level, other in (levels, levels[::-1]):
+        turn = np.searchsorted(followed[other].time_s, followed[level].time_s)
+        runs += [(level, followed[level][turn == each]) for each in np.unique(turn)]
+    return sorted(runs, key=lambda run: run[1].time_s[0])
+
+
+# Why a robot with that value stands or is moved by hand, if it does.
+_HALTS: dict[Signal, Callable[[float], str | None]] = {
+    Signal.SAFETY_MODE: lambda mode: (
+        None if mode in MOVABLE else f"safety mode {safety_name(mode)}"
+    ),
+    Signal.PROGRAM_RUNNING: lambda running: None if running else "a stop of the program",
+    Signal.SPEED_SCALING: lambda factor: None if factor > 0 else "a speed scaling of zero",
+    Signal.FREEDRIVE: lambda enabled: "freedrive" if enabled else None,
+}

@@ -1,0 +1,102 @@
+"""The shadow twin and the monitor, beside a running stack or a bag."""
+
+import signal
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from launch import Action, LaunchContext
+from launch.actions import EmitEvent, ExecuteProcess, RegisterEventHandler
+from launch.event_handlers import OnProcessExit
+from launch.events import matches_action
+from launch.events.process import SignalProcess
+
+from dvidia_launch.arguments import Arguments, LaunchError
+from dvidia_launch.stack import dvidia
+
+_BOTH = {
+    "profile": ("", "The twin's: a YAML file or a bundled name. By default ur5e_2f85."),
+    "scene": ("", "The twin's: an MJCF file, or table, press_fit or shoe."),
+    "guards": ("", "A YAML file of guards. By default the bundled ones."),
+    "thresholds": ("", "A YAML file that says when the diagnostics warn."),
+    "tf_prefix": ("", "The arm's, if there are several."),
+    "effort_unit": ("", "A or Nm. By default A, if it looks like it."),
+    "tcp_pose_topic": ("", "The tool's pose from another PoseStamped topic, such as a tracker's."),
+    "tcp_frames": ("", "The tool's pose from tf, as PARENT:CHILD."),
+}
+SHADOW = {
+    "robot": ("/", "The namespace of the robot, of the sim, or of a bag that is playing."),
+    "robot_ip": ("", "The control box's address, to read its own targets over RTDE."),
+    **_BOTH,
+    "out": ("out/shadow", "The folder for the report, which is written on Ctrl-C."),
+    "record": ("", "A new .mcap file, for a bag of what is compared."),
+    "source_group": ("", "That bag's. By default a new one."),
+}
+SCORE = {
+    "bag": ("", "Any recording that `dvidia score` reads."),
+    "rate": ("1.0", "Its speed, against real time."),
+    **_BOTH,
+    "out": ("out/score", "The folder for the report."),
+}
+_READING = ("tf_prefix", "effort_unit", "tcp_pose_topic", "tcp_frames")
+_REPORTING_S = "3600"  # Launch must not kill a monitor that is writing a long run's report.
+
+
+def shadow(context: LaunchContext) -> list[Action]:
+    arguments, robot = Arguments(context), f"--robot={context.launch_configurations['robot']}"
+    actions: list[Action] = []
+    if arguments["robot_ip"]:
+        actions = [_command(arguments, ["rtde", arguments["robot_ip"], robot], "tf_prefix")]
+        robot = "--robot=/fidelity/rtde"
+    prefix = [] if arguments["robot_ip"] else ["tf_prefix"]
+    actions.append(_command(arguments, ["shadow", robot], "profile", "scene", *prefix))
+    reading = [*prefix, *_READING[1:]]
+    actions.append(_command(arguments, ["monitor", robot], "guards", "thresholds", "out", *reading))
+    if arguments["record"]:
+        topics = [arguments["tcp_pose_topic"], arguments["tcp_frames"] and "/tf"]
+        words = [f"--out={Path(arguments['record']).expanduser()}"]
+        words += [f"--topic={name}" for name in topics if name]
+        actions.append(_command(arguments, ["record", robot, *words], "source_group"))
+    return [*_watched(actions), *actions]
+
+
+def score(context: LaunchContext) -> list[Action]:
+    arguments, robot = Arguments(context), "--robot=/replay"
+    playing = ["play", str(Path(arguments["bag"]).expanduser()), "--listeners=2", "--wait=120"]
+    chain = [
+        _command(arguments, playing, "rate", *_READING),
+        _command(arguments, ["shadow", robot], "profile", "scene"),
+        _command(arguments, ["monitor", robot], "guards", "thresholds", "out"),
+    ]
+
+    # Each is stopped after the one before it, so that the last samples get through.
+    handlers = []
+    for first, then in pairwise(chain):
+        stop = SignalProcess(signal_number=signal.SIGTERM, process_matcher=matches_action(then))
+        handlers.append(OnProcessExit(target_action=first, on_exit=[EmitEvent(event=stop)]))
+    return [*map(RegisterEventHandler, handlers), *_watched(chain), *chain]
+
+
+def _command(arguments: Arguments, words: list[str], *passed: str) -> ExecuteProcess:
+    options = [
+        f"--{name.replace('_', '-')}={arguments[name]}" for name in passed if arguments[name]
+    ]
+    return ExecuteProcess(
+        cmd=[dvidia(), *words, *options],
+        name=f"dvidia_{words[0]}",
+        output="screen",
+        additional_env={"PYTHONUNBUFFERED": "1"},
+        sigterm_timeout=_REPORTING_S if words[0] == "monitor" else "15",
+    )
+
+
+def _watched(processes: Sequence[Action]) -> list[Action]:
+    """One that fails ends the launch, with a failure."""
+
+    def on_exit(event: Any, context: LaunchContext) -> None:
+        if event.returncode and not context.is_shutdown:
+            raise LaunchError(f"dvidia {event.cmd[1]} failed; its message is above")
+
+    handler = OnProcessExit(target_action=lambda action: action in processes, on_exit=on_exit)
+    return [RegisterEventHandler(handler)]
