@@ -49,10 +49,10 @@ class LiveBag:
     def flush(self) -> None:
         """End the file as one with no index. What comes next is written over that end."""
         self._writer.flush()  # type: ignore[no-untyped-call]
-        ending = RecordBuilder()  # type: ignore[no-untyped-call]
+        ending = RecordBuilder()
         DataEnd(0).write(ending)
         Footer(0, 0, 0).write(ending)
-        written = self._file.write(ending.end() + MCAP0_MAGIC)
+        written = self._file.write(ending.end() + MCAP0_MAGIC)  # type: ignore[no-untyped-call]
         self._file.seek(-written, 1)
 
     def close(self) -> None:

@@ -1,11 +1,11 @@
 """What every guard has."""
 
-from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import StrictBool
+from pydantic import StrictBool, model_validator
 
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.robot.arm import NonNegative, Section
@@ -63,8 +63,18 @@ class Limit(Guard):
     def margin(self) -> float:
         return self.hysteresis
 
+    @model_validator(mode="after")
+    def _can_clear(self) -> Self:
+        for key, value in self:
+            if (
+                key.startswith(("max_", "rise_"))
+                and self.hysteresis >= bounds(np.ravel(value)).min()
+            ):
+                raise ValueError(f"hysteresis is no less than {key}, so it could never clear")
+        return self
 
-def bounds(limits: Sequence[float | None]) -> Floats:
+
+def bounds(limits: Iterable[float | None]) -> Floats:
     return np.array([np.inf if limit is None else limit for limit in limits])
 
 

@@ -85,7 +85,9 @@ class Decoder:
         self._add_unstamped(channels, warnings, last)
 
         flaws: Counter[str] = Counter()
-        for each in self._orderings.values():
+        for signal, each in self._orderings.items():
+            if signal is not Signal.POSITION:  # The others have the same jumps, sooner or later.
+                del each.flaws["clock_jumps"]
             flaws |= each.flaws  # One message holds several signals.
             each.flaws.clear()
         about = dict(self._about)

@@ -3,23 +3,30 @@
 import json
 import signal
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import DescribeParameters, ListParameters, SetParameters
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.time import Time
+from rtde_server import RtdeServer
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from dvidia_fidelity import score
-from dvidia_hw import JOINTS, Signal, read_recording
+from dvidia_hw import JOINTS, Channel, Signal, Trace, read_recording, write_recording
+from dvidia_hw.nodes.listening import Listener
 from dvidia_hw.nodes.streams import Inbox
 from dvidia_hw.robot import graph
+from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces.decoding import Decoder
-from dvidia_sim import load_profile, replay
+from dvidia_sim import load_profile
 
 PATIENCE_S = 120
 
@@ -64,38 +71,130 @@ def finish(process):
 def assert_same_numbers(live, offline):
     for name, block in offline["pooled"].items():
         assert live["pooled"][name]["count"] == block["count"]
-        assert live["pooled"][name]["rmse"] == pytest.approx(block["rmse"], rel=0.05)
+        assert live["pooled"][name]["rmse"] == pytest.approx(block["rmse"], rel=0.01)
 
 
-def test_the_three_commands_by_hand(start, node, log, robot, tmp_path):
-    residuals, diagnostics = [], []
+GUARDS = """guards:
+  fast: {kind: joint_speed, max_rad_s: 0.7, hysteresis: 0.1, debounce_s: 0.02}
+  far: {kind: joint_position, range_rad: {elbow_joint: [1.4, 2]}}
+  behind: {kind: tracking, max_rad: 8e-4, release_s: 0.1}
+  stopped: {kind: safety_mode}
+"""
+FIDELITY = ("joint_residuals", "tcp_residual", "gap_residual", "wrench_residual", "guard_events")
+FIDELITY += ("clock_offset", "lag", "base_offset", "tool_offset")
+
+
+def call(node, kind, name, **fields):
+    client = node.create_client(kind, name)
+    spin_until(node, client.service_is_ready)
+    while True:  # A reply is lost if the server has not yet discovered us in turn.
+        asked, asked_s = client.call_async(kind.Request(**fields)), time.monotonic()
+        spin_until(node, lambda: asked.done() or time.monotonic() > asked_s + 2)  # noqa: B023
+        if asked.done():
+            return asked.result()
+
+
+def test_a_live_run_and_the_bag_recorded_from_it_agree(start, node, robot, tmp_path):
+    stop = Channel(np.array([0.0, 1.0, 1.15]), np.array([[1.0], [3.0], [1.0]]))
+    write_recording(
+        replace(robot, channels={**robot.channels, Signal.SAFETY_MODE: stop}), tmp_path / "log.mcap"
+    )
+    (tmp_path / "guards.yaml").write_text(GUARDS)
+    residuals, events, diagnostics = [], [], []
     node.create_subscription(JointState, "/fidelity/joint_residuals", residuals.append, 1000)
+    node.create_subscription(DiagnosticArray, "/fidelity/guard_events", events.append, 1000)
     node.create_subscription(DiagnosticArray, "/diagnostics", diagnostics.append, 100)
-    shadow, monitor = start("shadow", "--profile", "ur5"), start("monitor", "--out", "live")
-    spin_until(node, lambda: {"dvidia_shadow", "dvidia_monitor"} <= set(node.get_node_names()))
-    measured = {"joint_states", "tcp_pose_broadcaster/pose", "provenance"}
-    assert_publishes(node, "dvidia_shadow", {f"/twin/{t}" for t in measured})
-    assert_publishes(node, "dvidia_monitor", {"/fidelity/joint_residuals", "/diagnostics"})
-    # It waits for a third listener, so that it cannot be gone before it has been seen.
-    play = start("play", log, "--listeners", 3, "--wait", PATIENCE_S)
-    played = {*measured, "joint_targets", "rtde_wrench"}
-    assert_publishes(node, "dvidia_play", {f"/replay/{t}" for t in played})
-    node.create_subscription(JointState, "/replay/joint_states", lambda _: None, 1)
-    spin_until(node, lambda: len(residuals) == len(robot[Signal.POSITION]))
-    spin_until(node, lambda: diagnostics[-1].status[0].level == b"\x03")
-    for process in (shadow, monitor):
-        process.send_signal(signal.SIGINT)
-    assert [finish(process)[::2] for process in (play, shadow, monitor)] == [(0, "")] * 3
+    shadow = start("shadow", "--profile", "ur5e")
+    monitor = start("monitor", "--out", "live", "--guards", "guards.yaml")
+    record, killed = (start("record", "--out", f"{n}.mcap", "--source-group", "g1") for n in "ab")
 
-    profile = load_profile("ur5")
-    expected = robot[Signal.CURRENT].values - replay(robot, profile)[Signal.CURRENT].values
+    measured = {"joint_states", "tcp_pose_broadcaster/pose", "provenance", "robot_status"}
+    measured.add("force_torque_sensor_broadcaster/wrench")
+    assert_publishes(node, "dvidia_shadow", {f"/twin/{t}" for t in measured})
+    assert_publishes(
+        node, "dvidia_monitor", {"/diagnostics", *(f"/fidelity/{t}" for t in FIDELITY)}
+    )
+    assert_publishes(node, "dvidia_record", set())
+    # It waits for a fifth listener, so that it cannot be gone before it has been seen.
+    play = start("play", "log.mcap", "--listeners", 5, "--wait", PATIENCE_S)
+    assert_publishes(node, "dvidia_play", {f"/replay/{t}" for t in {*measured, "joint_targets"}})
+
+    names = call(node, ListParameters, "dvidia_monitor/list_parameters").result.names
+    ours = [
+        name for name in names if name not in ("use_sim_time", "start_type_description_service")
+    ]
+    described = call(node, DescribeParameters, "dvidia_monitor/describe_parameters", names=ours)
+    assert len(ours) >= 10
+    assert all(descriptor.description for descriptor in described.descriptors)
+    changes = [Parameter("current_a", value=value).to_parameter_msg() for value in (1e-4, -1.0)]
+    results = call(node, SetParameters, "dvidia_monitor/set_parameters", parameters=changes).results
+    assert [result.successful for result in results] == [True, False]
+    node.create_subscription(JointState, "/replay/joint_states", lambda _: None, 1)
+
+    spin_until(
+        node, lambda: residuals and diagnostics and diagnostics[-1].status[0].level == b"\x03"
+    )
+    assert finish(play)[::2] == (0, "")
+    stamps_s = robot[Signal.POSITION].time_s
+
+    def sidecar_of(name):
+        return json.loads((tmp_path / f"{name}.sidecar.json").read_text())
+
+    spin_until(node, lambda: sidecar_of("b")["stream"]["samples"] == len(stamps_s))
+    spin_until(node, lambda: len(residuals) == np.sum((stamps_s < 1) | (stamps_s >= 1.15)))
+    killed.kill()
+    for process in (shadow, monitor, record):
+        process.send_signal(signal.SIGINT)
+    ended = [finish(process) for process in (shadow, monitor, record)]
+    assert [(code, errors) for code, _, errors in ended] == [(0, "")] * 3
+    assert "re-seeded from the robot, after safety mode PROTECTIVE_STOP" in ended[0][1]
+
     assert residuals[0].name == list(JOINTS)
-    assert np.median(abs([message.effort for message in residuals] - expected)) < 1e-3
-    assert any(array.status[0].level == b"\x00" for array in diagnostics)
+    assert any(array.status[1].level == b"\x02" for array in diagnostics)  # by the new threshold
     assert diagnostics[-1].status[2].hardware_id == "synthetic robot"
+    assert [sidecar_of(name)["complete"] for name in "ab"] == [True, False]
+    assert sidecar_of("a")["topics"]["/replay/joint_states"] == {
+        "messages": len(stamps_s),
+        "lost": 0,
+    }
     live = json.loads((tmp_path / "live/report.json").read_text())
-    assert live["evidence"]["profile"] == "ur5"
-    assert_same_numbers(live, score(robot, profile).data)
+    effort_a = np.sqrt(np.mean(np.square([message.effort for message in residuals])))
+    assert (live["evidence"]["profile"], live["pooled"]["current"]["rmse"]) == (
+        "ur5e",
+        pytest.approx(effort_a),
+    )
+    for name in "ab":
+        bag = read_recording(tmp_path / f"{name}.mcap")
+        offline = score(bag, load_profile("ur5e"), guards=tmp_path / "guards.yaml").data
+        assert (offline["evidence"]["source_group"], offline["evidence"]["synthetic"]) == (
+            "g1",
+            True,
+        )
+        assert_same_numbers(live, offline)
+        assert live["reseeds"] == offline["reseeds"]
+        rows = offline["guards"]["activations"]
+        assert {row["outcome"] for row in rows} == {"matched", "missed", "uncompared"}
+        assert activations_of(live["guards"]["activations"]) == activations_of(rows)
+        assert [row["outcome"] for row in live["guards"]["activations"]] == [
+            row["outcome"] for row in rows
+        ]
+        spin_until(node, lambda rows=rows: len(activations_in(events)) >= len(activations_of(rows)))
+        assert activations_in(events) == activations_of(rows)
+
+
+def activations_in(events):
+    stamped = (
+        (Time.from_msg(event.header.stamp).nanoseconds / 1e9, event.status[0]) for event in events
+    )
+    found = sorted((s.hardware_id, s.name, t) for t, s in stamped if s.level == b"\x01")
+    return [(side, name, pytest.approx(t, abs=1e-6)) for side, name, t in found]
+
+
+def activations_of(rows):
+    sides = (("robot", "real"), ("twin", "sim"))
+    return sorted(
+        (name, row["guard"], row[key]["time_s"]) for row in rows for name, key in sides if row[key]
+    )
 
 
 def test_the_demo_calls_its_robot_synthetic(start, tmp_path):
@@ -150,7 +249,7 @@ def test_two_robots_are_not_guessed_between(start, node):
 def test_a_best_effort_volatile_publisher_is_heard(node, namespace):
     name = graph.JOINT_STATES.under(namespace)
     publisher = node.create_publisher(JointState, name, qos_profile_sensor_data)
-    inbox = Inbox(node, namespace, [graph.JOINT_STATES], Decoder(namespace))
+    inbox = Inbox(Listener(node, namespace, [graph.JOINT_STATES]), Decoder(namespace))
     state = JointState(name=JOINTS[::-1], position=np.arange(6.0).tolist())
     deadline_s = time.monotonic() + PATIENCE_S
     while Signal.POSITION not in (heard := inbox.take()) and time.monotonic() < deadline_s:
@@ -181,3 +280,64 @@ def test_the_shadow_follows_a_forward_controllers_commands(start, node, ur5e):
     spin_until(node, lambda: len(twin) > 400)
     assert twin[0].position[:6] == pytest.approx(home, abs=1e-6)
     assert twin[-1].position[:6] == pytest.approx(np.add(home, 0.1), abs=1e-4)
+
+
+def test_rtde_is_only_read_and_goes_out_with_the_grippers_signals(start, node, robot):
+    inbox = Inbox(
+        Listener(node, graph.RTDE, [*graph.MEASURED, graph.STATUS], commands=True), Decoder("")
+    )
+    states = node.create_publisher(JointState, "/joint_states", 10)
+    requests = node.create_publisher(JointState, "/gripper_requests", 10)
+    with RtdeServer(robot) as server:
+        process, chunks = start("rtde", server.host), [Trace("", {})]
+
+        def heard_enough():
+            for publisher, position in ((states, 0.25), (requests, 0.5)):
+                message = JointState(name=[KNUCKLE], position=[position])
+                message.header.stamp = node.get_clock().now().to_msg()
+                publisher.publish(message)
+            chunks[0] = Trace.join([chunks[0], inbox.take()])
+            wanted = (
+                Signal.TARGET_POSITION,
+                Signal.RTDE_WRENCH,
+                Signal.GRIPPER_POSITION,
+                Signal.GRIPPER_REQUEST,
+            )
+            return (
+                all(len(chunks[0].channels.get(s, ())) > 50 for s in wanted)
+                and Signal.TEMPERATURE in chunks[0]
+            )
+
+        spin_until(node, heard_enough)
+        process.send_signal(signal.SIGINT)
+        assert finish(process)[::2] == (0, "")
+    assert server.requests <= {*b"VvOSP"}  # versions, outputs, start and pause: no inputs, no data
+    heard = chunks[0]
+    for each in (Signal.POSITION, Signal.CURRENT, Signal.TARGET_POSITION, Signal.RTDE_WRENCH):
+        assert {*map(tuple, heard[each].values)} <= {*map(tuple, robot[each].values)}
+    periods = np.diff(heard[Signal.POSITION].time_s) / 0.008
+    assert abs(periods - periods.round()).max() < 1e-3
+    assert heard[Signal.TEMPERATURE].values[0].tolist() == [31, 32, 33, 34, 35, 36]
+    assert [heard[s].values[-1, 0] for s in (Signal.GRIPPER_POSITION, Signal.GRIPPER_REQUEST)] == [
+        0.25,
+        0.5,
+    ]
+    assert (heard[Signal.DIGITAL_INPUTS].values[0, 0], Signal.FREEDRIVE in heard) == (5, False)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("record", "--out", "a.bag"), "end it in .mcap"),
+        (("record", "--out", "taken.mcap"), "exists already"),
+        (("record", "--out", "a.mcap", "--source-group", "a b"), "source group"),
+        (("monitor", "--robot", "a", "--twin", "/a/"), "both sides"),
+        (("monitor", "--guards", "taken.mcap"), "taken.mcap"),
+        (("rtde", "127.0.0.99"), "does not answer over RTDE"),
+    ],
+)
+def test_bad_arguments_lose_nothing(dvidia, tmp_path, words, cause):
+    (tmp_path / "taken.mcap").write_text("mine")
+    code, _, errors = dvidia(*words)
+    assert (code, cause in errors) == (2, True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

@@ -40,7 +40,14 @@ def test_the_page_draws_offline_and_keeps_names_as_text(page, robot, ur5e, tmp_p
     assert "synthetic" in page.inner_text("h1")
     headings = page.locator("h2").all_inner_texts()
     assert headings[0] == "What was found"
-    assert headings[5:8] == ["Overlays", "Residuals over time", "Residual spectra"]
+    assert headings[5:11] == [
+        "Guards",
+        "Moves",
+        "Streams",
+        "Overlays",
+        "Residuals over time",
+        "Residual spectra",
+    ]
     rmse = quantity(report.data["pooled"]["position"]["rmse"], "rad")
     assert rmse in page.inner_text("#findings")
     assert all(word in page.inner_text("#baselines") for word in (rmse, "best delay", "Menagerie"))

@@ -130,7 +130,7 @@ def test_physical_logs_that_were_not_fitted(
             "ur5e",
             1947,
             "physical",
-            {"gaps", "repeated_stamps", "copied_positions"},
+            {"gaps", "repeated_stamps", "frozen", "copied_positions"},
         ),
     ],
 )

@@ -7,7 +7,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from dvidia_hw import JOINTS, InputError, Signal, read_recording, write_recording
-from dvidia_hw.robot import graph
+from dvidia_hw.files.live_bag import LiveBag
+from dvidia_hw.robot import graph, poses
 from dvidia_hw.traces import wire
 from dvidia_hw.traces.encoding import encode
 
@@ -130,7 +131,6 @@ def test_overtaken_messages_are_put_back_in_order(tmp_path, messages, robot):
         (slice(None), {"name": list("abcdef")}, "unknown joints .a, b"),
         (slice(5, 6), {"position": np.full(6, np.nan)}, "position of shoulder_pan_joint is nan"),
         (slice(5, 6), {"velocity": np.zeros(2)}, "6 names and 2 values"),
-        (slice(40, None), {"header": wire.header(5.0)}, "go back by"),
         (slice(None), {"header": wire.header(0.0)}, "no stamps"),
         (slice(5, 6), {"name": [f"b_{name}" for name in JOINTS]}, "--tf-prefix"),
     ],
@@ -147,3 +147,68 @@ def test_a_damaged_bag(tmp_path, name):
     (tmp_path / name).write_bytes(b"\x89MCAP0\r\n" + bytes(range(256)))
     with pytest.raises(InputError, match="not a readable bag"):
         read_recording(tmp_path / name)
+
+
+def transform(time_s, parent, child, pose):
+    parts = {"translation": wire.vector(pose[:3]), "rotation": wire.pose(pose).orientation}
+    stamped = wire.message(
+        "geometry_msgs/msg/TransformStamped",
+        header=wire.header(time_s, parent),
+        child_frame_id=child,
+        transform=wire.message("geometry_msgs/msg/Transform", **parts),
+    )
+    return wire.message(graph.TF.type, transforms=[stamped])
+
+
+def test_the_tools_pose_through_a_chain_of_tf_frames(tmp_path, messages, robot):
+    world_T_base = poses.from_rpy([1, 2, 3], [0.1, 0.2, 0.3])
+    world_T_camera = poses.from_rpy([0, -1, 2], [2, 0, 1])
+    marker_T_tcp = poses.from_rpy([0, 0, 0.1], [0, 1, 0])
+    tcp = robot.where(end_s=0.6)[Signal.TCP_POSE]
+    camera_T_tcp = poses.compose(
+        poses.compose(poses.invert(world_T_camera), world_T_base), tcp.values
+    )
+    seen = zip(
+        tcp.time_s + 1.8e9, poses.compose(camera_T_tcp, poses.invert(marker_T_tcp)), strict=True
+    )
+    messages += [("/tf", transform(time_s, "camera", "marker", pose)) for time_s, pose in seen]
+    for link in (
+        ("world", "base", world_T_base),
+        ("/world", "camera", world_T_camera),
+        ("marker", "tip", marker_T_tcp),
+    ):
+        messages.append(("/tf_static", transform(0.0, *link)))
+    bag = write_bag(tmp_path / "bag", messages)
+    found = read_recording(bag, tcp_frames="base:tip")[Signal.TCP_POSE].values
+    assert poses.distance_m(found, tcp.values).max() < 1e-12
+    assert poses.geodesic_rad(found, tcp.values).max() < 1e-12
+    for frames, cause in (
+        ("base:markr", "did you mean marker"),
+        ("base:camera", "no moving"),
+        ("base", "two frames"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            read_recording(bag, tcp_frames=frames)
+
+
+def test_a_live_bag_is_whole_after_each_flush_and_a_cut_one_gives_what_it_can(tmp_path, messages):
+    bag, states, sizes = LiveBag(path := tmp_path / "a.mcap"), of_type(messages), []
+    definition = wire.jazzy_types().generate_msgdef(STATES, ros_version=2)[0]
+    bag.add_topic("/joint_states", STATES, definition, latched=False)
+    for count in (25, 50, 75):
+        for i in range(count - 25, count):
+            bag.add("/joint_states", i, wire.serialize(states[i]))
+        bag.flush()
+        sizes.append(path.stat().st_size)
+        read = read_recording(path)
+        assert (len(read[Signal.POSITION]), read.warnings) == (count, ())
+    bag.close()
+    assert len(read_recording(path)[Signal.POSITION]) == 75
+    path.write_bytes(path.read_bytes()[: sizes[1] + 200])
+    read = read_recording(path)
+    assert (len(read[Signal.POSITION]), [notice.code for notice in read.warnings]) == (
+        50,
+        ["cut_bag"],
+    )
+    with pytest.raises(InputError, match="name a new file"):
+        LiveBag(path)

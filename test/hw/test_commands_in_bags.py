@@ -10,6 +10,7 @@ from dvidia_hw import JOINTS, InputError, Signal, read_recording
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces import wire
+from dvidia_sim import replay
 
 STATE = graph.CONTROLLER_STATE.type
 POINTS = {
@@ -88,11 +89,13 @@ def test_forward_commands_are_held_from_their_arrival_to_the_robots_last_sample(
     )
 
 
-def test_two_kinds_of_setpoint_need_a_choice(bag, ur5e):
+def test_forward_commands_beside_a_running_trajectory_controller_do_not_count(bag, ur5e):
     rows, types = controller_states()
-    path = bag([*rows, forward(0.5, HOME)], types)
+    path = bag([*rows, forward(0.5, HOME + 1)], types)
+    data = score(read_recording(path), ur5e).data
+    assert (data["reseeds"], data["pooled"]["position"]["max_abs"] < 0.1) == ([], True)
     with pytest.raises(InputError, match="--targets-topic"):
-        score(read_recording(path), ur5e)
+        replay(read_recording(path), ur5e)
     chosen = read_recording(path, targets_topic="forward_position_controller/commands")
     assert (Signal.HELD_SETPOINT in chosen, Signal.SETPOINT in chosen) == (True, False)
 

@@ -73,7 +73,7 @@ def test_a_cut_last_row_is_left_out_with_a_warning(log, robot):
         (lambda t: with_cell(t, 9, "actual_q_1", "1.2.3"), "line 9, column actual_q_1"),
         (lambda t: with_cell(t, 9, "actual_q_1", ""), "line 9, column actual_q_1: is empty"),
         (lambda t: with_cell(t, 9, "actual_q_1", "1,2"), "line 9: has .* values"),
-        (lambda t: with_cell(t, 9, "timestamp", "0"), "line 9: time goes back"),
+        (lambda t: "\n".join(t.split("\n")[:130] + t.split("\n")[1:]), "line 131: time goes back"),
         (lambda t: with_cell(t, 9, "timestamp", "#N/A"), "line 9, column timestamp"),
         (lambda t: with_cell(t, 9, "timestamp", ""), "line 9: has no timestamp"),
         (lambda t: t.replace("actual_q_5", "other"), "no column actual_q_5"),

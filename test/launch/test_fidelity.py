@@ -1,0 +1,219 @@
+"""The shadow, the recorder and the enforcer, beside the stock controllers."""
+
+import json
+import signal
+import subprocess
+import time
+import unittest
+
+import harness
+import numpy as np
+from client import SCALED, Client
+from control_msgs.action import ParallelGripperCommand
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseStamped, Vector3, Wrench
+from harness import FOLDER, Launched
+from rclpy.time import Time
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64MultiArray
+from tf2_ros import Buffer, TransformListener
+from ur_msgs.srv import SetForceMode, SetSpeedSliderFraction
+
+HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
+PAN, KNUCKLE = np.eye(6)[0], "robotiq_85_left_knuckle_joint"
+# A busy test machine may starve a node, and that is not what these tests are about.
+GUARDS = "stale_s: 2\nguards:\n  fast: {kind: joint_speed, max_rad_s: 0.12, debounce_s: 0.02}\n"
+GUARDS += "  door: {kind: digital_input, pin: 0, when: high}\n  stopped: {kind: safety_mode}"
+
+
+def generate_test_description():
+    return harness.included()
+
+
+def floats(values):
+    return Float64MultiArray(data=list(map(float, values)))
+
+
+def report_in(name):
+    return json.loads((FOLDER / name / "report.json").read_text())
+
+
+class TestFidelity(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.ros, cls.guards = Client(), harness.written("guards.yaml", GUARDS)
+        cls.addClassCleanup(cls.ros.close)
+        cls.ros.wait_until_up(harness.CONTROLLERS)
+
+    def grip(self, angle_rad):
+        name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[angle_rad])
+        goal = self.ros.send(name, ParallelGripperCommand, command=command)
+        assert self.ros.outcome(goal).result.reached_goal
+
+    def slide(self, fraction):
+        name = "io_and_status_controller/set_speed_slider"
+        assert self.ros.call(name, SetSpeedSliderFraction, speed_slider_fraction=fraction).success
+
+    def test_1_a_shadow_only_listens_and_its_bag_scores_as_it_did(self):
+        ros, bag = self.ros, FOLDER / "run.mcap"
+        words = (f"out:={FOLDER}/live", f"record:={bag}", f"guards:={self.guards}")
+        with Launched("shadow.launch.py", *words) as shadow:
+            ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
+            ros.listen("/fidelity/joint_residuals", JointState)
+            self.slide(0.5)
+            assert ros.move(HOME + 0.15, 0.5)
+            self.slide(1.0)
+            self.grip(0.4)
+            assert ros.call("dashboard_client/stop").success
+            ros.until(lambda: ros.controllers()[SCALED] == "inactive")
+            assert ros.call("dashboard_client/play").success
+            ros.until(lambda: "re-seeded" in shadow.log)
+            assert ros.switch(["forward_position_controller"], [SCALED])
+            ros.publish("forward_position_controller/commands", floats(HOME + 0.14))
+            ros.until(lambda: "a change of controller" in shadow.log)
+            assert ros.switch([SCALED], ["forward_position_controller"])
+            assert ros.move(HOME, 0.5)
+
+            frames = Buffer()
+            listener = TransformListener(frames, ros.node)
+            ros.until(lambda: frames.can_transform("base", "fidelity_base", Time()))
+            listener.unregister()
+            for name in ("dvidia_shadow", "dvidia_monitor", "dvidia_record"):
+                topics = {t for t, _ in ros.node.get_publisher_names_and_types_by_node(name, "/")}
+                shared = {t for t in topics if not t.startswith(("/twin/", "/fidelity/"))}
+                assert shared <= {"/tf", "/diagnostics", "/rosout", "/parameter_events"}
+            assert shadow.interrupt() == 0
+
+        live, sidecar = report_in("live"), json.loads((FOLDER / "run.sidecar.json").read_text())
+        # The shadow has the sim's own model, so this is what following it through ROS costs.
+        assert live["pooled"]["position"]["p95"] < 0.005
+        assert live["gripper"]["gap"]["max_abs"] < 0.02
+        assert live["guards"]["matched"] >= 2
+        settings = sidecar["controller"]["parameters"]
+        assert settings["/controller_manager"]["update_rate"] == 500
+        assert settings[f"/{SCALED}"]["command_interfaces"] == ["position"]
+        assert sidecar["synthetic"]
+        assert "/io_and_status_controller/io_states" in subprocess.getoutput(f"ros2 bag info {bag}")
+
+        with Launched(
+            "score.launch.py", f"bag:={bag}", f"out:={FOLDER}/again", f"guards:={self.guards}"
+        ) as again:
+            assert again.process.wait(120) == 0
+        subprocess.run(
+            ["dvidia", "score", bag, "--guards", self.guards, "--out", FOLDER / "file"], check=True
+        )
+        replayed, from_file = report_in("again"), report_in("file")
+        for key in ("position", "velocity", "current"):
+            found, expected = (report["pooled"][key]["rmse"] for report in (replayed, from_file))
+            assert abs(found / expected - 1) < 0.01, (key, found, expected)
+        for report in (live, replayed):
+            assert [r["cause"] for r in report["reseeds"]] == [
+                r["cause"] for r in from_file["reseeds"]
+            ]
+            rows = (
+                [(a["guard"], a["outcome"]) for a in r["guards"]["activations"]]
+                for r in (report, from_file)
+            )
+            assert next(rows) == next(rows)
+
+    def test_2_the_enforcer_stops_each_mode_keeps_the_grip_and_resumes_nothing(self):
+        ros, folder = self.ros, FOLDER / "denied"
+        self.grip(0.3)
+        enforcer = subprocess.Popen(["dvidia", "enforce", "--guards", self.guards, "--out", folder])
+        self.addCleanup(enforcer.kill)
+
+        def state():
+            return ros.listen("dvidia_enforcer/heartbeat", DiagnosticArray)[0].status[0].message
+
+        def denials():
+            found = (json.loads(path.read_text()) for path in folder.glob("[!.]*.json"))
+            return sorted(
+                (d for d in found if d["standstill_s"] is not None), key=lambda d: d["stamp_s"]
+            )
+
+        def stream_positions(start_rad, began_s):
+            moved_rad = min(
+                0.3 * (time.monotonic() - began_s), 0.035 + ros.state()[0] - start_rad[0]
+            )
+            ros.publish("forward_position_controller/commands", floats(start_rad + moved_rad * PAN))
+
+        def float_away(*_):
+            ros.publish("freedrive_mode_controller/enable_freedrive_mode", Bool(data=True))
+            ros.publish("dvidia_twin/push", Wrench(force=Vector3(y=40.0)))
+
+        def press(*_):
+            frame, limits = PoseStamped(), {"selection_vector_y": True, "type": 2}
+            frame.header.frame_id = "base"
+            request = SetForceMode.Request(task_frame=frame, **limits)
+            request.wrench.force.y, request.speed_limits.linear.y, request.gain_scaling = (
+                100.0,
+                0.2,
+                1.0,
+            )
+            fields = {name: getattr(request, name) for name in request.get_fields_and_field_types()}
+            assert ros.call(
+                "force_mode_controller/start_force_mode", SetForceMode, **fields
+            ).success
+
+        goals = []
+
+        def planned(name):
+            return lambda start_rad, _: goals.append(ros.start_move(start_rad + PAN, 2.0, name))
+
+        def forward(name, value):
+            return lambda *_: ros.publish(f"{name}/commands", floats(value * PAN))
+
+        trajectories = (SCALED, "joint_trajectory_controller", "passthrough_trajectory_controller")
+        once = {name: planned(name) for name in trajectories} | {"force_mode_controller": press}
+        again = {
+            "forward_position_controller": stream_positions,
+            "forward_velocity_controller": forward("forward_velocity_controller", -0.4),
+            "forward_effort_controller": forward("forward_effort_controller", -12.0),
+            "freedrive_mode_controller": float_away,
+        }
+        ros.until(lambda: state() == "armed")
+        assert ros.switch([], [SCALED])
+        for count, (name, provoke) in enumerate((once | again).items(), start=1):
+            assert ros.switch([name]), name
+            time.sleep(0.3)
+            start_rad, began_s = np.array(ros.state()), time.monotonic()
+            provoke(start_rad, began_s)
+            while state() == "armed":
+                assert time.monotonic() < began_s + 20, name
+                again.get(name, lambda *_: None)(start_rad, began_s)
+            ros.until(lambda count=count: len(denials()) == count, 20)
+            ros.publish("dvidia_twin/push", Wrench())
+            denial = denials()[-1]
+            print(
+                "stop:",
+                {key: value for key, value in denial.items() if key.endswith(("_s", "_m", "ers"))},
+            )
+            assert (denial["guard"], denial["controllers"], denial["program_stopped"]) == (
+                "fast",
+                [name],
+                False,
+            )
+            assert ros.controllers()[name] == "inactive"
+            ros.until(lambda: ros.call("dvidia_enforcer/reset").success, 10)
+        assert all(ros.outcome(goal).status != 4 for goal in goals)
+
+        # It fails closed when its data stops, and denies each restart until the reset.
+        assert ros.switch([SCALED], ["joint_state_broadcaster"])
+        ros.until(
+            lambda: (
+                state().startswith("latched: no new") and ros.controllers()[SCALED] == "inactive"
+            )
+        )
+        assert not ros.call("dvidia_enforcer/reset").success
+        assert ros.switch(["joint_state_broadcaster"])
+        ros.until(lambda: len(denials()) == count + 1, 20)
+        assert ros.switch([SCALED])
+        ros.until(lambda: denials()[-1]["cause"].startswith("started while latched"), 20)
+        ros.until(lambda: ros.call("dvidia_enforcer/reset").success, 10)
+        time.sleep(0.5)
+        assert (state(), ros.controllers()[SCALED]) == ("armed", "inactive")
+        assert np.abs(ros.state("velocity")).max() < 0.01
+        assert ros.controllers()["robotiq_gripper_controller"] == "active"
+        assert abs(ros.state(names=[KNUCKLE])[0] - 0.3) < 0.02
+        enforcer.send_signal(signal.SIGINT)
+        assert enforcer.wait(30) == 0
