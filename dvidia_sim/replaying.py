@@ -185,7 +185,7 @@ class Replayer:
         return sys.maxsize
 
     def _response(self, channels: dict[Signal, Channel]) -> Trace:
-        touched = bool(channels) and self.twin.truth().touched_s > 0
+        touched = bool(channels and self.twin._state["touched_steps"][0])
         name = f"twin ({self.twin.profile.name})"
         return Trace(name, channels, True, self._about, (_TOUCHED,) * touched)
 

@@ -1,5 +1,6 @@
 """An arm's geometry, inertia and limits, in the frames of ur_description."""
 
+from functools import lru_cache
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -59,6 +60,11 @@ Inertia = Annotated[  # ixx, iyy, izz, ixy, ixz, iyz about the centre of mass
 Range = Annotated[tuple[Number, Number], AfterValidator(_ordered)]
 
 
+@lru_cache(maxsize=8)
+def _matrices(rpy_rad: tuple[tuple[float, float, float], ...]) -> Floats:
+    return np.asarray(Rotation.from_euler("xyz", rpy_rad).as_matrix())
+
+
 class Arm(Section):
     """Each origin is relative to the link before, the first to `base`. Every axis is +z."""
 
@@ -77,7 +83,7 @@ class Arm(Section):
 
     @property
     def parent_R_joints(self) -> Floats:
-        return np.asarray(Rotation.from_euler("xyz", self.origin_rpy_rad).as_matrix())
+        return _matrices(self.origin_rpy_rad).copy()
 
     @property
     def link_inertias_kgm2(self) -> Floats:

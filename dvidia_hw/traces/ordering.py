@@ -1,8 +1,9 @@
 """Putting a stream's samples in order, on a clock that never jumps."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +40,17 @@ class Ordering:
     def __init__(self, jumps: list[Jump], *, held: bool = False) -> None:
         self._jumps, self._held = jumps, held
         self._undone: set[int] = set()
-        self._past: Channel | None = None  # as stamped
+        self._recent: deque[Channel] = deque(maxlen=_REMEMBERED)  # as stamped
         self._waiting: Channel | None = None
         self._newest_s = -np.inf
         self.flaws: Counter[str] = Counter()
 
     def feed(self, chunk: Channel, *, last: bool = False) -> Channel:
         """The samples that are ready. After a leap, a few wait to see whether it lasts."""
+        if self._is_plain(chunk):
+            self._recent.append(chunk)
+            self._newest_s = chunk.time_s[-1]
+            return chunk
         chunk = self._mended(chunk)
         if last and self._waiting:
             self.flaws["reordered"] += len(self._waiting)
@@ -59,10 +64,18 @@ class Ordering:
         self._newest_s = newest_s[-1] if len(newest_s) else self._newest_s
         return chunk
 
+    def _is_plain(self, chunk: Channel) -> bool:
+        """Nearly every live chunk is, and numpy's overhead would be most of a monitor's work."""
+        if self._jumps or self._waiting or len(chunk) > _REMEMBERED:
+            return False
+        stamps_s = pairwise([self._newest_s, *chunk.time_s.tolist()])
+        return all(0 <= after - before <= JUMP_S for before, after in stamps_s)
+
     def _mended(self, chunk: Channel) -> Channel:
-        first = len(self._past or ())
-        rows = Channel.join([p for p in (self._past, self._waiting, chunk) if p is not None])
-        self._waiting, self._past = None, rows[-_REMEMBERED:]
+        first = sum(map(len, self._recent))
+        rows = Channel.join([*self._recent, *filter(None, [self._waiting]), chunk])
+        self._waiting = None
+        self._remember(rows)
         offset_s = sum(self._jumps[n].size_s for n in self._undone)
         leaps = np.flatnonzero(abs(np.diff(rows.time_s)) > JUMP_S) + 1
         leaps = leaps[leaps >= first] if not self._held else leaps[:0]
@@ -93,8 +106,12 @@ class Ordering:
                 at_s = mended.time_s[i - 1] + elapsed_s - period_s / 2
                 self._jumps.append(Jump(float(at_s), float(step_s - elapsed_s), float(arrival_s)))
                 self._undo(len(self._jumps) - 1, mended, i)
-        self._past = rows[kept][-_REMEMBERED:]
+        self._remember(rows[kept])
         return mended[first:][kept[first:]]
+
+    def _remember(self, rows: Channel) -> None:
+        self._recent.clear()
+        self._recent.append(rows[-_REMEMBERED:])
 
     def _undo_while_silent(self, rows: Channel, first: int) -> None:
         """Jumps that other streams have shown, at a time when this one said nothing."""
