@@ -1,6 +1,8 @@
 """hw.launch.py and the files, as far as they can be checked with no robot, RViz or MoveIt."""
 
 import sys
+import subprocess
+import time
 import unittest
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +17,8 @@ from control_msgs.action import ParallelGripperCommand
 from harness import SHARE, Launched
 from launch.launch_description_sources import get_launch_description_from_python_launch_file
 from sensor_msgs.msg import JointState
+
+from dvidia_hw import Signal, read_recording
 
 sys.path.insert(0, str(SHARE / "launch"))
 from dvidia_launch.arguments import ALL
@@ -112,10 +116,21 @@ class TestHardwareLaunch(unittest.TestCase):
         ):
             wanted = ("robotiq_gripper_controller", "robotiq_activation_controller", SCALED)
             ros.until(lambda: [*map(ros.controllers().get, wanted)] == ["active"] * 3)
+            # Only the manager's introspection shows what this plugin is asked.
+            bag, values = harness.FOLDER / "dummy.mcap", "/controller_manager/introspection_data/values"
+            recorder = subprocess.Popen(["dvidia", "record", "--out", bag])
+            self.addCleanup(recorder.kill)
+            sidecar = bag.with_suffix(".sidecar.json")
+            ros.until(lambda: sidecar.exists() and values in sidecar.read_text())
             name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[0.5])
             assert ros.outcome(
                 ros.send(name, ParallelGripperCommand, command=command)
             ).result.reached_goal
+            time.sleep(0.2)
+            recorder.terminate()
+            assert recorder.wait(30) == 0
+            assert read_recording(bag)[Signal.GRIPPER_REQUEST].values[-1].tolist() == [0.5, 0.15, 117.5]
+            assert '"servoj_gain": "2000"' in sidecar.read_text()
             assert "The description has a gripper, and the profile has none" in hw.log
             for program in (
                 "dashboard_client",
