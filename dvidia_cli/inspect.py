@@ -14,12 +14,13 @@ def inspect(
     read: options.Reader,
     recording: options.Recording,
     profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say what a recording holds, and what is odd about it."""
     from dvidia_hw.traces.inspection import describe
 
-    found = describe(read(recording), options.profile_named(profile).arm)
+    found = describe(read(recording), options.profile_named(profile, calibration=calibration).arm)
     if as_json:
         print(json.dumps(found, indent=2))
         return
@@ -34,5 +35,5 @@ def inspect(
         tool_mm = ", ".join(f"{1e3 * value:.1f}" for value in fit["tool_xyz_m"])
         say(f"TCP: ({tool_mm}) mm in tool0, if the arm is a {fit['arm']}")
         if fit["median_error_m"] is not None:
-            say(f"Kinematics: {1e3 * fit['median_error_m']:.3f} mm from the logged pose (median)")
+            say(f"Kinematics: {1e3 * fit['median_error_m']:.3g} mm from the logged pose (median)")
     say_warnings(found["warnings"])

@@ -6,8 +6,11 @@ import typer
 
 from dvidia_cli import (
     audit,
+    calibrate,
     demo,
     enforce,
+    excite,
+    identify,
     inspect,
     monitor,
     play,
@@ -32,6 +35,8 @@ for command in (
     inspect.inspect,
     simulate.simulate,
     score.score,
+    identify.identify,
+    excite.excite,
     play.play,
     shadow.shadow,
     monitor.monitor,
@@ -44,6 +49,7 @@ for command in (
     serve.serve,
 ):
     app.command()(command)
+app.add_typer(calibrate.app, name="calibrate")
 
 
 def main() -> None:

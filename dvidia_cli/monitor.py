@@ -82,10 +82,12 @@ def monitor(
             def show(found: list["Diagnosis"]) -> None:
                 live.update(_view(watch, found), refresh=True)
 
-            node.monitor(watch, background, show, settings)
+            fault = node.monitor(watch, background, show, settings)
         console.print()
         report = watch.report()
     say_report(report.data, report.write(out))
+    if fault:
+        raise InputError(fault.where, fault.cause, "the report has what came before")
 
 
 def _view(watch: "Watch", found: list["Diagnosis"]) -> Group:

@@ -22,6 +22,10 @@ ProfileName = Annotated[
         "--profile", metavar="P", help="A YAML file or a bundled name.", show_default="ur5e_2f85"
     ),
 ]
+Calibration = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="ur_calibration's YAML, or the controller's calibration.conf."),
+]
 Scene = Annotated[
     str | None,
     Option(metavar="MJCF", help="A file, or table, press_fit or shoe.", show_default="none"),
@@ -64,16 +68,31 @@ _BAG_OPTIONS = {
     "tcp_pose_topic": _topic("The PoseStamped topic of the TCP."),
     "tcp_frames": TcpFrames,
     "wrench_topic": _topic("The WrenchStamped topic of the wrist sensor."),
+    "imu_topic": _topic("The Imu topic of a sensor on the tool."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
 }
 
 
-def profile_named(name: str | None, gripper: bool | None = None) -> "Profile":
+def profile_named(
+    name: str | None, gripper: bool | None = None, calibration: Path | None = None
+) -> "Profile":
+    from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
 
     changes = {} if gripper is None else {"gripper": {"enabled": gripper}}
-    return load_profile(DEFAULT_PROFILE if name is None else name, **changes)
+    profile = load_profile(DEFAULT_PROFILE if name is None else name, **changes)
+    return with_calibration(profile, calibration) if calibration else profile
+
+
+def check_profile_file(path: Path) -> None:
+    """Before the work, and so that a slip of the hand overwrites no recording."""
+    from dvidia_hw import InputError
+    from dvidia_hw.files.atomic import check_writable
+
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(path, "is no name for a profile", "end it in .yaml")
+    check_writable(path)
 
 
 def require_ros(command: str) -> None:

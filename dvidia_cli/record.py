@@ -2,8 +2,6 @@
 
 import math
 import re
-import uuid
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +33,7 @@ def record(
     options.require_ros("record")
     from dvidia_hw import InputError
     from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recorder import sidecar_of
+    from dvidia_hw.files.recorder import new_source_group, sidecar_of
     from dvidia_hw.nodes import record as node
 
     if out.suffix != ".mcap":
@@ -44,7 +42,7 @@ def record(
         check_writable(path)
         if path.exists():
             raise InputError(path, "exists already", "name a new file")
-    group = source_group or f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
+    group = source_group or new_source_group()
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,199}", group):
         raise InputError(group, "is no name for a source group", "use letters, digits and _.:/@+-")
     others = [options.ros_name(name) for name in topic or ()]

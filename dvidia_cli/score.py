@@ -15,6 +15,7 @@ def score(
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
     profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
     guards: options.GuardsFile = None,
@@ -31,6 +32,11 @@ def score(
     check_folder(out)
     real, other = read(recording), read_recording(sim) if sim else None
     report = dvidia_fidelity.score(
-        real, options.profile_named(profile), other, scene=scene, seed=seed, guards=guards
+        real,
+        options.profile_named(profile, calibration=calibration),
+        other,
+        scene=scene,
+        seed=seed,
+        guards=guards,
     )
     say_report(report.data, report.write(out))

@@ -6,6 +6,7 @@ from dvidia_cli.printing import say
 
 def shadow(
     profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
     scene: options.Scene = None,
     robot: options.Robot = None,
     tf_prefix: options.TfPrefix = None,
@@ -17,4 +18,9 @@ def shadow(
     from dvidia_sim.twin import Twin
 
     namespace = options.robot_namespace(robot)
-    node.shadow(Follower(Twin(options.profile_named(profile), scene)), namespace, tf_prefix, say)
+    node.shadow(
+        Follower(Twin(options.profile_named(profile, calibration=calibration), scene)),
+        namespace,
+        tf_prefix,
+        say,
+    )

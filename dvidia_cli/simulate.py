@@ -15,6 +15,7 @@ def simulate(
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="FILE", help="A .csv or .mcap file to write.")],
     profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
 ) -> None:
@@ -29,7 +30,9 @@ def simulate(
     commands = read(recording)
     if out.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
-    response = replay(commands, options.profile_named(profile), scene=scene, seed=seed)
+    response = replay(
+        commands, options.profile_named(profile, calibration=calibration), scene=scene, seed=seed
+    )
     write_recording(response, out)
     say_warnings([vars(notice) for notice in (*commands.warnings, *response.warnings)])
     say(f"Wrote {len(response[Signal.POSITION])} synthetic samples to {out}")

@@ -9,6 +9,7 @@ from dvidia_fidelity.alignment.aligning import aligned, blocks_of
 from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.baselines import baselines
 from dvidia_fidelity.cautions import cautions
+from dvidia_fidelity.lineage import relation_to
 from dvidia_fidelity.moves import moves
 from dvidia_fidelity.report.document import SCHEMA, Report
 from dvidia_fidelity.report.findings import REPLAYED, findings
@@ -98,7 +99,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
             "sim": None if mode == "replay" else health_of(stamped),
         },
         "reseeds": sim.about.get("reseeds", []) if replayed else [],
-        "evidence": _evidence(real, profile),
+        "evidence": _evidence(real, profile, replayed),
         "warnings": [vars(notice) for notice in cautions(real, sim, comparison, paired, profile)],
     }
     if not replayed:
@@ -108,12 +109,16 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
     return Report(data, figures(real, paired, comparison, data))
 
 
-def _evidence(real: Trace, profile: Profile) -> dict[str, Any]:
+def _evidence(real: Trace, profile: Profile, replayed: bool) -> dict[str, Any]:
+    found = relation_to(profile, real) if replayed else None
     origins = Counter(origin.origin for origin in profile.origins.values())
     return {
         "provenance": provenance(real),
         "synthetic": real.synthetic,
-        "held_out": None,
+        "held_out": found and found.is_held_out,
+        "relation": found and found.relation,
+        "related_to": found and found.source,
+        "synthetic_fit": bool(profile.fit and profile.fit.synthetic),
         "source_group": real.about.get("source_group"),
         "profile": profile.name,
         "arm": profile.arm.model,
@@ -163,7 +168,10 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
         reasons["aligned.*"] = reasons["as_stamped.*"] = "as for the same block of the report"
     if data["evidence"]["source_group"] is None:
         reasons["evidence.source_group"] = "the recording names none"
-    reasons["evidence.held_out"] = "nothing checks whether the profile was fitted on this recording"
+    if data["evidence"]["held_out"] is None:
+        reasons["evidence.*"] = "no twin was run, or its profile has fitted values of unknown data"
+    elif data["evidence"]["related_to"] is None:
+        reasons["evidence.related_to"] = "the profile was fitted to nothing like it"
     return reasons | {
         "moves.*": "the side never left or never settled, or it does not ring above its noise",
         "guards.*": "only one side has that activation, or it never cleared",

@@ -9,7 +9,7 @@ import numpy as np
 
 from dvidia_hw.arrays import Flags
 from dvidia_hw.robot.modes import MOVABLE, safety_name
-from dvidia_hw.traces.interpolation import GAP_PERIODS
+from dvidia_hw.traces.interpolation import GAP_PERIODS, latest
 from dvidia_hw.traces.targets import SETPOINTS, TARGETS, is_heeded
 from dvidia_hw.traces.trace import Channel, Signal, Trace
 from dvidia_sim.controller.motions import JUMP_RAD_S
@@ -17,7 +17,7 @@ from dvidia_sim.controller.motions import JUMP_RAD_S
 FREEDRIVE_S = 1.0  # The driver's controller ends it unless it is asked again within this.
 # A trajectory controller that is silent for longer was stopped. RTDE's targets never are.
 SILENCE_S = {Signal.TARGET_POSITION: 10.0, Signal.SETPOINT: 0.5}
-LEAP_RAD = 0.1
+LEAP_RAD, LEFT_RAD = 0.1, 0.01
 # The controller's own targets already show these.
 _OF_SETPOINTS = (Signal.PROGRAM_RUNNING, Signal.SPEED_SCALING)
 
@@ -41,7 +41,7 @@ class Interruptions:
     def __init__(self) -> None:
         self._halts: list[_Halt] = []
         self._has_targets = False
-        self._setpoint_s = self._broken_s = -inf
+        self._setpoint_s = self._broken_s = self._reached_s = -inf
         self._previous: tuple[Signal, Channel] | None = None  # the last two commands
 
     def halted(self, time_s: float) -> str | None:
@@ -58,6 +58,7 @@ class Interruptions:
         followed = {s: rows for s, c in given.items() if (rows := c[self._follows(s, c, given)])}
         if Signal.SETPOINT in given:
             self._setpoint_s = given[Signal.SETPOINT].time_s[-1]
+        breaks += self._departures(chunk, followed)
         breaks = sorted(breaks + self._discontinuities(followed))
         self._broken_s = max([self._broken_s, *(each.time_s for each in breaks)])
         commanded_s = self._previous[1].time_s[-1] if self._previous else -inf
@@ -88,6 +89,25 @@ class Interruptions:
             setpoints_s = given[Signal.SETPOINT].time_s if Signal.SETPOINT in given else ()
             follows &= is_heeded(time_s, np.r_[self._setpoint_s, setpoints_s])
         return follows
+
+    def _departures(self, chunk: Trace, followed: dict[Signal, Channel]) -> list[Break]:
+        """A forward command stands for ever. Only the arm's leaving it shows that it has lapsed."""
+        before = [self._previous] if self._previous else []
+        runs = [(level, run[-1:]) for level, run in before] + _runs(followed)
+        if Signal.POSITION not in chunk or not any(level.is_held for level, _ in runs):
+            return []
+        commands, states = Channel.join([run for _, run in runs]), chunk[Signal.POSITION]
+        is_held = np.concatenate([np.full(len(run), level.is_held) for level, run in runs])
+        rows, breaks = latest(commands.time_s, states.time_s), []
+        quiet = is_held[rows] & (states.time_s > commands.time_s[rows] + SILENCE_S[Signal.SETPOINT])
+        for row in np.unique(rows[quiet]):
+            own, given_s = states[quiet & (rows == row)], float(commands.time_s[row])
+            away_rad = abs(own.values - commands.values[row]).max(axis=1)
+            arrived = np.maximum.accumulate(away_rad < LEFT_RAD / 2) | (self._reached_s == given_s)
+            self._reached_s = given_s if arrived[-1] else self._reached_s
+            if (left := arrived & (away_rad > LEFT_RAD)).any() and self._broken_s <= given_s:
+                breaks.append(Break(own.time_s[left.argmax()], "a move that was not commanded"))
+        return breaks
 
     def _discontinuities(self, followed: dict[Signal, Channel]) -> list[Break]:
         breaks = []

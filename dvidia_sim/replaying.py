@@ -32,7 +32,7 @@ SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this nea
 SEED_PATIENCE_S = 1.0  # Live, wait this long for it.
 SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION)
 _STEPS_PER_BLOCK = 2048
-_TOUCHED = Notice(
+TOUCHED = Notice(
     "contact",
     "The twin touched itself or its scene. If the robot did not, check the profile's gripper and "
     "the scene, or set collision.enabled to false.",
@@ -187,17 +187,22 @@ class Replayer:
     def _response(self, channels: dict[Signal, Channel]) -> Trace:
         touched = bool(channels and self.twin._state["touched_steps"][0])
         name = f"twin ({self.twin.profile.name})"
-        return Trace(name, channels, True, self._about, (_TOUCHED,) * touched)
+        return Trace(name, channels, True, self._about, (TOUCHED,) * touched)
+
+
+def position_of(readings: Any, into_s: Floats, twin: Twin) -> Floats:
+    """What the encoders would report `into_s` after the start of each reading's step."""
+    profile = twin.profile
+    qd = readings["velocity_rad_s"] + 0.5 * profile.step_s * readings["acceleration_rad_s2"]
+    smooth = profile.position_sensor.is_smooth(twin.seed is not None)
+    return np.asarray(readings["position_rad"] + qd * into_s[:, None] * smooth)
 
 
 def signals_of(readings: Any, into_s: Floats, twin: Twin) -> dict[Signal, Floats]:
-    """What the robot would report `into_s` after the start of each reading's step."""
-    profile, seeded = twin.profile, twin.seed is not None
-    h, t = profile.step_s, into_s[:, None]
+    """All that the robot would report then."""
+    profile, seeded, t = twin.profile, twin.seed is not None, into_s[:, None]
     qd, qdd = readings["velocity_rad_s"], readings["acceleration_rad_s2"]
-    q = readings["position_rad"] + (qd + 0.5 * h * qdd) * t * profile.position_sensor.is_smooth(
-        seeded
-    )
+    q = position_of(readings, into_s, twin)
     target_q, target_qd, target_qdd = readings["target"].swapaxes(0, 1)
     values = {
         Signal.POSITION: q,

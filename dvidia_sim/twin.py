@@ -12,6 +12,7 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import DvidiaError
 from dvidia_hw.files.yaml_file import validated
 from dvidia_hw.robot import poses
+from dvidia_hw.robot.joints import LINKS
 from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
 from dvidia_sim.gripper import GripperPort
 from dvidia_sim.kernel import fingers
@@ -30,6 +31,7 @@ from dvidia_sim.profile.schema import Load, Profile
 from dvidia_sim.truth import Truth, truth_of
 
 _READING = Reading.dtype()
+_CLAMP_KGM2 = 1e11
 _ALL_OF_MUJOCO = mujoco.mjtState.mjSTATE_INTEGRATION
 
 
@@ -84,6 +86,7 @@ class Twin:
         shape = ("body_mass", "body_pos", "geom_size", "geom_pos", "geom_friction", "qpos0")
         self._identity = (profile, seed, *(getattr(self.model, a).tobytes() for a in shape))
         self._gripper = GripperPort(self._state["gripper"][0])
+        self._free_inertia_kgm2: Floats | None = None
         self.reset()
 
     @property
@@ -112,6 +115,8 @@ class Twin:
         )
         if not np.isfinite([q, qd, qdd]).all():
             raise ValueError("a twin must start from finite angles and speeds")
+        if self._free_inertia_kgm2 is not None:
+            self.lock_links(False)
         self._state.view(np.uint8)[:] = 0
         self.model.dof_armature[:N] = 0.0
         mujoco.mj_resetData(self.model, self.data)
@@ -179,6 +184,19 @@ class Twin:
         if not np.isfinite(wrench).all():
             raise ValueError("a push must be finite")
         self.data.body("tool0").xfrc_applied = poses.rotation_of(WORLD_T_BASE).apply(wrench).ravel()
+
+    def lock_links(self, locked: bool) -> None:
+        """Clamp every link where it is, as on a test bench. The rotors stay free."""
+        links = [self.model.body(name).id for name in LINKS]
+        if self._free_inertia_kgm2 is None:
+            self._free_inertia_kgm2 = self.model.body_inertia[links]
+        # Gravity is as before, and no torque can turn them.
+        self.model.body_inertia[links] = self._free_inertia_kgm2 + _CLAMP_KGM2 * locked
+        if locked:
+            self.data.qvel[:N] = self._states["link_rad_s"] = self._states["link_rad_s2"] = 0.0
+        self.model.dof_armature[:N] = 0.0
+        mujoco.mj_forward(self.model, self.data)
+        self._states["link_kgm2"] = self.data.M[self._joints["inertia_address"]]
 
     def zero_wrench(self) -> None:
         """Take the wrench at the next step for zero."""

@@ -14,6 +14,7 @@ from dvidia_fidelity.live.estimating import Background
 from dvidia_fidelity.live.thresholds import Thresholds
 from dvidia_fidelity.live.watching import Watch
 from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
 from dvidia_hw.nodes.listening import Listener, topics_for
 from dvidia_hw.nodes.parameters import declare_settings, declare_tunable
 from dvidia_hw.nodes.session import Session, ros_session
@@ -44,8 +45,8 @@ def monitor(
     background: Background,
     show: Callable[[list[Diagnosis]], None],
     settings: Settings,
-) -> None:
-    """Feed `watch` from the robot and the twin, and publish what it finds, until Ctrl-C."""
+) -> InputError | None:
+    """Feed `watch` and publish what it finds, until Ctrl-C or data that it cannot read."""
     with ros_session("dvidia_monitor", settings.duration_s, parameters=True) as session:
         node = _Monitor(session, watch, settings)
         robot = settings.robot or session.wait_for_robot(settings.twin)
@@ -65,11 +66,14 @@ def monitor(
             node.pair(time.monotonic(), last=True)
         node.digest(now_s := time.monotonic(), last=True)
         show(node.diagnose(now_s))
+    return node.fault
 
 
 class _Monitor:
     def __init__(self, session: Session, watch: Watch, settings: Settings) -> None:
         self._node, self._watch, self._settings = session.node, watch, settings
+        self._session = session
+        self.fault: InputError | None = None
         self._has_tf, self._limits = find_spec("tf2_msgs") is not None, settings.thresholds
         if not self._has_tf:
             print("Without tf2_msgs, the frame offsets are not put on /tf.")
@@ -102,7 +106,13 @@ class _Monitor:
         self._inboxes.insert(0, Inbox(listener, decoder))
 
     def pair(self, now_s: float, *, last: bool = False) -> None:
-        real, sim = (inbox.take(last=last) for inbox in self._inboxes)
+        try:
+            real, sim = (inbox.take(last=last) for inbox in self._inboxes)
+        except InputError as error:  # One bad message must not cost a shift's report.
+            if self._watch.paired_at_s < 0:
+                raise
+            self.fault, self._session.stopping = self.fault or error, True
+            return
         paired = self._watch.pair(real, sim, now_s)
         self._send(self._residuals.of(paired, self._watch.comparison, _prefix(real)))
         if Signal.POSITION in real:

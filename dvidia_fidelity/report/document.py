@@ -8,8 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from dvidia_fidelity.report.drawing import Figure
 from dvidia_fidelity.report.findings import side_names
-from dvidia_fidelity.report.plots import Figure
 from dvidia_fidelity.report.units import quantity
 from dvidia_hw.files.atomic import check_writable, replacing
 
@@ -23,6 +23,7 @@ class Report:
 
     data: dict[str, Any]
     _figures: list[Figure]
+    _template: str = "report.html.jinja"
 
     def write(self, folder: str | Path) -> Path:
         """Write report.json and report.html, both or neither. Returns the page's path."""
@@ -43,9 +44,9 @@ class Report:
         )
         templates.filters["quantity"] = quantity
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        return templates.get_template("report.html.jinja").render(
+        return templates.get_template(self._template).render(
             report=self.data,
-            sides=side_names(self.data),
+            side_names=side_names,
             figures=self._figures,
             plotly_js=get_plotlyjs(),
         )

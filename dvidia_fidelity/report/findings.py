@@ -61,7 +61,7 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
             f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
         )
-    return [*found, *_timing(data), *_frames(data), *_guards(data)]
+    return [*found, *_timing(data), *_frames(data), *_guards(data), *_lineage(data["evidence"])]
 
 
 def _timing(data: dict[str, Any]) -> Iterator[str]:
@@ -105,6 +105,20 @@ def _guards(data: dict[str, Any]) -> Iterator[str]:
     if guards["uncompared"]:
         sentence += f"; {guards['uncompared']} that the other side could not have had"
     yield sentence + "."
+
+
+def _lineage(evidence: dict[str, Any]) -> Iterator[str]:
+    source = evidence["related_to"]
+    if evidence["fitted_on"]:
+        yield {
+            "fitted": f"The profile was fitted to this very data ({source}), so it is no evidence.",
+            "same_group": f"This is not held out: {source} of its source group was fitted.",
+            "repeat": f"This run is held out, but repeats the path of {source}, which was fitted.",
+            "new": "This run is held out, and its path is new to the profile.",
+            None: "Whether the profile was fitted to this run is not known.",
+        }[evidence["relation"]]
+    if evidence["synthetic_fit"]:
+        yield "The profile was fitted to synthetic data."
 
 
 def _worst(data: dict[str, Any], signal: str, unit: str) -> str:

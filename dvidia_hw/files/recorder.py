@@ -1,6 +1,7 @@
 """A bag of a robot's messages, and the sidecar that says how it was made."""
 
 import json
+import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -24,20 +25,24 @@ SCHEMA = "dvidia.sidecar/v1"
 _PRIVATE = ("_ip", "socket", "filename", "COM_port")  # Addresses and paths are no settings.
 
 
+def new_source_group() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
+
+
 def sidecar_of(bag: Path) -> Path:
     return bag.with_suffix(".sidecar.json")
 
 
 class Recorder:
     def __init__(
-        self, path: Path, robot: str, source_group: str, define: Callable[[str], str]
+        self, path: Path, robot: str, about: dict[str, str], define: Callable[[str], str]
     ) -> None:
-        """`define` gives a message type's definition."""
+        """`about` has the source group, and any experiment. `define` gives a type's definition."""
         self._path, self._robot, self._define, self._bag = path, robot, define, LiveBag(path)
         self._decoder, self._health, self._chunk = Decoder(robot), Health(), Trace(robot, {})
         self._declared: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
-        self._source_group, self._newest_ns = source_group, 0
+        self._about, self._newest_ns = about, 0
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._clock: dict[str, Any] = {"first": None, "last": None}
         self._hardware: dict[str, dict[str, str]] | None = None
@@ -66,7 +71,7 @@ class Recorder:
             self._health.update(self._chunk, last=last)
             self._note_clock()
         # The bag says this too, since it may be passed on alone.
-        declared = {**self._chunk.about, "source_group": self._source_group}
+        declared = {**self._chunk.about, **self._about}
         declared |= {"lost": sum(self.lost.values()), "synthetic": self._chunk.synthetic}
         if self._newest_ns and declared != self._declared:
             self._declared, text = declared, json.dumps({**declared, "schema": PROVENANCE_SCHEMA})
@@ -83,7 +88,7 @@ class Recorder:
             "complete": complete,
             "started": self._started,
             "robot": self._robot,
-            "source_group": self._source_group,
+            **self._about,
             "synthetic": self._chunk.synthetic,
             "clock": self._clock | {"jumps_s": [jump.size_s for jump in self._decoder.jumps]},
             "stream": self._health.counts() | {"lost": sum(self.lost.values())},

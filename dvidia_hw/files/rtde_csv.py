@@ -32,6 +32,7 @@ FIELDS = {
     "setpoint_q": Signal.SETPOINT,
     "held_setpoint_q": Signal.HELD_SETPOINT,
     "gripper_request": Signal.GRIPPER_REQUEST,
+    "gyro": Signal.GYRO,
     "gripper_q": Signal.GRIPPER_POSITION,
 }
 SCALARS = {

@@ -58,6 +58,8 @@ def validated(model: type[Model], values: dict[str, Any], source: object) -> Mod
 
 def _keys(model: type[BaseModel], parents: Sequence[str | int]) -> list[str]:
     for name in parents:
-        annotation: Any = model.model_fields[str(name)].annotation
+        if isinstance(name, int):  # an entry of a list
+            continue
+        annotation: Any = model.model_fields[name].annotation
         model = next(t for t in (annotation, *get_args(annotation)) if hasattr(t, "model_fields"))
     return list(model.model_fields)

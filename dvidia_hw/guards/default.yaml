@@ -9,6 +9,6 @@ guards:
   off_course: {kind: tracking, max_rad: 0.2, hysteresis: 0.05, debounce_s: 0.05}
   silent_joints: {kind: stale, signal: position, timeout_s: 0.5}
   frozen_joints: {kind: dead, signal: position}
-  hot_joint: {kind: temperature, max_c: 70, hysteresis: 5}
+  hot_joint: {kind: temperature, max_c: 70, hysteresis: 5, stop: false}  # only over RTDE
   dropped_part: {kind: grip_lost}
   robot_stopped: {kind: safety_mode}

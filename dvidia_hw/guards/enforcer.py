@@ -10,7 +10,7 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.guards.denials import Denial
 from dvidia_hw.guards.engine import Engine, Event
 from dvidia_hw.guards.loading import Guards
-from dvidia_hw.guards.status import Dead
+from dvidia_hw.guards.status import Dead, Stale
 from dvidia_hw.traces.health import MOVING_RAD_S
 from dvidia_hw.traces.targets import IN_FLIGHT_S
 from dvidia_hw.traces.trace import Signal, Trace
@@ -24,6 +24,7 @@ STATUS_STALE_S = 0.35  # Those signals may come only ten times a second.
 FROZEN = "frozen joint states"
 # These are published only when they change, or only while there is something to say.
 _ONCE, _OPTIONAL = (Signal.SAFETY_MODE,), (Signal.GRIPPER_REQUEST, Signal.TARGET_POSITION)
+_REMEDIES = {Signal.TEMPERATURE: "; run `dvidia rtde`, or give its guard `stop: false`"}
 
 
 class Robot(Protocol):
@@ -53,11 +54,16 @@ class Enforcer:
         self._engine = Engine(self._guards, base_T_tcp, max(guards.stale_s, IN_FLIGHT_S))
         self._base_T_tcp, self._robot, self._log = base_T_tcp, robot, log
         self._stale_s, self._ready_by_s = guards.stale_s, ready_by_s
-        needs = (s for guard in self._guards.values() if guard.stop for s in guard.needs)
-        self._heard_s = dict.fromkeys((s for s in needs if s not in _OPTIONAL), -inf)
+        self._patience_s: dict[Signal, float] = {}
+        for guard in (guard for guard in self._guards.values() if guard.stop):
+            for signal in (signal for signal in guard.needs if signal not in _OPTIONAL):
+                own_s = guard.timeout_s if isinstance(guard, Stale) else guards.stale_s
+                own_s = max(own_s, STATUS_STALE_S * signal.is_held)
+                self._patience_s[signal] = min(own_s, self._patience_s.get(signal, inf))
+        self._heard_s = dict.fromkeys(self._patience_s, -inf)
         self._recent = Trace("", {})
         self._denial: Denial | None = None
-        self._denied_s = self._switched_s = self._halted_s = self._calm_s = -inf
+        self._denied_s = self._switched_s = self._halted_s = -inf
         self.state, self.cause = "starting", ""
 
     def update(self, chunk: Trace, now_s: float) -> list[Event]:
@@ -86,10 +92,15 @@ class Enforcer:
         active = [name for name in self._engine.active if self._guards[name].stop]
         if refusal := self._blindness(now_s) or (active and f"{', '.join(active)} is still active"):
             return refusal
-        if self.state == "latched" and (self._robot.moving_controllers or self._denial):
+        stopped = not (self._robot.moving_controllers or self._denial or self._is_moving())
+        if self.state == "latched" and not stopped:
             return "the stop is not complete"
         self.state, self.cause = "armed", ""
         return None
+
+    def idle_guards(self) -> list[str]:
+        """Those that would stop the arm, but have no commands to judge it by."""
+        return [name for name in self._engine.lacking() if self._guards[name].stop]
 
     def _remember(self, chunk: Trace, now_s: float) -> None:
         for signal in self._heard_s.keys() & chunk.channels.keys():
@@ -97,14 +108,13 @@ class Enforcer:
             if chunk[signal].time_s[-1] > before_s:  # An old stamp is no news.
                 self._heard_s[signal] = now_s
         self._recent = Trace.join([self._recent, chunk])
-        self._recent = self._recent.since(self._recent.span_s[1] - EVIDENCE_S)
+        self._recent = self._recent.tail(EVIDENCE_S)
 
     def _blindness(self, now_s: float) -> str | None:
         for signal, heard_s in self._heard_s.items():
-            most_s = max(self._stale_s, STATUS_STALE_S * signal.is_held)
             if heard_s == -inf:
-                return f"no {signal} has been heard"
-            if signal not in _ONCE and now_s - heard_s > most_s:
+                return f"no {signal} has been heard" + _REMEDIES.get(signal, "")
+            if signal not in _ONCE and now_s - heard_s > self._patience_s[signal]:
                 return f"no new {signal} for {now_s - heard_s:.2f} s"
         if self._robot.moving_controllers is None:
             return "the controller manager does not answer"
@@ -113,23 +123,23 @@ class Enforcer:
     def _deny(self, cause: str, now_s: float, event: Event | None) -> None:
         controllers = self._robot.moving_controllers
         self._robot.deactivate_them()
-        self._denied_s = self._switched_s = self._calm_s = now_s
+        self._denied_s = self._switched_s = now_s
         self._denial = Denial.of(cause, event, controllers, self._recent, now_s)
         self._log(self._denial)
 
     def _keep_stopped(self, now_s: float) -> None:
-        controllers, denial = self._robot.moving_controllers, self._denial
-        if controllers and not denial:
+        controllers = self._robot.moving_controllers
+        if not self._denial and (controllers or self._is_moving()):
             self._deny(f"started while latched by: {self.cause}", now_s, None)
         elif controllers != [] and now_s > self._switched_s + RETRY_S:
             self._switched_s = now_s
             self._robot.deactivate_them()
 
-        still_s = self._still_since_s(now_s)
-        self._calm_s = self._calm_s if still_s is None else now_s
-        unswitched = controllers != [] and now_s > self._denied_s + SWITCH_PATIENCE_S
-        # No controller is behind a pendant's program, and none can be reached with no manager.
-        if (unswitched or now_s > self._calm_s + BRAKING_S) and now_s > self._halted_s + BRAKING_S:
+        denial, still_s, since_s = self._denial, self._still_since_s(now_s), now_s - self._denied_s
+        unswitched = controllers != [] and since_s > SWITCH_PATIENCE_S
+        # No controller is behind a pendant's program, so there is no braking to wait for.
+        unbraked = denial and still_s is None and since_s >= BRAKING_S * bool(denial.controllers)
+        if (unswitched or unbraked) and now_s > self._halted_s + BRAKING_S:
             self._halted_s = now_s
             self._robot.stop_program()
             self._amend(program_stopped=True)
@@ -144,6 +154,10 @@ class Enforcer:
         if self._denial:
             self._denial = self._denial._replace(**facts)
             self._log(self._denial)
+
+    def _is_moving(self) -> bool:
+        qd = self._recent.channels.get(Signal.VELOCITY)
+        return qd is not None and bool(abs(qd.values[-1]).max() > MOVING_RAD_S)
 
     def _still_since_s(self, now_s: float) -> float | None:
         """On the robot's clock. None if the arm moves, or may."""

@@ -71,7 +71,7 @@ class Engine:
         self._needs = {Signal.POSITION, *(s for guard in guards.values() for s in guard.needs)}
         self._memory_s = patience_s + max(guard.memory_s or 0.0 for guard in guards.values())
         self._recent, self._has_targets = Trace("", {}), False
-        self._setpoints_s = np.empty(0)
+        self._setpoints_s, self._latest_s = np.empty(0), -inf
 
     @property
     def active(self) -> list[str]:
@@ -84,18 +84,22 @@ class Engine:
 
     def update(self, chunk: Trace, *, last: bool = False) -> list[Event]:
         """The events that are now certain, in time order."""
-        chunk = self._chosen(chunk)
+        streams = (c.time_s[-1] for s, c in chunk.channels.items() if not s.is_held)
+        self._latest_s, chunk = max([self._latest_s, *streams]), self._chosen(chunk)
         self._recent = Trace.join([self._recent, chunk])
         newest_s = {signal: c.time_s[-1] for signal, c in self._recent.channels.items()}
-        clock_s = newest_s.get(Signal.POSITION, -inf)
         events: list[Event] = []
         for trigger in self._triggers.values():
-            if all(signal in newest_s for signal in trigger.guard.needs):
-                known_s = min(
-                    self._known_s(s, newest_s[s], clock_s, last) for s in trigger.guard.needs
+            guard = trigger.guard
+            if all(signal in newest_s for signal in guard.needs):
+                clock_s = (
+                    self._latest_s if guard.on_silence else newest_s.get(Signal.POSITION, -inf)
                 )
+                known_s = min(self._known_s(s, newest_s[s], clock_s, last) for s in guard.needs)
+                if not (guard.on_silence or guard.needs[0].is_held):  # Only samples confirm it.
+                    known_s = min(known_s, newest_s[guard.needs[0]])
                 events += trigger.follow(self._new_level(trigger, chunk, known_s), known_s)
-        self._recent = self._recent.since(max(newest_s.values(), default=0.0) - self._memory_s)
+        self._recent = self._recent.tail(self._memory_s)
         return sorted(events)
 
     def _chosen(self, chunk: Trace) -> Trace:
@@ -115,7 +119,7 @@ class Engine:
         return Trace(chunk.name, channels)
 
     def _known_s(self, signal: Signal, newest_s: float, clock_s: float, last: bool) -> float:
-        """Up to when a signal will get no more samples. The joint states' stamps tell the time."""
+        """Up to when a signal will get no more samples."""
         wait_s = 0.0 if last else IN_FLIGHT_S if signal.is_held else self._patience_s
         return max(newest_s, clock_s - wait_s)
 

@@ -31,6 +31,7 @@ class Level(NamedTuple):
 class Guard(Section):
     unit: ClassVar[str] = ""  # of its limit and hysteresis; none if it is only true or false
     signals: ClassVar[tuple[Signal, ...]] = ()
+    on_silence: ClassVar[bool] = False  # whether it judges the time between samples too
 
     debounce_s: NonNegative = 0.0
     release_s: NonNegative = 0.0
@@ -64,14 +65,18 @@ class Limit(Guard):
         return self.hysteresis
 
     @model_validator(mode="after")
-    def _can_clear(self) -> Self:
+    def _can_come_and_go(self) -> Self:
         for key, value in self:
-            if (
-                key.startswith(("max_", "rise_"))
-                and self.hysteresis >= bounds(np.ravel(value)).min()
-            ):
-                raise ValueError(f"hysteresis is no less than {key}, so it could never clear")
+            if key.startswith(("max_", "rise_")):
+                self._check_room(key, bounds(np.ravel(value)).min())
         return self
+
+    def _check_room(self, key: str, room: float) -> None:
+        """`room` is how far inside its tightest limit anything can be."""
+        if room == np.inf:
+            raise ValueError(f"{key} sets no limit, so it could never be active")
+        if self.hysteresis >= room:
+            raise ValueError(f"hysteresis leaves no room within {key}, so it could never clear")
 
 
 def bounds(limits: Iterable[float | None]) -> Floats:

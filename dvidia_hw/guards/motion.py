@@ -27,6 +27,7 @@ class JointPosition(Limit):
     def _in_radians(self) -> Self:
         if any(abs(end) > 2 * np.pi + 0.01 for ends in self.range_rad[:5] for end in ends or ()):
             raise ValueError("range_rad goes beyond two pi, so it looks like degrees")
+        self._check_room("range_rad", bounds(e and (e[1] - e[0]) / 2 for e in self.range_rad).min())
         return self
 
     def level(self, scene: Scene) -> Level:
@@ -69,6 +70,8 @@ class Zone(Limit):
     def _has_a_volume(self) -> Self:
         if self.size_m is None and not self.radius_m:
             raise ValueError("needs size_m or radius_m")
+        if self.keep == "inside":
+            self._check_room("the zone", self.radius_m + min(self.size_m or [0.0]) / 2)
         return self
 
     def level(self, scene: Scene) -> Level:

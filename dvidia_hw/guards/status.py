@@ -19,6 +19,7 @@ Sensor = Literal["position", "current", "wrench", "tcp_pose"]
 class Stale(Guard):
     """No new stamp for `timeout_s`."""
 
+    on_silence = True
     signal: Sensor | Literal["gripper_position"] = "position"
     timeout_s: Positive
 

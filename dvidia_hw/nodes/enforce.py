@@ -91,6 +91,8 @@ def enforce(
             enforcer.update(chunk, listener.now_s())
             brakes.poll(hurried=enforcer.state == "latched")
             text = ": ".join(filter(None, (enforcer.state, enforcer.cause)))
+            if enforcer.state == "armed" and (idle := enforcer.idle_guards()):
+                text += f", but with no commands for {', '.join(idle)} to judge"
             if text != told or now_s >= beat_s + HEARTBEAT_S:
                 status = wire.status(_LEVELS[enforcer.state], "dvidia: enforcer", text, robot)
                 outlet.publish(HEARTBEAT, wire.diagnostics(time.time(), [status]))

@@ -16,6 +16,7 @@ from dvidia_hw.nodes.session import NEVER_SPUN, message_class, published_types
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces.receipts import Sequence, SteadyArrivals
+from dvidia_hw.traces.targets import IN_FLIGHT_S
 from dvidia_hw.traces.trace import Signal
 
 DEPTH = 2000  # four seconds at the driver's rate
@@ -89,13 +90,18 @@ class Listener:
         """On the clock of the arrival times."""
         return self._arrivals.of([time.time_ns()])[0] / 1e9
 
+    def close(self) -> None:
+        for subscription in self._subscriptions.values():
+            self._node.destroy_subscription(subscription.handle)
+        self._subscriptions.clear()
+
     def take(self) -> Iterator[Batch]:
         for name, (topic, subscription, sequence) in self._subscriptions.items():
             if taken := _drain(subscription):
                 self.lost[name] += sequence.missed(
                     i["publication_sequence_number"] for _, i in taken
                 )
-                arrivals_ns = self._arrivals.of([i["received_timestamp"] for _, i in taken])
+                arrivals_ns = self._arrivals.of([_time_ns(topic, info) for _, info in taken])
                 yield Batch(
                     name, topic, [(m[0], ns) for m, ns in zip(taken, arrivals_ns, strict=True)]
                 )
@@ -154,6 +160,13 @@ def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
     with subscription.handle:
         take, kind = subscription.handle.take_message, subscription.msg_type
         return list(iter(lambda: take(kind, True), None))
+
+
+def _time_ns(topic: Topic, info: dict[str, Any]) -> int:
+    """For a message with no stamp, when it was sent, if plausible: all listeners agree on that."""
+    sent_ns, received_ns = info["source_timestamp"], info["received_timestamp"]
+    recent = 0 <= received_ns - sent_ns < 1e9 * IN_FLIGHT_S
+    return int(sent_ns if recent and topic in graph.UNSTAMPED else received_ns)
 
 
 @cache

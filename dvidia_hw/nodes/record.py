@@ -1,6 +1,7 @@
 """The node behind `dvidia record`."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +17,41 @@ from dvidia_hw.robot import graph
 from dvidia_hw.traces.wire import jazzy_types
 
 SAVE_S = 0.5
-_TOPICS = (*graph.MEASURED, *graph.MODES, graph.IO_STATES, graph.DESCRIPTION)
+_TOPICS = (*graph.MEASURED, *graph.MODES, graph.IO_STATES, graph.DESCRIPTION, graph.IMU)
+_SILENCE = InputError("record", "heard no joint states", "start the robot, or check --robot")
+
+
+class Recording:
+    """One bag, which is open until `close`."""
+
+    def __init__(
+        self, node: Any, path: Path, robot: str, about: dict[str, str], others: Sequence[str] = ()
+    ) -> None:
+        has_tf = graph.TF.under("/") in others
+        named = {graph.TF_STATIC: graph.TF_STATIC.under("/")} if has_tf else {}
+        self.recorder = Recorder(path, robot, about, _definition)
+        self._listener = Listener(node, robot, _TOPICS, commands=True, named=named, others=others)
+        self._path, self._saved_s, self.recorder.lost = path, 0.0, self._listener.lost
+
+    def turn(self, *, last: bool = False) -> None:
+        """Call it every tick."""
+        try:
+            for batch in self._listener.take():
+                self.recorder.add(*batch)
+            if last or time.monotonic() >= self._saved_s + SAVE_S:
+                self._saved_s = time.monotonic()
+                self.recorder.save(last=last)
+        except OSError as error:
+            cause = f"cannot be written further ({error.strerror})"
+            raise InputError(self._path, cause, "what it holds so far can be read") from None
+
+    def close(self) -> None:
+        self.turn(last=True)
+        self._listener.close()
+        if not self.recorder.samples:
+            self._path.unlink()
+            sidecar_of(self._path).unlink()
+            raise _SILENCE
 
 
 def record(
@@ -29,43 +64,24 @@ def record(
     duration_s: float,
 ) -> dict[str, Any]:
     """Until Ctrl-C. Returns the sidecar."""
-    silence = InputError("record", "heard no joint states", "start the robot, or check --robot")
     with ros_session("dvidia_record", duration_s, parameters=True) as session:
         if (robot := robot or session.wait_for_robot()) is None:
-            raise silence
+            raise _SILENCE
         declare_settings(
             session.node,
             robot=(robot, "The namespace that is recorded."),
             out=(str(path), "The bag."),
             source_group=(source_group, "The group of recordings that this one belongs to."),
         )
-        named = (
-            {graph.TF_STATIC: graph.TF_STATIC.under("/")} if graph.TF.under("/") in others else {}
-        )
-        listener = Listener(session.node, robot, _TOPICS, commands=True, named=named, others=others)
         settings = ControllerSettings(session.node)
-        recorder = Recorder(path, robot, source_group, _definition)
-        recorder.lost, recorder.parameters, saved_s = listener.lost, settings.found, 0.0
+        recording = Recording(session.node, path, robot, {"source_group": source_group}, others)
+        recording.recorder.parameters = settings.found
         say(f"Recording {robot} to {path}. Ctrl-C ends it.")
-        try:
-            for now_s in session.ticks():
-                for batch in listener.take():
-                    recorder.add(*batch)
-                if now_s >= saved_s + SAVE_S:
-                    saved_s = now_s
-                    recorder.save()
-                    settings.ask()
-            for batch in listener.take():
-                recorder.add(*batch)
-            recorder.save(last=True)
-        except OSError as error:
-            cause = f"cannot be written further ({error.strerror})"
-            raise InputError(path, cause, "what it holds so far can be read") from None
-    if not recorder.samples:
-        path.unlink()
-        sidecar_of(path).unlink()
-        raise silence
-    return recorder.sidecar(complete=True)
+        for _ in session.ticks():
+            recording.turn()
+            settings.ask()
+        recording.close()
+    return recording.recorder.sidecar(complete=True)
 
 
 def _definition(type_name: str) -> str:

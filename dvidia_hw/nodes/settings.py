@@ -1,5 +1,6 @@
 """Reading the controllers' parameters, without waiting for them."""
 
+import time
 from functools import partial
 from importlib import import_module
 from math import isfinite
@@ -8,6 +9,7 @@ from typing import Any
 from rclpy.parameter import parameter_value_to_python
 
 _services = import_module("rcl_interfaces.srv")
+_AGAIN_S = 0.5
 _UNWANTED = ("qos_overrides.", "robot_description", "diagnostics.", "start_type_description")
 
 
@@ -15,12 +17,15 @@ class ControllerSettings:
     """`found` fills as the node is spun: each controller's and the manager's, by name."""
 
     def __init__(self, node: Any) -> None:
-        self._node = node
+        self._node, self._asked_s = node, 0.0
         self._clients: dict[str, tuple[Any, Any]] = {}
         self.found: dict[str, dict[str, Any]] = {}
 
     def ask(self) -> None:
-        """Of those that have not answered."""
+        """Of those that have not answered, and not too often."""
+        if time.monotonic() < self._asked_s + _AGAIN_S:
+            return
+        self._asked_s = time.monotonic()
         for name, namespace in self._node.get_node_names_and_namespaces():
             path = f"{namespace.rstrip('/')}/{name}"
             if name.endswith(("_controller", "controller_manager")) and path not in self._clients:

@@ -36,6 +36,7 @@ INTERFACE_NAMES = Topic(
 INTERFACE_VALUES = Topic(
     "controller_manager/introspection_data/values", "pal_statistics_msgs/msg/StatisticsValues"
 )
+IMU = Topic("imu/data", "sensor_msgs/msg/Imu")  # as IMU drivers name it
 # In no namespace.
 TF = Topic("tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = Topic("tf_static", TF.type)

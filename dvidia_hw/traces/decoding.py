@@ -25,8 +25,8 @@ Row = tuple[float, float, Any]  # stamp, arrival time and values
 SAME_CLOCK_S = 0.05
 
 _ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
-# Their drivers publish NaN until the device has answered.
-_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION, *STATUS)
+# Their drivers publish NaN until the device has answered, or while a marker is hidden.
+_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION, Signal.TCP_POSE, Signal.GYRO, *STATUS)
 _MOST_WAITING = 2000
 _RESTAMPED = Notice(
     "commands_restamped",
@@ -148,14 +148,14 @@ class Decoder:
         finite = np.isfinite(values)
         if signal not in _ESSENTIAL and not finite.any():
             return None  # ros2_control's way to say that an interface does not exist.
+        if signal is Signal.TCP_POSE:
+            finite[:, 3:] &= np.linalg.norm(values[:, 3:], axis=1, keepdims=True) > 0.5
         if signal in _MAY_BE_ABSENT and not finite.all():
             warnings.append(
                 Notice("not_a_number", f"Samples of {signal} that are NaN were left out.")
             )
             kept = [row for row, whole in zip(rows, finite.all(axis=1), strict=True) if whole]
             return self._channel(signal, kept, warnings) if kept else None
-        if signal is Signal.TCP_POSE:
-            finite[:, 3:] &= np.linalg.norm(values[:, 3:], axis=1, keepdims=True) > 0.5
         if len(bad := np.argwhere(~finite)):
             row, column = bad[0]
             raise InputError(

@@ -77,6 +77,20 @@ def _wrench(time_s: float, row: Row, frame_prefix: str) -> Any:
     return wire.wrench(time_s, frame_prefix + frame, values)
 
 
+def _imu(time_s: float, row: Row, frame_prefix: str) -> Any:
+    unknown = np.r_[-1.0, np.zeros(8)]  # how the message says that a part is absent
+    return wire.message(
+        graph.IMU.type,
+        header=wire.header(time_s, f"{frame_prefix}imu"),
+        orientation=wire.vector((0, 0, 0, 1), "geometry_msgs/msg/Quaternion"),
+        orientation_covariance=unknown,
+        angular_velocity=wire.vector(row[Signal.GYRO].tolist()),
+        angular_velocity_covariance=np.zeros(9),
+        linear_acceleration=wire.vector((0, 0, 0)),
+        linear_acceleration_covariance=unknown,
+    )
+
+
 class _Stream(NamedTuple):
     topic: Topic
     build: Callable[[float, Row, str], Any]
@@ -94,6 +108,7 @@ _STREAMS = (
     _Stream(graph.TCP_POSE, _tcp_pose, (Signal.TCP_POSE,)),
     _Stream(graph.WRENCH, _wrench, (Signal.WRENCH,)),
     _Stream(graph.RTDE_WRENCH, _wrench, (Signal.RTDE_WRENCH,)),
+    _Stream(graph.IMU, _imu, (Signal.GYRO,)),
 )
 
 

@@ -63,6 +63,9 @@ class FieldReader:
         elif topic in (graph.WRENCH, graph.RTDE_WRENCH):
             f, t = message.wrench.force, message.wrench.torque
             yield self._wrench_kind(topic, message.header.frame_id), (f.x, f.y, f.z, t.x, t.y, t.z)
+        elif topic == graph.IMU:
+            rate = message.angular_velocity
+            yield Signal.GYRO, (rate.x, rate.y, rate.z)
         elif topic == graph.GRIPPER_REQUESTS:
             yield Signal.GRIPPER_REQUEST, self._request(message)
         elif topic == graph.CONTROLLER_STATE:

@@ -63,7 +63,7 @@ def provenance(trace: Trace) -> Provenance:
         roughness_a = np.median(abs(np.diff(current.values, 2, axis=0)), axis=0)
         if np.median(roughness_a) > CURRENT_NOISE_A:
             return "physical"
-    return "simulated" if _copied(trace) else "unknown"
+    return "simulated" if is_copied(trace) else "unknown"
 
 
 def fit_tool(trace: Trace, arm: Arm) -> ToolFit | None:
@@ -96,7 +96,7 @@ def notices(trace: Trace, arm: Arm) -> list[Notice]:
         found.append(Notice("no_commands", "It holds no commands, so it cannot be replayed."))
     elif not (level.is_held or np.array_equal(trace[level].time_s, _lead(trace).time_s)):
         found += _timing(trace[level], "commands")
-    if _copied(trace):
+    if is_copied(trace):
         message = (
             "Its positions and targets are copies of each other, as in URSim, mock hardware or "
             "freedrive, so it says nothing about tracking."
@@ -130,7 +130,7 @@ def _timing(channel: Channel, what: str) -> list[Notice]:
     return found
 
 
-def _copied(trace: Trace) -> bool:
+def is_copied(trace: Trace) -> bool:
     """Whether positions equal targets, give or take two samples, wherever the arm moves."""
     if Signal.POSITION not in trace or (level := command_level(trace)) is None:
         return False

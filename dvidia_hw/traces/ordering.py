@@ -13,7 +13,8 @@ from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.interpolation import GAP_PERIODS
 from dvidia_hw.traces.trace import Channel, Notice
 
-JUMP_S = 0.1  # A smaller step passes for a gap, or for messages out of order.
+JUMP_S = 0.1  # A smaller step forward passes for a gap.
+_JITTER_S = 0.005
 _WITNESSES = 3  # samples that must stay on the new clock
 _REMEMBERED = 128
 _REAL_TIME = 1.2  # Stamps that outrun their arrivals by more come from a simulation or a backlog.
@@ -77,7 +78,8 @@ class Ordering:
         self._waiting = None
         self._remember(rows)
         offset_s = sum(self._jumps[n].size_s for n in self._undone)
-        leaps = np.flatnonzero(abs(np.diff(rows.time_s)) > JUMP_S) + 1
+        steps_s = np.diff(rows.time_s)
+        leaps = np.flatnonzero((steps_s > JUMP_S) | (steps_s < -_JITTER_S)) + 1
         leaps = leaps[leaps >= first] if not self._held else leaps[:0]
         if not len(leaps) and len(self._undone) == len(self._jumps):
             return replace(rows[first:], time_s=rows.time_s[first:] - offset_s)
@@ -88,15 +90,21 @@ class Ordering:
         least_s = max(JUMP_S, GAP_PERIODS * period_s)
         for i in leaps.tolist():
             step_s = mended.time_s[i] - mended.time_s[i - 1]
-            if abs(step_s) <= least_s or not kept[i - 1 : i + 1].all():
+            counts = abs(step_s) > least_s or _is_taken(mended.time_s[: i + 1], period_s)
+            if not (counts and kept[i - 1 : i + 1].all()):
                 continue
-            known = (n for n, jump in enumerate(self._jumps) if abs(step_s - jump.size_s) < least_s)
+            near_s = min(least_s, abs(step_s) / 2 + period_s)
+            known = (n for n, jump in enumerate(self._jumps) if abs(step_s - jump.size_s) < near_s)
             if (n := next((n for n in known if n not in self._undone), None)) is not None:
                 self._undo(n, mended, i)
                 continue
             elapsed_s = _elapsed_s(mended[max(i - _REMEMBERED, 0) : i + 1], period_s)
             following_s = mended.time_s[i + 1 : i + 1 + _WITNESSES] - mended.time_s[i - 1]
-            if len(back := np.flatnonzero(following_s / step_s < 0.5)):
+            if len(
+                back := np.flatnonzero(
+                    np.diff(following_s, prepend=step_s) / step_s < -0.5 - period_s / abs(step_s)
+                )
+            ):
                 kept[i : i + 1 + back[0]] = False  # Strays: the stream goes on where it was.
                 self.flaws["reordered"] += 1 + int(back[0])
             elif elapsed_s is not None and len(following_s) < _WITNESSES:
@@ -133,6 +141,13 @@ class Ordering:
 def _period_s(time_s: Floats) -> float:
     period_s = Channel(time_s, time_s).period_s
     return period_s if period_s and len(time_s) > _WITNESSES else 0.0
+
+
+def _is_taken(time_s: Floats, period_s: float) -> bool:
+    """Whether the last stamp falls among earlier ones. A sample that is only late fills a hole."""
+    before_s = time_s[-_REMEMBERED:-1]
+    overlapped = np.sum(before_s > time_s[-1])
+    return bool(overlapped > 1 and abs(before_s - time_s[-1]).min() < 0.6 * period_s)
 
 
 def _elapsed_s(rows: Channel, period_s: float) -> float | None:

@@ -43,6 +43,7 @@ class Signal(StrEnum):
     RTDE_WRENCH = "rtde_wrench", "N, N·m", _WRENCH  # in the axes of `base`
     GRIPPER_POSITION = "gripper_position", "rad", ("knuckle",)
     GRIPPER_REQUEST = "gripper_request", "rad, m/s, N", ("position", "speed", "force")
+    GYRO = "gyro", "rad/s", ("x", "y", "z")  # of an IMU on the tool, in its own axes
     TEMPERATURE = "temperature", "°C"
     SAFETY_MODE = "safety_mode", "code", ("mode",)
     DIGITAL_INPUTS = "digital_inputs", "bits", ("bits",)
@@ -162,6 +163,11 @@ class Trace:
         channels = self.channels.items()
         first = {s: max(np.searchsorted(c.time_s, start_s) - 1, 0) for s, c in channels}
         return replace(self, channels={s: c[first[s] :] for s, c in channels})
+
+    def tail(self, duration_s: float) -> "Trace":
+        """`since`, for each channel by its own newest stamp: their clocks may differ."""
+        parts = (self.only(s).since(c.time_s[-1] - duration_s) for s, c in self.channels.items())
+        return replace(self, channels={s: c for part in parts for s, c in part.channels.items()})
 
     @staticmethod
     def join(chunks: Sequence["Trace"]) -> "Trace":

@@ -10,6 +10,7 @@ from dvidia_sim.kernel.tables import MOST_POINTS, look_up
 
 class Harness(Record):
     enabled: bool
+    bias_nm: float
     spring_nm_rad: float
     rest_rad: float
     points: int
@@ -33,7 +34,7 @@ def elastic_nm(harness: Harness, q_rad: float) -> tuple[float, float]:
     """The torque that it takes to hold the link at `q_rad`, and its slope."""
     torque_nm, slope = look_up(harness.table_rad, harness.table_nm, harness.points, q_rad)
     spring_nm = harness.spring_nm_rad * (q_rad - harness.rest_rad)
-    return torque_nm + spring_nm, slope + harness.spring_nm_rad
+    return harness.bias_nm + torque_nm + spring_nm, slope + harness.spring_nm_rad
 
 
 @compiled

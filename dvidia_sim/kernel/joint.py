@@ -12,6 +12,7 @@ from dvidia_sim.kernel.friction import Friction, friction_limit_nm
 from dvidia_sim.kernel.gear import Gear, GearState, gear_law
 from dvidia_sim.kernel.harness import Harness, HarnessState, harness_law
 from dvidia_sim.kernel.heat import Heat, HeatState, torque_share, viscosity, warm, within_bus_a
+from dvidia_sim.kernel.ripple import Ripple, ripple_at
 from dvidia_sim.kernel.servo import Servo, ServoState
 from dvidia_sim.kernel.servoj import Servoj, Target
 
@@ -26,6 +27,7 @@ class Joint(Record):
     friction: Friction
     heat: Heat
     harness: Harness
+    ripple: Ripple
     servo: Servo
     servoj: Servoj
 
@@ -35,6 +37,7 @@ class JointState(Record):
     rotor_rad_s: float
     current_a: float
     saturated: bool
+    ripple_nm: float
     target: Target
     servo: ServoState
     gear: GearState
@@ -66,6 +69,11 @@ def torque_nm_a(joint: Joint, state: JointState) -> float:
 
 
 @compiled
+def _motor_nm(joint: Joint, state: JointState) -> float:
+    return torque_nm_a(joint, state) * state.current_a + state.ripple_nm
+
+
+@compiled
 def regulate_current(joint: Joint, state: JointState, wanted_a: float) -> None:
     back_emf_v = torque_nm_a(joint, state) * state.rotor_rad_s
     possible_a = within_bus_a(joint.heat, state.heat, wanted_a, back_emf_v)
@@ -82,7 +90,7 @@ def prepare_joint(joint: Joint, state: JointState, link_rad: float, braked: bool
     )
 
     J, link_kgm2 = joint.rotor_inertia_kgm2, state.link_kgm2
-    motor_nm = torque_nm_a(joint, state) * state.current_a
+    motor_nm = _motor_nm(joint, state)
     # How each side would accelerate with no gear, if its other loads stay as they last were.
     unloaded_rad_s2 = state.link_rad_s2 - state.gear_nm / link_kgm2
     rotor_1_kgm2 = 0.0 if state.stuck else 1 / J
@@ -116,7 +124,7 @@ def _eliminate_rotor(joint: Joint, state: JointState, h: float) -> None:
     if state.stuck:
         state.free_rad_s2, state.coupling = -state.rotor_rad_s / h, 0.0
     else:
-        net_nm = torque_nm_a(joint, state) * state.current_a - state.friction_nm - state.law_nm
+        net_nm = _motor_nm(joint, state) - state.friction_nm - state.law_nm
         kgm2 = joint.rotor_inertia_kgm2 + state.law_kgm2
         state.free_rad_s2, state.coupling = net_nm / kgm2, state.law_kgm2 / kgm2
     state.applied_nm = state.law_nm + state.law_kgm2 * state.free_rad_s2
@@ -153,4 +161,5 @@ def advance_rotor(joint: Joint, state: JointState, link_rad_s: float, h: float) 
     state.gear_nm = state.applied_nm - state.armature_kgm2 * state.link_rad_s2
     state.rotor_rad_s += h * (state.free_rad_s2 + state.coupling * state.link_rad_s2)
     state.rotor_rad += h * state.rotor_rad_s
+    state.servo.ripple_rad, state.ripple_nm = ripple_at(joint.ripple, state.rotor_rad)
     warm(joint.heat, state.heat, state.current_a, abs(state.friction_nm * state.rotor_rad_s), h)

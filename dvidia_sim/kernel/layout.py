@@ -63,6 +63,7 @@ class Reading(Record):
     velocity_rad_s: Annotated[Floats, N]
     current_a: Annotated[Floats, N]
     wrench: Annotated[Floats, N]
+    gyro_rad_s: Annotated[Floats, 3]  # of an ideal IMU, in the axes of tool0
     temperature_c: Annotated[Floats, N]
     # These hold through the step, so that it can be read at any time in between.
     acceleration_rad_s2: Annotated[Floats, N]

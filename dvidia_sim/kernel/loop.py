@@ -136,5 +136,7 @@ def _measure(
             state.wrist.zero[j] = state.sensors[WRENCH + j].filtered
         reading.wrench[j] -= state.wrist.zero[j]
     state.wrist.zeroing = False
+    for axis in range(3):
+        reading.gyro_rad_s[axis] = plant.sensordata[N + axis]
     move_to_tcp(parameters.wrist, reading.wrench)
     reading.gripper = state.gripper.status

@@ -31,6 +31,7 @@ class ServoState(Record):
     integral_nm: float
     lean: float  # the last direction of travel, fading towards zero at rest
     windup_rad: float  # as the two encoders have lately seen it
+    ripple_rad: float
     # How much of the friction is made up for under torque control.
     coulomb_share: float
     viscous_share: float
@@ -39,7 +40,7 @@ class ServoState(Record):
 @compiled
 def encoder_rad(servo: Servo, state: ServoState, rotor_rad: float, link_rad: float) -> float:
     """The position that the joint controls and reports."""
-    return link_rad if servo.encoder == LINK else rotor_rad - state.windup_rad
+    return state.ripple_rad + (link_rad if servo.encoder == LINK else rotor_rad - state.windup_rad)
 
 
 @compiled

@@ -11,6 +11,7 @@ from dvidia_sim.kernel.joint import torque_nm_a
 from dvidia_sim.kernel.layout import Parameters, State
 from dvidia_sim.kernel.mujoco_api import Physics, inverse_dynamics
 from dvidia_sim.kernel.rigid_arm import N, newton_euler
+from dvidia_sim.kernel.ripple import ripple_at
 from dvidia_sim.kernel.servo import BOTH, MOTOR, feedforward_nm
 
 UNLOADED_NM = 1e-6  # Under less, a link starts in the middle of its backlash.
@@ -32,6 +33,7 @@ def settle(plant: Physics, parameter_array: Any, state_array: Any) -> None:
         inverse_dynamics(plant)
         for j in range(N):
             joint, own, q_rad = parameters.joints[j], state.joints[j], state.known.links[j].q_rad
+            q_rad -= own.servo.ripple_rad
             own.gear_nm = plant.qfrc_inverse[j]
             if joint.harness.enabled:
                 own.gear_nm += elastic_nm(joint.harness, plant.qpos[j])[0]
@@ -44,6 +46,7 @@ def settle(plant: Physics, parameter_array: Any, state_array: Any) -> None:
             own.rotor_rad = q_rad if joint.servo.encoder == MOTOR else q_rad + windup_rad
             own.servo.windup_rad = windup_rad if joint.servo.encoder == BOTH else 0.0
             own.gear.engaged_rad = engaged_rad(joint.gear, own.gear, windup_rad)
+            own.servo.ripple_rad, own.ripple_nm = ripple_at(joint.ripple, own.rotor_rad)
 
     for j in range(N):
         joint, own, link_nm = parameters.joints[j], state.joints[j], state.known.links[j].torque_nm
@@ -52,5 +55,5 @@ def settle(plant: Physics, parameter_array: Any, state_array: Any) -> None:
         start_c = joint.heat.start_c if joint.heat.enabled else DATASHEET_C
         own.heat.winding_c = own.heat.housing_c = start_c
         model_nm = feedforward_nm(joint.servo, own.servo, link_nm, plant.qvel[j], plant.qacc[j])
-        own.current_a = (model_nm - link_nm + own.gear_nm) / torque_nm_a(joint, own)
+        own.current_a = (model_nm - link_nm + own.gear_nm - own.ripple_nm) / torque_nm_a(joint, own)
         own.servo.integral_nm = own.current_a * joint.servo.torque_nm_a - model_nm

@@ -31,7 +31,8 @@ def plant_spec(
     tool0 = spec.body(LINKS[-1]).add_body(name="tool0")
     tool0.add_site(name="tool0", group=4)
     tool0.add_site(name="tcp", group=4, **placed(profile.tool0_T_tcp))
-    for kind in (mujoco.mjtSensor.mjSENS_FORCE, mujoco.mjtSensor.mjSENS_TORQUE):
+    sensor = mujoco.mjtSensor
+    for kind in (sensor.mjSENS_FORCE, sensor.mjSENS_TORQUE, sensor.mjSENS_GYRO):
         name = kind.name.replace("mjSENS", "wrist").lower()
         spec.add_sensor(name=name, type=kind, objtype=mujoco.mjtObj.mjOBJ_SITE, objname="tool0")
     for name, load in (("tool", profile.tool), ("payload", profile.payload)):
@@ -46,7 +47,7 @@ def plant_spec(
             if "pad" not in geom.name:  # Or the fingers would close through each other.
                 geom.contype = geom.conaffinity = 0
     if scene is not None:
-        add_scene(spec, scene)
+        add_scene(spec, scene, profile.collision)
     return spec
 
 

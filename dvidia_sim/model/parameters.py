@@ -80,6 +80,7 @@ def _fill_drive(joints: Any, profile: Profile) -> None:
     joints["current_response"] = _response(profile.servo.current_lag_s, profile.step_s)
     _copy_namesakes(joints["friction"], profile.friction)
     _copy_namesakes(joints["heat"], profile.heat)
+    _copy_namesakes(joints["ripple"], profile.ripple)
 
 
 def _fill_gear(gear: Any, profile: Profile) -> None:

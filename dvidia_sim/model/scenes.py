@@ -7,8 +7,10 @@ import mujoco
 from dvidia_hw.errors import InputError
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
 from dvidia_sim.model.specs import attach
+from dvidia_sim.profile.schema import Collision
 
 PREFIX = "scene/"
+_PRIORITY = 10  # Above the pads', so that MuJoCo takes the scene's values and mixes nothing.
 _BUNDLED = Path(__file__).parent / "scenes"
 
 
@@ -16,7 +18,7 @@ def bundled_scenes() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.xml"))
 
 
-def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
+def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collision) -> None:
     path = Path(name_or_path).expanduser()
     if str(name_or_path) in bundled_scenes():
         path = _BUNDLED / f"{name_or_path}.xml"
@@ -32,9 +34,17 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path) -> None:
             scene.delete(key)
         for geom in scene.geoms:
             geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
+            _as_measured(geom, collision)
         attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame())
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
         raise InputError(
             path, cause, "correct it, and save it as UTF-8 with the ending .xml, in lower case"
         ) from None
+
+
+def _as_measured(geom: mujoco.MjsGeom, collision: Collision) -> None:
+    if collision.scene_friction is not None:
+        geom.priority, geom.friction[0] = _PRIORITY, collision.scene_friction
+    if collision.scene_time_s is not None:
+        geom.priority, geom.solref = _PRIORITY, (collision.scene_time_s, 1.0)

@@ -1,4 +1,4 @@
-"""What only a twin can be asked: to pause, step, reset, or be pushed."""
+"""What only a twin can be asked: to pause, step, reset, be clamped or be pushed."""
 
 import json
 import math
@@ -21,6 +21,7 @@ PUSH_SHARE, PUSH_LEVER_M = 0.5, 0.1
 def offer_controls(node: Any, cell: Cell) -> None:
     actions: dict[str, Callable[[Cell], str | None]] = {"reset": _reset, "statistics": _statistics}
     actions |= {name: partial(_clock, name) for name in ("pause", "resume", "step")}
+    actions |= {"lock": partial(_lock, True), "unlock": partial(_lock, False)}
     trigger = import_module("std_srvs.srv").Trigger
     for name, action in actions.items():
         node.create_service(trigger, f"~/{name}", partial(_answer, partial(action, cell)))
@@ -39,6 +40,11 @@ def _answer(action: Callable[[], str | None], _: Any, response: Any) -> Any:
 def _clock(name: str, cell: Cell) -> None:
     with cell.lock:
         getattr(cell.clock, name)()
+
+
+def _lock(locked: bool, cell: Cell) -> None:
+    with cell.lock:
+        cell.box.twin.lock_links(locked)
 
 
 def _reset(cell: Cell) -> str | None:

@@ -21,6 +21,8 @@ def _rising(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float
 
 Delay = Annotated[NonNegative, Field(le=0.1)]
 Play = Annotated[NonNegative, Field(le=0.05)]  # Bounded to catch arcminutes and degrees.
+Cycles = Annotated[Positive, Field(le=2500)]
+Wobble = Annotated[Number, Field(ge=-0.002, le=0.002)]
 Celsius = Annotated[Number, Field(ge=-40, le=150)]
 Curve = Annotated[
     tuple[tuple[Number, Number], ...],
@@ -88,6 +90,25 @@ class Friction(Effect):
     viscous_exponent: PerJoint[Annotated[Fraction, Field(ge=0.1)]]
 
 
+class Ripple(Effect):
+    """Sinusoids of the rotor's angle, with so many cycles in a turn of the joint."""
+
+    gear_cycles: PerJoint[Cycles]
+    gear_cos_rad: PerJoint[Wobble]
+    gear_sin_rad: PerJoint[Wobble]
+    gear_cos_nm: PerJoint[Number]
+    gear_sin_nm: PerJoint[Number]
+    motor_cycles: PerJoint[Cycles]
+    motor_cos_nm: PerJoint[Number]
+    motor_sin_nm: PerJoint[Number]
+
+    @model_validator(mode="after")
+    def _position_rises(self) -> Self:
+        if np.max(np.hypot(self.gear_cos_rad, self.gear_sin_rad) * self.gear_cycles) > 0.5:
+            raise ValueError("the gear's error times its cycles must not exceed 0.5")
+        return self
+
+
 class Heat(Effect):
     """Resistance, torque per ampere and friction are the profile's at 25 °C."""
 
@@ -105,8 +126,9 @@ class Heat(Effect):
 
 
 class Harness(Effect):
-    """The torque that it takes to hold the link is the spring's plus the table's."""
+    """The torque that it takes to hold the link is the bias, the spring's and the table's."""
 
+    bias_nm: PerJoint[Number]
     spring_nm_rad: PerJoint[NonNegative]
     rest_rad: PerJoint[Number]
     table: PerJoint[Curve | None]  # of angle and torque

@@ -73,7 +73,7 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> 
             raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
         if entries is None and isinstance(base.get(section), Mapping):
             continue  # A heading whose lines are all commented out.
-        if not isinstance(entries, Mapping):
+        if section == "fit" or not isinstance(entries, Mapping):
             merged[section] = entries
             continue
         inherited = base.get(section)

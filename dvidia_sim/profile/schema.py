@@ -31,10 +31,12 @@ from dvidia_sim.profile.drive import (
     Heat,
     Hysteresis,
     Motor,
+    Ripple,
     Servo,
     Servoj,
     Stiffness,
 )
+from dvidia_sim.profile.fit import Fit
 
 SCHEMA = "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
@@ -50,6 +52,8 @@ class Origin(Section):
 
     origin: Literal["datasheet", "fitted", "assumed"] = "assumed"
     source: str | None = None
+    # Of a fit, 95 %, for each number of the value. None where that one was not identified.
+    interval: tuple[tuple[Number, Number] | None, ...] | None = None
 
 
 class Mount(Section):
@@ -127,6 +131,13 @@ class Gripper(Effect):
         return np.asarray(np.interp(knuckle_count(knuckle_rad), counts, gap_m))
 
 
+class Collision(Effect):
+    """Where these are given, they replace the scene's own in all its contacts."""
+
+    scene_friction: Annotated[Positive, Field(le=5)] | None
+    scene_time_s: Annotated[Number, Field(ge=0.002, le=0.2)] | None  # MuJoCo's solref
+
+
 class Safety(Effect):
     """What makes the controller stop protectively. A replay has no such stops."""
 
@@ -145,12 +156,13 @@ class Profile(Section):
     tool: Tool
     payload: Load
     gripper: Gripper
-    collision: Effect
+    collision: Collision
     motor: Motor
     stiffness: Stiffness
     hysteresis: Hysteresis
     backlash: Backlash
     friction: Friction
+    ripple: Ripple
     heat: Heat
     harness: Harness
     servo: Servo
@@ -161,6 +173,7 @@ class Profile(Section):
     wrench_sensor: Sensor
     safety: Safety
     origins: dict[str, Origin]  # by `section.key`
+    fit: Fit | None = None
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:

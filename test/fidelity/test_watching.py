@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from dvidia_fidelity import score
 from dvidia_fidelity.live import messages
 from dvidia_fidelity.live.diagnosing import diagnose
 from dvidia_fidelity.live.estimating import Window
@@ -160,3 +161,15 @@ def test_thresholds_are_read_bare_or_as_ros_parameters(tmp_path):
     path.write_text("position: 1")
     with pytest.raises(InputError, match="did you mean position_rad"):
         load_thresholds(path)
+
+
+@pytest.mark.parametrize("delay_s", [0.005, 0.04])
+def test_a_trackers_latency_is_no_frame_offset_and_no_other_arm(sides, ur5e, delay_s):
+    sim = sides[1].only(Signal.POSITION, Signal.TCP_POSE)
+    late = replace(sim[Signal.TCP_POSE], time_s=sim[Signal.TCP_POSE].time_s + delay_s)
+    frames = score(replace(sim, channels={**sim.channels, Signal.TCP_POSE: late}), ur5e, sim).data[
+        "frames"
+    ]
+    assert [cause["code"] for cause in frames["causes"]] == ["pose_delay"]
+    assert frames["pose_delay_s"] == pytest.approx(delay_s, abs=1e-4)
+    assert np.abs(frames["base"]["xyz_m"]).max() < 1e-4

@@ -212,3 +212,10 @@ def test_a_live_bag_is_whole_after_each_flush_and_a_cut_one_gives_what_it_can(tm
     )
     with pytest.raises(InputError, match="name a new file"):
         LiveBag(path)
+
+
+def test_a_hidden_marker_costs_only_its_own_poses(tmp_path, messages):
+    seen = of_type(messages, graph.TCP_POSE.type)
+    seen[10].pose.position.x, seen[11].pose.orientation = np.nan, wire.pose(np.zeros(7)).orientation
+    read = read_recording(write_bag(tmp_path / "bag", messages))
+    assert (len(read[Signal.TCP_POSE]), read.warnings[0].code) == (len(seen) - 2, "not_a_number")

@@ -139,6 +139,35 @@ def test_hysteresis_and_debounce_keep_noise_from_chattering():
     assert (names.count("bare") > 20, names.count("wide"), names.count("slow")) == (True, 2, 2)
 
 
+@pytest.mark.parametrize("behind_s", [0.0, 0.25, 30.0])
+def test_a_sensor_on_another_clock_is_judged_on_its_own(behind_s):
+    guards = {
+        "touch": KINDS["contact"](rise_n=15),
+        "spike": KINDS["force"](max_n=200, debounce_s=0.02),
+    }
+    force_n = np.interp(T, [1, 1.5], [0, 100]) + 500 * (np.arange(len(T)) == 1004)
+    wrench, engine = (
+        Channel(T - behind_s, np.outer(force_n, PAN)),
+        Engine(guards, ARM.base_T_tcp, 0.1),
+    )
+    states = cell()[Signal.POSITION]
+    chunks = (
+        {Signal.POSITION: states[i : i + 5], Signal.WRENCH: wrench[i : i + 5]}
+        for i in range(0, len(T), 5)
+    )
+    found = [event for chunk in chunks for event in engine.update(Trace("", chunk))]
+    assert {event.guard for event in found} == {"touch"}
+    assert found[0].time_s == pytest.approx(1.076 - behind_s)
+
+
+def test_joint_states_that_die_for_good_are_stale():
+    dying = Trace.join(
+        [cell().only(Signal.POSITION).where(end_s=1.001), cell().only(Signal.CURRENT)]
+    )
+    events = Engine({"a": KINDS["stale"](timeout_s=0.5)}, ARM.base_T_tcp).update(dying)
+    assert [(event.time_s, event.active) for event in events] == [(1.5, True)]
+
+
 def test_a_guard_without_its_signal_is_named(guards):
     engine = Engine(guards, ARM.base_T_tcp)
     engine.update(cell().without(Signal.TEMPERATURE))
@@ -178,6 +207,13 @@ def test_the_twins_grip_is_lost_only_when_its_block_goes(tmp_path, snatched):
         ("guards: {a: {kind: force, max_nn: 3}}", "did you mean max_n"),
         ("guards: {a: {kind: force, max_n: [1, 2]}}", "three on the TCP's axes"),
         ("guards: {a: {kind: force, max_n: '1,5'}}", "valid number"),
+        ("guards: {a: {kind: force, max_n: }}", "sets no limit"),
+        ("guards: {a: {kind: joint_position, range_rad: {}}}", "sets no limit"),
+        (
+            "guards: {a: {kind: zone, centre_m: [0, 0, 0], radius_m: 1, keep: inside, "
+            "hysteresis: 2}}",
+            "never clear",
+        ),
         ("guards: {a: {kind: force, max_n: 5, hysteresis: 5}}", "could never clear"),
         ("guards: {a: {kind: joint_speed, max_rad_s: {elbow: 1}}}", "unknown joint elbow"),
         ("guards: {a: {kind: joint_speed, max_rad_s: 90}}", "less than or equal to 10"),

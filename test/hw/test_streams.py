@@ -34,7 +34,9 @@ def ordered(channel, edges, jumps=None):
     return Channel.join(parts), ordering.flaws
 
 
-@given(cuts, st.sampled_from([-EPOCH_S + 5, -3.0, -0.3, 0.3, 7200.0]), st.booleans())
+@given(
+    cuts, st.sampled_from([-EPOCH_S + 5, -3.0, -0.3, -0.0813, -0.012, 0.3, 7200.0]), st.booleans()
+)
 def test_a_jump_either_way_is_undone_and_counted(edges, size_s, has_arrivals):
     stamps_s, jumps = TRUE_S + size_s * (np.arange(1000) >= 400), []
     mended, flaws = ordered(ramp(stamps_s, TRUE_S + 3e-4 if has_arrivals else None), edges, jumps)

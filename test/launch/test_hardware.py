@@ -1,7 +1,7 @@
 """hw.launch.py and the files, as far as they can be checked with no robot, RViz or MoveIt."""
 
-import sys
 import subprocess
+import sys
 import time
 import unittest
 from contextlib import closing
@@ -117,7 +117,10 @@ class TestHardwareLaunch(unittest.TestCase):
             wanted = ("robotiq_gripper_controller", "robotiq_activation_controller", SCALED)
             ros.until(lambda: [*map(ros.controllers().get, wanted)] == ["active"] * 3)
             # Only the manager's introspection shows what this plugin is asked.
-            bag, values = harness.FOLDER / "dummy.mcap", "/controller_manager/introspection_data/values"
+            bag, values = (
+                harness.FOLDER / "dummy.mcap",
+                "/controller_manager/introspection_data/values",
+            )
             recorder = subprocess.Popen(["dvidia", "record", "--out", bag])
             self.addCleanup(recorder.kill)
             sidecar = bag.with_suffix(".sidecar.json")
@@ -129,7 +132,11 @@ class TestHardwareLaunch(unittest.TestCase):
             time.sleep(0.2)
             recorder.terminate()
             assert recorder.wait(30) == 0
-            assert read_recording(bag)[Signal.GRIPPER_REQUEST].values[-1].tolist() == [0.5, 0.15, 117.5]
+            assert read_recording(bag)[Signal.GRIPPER_REQUEST].values[-1].tolist() == [
+                0.5,
+                0.15,
+                117.5,
+            ]
             assert '"servoj_gain": "2000"' in sidecar.read_text()
             assert "The description has a gripper, and the profile has none" in hw.log
             for program in (

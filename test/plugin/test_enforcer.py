@@ -185,3 +185,17 @@ def test_only_what_can_move_this_arm_is_stopped():
         "outer",
         "trajectory",
     ]
+
+
+def test_a_pendants_short_moves_are_stopped_and_no_reset_is_taken_in_motion(rig):
+    for rig.door in (1.0, 0.0):
+        rig.run(0.1)
+    rig.run(0.6, lambda _: rig.manager.box.speedj(-0.8 * PAN))
+    assert (rig.manager.box.program, abs(rig.manager.states["position"][0]) < 0.1) == (
+        ProgramState.STOPPED,
+        True,
+    )
+    assert [denial["program_stopped"] for denial in rig.denials()] == [False, True]
+    rig.manager.box.play()
+    rig.run(0.05, lambda _: rig.manager.box.speedj(-0.8 * PAN))
+    assert rig.enforcer.reset(rig.now_s) == "the stop is not complete"

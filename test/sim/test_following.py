@@ -86,6 +86,14 @@ def test_with_no_break_it_is_the_open_loop_replay(robot, ur5e):
     assert followed.about["reseeds"] == []
 
 
+def test_a_forward_command_lapses_when_something_else_moves_the_arm(ur5e):
+    data = score(robot_with({Signal.HELD_SETPOINT: Channel(T, MOVED)[[0, 550]]}), ur5e).data
+    assert data["reseeds"] == [
+        {"time_s": pytest.approx(2.2), "cause": "a move that was not commanded"}
+    ]
+    assert data["pooled"]["position"]["max_abs"] < 1e-5
+
+
 def test_commands_that_leap_are_another_run(ur5e):
     leap = Channel(T, np.where(T[:, None] < 1.5, HOME, HOME + 0.5))
     data = score(Trace("", {Signal.POSITION: leap, Signal.TARGET_POSITION: leap}), ur5e).data

@@ -46,6 +46,8 @@ gripper:
 
 collision:
   enabled: true
+  scene_friction: null
+  scene_time_s: null
 
 hysteresis:
   lost_motion_rad: 0.000436  # 1.5 arcmin
@@ -61,6 +63,17 @@ friction:
   stribeck_exponent: 2
   viscous_exponent: 0.6
 
+ripple:
+  enabled: false
+  gear_cycles: 200  # the teeth of a 101:1 strain wave gear's flexspline
+  gear_cos_rad: 0
+  gear_sin_rad: 0
+  gear_cos_nm: 0
+  gear_sin_nm: 0
+  motor_cycles: 202
+  motor_cos_nm: 0
+  motor_sin_nm: 0
+
 heat:
   start_c: 25
   ambient_c: 25
@@ -75,6 +88,7 @@ heat:
 
 harness:
   enabled: false
+  bias_nm: 0
   spring_nm_rad: 0.3
   rest_rad: 0
   table: null

@@ -1,0 +1,59 @@
+"""dvidia identify"""
+
+from pathlib import Path
+from typing import Annotated
+
+from rich.progress import BarColumn, Progress, TimeElapsedColumn
+from typer import Argument, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import console, say, say_report
+
+
+@options.reads_bags
+def identify(
+    read: options.Reader,
+    recordings: Annotated[
+        list[Path], Argument(metavar="REC...", help="Of one robot, with one tool.")
+    ],
+    robot: Annotated[
+        str,
+        Option(metavar="TYPE", help="A bundled name, or a profile to start from, fitted or not."),
+    ],
+    out: Annotated[Path, Option(metavar="YAML", help="The fitted profile.")],
+    holdout: Annotated[
+        list[Path] | None,
+        Option(metavar="REC", help="Judge the fit on this. Repeatable.", show_default="a fifth"),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="DIR", help="The report's folder.", show_default="OUT_report")
+    ] = None,
+    scene: options.Scene = None,
+    calibration: options.Calibration = None,
+) -> None:
+    """Fit the twin to a robot's recordings."""
+    from dvidia_fidelity.identification import fitting
+    from dvidia_fidelity.identification.summary import report_of
+    from dvidia_fidelity.report.document import check_folder
+    from dvidia_sim.profile.writer import write_profile
+
+    options.check_profile_file(out)
+    check_folder(report := report or out.with_name(f"{out.stem}_report"))
+    start = options.profile_named(robot, calibration=calibration)
+    logs, judges = ([read(path) for path in paths or ()] for paths in (recordings, holdout))
+    columns = ("Fitting", BarColumn(), TimeElapsedColumn())
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1.0)
+        found = fitting.identify(
+            logs,
+            start,
+            holdout=judges,
+            scene=scene,
+            progress=lambda done: bar.update(task, completed=done),
+        )
+    write_profile(found.profile, out)
+    summary = report_of(found, out.stem)
+    say_report(summary.data, summary.write(report))
+    say(f"Profile: {out}", "bold")

@@ -1,0 +1,1 @@
+"""Fitting kinematics and the gripper to tables of measurements."""

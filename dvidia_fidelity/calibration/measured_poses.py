@@ -1,0 +1,55 @@
+"""A table of joint angles, and where an outside reference saw the tool at each."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dvidia_fidelity.calibration.tables import SYNTHETIC, metres
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.files.table import Table, read_table
+from dvidia_hw.traces.plausibility import FARTHEST_RAD
+
+ANGLES = [f"actual_q_{j}" for j in range(6)]
+_QUATERNION, _ROTVEC = [f"q{axis}" for axis in "xyzw"], [f"r{axis}_rad" for axis in "xyz"]
+_KNOWN = re.compile(rf"actual_q_\d|[xyz]_mm?|q[xyzw]|r[xyz]_rad|{SYNTHETIC}")
+
+
+class MeasuredPoses(NamedTuple):
+    q_rad: Floats
+    xyz_m: Floats
+    rotation: Rotation | None
+    table: Table
+
+
+def read_poses(path: Path) -> MeasuredPoses:
+    table = read_table(path, ANGLES[0], lambda names: [*filter(_KNOWN.fullmatch, names)])
+    columns = {**table.columns, **{f"{axis}_m": metres(table, axis) for axis in "xyz"}}
+
+    def block(names: list[str]) -> Floats:
+        for name in names:
+            if (column := columns.get(name)) is None:
+                remedy = "give actual_q_0 to 5, x_m, y_m, z_m, and optionally qx to qw"
+                raise InputError(path, f"has no column {name}", remedy)
+            if np.isnan(column).any():
+                where = (
+                    f"{path}, line {table.line_numbers[np.isnan(column).argmax()]}, column {name}"
+                )
+                raise InputError(where, "is empty", "fill it in or remove that row")
+        return np.transpose([columns[name] for name in names])
+
+    q_rad, xyz_m, rotation = block(ANGLES), block([f"{axis}_m" for axis in "xyz"]), None
+    if abs(q_rad[:, :5]).max() > FARTHEST_RAD:
+        raise InputError(path, "has joint angles beyond two pi", "convert degrees to radians")
+    if np.ptp(xyz_m, axis=0).max() > 10:
+        raise InputError(path, "has positions over 10 m apart", "name millimetres x_mm, y_mm, z_mm")
+    if columns.keys() & _QUATERNION:
+        if abs(np.linalg.norm(block(_QUATERNION), axis=1) - 1).max() > 0.01:
+            raise InputError(path, "has a quaternion whose length is not 1", "correct it")
+        rotation = Rotation.from_quat(block(_QUATERNION))
+    elif columns.keys() & _ROTVEC:
+        rotation = Rotation.from_rotvec(block(_ROTVEC))
+    return MeasuredPoses(q_rad, xyz_m, rotation, table)

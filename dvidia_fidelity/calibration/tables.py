@@ -1,0 +1,28 @@
+"""What the two calibrations' tables have in common."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+
+from dvidia_fidelity.lineage import with_sources
+from dvidia_hw.arrays import Floats
+from dvidia_hw.files.table import Table
+from dvidia_sim.profile.fit import Source
+from dvidia_sim.profile.schema import Profile
+
+SYNTHETIC = "synthetic"
+
+
+def metres(table: Table, name: str) -> Floats | None:
+    """A column named `name_m` or `name_mm`."""
+    for unit, factor in (("m", 1.0), ("mm", 1e-3)):
+        if f"{name}_{unit}" in table.columns:
+            return factor * table.columns[f"{name}_{unit}"]
+    return None
+
+
+def with_table(profile: Profile, path: Path, table: Table) -> Profile:
+    synthetic = bool(np.any(table.columns.get(SYNTHETIC, 0) == 1))
+    digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    return with_sources(profile, [Source(name=path.name, sha256=digest, synthetic=synthetic)])

@@ -1,0 +1,1 @@
+"""Bench experiments: planned inside the limits, and rehearsed in the twin."""

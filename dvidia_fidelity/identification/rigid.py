@@ -1,0 +1,140 @@
+"""A first guess with no rollouts: rigid dynamics and sliding friction, against the current."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+from scipy.optimize import least_squares
+
+from dvidia_fidelity.identification.segments import Segment
+from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot import poses
+from dvidia_hw.traces.trace import Signal
+from dvidia_sim.kernel.heat import DATASHEET_C
+from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.model.assembly import plant_spec
+from dvidia_sim.model.specs import WORLD_T_BASE
+from dvidia_sim.profile.loader import changed
+from dvidia_sim.profile.schema import Profile
+
+SLIDING_RAD_S = 0.03
+_SAMPLES, _LEVER_M = 1500, 0.1
+_INDEPENDENT_S = 0.3  # Samples this far apart are taken to have independent errors.
+_PATHS = (
+    *(GRAVITY, "payload.mass_kg", "payload.com_tool0_m", "harness.bias_nm"),
+    *("motor.motor_torque_nm_a", "motor.motor_inertia_kgm2"),
+    *(f"friction.{key}" for key in ("coulomb_nm", "viscous_nm", "viscous_exponent", "load_share")),
+)
+
+
+def regressors(profile: Profile, motion: Floats) -> Floats:
+    """Joint torques are linear in (1, gravity) and in (1, the payload's mass and first moments).
+
+    `motion` is shaped (time, 3, joint), and the result (time, joint, 4, 5).
+    """
+    point = {"mass_kg": 1.0, "com_tool0_m": [0, 0, 0], "inertia_kgm2": [1e-9] * 3 + [0] * 3}
+    model = plant_spec(changed(profile, payload=point)).compile()
+    data, payload = mujoco.MjData(model), model.body("payload")
+    payload.sameframe = 0  # Its centre is about to move.
+    gravities = poses.rotation_of(WORLD_T_BASE).apply(np.vstack([np.zeros(3), np.eye(3)]))
+    loads = [
+        (0.0, np.zeros(3)),
+        (1.0, np.zeros(3)),
+        *((1.0, _LEVER_M * axis) for axis in np.eye(3)),
+    ]
+    torque_nm = np.empty((len(motion), 4, 5, 6))
+    for load, (payload.mass, payload.ipos) in enumerate(loads):
+        model.body_subtreemass[:] = [model.body_mass[body:].sum() for body in range(model.nbody)]
+        for t, (data.qpos, data.qvel, data.qacc) in enumerate(motion):
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_comPos(model, data)
+            mujoco.mj_comVel(model, data)
+            for axis, model.opt.gravity in enumerate(gravities):
+                mujoco.mj_rne(model, data, 1, torque_nm[t, axis, load])
+    torque_nm[:, 1:] -= torque_nm[:, :1]
+    torque_nm[:, :, 2:] = (torque_nm[:, :, 2:] - torque_nm[:, :, 1:2]) / _LEVER_M
+    torque_nm[:, :, 1] -= torque_nm[:, :, 0]
+    return torque_nm.transpose(0, 3, 1, 2)
+
+
+def gravity_nm(profile: Profile, q_rad: Floats) -> Floats:
+    """What each joint holds at rest."""
+    torques = regressors(profile, np.stack([q_rad, 0 * q_rad, 0 * q_rad], axis=1))
+    moments = profile.payload.mass_kg * np.r_[1, profile.payload.com_tool0_m]
+    return np.asarray(torques @ np.r_[1, moments] @ np.r_[1, profile.mount.gravity_base_m_s2])
+
+
+def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment]) -> Floats:
+    x = np.zeros(len(unknowns.all))
+    usable = [s for s in segments if s.mode is not Mode.CURRENT and Signal.CURRENT in s.signals]
+    if not usable:
+        return x
+    motion, current_a, warmth_k = map(
+        np.concatenate, zip(*(_samples(s, profile) for s in usable), strict=True)
+    )
+    rows = np.flatnonzero(abs(motion[:, 1]).max(axis=1) > SLIDING_RAD_S)
+    if len(rows) < 10:
+        return x
+    moving_s = len(rows) / len(motion) * sum(segment.time_s[-1] for segment in usable)
+    rows = rows[:: len(rows) // _SAMPLES + 1]
+    motion, current_a, warmth_k = motion[rows], current_a[rows], warmth_k[rows]
+    torques, (_, qd, qdd) = regressors(profile, motion), motion.swapaxes(0, 1)
+    ratio, heat = np.array(profile.motor.gear_ratio), profile.heat
+    # Friction is unknown at rest, but is at most what it is in motion.
+    weight = np.where(abs(qd) > SLIDING_RAD_S, 1.0, 0.25) * profile.motor.torque_nm_a
+    weight *= np.sqrt(min(moving_s / _INDEPENDENT_S / len(rows), 1)) / (
+        0.012 * np.array(profile.arm.max_effort_nm)
+    )
+    free = [i for path in _PATHS for i in unknowns.of(path)]
+    groups = [unknowns.of(path) for path in _PATHS]
+    whitening = np.linalg.inv(np.linalg.cholesky(unknowns.covariance[np.ix_(free, free)]))
+
+    def residuals(own: Floats) -> Floats:
+        x[free] = own
+        values = unknowns.values(x)
+        g, mass, com, bias, kt, rotor, dry, viscous, exponent, share = (values[i] for i in groups)
+        load_nm = torques @ np.r_[1, mass, mass * com] @ np.r_[1, g] + bias
+        thick = viscous * abs(qd) ** exponent * np.exp(np.multiply(heat.viscous_1_k, warmth_k))
+        friction_nm = np.tanh(qd / 0.005) * (dry + share * abs(load_nm) + thick)
+        torque_nm_a = kt * ratio * (1 + np.multiply(heat.torque_1_k, warmth_k))
+        error_a = current_a - (load_nm + rotor * ratio**2 * qdd + friction_nm) / torque_nm_a
+        too_long = [50 * (np.linalg.norm(g) - GRAVITY_M_S2)]
+        return np.concatenate([(weight * error_a).ravel(), whitening @ own, too_long])
+
+    # The mount may be any way up, and the length of gravity would keep a search from turning it.
+    per_gravity = (torques[:, :, 1:, 0] * (weight / profile.motor.torque_nm_a)[:, :, None]).reshape(
+        -1, 3
+    )
+    change, *_ = np.linalg.lstsq(per_gravity, residuals(x[free])[: weight.size], rcond=0.01)
+    values = unknowns.values(0 * x)
+    values[groups[0]] += change
+    values[groups[0]] *= GRAVITY_M_S2 / np.linalg.norm(values[groups[0]])
+    bounds = unknowns.lower[free], unknowns.upper[free]
+    starts = (np.zeros(len(free)), unknowns.vector(values)[free])
+    fits = [
+        least_squares(
+            residuals, s.clip(*bounds), bounds=bounds, loss="soft_l1", f_scale=3, ftol=1e-4
+        )
+        for s in starts
+    ]
+    x[free] = min(fits, key=lambda fit: fit.cost).x
+    return x
+
+
+def _samples(segment: Segment, profile: Profile) -> tuple[Floats, Floats, Floats]:
+    if segment.mode is Mode.TARGET:
+        motion = segment.commands[(segment.time_s / profile.step_s).round().astype(np.intp)]
+    else:  # Setpoints lead the arm, so its own motion is the better one.
+        q, size = (
+            segment.signals[Signal.POSITION],
+            max(round(0.04 / np.median(np.diff(segment.time_s))), 1),
+        )
+        qd = uniform_filter1d(np.gradient(q, segment.time_s, axis=0), size, axis=0)
+        qdd = uniform_filter1d(np.gradient(qd, segment.time_s, axis=0), size, axis=0)
+        motion = np.stack([q, qd, qdd], axis=1)
+    start_c = profile.heat.start_c if segment.start_c is None else segment.start_c
+    warmth_k = np.tile(np.subtract(start_c, DATASHEET_C) * profile.heat.enabled, (len(motion), 1))
+    kept = ~segment.held_out
+    return motion[kept], segment.signals[Signal.CURRENT][kept], warmth_k[kept]

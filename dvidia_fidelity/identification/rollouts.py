@@ -1,0 +1,92 @@
+"""The real kernel, run on a segment."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.linalg import orthogonal_procrustes
+
+from dvidia_fidelity.identification.catalogue import Shows
+from dvidia_fidelity.identification.segments import Segment
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.robotiq import knuckle_count
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Signal
+from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.model.assembly import carried
+from dvidia_sim.profile.loader import changed
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.replaying import position_of
+from dvidia_sim.twin import Twin
+
+Changes = dict[str, dict[str, Any]]
+_ZEROING_S = 0.2
+
+
+class Bench:
+    """Runs variants of one profile. Any number of threads may."""
+
+    def __init__(self, profile: Profile, scene: str | Path | None) -> None:
+        self._profile, self._scene = profile.model_copy(update={"fit": None, "origins": {}}), scene
+        self.in_free_space = changed(
+            self._profile, collision={"enabled": False}, **_rigid_gripper(profile)
+        )
+
+    def residual(self, segment: Segment, changes: Changes) -> Floats:
+        """Measured minus predicted, a column for each of the segment's channels."""
+        extra: Changes = (
+            {"heat": {"start_c": segment.start_c.tolist()}} if segment.start_c is not None else {}
+        )
+        if segment.mode is Mode.CURRENT:  # The input is already what the current loop made.
+            extra["servo"] = {"current_lag_s": 0}
+        touches, count = bool(segment.shows & Shows.CONTACT), 0
+        merged = {name: changes.get(name, {}) | extra.get(name, {}) for name in changes | extra}
+        profile = changed(self._profile if touches else self.in_free_space, **merged)
+        twin = Twin(profile, self._scene if touches else None)
+        if touches and Signal.GRIPPER_POSITION in segment.recording:
+            knuckle_rad = np.median(segment.recording[Signal.GRIPPER_POSITION].values)
+            count = round(float(knuckle_count(knuckle_rad).clip(0, 255)))
+        twin.reset(
+            profile.position_sensor.true_value(segment.start[0]),
+            *segment.start[1:],
+            gripper_position=count,
+        )
+        if segment.shows & Shows.LOCKED:
+            twin.lock_links(True)
+        steps = np.floor((segment.time_s + SAME_INSTANT_S) / profile.step_s).astype(np.intp)
+        readings = twin.step(segment.commands, segment.mode)[steps]
+        into_s = segment.time_s - profile.step_s * steps
+        return np.hstack([_residual(s, segment, readings, into_s, twin) for s in segment.signals])
+
+
+def _residual(
+    signal: Signal, segment: Segment, readings: Any, into_s: Floats, twin: Twin
+) -> Floats:
+    measured = segment.signals[signal]
+    if signal is Signal.POSITION:
+        residual = measured - position_of(readings, into_s, twin)
+        # Where the clamp holds the link is not known to a microradian.
+        return residual - residual.mean(axis=0) if segment.shows & Shows.LOCKED else residual
+    if signal is Signal.GYRO:  # Neither the IMU's axes nor its bias are known.
+        real, own = (side - side.mean(axis=0) for side in (measured, readings["gyro_rad_s"]))
+        return np.asarray(real - own @ orthogonal_procrustes(own, real)[0])
+    if signal is Signal.WRENCH:  # A real sensor's zero drifts.
+        residual = measured - readings["wrench"]
+        return np.asarray(residual - np.median(residual[segment.time_s < _ZEROING_S], axis=0))
+    return np.asarray(
+        measured - readings["current_a" if signal is Signal.CURRENT else "velocity_rad_s"]
+    )
+
+
+def _rigid_gripper(profile: Profile) -> Changes:
+    """Gripper and tool as one body, which steps twice as fast."""
+    if not profile.gripper.enabled:
+        return {}
+    twin = Twin(changed(profile, payload={"mass_kg": 0}))
+    mass_kg, com_m, inertia = carried(twin.model, twin.data)
+    entries = inertia[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]]
+    tool = {
+        "mass_kg": float(mass_kg),
+        "com_tool0_m": com_m.tolist(),
+        "inertia_kgm2": entries.tolist(),
+    }
+    return {"gripper": {"enabled": False}, "tool": tool}

@@ -1,0 +1,107 @@
+"""The most probable unknowns, by scipy's trust-region least squares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from dvidia_fidelity.identification.noise import Noise
+from dvidia_fidelity.identification.sensitivity import Jacobian, Prober
+from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2
+from dvidia_hw.arrays import Flags, Floats, Indices
+from dvidia_sim.twin import DivergenceError
+
+_GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles
+
+
+class Search:
+    def __init__(self, prober: Prober, x: Floats) -> None:
+        self.prober, self.unknowns = prober, prober.unknowns
+        self.x, self.residuals = x, prober.residuals(x)
+        self.free: Flags = np.ones(len(x), bool)
+        self.noise: list[Noise] = []
+        # The last two. They step opposite ways, so their roughness is not the same.
+        self.jacobians: list[Jacobian] = []
+        self._sign, self._sloped_at = 1, np.full_like(x, np.nan)
+
+    def weigh(self, *, with_held_out: bool = False) -> None:
+        """Take the present residuals for the noise."""
+        self.noise = [
+            Noise.of(segment, residual, ~segment.held_out | with_held_out)
+            for segment, residual in zip(self.prober.segments, self.residuals, strict=True)
+        ]
+
+    def cost(self, residuals: list[Floats]) -> float:
+        pairs = zip(self.noise, residuals, strict=True)
+        return float(sum(np.square(noise.softened(residual)[0]).sum() for noise, residual in pairs))
+
+    def move_to(self, x: Floats) -> None:
+        self.x, self.residuals = x, self.prober.residuals(x)
+
+    def descend(self, jacobians: int, evaluations: int = 8) -> None:
+        """With at most so many new Jacobians. After those, the last one serves."""
+        free, start, tried = self.free, self.x, {self.x.tobytes(): self.residuals}
+
+        def whole(own: Floats) -> Floats:
+            x = start.copy()
+            x[free] += own
+            return x
+
+        # scipy needs only JᵀJ, Jᵀr and |r|. A QR factor of [r J] has them in a few rows.
+        def length(own: Floats) -> Floats:
+            x, row = whole(own), np.zeros(free.sum() + 1)
+            try:
+                tried[x.tobytes()] = tried.get(x.tobytes()) or self.prober.residuals(x)
+            except DivergenceError:
+                return row + np.inf
+            row[0] = np.sqrt(self.cost(tried[x.tobytes()]) + np.square(self.prior(x)[0]).sum())
+            return row
+
+        def factor(own: Floats) -> Floats:
+            nonlocal jacobians
+            self.x = whole(own)
+            self.residuals = tried[self.x.tobytes()]
+            if jacobians > 0 and not np.array_equal(self.x, self._sloped_at):
+                jacobians, self._sign, self._sloped_at = jacobians - 1, -self._sign, self.x
+                newest = self.prober.jacobian(self.x, self.residuals, self._sign)
+                self.jacobians = [*self.jacobians[-1:], newest]
+            return self._factor()
+
+        low, high = (
+            ends[free] - start[free] for ends in (self.unknowns.lower, self.unknowns.upper)
+        )
+        # scipy's first radius is the start's length, or 1 at zero. It moves one off a bound.
+        bounds = np.minimum(low, -1e-9), np.maximum(high, 1e-9)
+        here = np.zeros(len(low))
+        least_squares(length, here, factor, bounds, x_scale=3.0, ftol=3e-4, max_nfev=evaluations)
+
+    def prior(self, x: Floats) -> tuple[Floats, Floats]:
+        """Its residuals, and their Jacobian in all the unknowns."""
+        free, unknowns, gravity = self.free, self.unknowns, self.unknowns.of(GRAVITY)
+        rows = np.zeros((free.sum() + 1, len(x)))
+        rows[:-1, free] = np.linalg.inv(np.linalg.cholesky(unknowns.covariance[np.ix_(free, free)]))
+        g = unknowns.values(x)[gravity]
+        rows[-1, gravity] = g / np.linalg.norm(g) * unknowns.sigma[gravity] / _GRAVITY_SIGMA_M_S2
+        return np.r_[rows[:-1] @ x, (np.linalg.norm(g) - GRAVITY_M_S2) / _GRAVITY_SIGMA_M_S2], rows
+
+    def channels(self) -> Iterator[tuple[Noise, Any, Floats, list[Floats]]]:
+        """Each one's noise, its unknowns, and its weighted residuals and Jacobians."""
+        for s, (noise, residual) in enumerate(zip(self.noise, self.residuals, strict=True)):
+            softened, slope = noise.softened(residual)
+            for c in range(residual.shape[1]):
+                unknowns: Indices = self.jacobians[-1][s][c].unknowns
+                weighted = [
+                    jacobian[s][c].matrix * slope[:, c, None] for jacobian in self.jacobians
+                ]
+                yield noise, unknowns, softened[:, c], weighted
+
+    def _factor(self) -> Floats:
+        residual, rows = self.prior(self.x)
+        gram = (both := np.column_stack([residual, rows])).T @ both
+        for _, unknowns, softened, weighted in self.channels():
+            both = np.column_stack([softened, weighted[-1]])
+            gram[np.ix_(*[np.r_[0, unknowns + 1]] * 2)] += both.T @ both
+        kept = np.r_[True, self.free]
+        gram = gram[np.ix_(kept, kept)]
+        return np.asarray(np.linalg.cholesky(gram + 1e-12 * np.diag(np.diag(gram))).T[:, 1:])

@@ -1,0 +1,223 @@
+"""Recordings, cut into stretches that the twin can run by itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy.signal import welch
+
+from dvidia_fidelity.identification.catalogue import Shows
+from dvidia_hw.arrays import Flags, Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.traces.health import MOVING_RAD_S, unchanged
+from dvidia_hw.traces.inspection import is_copied
+from dvidia_hw.traces.interpolation import covers, latest, resample
+from dvidia_hw.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_sim.interruptions import Interruptions
+from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.servo import STILL_RAD_S
+
+OF_JOINTS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
+LONGEST_S, MOST_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
+FEWEST_SAMPLES = 20
+STILL_RAD = 2e-3
+_JOLT_RAD_S2, _JOLT_S = 60.0, 0.4
+_RINGING_HZ, _RINGING_SHARE = 8.0, 0.3
+_CREEP_RAD_S, _CREEPING_S = (5e-4, 0.02), 2.0
+# The experiments that are driven by torque, whose input is the current that was measured.
+_DRIVEN = {"locked": Shows.LOCKED, "torque_chirp": Shows.RINGING}
+
+
+@dataclass(frozen=True)
+class Segment:
+    recording: Trace
+    mode: Mode
+    commands: Floats  # a row for each step, from the first sample on
+    time_s: Floats
+    signals: dict[Signal, Floats]  # what was measured then
+    start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
+    start_c: Floats | None
+    shows: Shows
+    moving: Flags  # by sample and joint: whether it is told to
+    held_out: Flags = field(default_factory=lambda: np.empty(0, bool))
+
+    @property
+    def measured(self) -> Floats:
+        return np.hstack([*self.signals.values()])
+
+    @property
+    def channels(self) -> list[tuple[Signal, int]]:
+        return [(s, i) for s, values in self.signals.items() for i in range(values.shape[1])]
+
+    def columns(self, signal: Signal) -> list[int]:
+        return [c for c, (own, _) in enumerate(self.channels) if own is signal]
+
+
+def experiment_of(recording: Trace) -> str:
+    return str(recording.about.get("experiment", ""))
+
+
+def segments_of(recordings: Sequence[Trace], step_s: float, *, contact: bool) -> list[Segment]:
+    """Of long ordinary logs, only some that have motion, evenly spread."""
+    bench, ordinary = list[Segment](), list[Segment]()
+    for recording in recordings:
+        if experiment_of(recording) != "gripper":
+            found = [*_cut(recording, step_s, contact)]
+            if not found:
+                cause = "has no stretch in which the arm follows its commands and moves"
+                raise InputError(recording.name, cause, "record it in motion, or leave it out")
+            (bench if experiment_of(recording) else ordinary).extend(found)
+    if not bench + ordinary:
+        raise InputError(recordings[0].name, "has only the gripper's motion", "add the arm's")
+    total_s = step_s * sum(len(segment.commands) for segment in ordinary)
+    count = max(round(len(ordinary) * min(MOST_S / max(total_s, 1.0), 1.0)), bool(ordinary))
+    found = bench + [
+        ordinary[i] for i in np.linspace(0, len(ordinary) - 1, count).round().astype(int)
+    ]
+    starts_c = [segment.start_c for segment in found if segment.start_c is not None]
+    if starts_c and np.ptp(starts_c, axis=0).max() > 5:
+        found = [replace(segment, shows=segment.shows | Shows.WARMTH) for segment in found]
+    return found
+
+
+def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
+    _check(recording)
+    if experiment_of(recording) in _DRIVEN:
+        yield _driven(recording, step_s)
+        return
+    # With targets the servoj stage is left out, unless it is what the experiment is for.
+    has_both = Signal.TARGET_POSITION in recording and recording.only(*SETPOINTS).channels
+    given = (
+        recording.without(*TARGETS)
+        if has_both and experiment_of(recording) == "steps"
+        else recording
+    )
+    commands, breaks = Interruptions().feed(given)
+    for start_s, end_s in pairwise([-inf, *(each.time_s for each in breaks), inf]):
+        if not (stint := commands.where(start_s, end_s)).channels:
+            continue
+        curve, states = TargetCurve.of(stint), _states(recording)
+        end_s = end_s if curve.level.is_held else curve.time_s[-1]
+        states = states[(states.time_s >= curve.time_s[0]) & (states.time_s <= end_s)]
+        states = states[~_after_a_jolt(curve, states.time_s)]
+        pieces = int(np.ptp(states.time_s) // LONGEST_S) + 1 if len(states) else 1
+        for rows in np.array_split(np.arange(len(states)), pieces):
+            if (
+                len(rows) >= FEWEST_SAMPLES
+                and np.ptp(states.values[rows], axis=0).max() > STILL_RAD
+            ):
+                yield _servoed(recording, curve, states[rows], step_s, contact)
+
+
+def _check(recording: Trace) -> None:
+    if Signal.POSITION not in recording or len(recording[Signal.POSITION]) < FEWEST_SAMPLES:
+        cause = "has too few measured joint positions to fit to"
+        raise InputError(recording.name, cause, "record actual_q or /joint_states")
+    if experiment_of(recording) in _DRIVEN:
+        if not recording.only(Signal.CURRENT).channels or Signal.VELOCITY not in recording:
+            cause = "is a torque experiment with no motor current or no velocity"
+            raise InputError(recording.name, cause, "record efforts in amperes")
+        return
+    required_level(recording)
+    if is_copied(recording):
+        cause = "has positions and targets that are copies, as in URSim, mock hardware or freedrive"
+        raise InputError(recording.name, cause, "record a real arm that follows its commands")
+
+
+def _states(recording: Trace) -> Channel:
+    """The positions, without repeated stamps or frozen values."""
+    states = recording[Signal.POSITION]
+    kept = np.diff(states.time_s, prepend=-inf) > SAME_INSTANT_S
+    if Signal.VELOCITY in recording:
+        speed = abs(resample(recording[Signal.VELOCITY], states.time_s, Signal.VELOCITY))
+        kept &= ~(unchanged(states) & (speed.max(axis=1) > MOVING_RAD_S))
+    return states[kept]
+
+
+def _after_a_jolt(curve: TargetCurve, time_s: Floats) -> Flags:
+    """No joint follows a leap in speed, and how it fails says nothing of the rest of its work."""
+    change = abs(np.diff(curve.qd_rad_s, axis=0)).max(axis=1) / np.diff(curve.time_s)
+    jolts_s = np.r_[-inf, curve.time_s[:-1][change > _JOLT_RAD_S2]]
+    since_s = time_s - jolts_s[latest(jolts_s, time_s)]
+    return np.asarray(since_s < _JOLT_S * (curve.level in TARGETS))
+
+
+def _common(recording: Trace, states: Channel, signals: Sequence[Signal]) -> dict[str, Any]:
+    time_s, heat = states.time_s, recording.channels.get(Signal.TEMPERATURE)
+    whole = [s for s in signals if s in recording and covers(recording[s], time_s).mean() > 0.9]
+    return {
+        "recording": recording,
+        "time_s": time_s - time_s[0],
+        "signals": {s: resample(recording[s], time_s, s) for s in whole},
+        "start_c": heat and resample(heat, time_s[:1], Signal.TEMPERATURE)[0].clip(-40, 150),
+        "held_out": np.zeros(len(time_s), bool),
+    }
+
+
+def _steps_s(states: Channel, step_s: float) -> Floats:
+    return np.asarray(step_s * np.arange(np.ptp(states.time_s) // step_s + 2))
+
+
+def _servoed(
+    recording: Trace, curve: TargetCurve, states: Channel, step_s: float, contact: bool
+) -> Segment:
+    commands = replace(curve, time_s=curve.time_s - states.time_s[0]).at(_steps_s(states, step_s))
+    is_target, qd = curve.level is Signal.TARGET_POSITION, commands[:, 1]
+    shows, signals = Shows.MOTION | Shows.SERVO, [Signal.POSITION, Signal.CURRENT]
+    if not is_target:
+        shows |= Shows.SERVOJ
+    if experiment_of(recording) == "holding":
+        shows |= Shows.HOLDING
+    creeping = (
+        (abs(qd) > _CREEP_RAD_S[0]) & (abs(qd) < _CREEP_RAD_S[1]) & (abs(commands[:, 2]) < 1e-3)
+    )
+    if step_s * creeping.sum(axis=0).max() > _CREEPING_S:
+        shows |= Shows.CREEP
+    if experiment_of(recording) == "chirp" or (
+        not experiment_of(recording) and _rings(curve, qd, step_s)
+    ):
+        shows, signals = shows | Shows.RINGING, [*signals, Signal.GYRO]
+    if contact and Signal.WRENCH in recording:
+        shows, signals = shows | Shows.CONTACT, [*signals, Signal.WRENCH]
+    start = (states.values[0], qd[0], commands[0, 2])
+    if not is_target and Signal.VELOCITY in recording:
+        speed = resample(recording[Signal.VELOCITY], states.time_s[:1], Signal.VELOCITY)[0]
+        start = (states.values[0], speed, 0 * speed)
+    return Segment(
+        mode=Mode.TARGET if is_target else Mode.SETPOINT,
+        commands=commands if is_target else np.ascontiguousarray(commands[:, 0]),
+        start=start,
+        moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > STILL_RAD_S,
+        shows=shows,
+        **_common(recording, states, signals),
+    )
+
+
+def _rings(curve: TargetCurve, qd_rad_s: Floats, step_s: float) -> bool:
+    """Whether a large part of the commands' velocity is at frequencies that a gear rings at."""
+    if np.median(np.diff(curve.time_s)) > 0.005:
+        return False
+    frequency_hz, power = welch(qd_rad_s, 1 / step_s, nperseg=min(len(qd_rad_s), 1024), axis=0)
+    # By acceleration, a chirp's share is large however far it drifts.
+    power *= np.square(frequency_hz[:, None])
+    high = power[(frequency_hz > _RINGING_HZ) & (frequency_hz < 60)].sum(axis=0)
+    return bool(high.sum() > _RINGING_SHARE * power.sum() > 0)
+
+
+def _driven(recording: Trace, step_s: float) -> Segment:
+    states, shows = _states(recording), _DRIVEN[experiment_of(recording)]
+    at_s = states.time_s[0] + _steps_s(states, step_s)
+    # A free joint drifts, and a locked one's wind-up is the very thing.
+    signals = [Signal.POSITION] if shows is Shows.LOCKED else [Signal.VELOCITY, Signal.GYRO]
+    return Segment(
+        mode=Mode.CURRENT,
+        commands=resample(recording[Signal.CURRENT], at_s, Signal.CURRENT),
+        start=(np.median(states.values[:FEWEST_SAMPLES], axis=0), np.zeros(6), np.zeros(6)),
+        shows=shows | Shows.MOTION,
+        moving=np.ones((len(states), 6), bool),
+        **_common(recording, states, signals),
+    )

@@ -1,0 +1,140 @@
+"""Which data a profile was fitted to, and whether a recording is any of it."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_sim.profile.fit import Fit, Source, line_of, numbers_of
+from dvidia_sim.profile.loader import changed
+from dvidia_sim.profile.schema import Profile
+
+MOST_LANDMARKS, CLOSEST_S = 400, 0.1
+# A few times a six-digit log's rounding, and a third of an encoder's noise.
+SAME_SAMPLE_RAD, SAME_TIME_S = 6e-6, 1e-3
+SAME_PATH_RAD, MOVED_RAD = 0.01, 2e-3
+_PROOF, _REPEATED_SHARE = 3, 0.6
+
+Relation = Literal["fitted", "same_group", "repeat", "new"]
+_NEAREST_FIRST: tuple[Relation, ...] = ("fitted", "same_group", "repeat", "new")
+
+
+class Lineage(NamedTuple):
+    relation: Relation
+    source: str | None
+
+    @property
+    def is_held_out(self) -> bool:
+        return self.relation in ("repeat", "new")
+
+
+def source_of(recording: Trace) -> Source:
+    """Its hash is of the joint positions, so it is the same in any format that keeps them."""
+    states, group = recording[Signal.POSITION], recording.about.get("source_group")
+    ticks = np.floor((states.time_s - states.time_s[0]) / CLOSEST_S)
+    spaced = states[np.diff(ticks, prepend=-1) > 0]
+    moving = spaced[_has_moved(spaced.values)]
+    marks = moving if len(moving) >= _PROOF else spaced
+    marks = marks[:: len(marks) // MOST_LANDMARKS + 1]
+    rows = np.column_stack([marks.time_s - states.time_s[0], marks.values])
+    return Source(
+        name=Path(recording.name).name or recording.name,
+        sha256=hashlib.sha256(states.values.astype("<f8").tobytes()).hexdigest(),
+        source_group=None if group is None else str(group),
+        synthetic=recording.synthetic,
+        landmarks=tuple(line_of(row, ".7f") for row in rows),
+    )
+
+
+def with_sources(profile: Profile, sources: Sequence[Source]) -> Profile:
+    """It keeps those that it had, and is synthetic if any is."""
+    fit = profile.fit or Fit()
+    every = tuple(dict.fromkeys((*fit.sources, *sources)))
+    synthetic = fit.synthetic or any(source.synthetic for source in every)
+    return changed(profile, fit=fit.model_copy(update={"sources": every, "synthetic": synthetic}))
+
+
+def lineage_of(recording: Trace, sources: Sequence[Source]) -> Lineage:
+    """Its nearest relation to any of them."""
+    if not sources:
+        return Lineage("new", None)
+    own, states = source_of(recording), recording[Signal.POSITION]
+    tree = KDTree(states.values, balanced_tree=False)
+    found = [Lineage(_relation(own, states, tree, source), source.name) for source in sources]
+    nearest = min(found, key=lambda each: _NEAREST_FIRST.index(each.relation))
+    return nearest if nearest.relation != "new" else Lineage("new", None)
+
+
+def relation_to(profile: Profile, recording: Trace) -> Lineage | None:
+    """None if it seems held out, but some values were fitted to data that left no fingerprint."""
+    found = lineage_of(recording, profile.fit.sources if profile.fit else ())
+    untraced = any(
+        o.origin == "fitted" and not (o.interval and profile.fit) for o in profile.origins.values()
+    )
+    return None if untraced and found.is_held_out else found
+
+
+def check_independent(
+    recordings: Sequence[Trace], holdout: Sequence[Trace], start: Profile
+) -> None:
+    """Data that counts twice makes a fit too sure, and a judge that was fitted too kind."""
+    sources = [*(start.fit.sources if start.fit else ())]
+    for recording in recordings:
+        if (found := lineage_of(recording, sources)).relation == "fitted":
+            cause = f"is {found.source} again, or a part of it, and would count twice"
+            raise InputError(recording.name, cause, "leave it out, or start from a bundled profile")
+        sources.append(source_of(recording))
+    for recording in holdout:
+        if (found := lineage_of(recording, sources)).relation == "fitted":
+            cause = f"is {found.source}, or a part of it, and so cannot judge the fit"
+            raise InputError(recording.name, cause, "hold out another recording")
+
+
+def _has_moved(q_rad: Floats) -> np.ndarray:
+    return np.append(False, abs(np.diff(q_rad, axis=0)).max(axis=1, initial=0.0) > MOVED_RAD)
+
+
+def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Relation:
+    marks = np.array([numbers_of(line) for line in source.landmarks]).reshape(-1, 7)
+    apart_rad, rows = tree.query(marks[:, 1:], p=np.inf)
+    # By chance one sample may agree, but not several, each as long after the other as before.
+    same = apart_rad < SAME_SAMPLE_RAD
+    offsets_s = np.sort(states.time_s[rows[same]] - marks[same, 0])
+    agreeing = np.searchsorted(offsets_s, offsets_s + SAME_TIME_S) - np.arange(len(offsets_s))
+    if own.sha256 == source.sha256 or _is_proof(agreeing, offsets_s, marks, states):
+        return "fitted"
+    if own.source_group is not None and own.source_group == source.source_group:
+        return "same_group"
+    own_marks = np.array([numbers_of(line) for line in own.landmarks])[:, 1:]
+    if len(marks) < _PROOF or len(own_marks) < _PROOF:
+        return "new"
+    # Most of its motion lies on the source's path, or most of that path is in it.
+    shares = (
+        np.mean(_off_path_rad(points, path) < SAME_PATH_RAD)
+        for points, path in ((own_marks, marks[:, 1:]), (marks[:, 1:], own_marks))
+    )
+    return "repeat" if max(shares) > _REPEATED_SHARE else "new"
+
+
+def _is_proof(agreeing: np.ndarray, offsets_s: Floats, marks: Floats, states: Channel) -> bool:
+    """Enough of the landmarks that fall on its samples, at the best offset, are those samples."""
+    if agreeing.max(initial=0) < _PROOF:
+        return False
+    at_s = marks[:, 0] + offsets_s[agreeing.argmax()]
+    rows = np.searchsorted(states.time_s, at_s - SAME_TIME_S).clip(max=len(states) - 1)
+    return bool(agreeing.max() > 0.5 * np.sum(abs(states.time_s[rows] - at_s) < SAME_TIME_S))
+
+
+def _off_path_rad(points: Floats, path: Floats) -> Floats:
+    """Each point's distance from the straight lines through `path`."""
+    legs, from_starts = np.diff(path, axis=0), points[:, None] - path[:-1]
+    along = (np.sum(from_starts * legs, axis=2) / np.square(legs).sum(axis=1).clip(min=1e-18)).clip(
+        0, 1
+    )
+    return np.asarray(np.linalg.norm(from_starts - along[..., None] * legs, axis=2).min(axis=1))

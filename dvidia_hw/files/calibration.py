@@ -1,0 +1,105 @@
+"""An arm's own kinematics: ur_calibration's YAML, or the controller's calibration.conf."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.files.text import open_text
+from dvidia_hw.files.yaml_file import MOST_CHARACTERS, read_mapping, validated
+from dvidia_hw.robot import poses
+from dvidia_hw.robot.arm import Arm, Number, Section
+
+FARTHEST_M, FARTHEST_RAD = 0.01, 0.05  # that a calibration moves a joint
+_DELTAS = ("delta_theta", "delta_d", "delta_a", "delta_alpha")
+_ALPHA_RAD = np.pi / 2 * np.array([1, 0, 0, 1, -1, 0])
+
+
+class _Origin(Section):
+    x: Number
+    y: Number
+    z: Number
+    roll: Number
+    pitch: Number
+    yaw: Number
+
+
+class _Kinematics(Section):
+    shoulder: _Origin
+    upper_arm: _Origin
+    forearm: _Origin
+    wrist_1: _Origin
+    wrist_2: _Origin
+    wrist_3: _Origin
+    hash: Any = None
+
+
+class _File(Section):
+    kinematics: _Kinematics
+
+
+def read_calibration(path: Path, nominal: Arm) -> Floats:
+    """Each joint's pose in the link before, as ur_description has them."""
+    with open_text(path) as file:
+        text = file.read(MOST_CHARACTERS)
+    if re.search(r"^\s*delta_\w+\s*=", text, re.MULTILINE):
+        origins = _from_deltas(nominal, *(_deltas(path, text, name) for name in _DELTAS))
+    elif "kinematics" not in text:
+        raise InputError(
+            path, "is no UR calibration", "give ur_calibration's YAML or calibration.conf"
+        )
+    else:
+        joints = validated(_File, read_mapping(path), path).kinematics
+        rows = np.array([[v for _, v in origin] for name, origin in joints if name != "hash"])
+        origins = poses.from_rpy(rows[:, :3], rows[:, 3:])
+    usual = poses.from_rpy(nominal.origin_xyz_m, nominal.origin_rpy_rad)
+    far_m, far_rad = (
+        poses.distance_m(origins, usual).max(),
+        poses.geodesic_rad(origins, usual).max(),
+    )
+    if far_m > FARTHEST_M or far_rad > FARTHEST_RAD:
+        cause = f"moves a joint of a {nominal.model} by {1e3 * far_m:.0f} mm and {far_rad:.2f} rad"
+        raise InputError(path, cause, "name this arm's type with --profile")
+    return origins
+
+
+def _deltas(path: Path, text: str, name: str) -> Floats:
+    found = re.findall(rf"^\s*{name}\s*=\s*\[([^\]]*)\]", text, re.MULTILINE)
+    try:
+        (line,) = found
+        return np.asarray_chkfinite(line.split(","), float).reshape(6)
+    except ValueError:
+        cause = f"does not have one line `{name} = [...]` of six numbers"
+        raise InputError(path, cause, "copy the controller's file whole") from None
+
+
+def _from_deltas(nominal: Arm, theta: Floats, d: Floats, a: Floats, alpha: Floats) -> Floats:
+    """Nearly parallel axes put Denavit-Hartenberg frames hundreds of metres along them.
+
+    Each is slid back and turned on its own axis, to lie as near the nominal frame as it can. That
+    leaves the kinematics as they are, and the links' masses and shapes in place.
+    """
+    xyz_m = np.array(nominal.origin_xyz_m)
+    d = d + np.array([xyz_m[0, 2], 0, 0, xyz_m[3, 2], -xyz_m[4, 1], xyz_m[5, 1]])
+    a = a + np.array([0, xyz_m[2, 0], xyz_m[3, 0], 0, 0, 0])
+    dh = usual = previous = poses.from_rpy((0, 0, 0), (0, 0, 0))
+    origins = []
+    for j in range(6):
+        usual = poses.compose(usual, poses.from_rpy(xyz_m[j], nominal.origin_rpy_rad[j]))
+        wanted = poses.compose(poses.invert(dh), usual)
+        x_axis = poses.rotation_of(wanted).apply([1, 0, 0])
+        frame = poses.compose(dh, _screw(wanted[2], np.arctan2(x_axis[1], x_axis[0])))
+        dh = poses.compose(dh, _screw(d[j], theta[j]))
+        dh = poses.compose(dh, poses.from_rpy((a[j], 0, 0), (_ALPHA_RAD[j] + alpha[j], 0, 0)))
+        frame = dh if j == 5 else frame  # The last is the flange itself.
+        origins.append(poses.compose(poses.invert(previous), frame))
+        previous = frame
+    return np.array(origins)
+
+
+def _screw(along_m: float, about_rad: float) -> Floats:
+    return poses.pose((0, 0, along_m), Rotation.from_rotvec([0, 0, about_rad]))

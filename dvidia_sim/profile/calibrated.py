@@ -1,0 +1,20 @@
+"""A profile with one arm's own kinematics."""
+
+from pathlib import Path
+
+from dvidia_hw.files.calibration import read_calibration
+from dvidia_hw.robot import poses
+from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
+from dvidia_sim.profile.schema import Profile
+
+
+def with_calibration(profile: Profile, path: Path) -> Profile:
+    model = profile.arm.model
+    origins = read_calibration(
+        path, (load_profile(model) if model in bundled_profiles() else profile).arm
+    )
+    arm = {
+        "origin_xyz_m": origins[:, :3].tolist(),
+        "origin_rpy_rad": poses.rotation_of(origins).as_euler("xyz").tolist(),
+    }
+    return changed(profile, arm={**arm, "origin": "datasheet", "source": path.name})

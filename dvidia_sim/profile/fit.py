@@ -1,0 +1,65 @@
+"""What a fitted profile keeps of its fit. Tables are lines of text, which YAML reads quickly."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, StrictBool, model_validator
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.arm import Section
+
+
+def numbers_of(line: str) -> Floats:
+    return np.array(line.split(), float)
+
+
+def line_of(numbers: Floats, form: str) -> str:
+    return " ".join(format(number, form) for number in numbers.tolist())
+
+
+def _finite(line: str) -> str:
+    if not np.isfinite(numbers_of(line)).all():
+        raise ValueError("must be finite numbers")
+    return line
+
+
+Line = Annotated[str, AfterValidator(_finite)]
+
+
+class Source(Section):
+    """One file that informed the fit."""
+
+    name: str
+    sha256: str
+    source_group: str | None = None
+    synthetic: StrictBool = False
+    # Some of its samples, to know it by: a time and six joint angles each.
+    landmarks: tuple[Line, ...] = ()
+
+    @model_validator(mode="after")
+    def _are_samples(self) -> Self:
+        if any(len(line.split()) != 7 for line in self.landmarks):
+            raise ValueError("a landmark is a time and six angles")
+        return self
+
+
+class Fit(Section):
+    synthetic: StrictBool = False
+    sources: tuple[Source, ...] = ()
+    # Each is `section.key[index]`, or that in `log(...)`. No index means all six joints alike.
+    unknowns: tuple[str, ...] = ()
+    # Their covariance is L Lᵀ. These are the rows of L, up to the diagonal.
+    factor: tuple[Line, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_triangular(self) -> Self:
+        if [len(row.split()) for row in self.factor] != [*range(1, len(self.unknowns) + 1)]:
+            raise ValueError("factor needs a row for each of unknowns, each longer by one")
+        return self
+
+    @property
+    def cholesky(self) -> Floats:
+        matrix = np.zeros((len(self.factor), len(self.factor)))
+        for i, row in enumerate(self.factor):
+            matrix[i, : i + 1] = numbers_of(row)
+        return matrix

@@ -1,0 +1,47 @@
+"""A profile as a file that extends the bundled one of its arm."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedSeq
+
+from dvidia_hw.files.atomic import replacing
+from dvidia_sim.profile.loader import bundled_profiles, load_profile
+from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
+
+
+def write_profile(profile: Profile, path: Path) -> None:
+    """It names no other file of the user's, so it can be moved."""
+    parent = profile.arm.model if profile.arm.model in bundled_profiles() else "ur5e"
+    base, values = load_profile(parent), profile.model_dump(mode="json")
+    inherited, document = base.model_dump(mode="json"), {"schema": SCHEMA, "extends": parent}
+    sections: dict[str, Any] = {"step_s": profile.step_s} if profile.step_s != base.step_s else {}
+    for section, entries in values.items():
+        if section in ("origins", "fit") or not isinstance(entries, dict):
+            continue
+        for key, value in entries.items():
+            origin = profile.origins.get(name := f"{section}.{key}", Origin())
+            if (value, origin) != (inherited[section][key], base.origins.get(name, Origin())):
+                stated = origin.model_dump(mode="json", exclude_defaults=True)
+                entry = {"value": _inline(value), **{k: _inline(v) for k, v in stated.items()}}
+                sections.setdefault(section, {})[key] = entry if stated else entry["value"]
+    if profile.fit:
+        sections["fit"] = values["fit"]
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1 << 20
+    yaml.indent(sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(document | sections, text)
+    with replacing(path) as scratch:
+        scratch.write_text(text.getvalue(), encoding="utf-8")
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    (sequence := CommentedSeq(map(_inline, value))).fa.set_flow_style()
+    return sequence
