@@ -50,7 +50,7 @@ def aligned(real: Trace, sim: Trace, timing: Timing, profile: Profile) -> dict[s
             or abs(delay_s + step_s) < LEAST_DELAY_S
         ):
             break
-        if (better := fit_frames(moved.real, moved.sim)).left_m > 0.9 * frames.left_m:
+        if (better := fit_frames(moved.real, moved.sim)).left_m > 0.5 * frames.left_m:
             break
         frames, pairs, delay_s = better, moved, delay_s + step_s
         sim = replace(sim, channels={**sim.channels, **late.channels})

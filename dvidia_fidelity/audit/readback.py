@@ -14,6 +14,7 @@ from dvidia_sim.kernel.servo import ENCODERS
 from dvidia_sim.model.assembly import inertia_of
 from dvidia_sim.model.parameters import restitution_of
 from dvidia_sim.model.robotiq import PREFIX
+from dvidia_sim.model.scenes import PRIORITY
 from dvidia_sim.model.shapes import BASE
 from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.schema import SENSORS, Profile
@@ -43,7 +44,7 @@ def read_back(twin: Twin) -> dict[str, dict[str, Any]]:
 
 
 def _keys(profile: Profile) -> list[str]:
-    sections = profile.model_dump(exclude={"name", "step_s", "origins"})
+    sections = profile.model_dump(exclude={"name", "step_s", "origins", "fit"})
     return ["step_s", *(f"{name}.{key}" for name, values in sections.items() for key in values)]
 
 
@@ -86,6 +87,10 @@ def _links(twin: Twin) -> Iterator[Pair]:
     yield "mount.gravity_base_m_s2", profile.mount.gravity_base_m_s2, gravity
     colliding = [bool(model.body_conaffinity[model.body(name).id]) for name in (BASE, *LINKS)]
     yield "collision.enabled", [profile.collision.enabled] * 7, colliding
+    scene = [geom for geom in map(model.geom, range(model.ngeom)) if geom.priority[0] == PRIORITY]
+    for key, own in (("scene_friction", "friction"), ("scene_time_s", "solref")):
+        found = [] if (given := getattr(profile.collision, key)) is None else [getattr(g, own)[0] for g in scene]
+        yield f"collision.{key}", [given] * len(found), found
 
 
 def _loads(twin: Twin) -> Iterator[Pair]:
@@ -140,6 +145,7 @@ def _drives(twin: Twin) -> Iterator[Pair]:
     restitution = [*map(restitution_of, gear["impact_damping_ratio"])]
     yield "backlash.restitution", profile.backlash.restitution, restitution
     yield from _namesakes(profile, "friction", joints["friction"])
+    yield from _namesakes(profile, "ripple", joints["ripple"])
     yield from _namesakes(profile, "heat", joints["heat"], start_c=twin.truth().winding_c)
 
     yield from _namesakes(profile, "harness", harness, stop_nm_rad=harness["stop"]["k1_nm_rad"])

@@ -53,6 +53,7 @@ KINDS = (
     Kind("servo.integral_gain_1_s", 0.8, (0.5, 100), _S, "chirp", log=True, alike=0.8, step=0.2),
     Kind("servo.standstill_share", 0.35, (0, 1), _S, "holding", alike=0.5),
     Kind("servo.standstill_fade_s", 1.3, (0.1, 1000), _S, "holding", log=True, alike=0.7),
+    Kind("current_sensor.delay_s", 1.5e-3, (0, 0.02), _S, "chirp", alike=0.9, step=0.1),
     Kind("harness.bias_nm", 0.01, _ANY, _M, "holding", of_effort=True),
     Kind("harness.spring_nm_rad", 0.01, (0, inf), Shows.HOLDING, "holding", of_effort=True),
     *(

@@ -29,8 +29,7 @@ from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
 HELD_OUT_EVERY, HELD_OUT_S = 5, 0.7
-# New Jacobians in each round. The noise is judged afresh before each.
-ROUNDS, BENCH_ROUNDS = (2, 2, 2), (3, 3, 2, 2)
+ROUNDS, BENCH_ROUNDS = 5, 7  # of a Jacobian each
 _STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
 
 Progress = Callable[[float], None]
@@ -67,7 +66,7 @@ def identify(
 
     def tick() -> None:
         done[0] += 1
-        progress(min(done[0] / (sum(rounds) * search.prober.rollouts), 1.0))
+        progress(min(done[0] / (rounds * search.prober.rollouts), 1.0))
 
     # Each thread has a core of its own, so BLAS must not ask for more.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, threadpool_limits(1):
@@ -86,20 +85,25 @@ def identify(
             search = searching(prior := changed(prior, ripple={"motor_cycles": cycles}), search.x)
         if shows & Shows.RINGING:
             _scan_stiffness(search)
-        for jacobians in rounds:
-            search.weigh()
-            search.descend(jacobians, jacobians + 2)
-
-        search.weigh()
+        for _ in range(rounds):
+            search.slope()
+            _settle(search)
         search.free = Posterior(search).identified()
         search.move_to(search.x * search.free)
-        search.descend(0)
+        _settle(search)
         review = reviewed(search, Bench(prior, scene), judges, pool)
-        search.weigh(with_held_out=True)
-        search.descend(0)
+        _settle(search, with_held_out=True)
         covariance = Posterior(search).covariance(search.free)
     progress(1.0)
     return Identification(fitted_profile(search, covariance, recordings), prior, review)
+
+
+def _settle(search: Search, *, with_held_out: bool = False) -> None:
+    """A better fit leaves less noise, and that lets the data weigh more."""
+    for _ in range(2):
+        search.weigh(with_held_out=with_held_out)
+        search.descend(evaluations=4)
+    search.weigh(with_held_out=with_held_out)
 
 
 def _partly_held_out(segment: Segment) -> Segment:

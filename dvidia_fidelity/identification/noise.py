@@ -46,6 +46,9 @@ class Noise:
                 scale[rows, c] = size = np.hypot(np.sqrt(np.mean(clipped**2)), _FLOORS[signal])
                 run = 2 * _autocorrelation(clipped[:, None] / size, period_s).sum() - 1
                 share[rows, c] = 1 / max(run, 1)
+            if len(regimes) > 1:  # Quiet at rest is no sign that the model is better there.
+                scale[~moving, c] = np.maximum(scale[~moving, c], scale[moving, c][0])
+                share[~moving, c] = np.minimum(share[~moving, c], share[moving, c][0])
         return Noise(scale, share, used, period_s)
 
     def softened(self, residual: Floats) -> tuple[Floats, Floats]:

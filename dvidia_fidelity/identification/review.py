@@ -22,6 +22,7 @@ from dvidia_sim.twin import DivergenceError
 
 SIGNALS = (Signal.POSITION, Signal.CURRENT)
 PUSH_S, PUSH_SHARE, PUSH_N = 0.25, 0.08, 25.0
+_WEAKEST_NM = 50.0  # A small joint has a larger share of error.
 _OFF = {"enabled": False}
 # Each effect, and the change that takes it out.
 EFFECTS: dict[str, Changes] = {
@@ -125,7 +126,7 @@ def _unexplained(segment: Segment, residual: Floats, profile: Profile) -> str | 
     speed = np.gradient(segment.signals[Signal.POSITION], segment.time_s, axis=0)
     error_nm = residual[:, segment.columns(Signal.CURRENT)] * profile.motor.torque_nm_a
     error_nm = abs(_lasting(error_nm * (abs(speed) > SLIDING_RAD_S), segment.time_s)).max(axis=0)
-    j = int((share := error_nm / profile.arm.max_effort_nm).argmax())
+    j = int((share := error_nm / np.maximum(profile.arm.max_effort_nm, _WEAKEST_NM)).argmax())
     return f"{error_nm[j]:.1f} N·m at {JOINTS[j]} is unexplained" if share[j] > PUSH_SHARE else None
 
 

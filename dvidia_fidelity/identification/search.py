@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, lsq_linear
 
 from dvidia_fidelity.identification.noise import Noise
 from dvidia_fidelity.identification.sensitivity import Jacobian, Prober
@@ -12,6 +12,7 @@ from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2
 from dvidia_hw.arrays import Flags, Floats, Indices
 from dvidia_sim.twin import DivergenceError
 
+_RADIUS = 4.0  # of a first step, in the priors' sigmas
 _GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles
 
 
@@ -23,7 +24,7 @@ class Search:
         self.noise: list[Noise] = []
         # The last two. They step opposite ways, so their roughness is not the same.
         self.jacobians: list[Jacobian] = []
-        self._sign, self._sloped_at = 1, np.full_like(x, np.nan)
+        self._sign, self._radius = 1, _RADIUS
 
     def weigh(self, *, with_held_out: bool = False) -> None:
         """Take the present residuals for the noise."""
@@ -39,18 +40,26 @@ class Search:
     def move_to(self, x: Floats) -> None:
         self.x, self.residuals = x, self.prober.residuals(x)
 
-    def descend(self, jacobians: int, evaluations: int = 8) -> None:
-        """With at most so many new Jacobians. After those, the last one serves."""
-        free, start, tried = self.free, self.x, {self.x.tobytes(): self.residuals}
+    def slope(self) -> None:
+        """Take a new Jacobian. It costs as much as some thirty steps, so each serves several."""
+        self._sign = -self._sign
+        newest = self.prober.jacobian(self.x, self.residuals, self._sign)
+        self.jacobians = [*self.jacobians[-1:], newest]
 
-        def whole(own: Floats) -> Floats:
+    def descend(self, evaluations: int) -> None:
+        start, tried = self.x, {self.x.tobytes(): self.residuals}
+        moving, lower, upper = self._unblocked(), self.unknowns.lower, self.unknowns.upper
+        if not moving.any():
+            return
+
+        def whole(step: Floats) -> Floats:
             x = start.copy()
-            x[free] += own
+            x[moving] = (x[moving] + step).clip(lower[moving], upper[moving])
             return x
 
         # scipy needs only JᵀJ, Jᵀr and |r|. A QR factor of [r J] has them in a few rows.
-        def length(own: Floats) -> Floats:
-            x, row = whole(own), np.zeros(free.sum() + 1)
+        def length(step: Floats) -> Floats:
+            x, row = whole(step), np.zeros(moving.sum() + 1)
             try:
                 tried[x.tobytes()] = tried.get(x.tobytes()) or self.prober.residuals(x)
             except DivergenceError:
@@ -58,23 +67,28 @@ class Search:
             row[0] = np.sqrt(self.cost(tried[x.tobytes()]) + np.square(self.prior(x)[0]).sum())
             return row
 
-        def factor(own: Floats) -> Floats:
-            nonlocal jacobians
-            self.x = whole(own)
+        def factor(step: Floats) -> Floats:
+            self.x = whole(step)
             self.residuals = tried[self.x.tobytes()]
-            if jacobians > 0 and not np.array_equal(self.x, self._sloped_at):
-                jacobians, self._sign, self._sloped_at = jacobians - 1, -self._sign, self.x
-                newest = self.prober.jacobian(self.x, self.residuals, self._sign)
-                self.jacobians = [*self.jacobians[-1:], newest]
-            return self._factor()
+            return self._factor(moving)[:, 1:]
 
-        low, high = (
-            ends[free] - start[free] for ends in (self.unknowns.lower, self.unknowns.upper)
-        )
-        # scipy's first radius is the start's length, or 1 at zero. It moves one off a bound.
-        bounds = np.minimum(low, -1e-9), np.maximum(high, 1e-9)
-        here = np.zeros(len(low))
-        least_squares(length, here, factor, bounds, x_scale=3.0, ftol=3e-4, max_nfev=evaluations)
+        here = np.zeros(moving.sum())
+        least_squares(length, here, factor, x_scale=self._radius, ftol=1e-6, max_nfev=evaluations)
+        # The next call starts with about the step that worked in this one.
+        self._radius = max(min(2 * float(np.linalg.norm(self.x - start)), _RADIUS), self._radius / 8)
+
+    def _unblocked(self) -> Flags:
+        """The free unknowns, but for those that rest on a bound and would press against it.
+
+        A bounded search would spend its few steps on finding these.
+        """
+        free, moving = self.free, self.free.copy()
+        if free.any():
+            factor = self._factor(free)
+            room = [(ends - self.x)[free] for ends in (self.unknowns.lower, self.unknowns.upper)]
+            side = lsq_linear(factor[:, 1:], -factor[:, 0], room, method="bvls").active_mask
+            moving[free] = ~((side < 0) & (room[0] > -1e-6) | (side > 0) & (room[1] < 1e-6))
+        return moving
 
     def prior(self, x: Floats) -> tuple[Floats, Floats]:
         """Its residuals, and their Jacobian in all the unknowns."""
@@ -96,12 +110,12 @@ class Search:
                 ]
                 yield noise, unknowns, softened[:, c], weighted
 
-    def _factor(self) -> Floats:
+    def _factor(self, among: Flags) -> Floats:
         residual, rows = self.prior(self.x)
         gram = (both := np.column_stack([residual, rows])).T @ both
         for _, unknowns, softened, weighted in self.channels():
             both = np.column_stack([softened, weighted[-1]])
             gram[np.ix_(*[np.r_[0, unknowns + 1]] * 2)] += both.T @ both
-        kept = np.r_[True, self.free]
+        kept = np.r_[True, among]
         gram = gram[np.ix_(kept, kept)]
-        return np.asarray(np.linalg.cholesky(gram + 1e-12 * np.diag(np.diag(gram))).T[:, 1:])
+        return np.asarray(np.linalg.cholesky(gram + 1e-12 * np.diag(np.diag(gram))).T)

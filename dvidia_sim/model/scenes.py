@@ -10,7 +10,7 @@ from dvidia_sim.model.specs import attach
 from dvidia_sim.profile.schema import Collision
 
 PREFIX = "scene/"
-_PRIORITY = 10  # Above the pads', so that MuJoCo takes the scene's values and mixes nothing.
+PRIORITY = 10  # Above the pads', so that MuJoCo takes the scene's values and mixes nothing.
 _BUNDLED = Path(__file__).parent / "scenes"
 
 
@@ -45,6 +45,6 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collisio
 
 def _as_measured(geom: mujoco.MjsGeom, collision: Collision) -> None:
     if collision.scene_friction is not None:
-        geom.priority, geom.friction[0] = _PRIORITY, collision.scene_friction
+        geom.priority, geom.friction[0] = PRIORITY, collision.scene_friction
     if collision.scene_time_s is not None:
-        geom.priority, geom.solref = _PRIORITY, (collision.scene_time_s, 1.0)
+        geom.priority, geom.solref = PRIORITY, (collision.scene_time_s, 1.0)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from dvidia_fidelity.report.plots import BUCKETS, extremes
+from dvidia_fidelity.report.drawing import BUCKETS, extremes
 from dvidia_fidelity.residuals.blocks import EXACT_ROWS, Blocks
 from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.spectrum import amplitude_spectrum
