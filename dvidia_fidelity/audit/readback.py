@@ -89,7 +89,11 @@ def _links(twin: Twin) -> Iterator[Pair]:
     yield "collision.enabled", [profile.collision.enabled] * 7, colliding
     scene = [geom for geom in map(model.geom, range(model.ngeom)) if geom.priority[0] == PRIORITY]
     for key, own in (("scene_friction", "friction"), ("scene_time_s", "solref")):
-        found = [] if (given := getattr(profile.collision, key)) is None else [getattr(g, own)[0] for g in scene]
+        found = (
+            []
+            if (given := getattr(profile.collision, key)) is None
+            else [getattr(g, own)[0] for g in scene]
+        )
         yield f"collision.{key}", [given] * len(found), found
 
 

@@ -26,7 +26,7 @@ class Kind(NamedTuple):
     shown_by: Shows
     experiment: str  # that would find it
     log: bool = False
-    step: float = 0.1  # of a finite difference, in sigmas; wide, since sticking makes it rough
+    step: float = 0.2  # of a finite difference, in sigmas; wide, since sticking makes it rough
     alike: float = 0.0  # the prior's correlation between joints of one size
     of_effort: bool = False  # Sigma is a share of the joint's largest torque.
     parts: int = 6  # Six are the joints. One is a single number, or one for all joints.
@@ -36,24 +36,24 @@ class Kind(NamedTuple):
 _GEAR, _RIPPLE_RAD = Shows.LOCKED | Shows.RINGING, 1e-3
 _M, _S, _ANY, _PLUS = Shows.MOTION, Shows.SERVO, (-inf, inf), (1e-9, inf)
 KINDS = (
-    Kind("mount.gravity_base_m_s2", 5, (-10, 10), _M, "general", step=0.01, parts=3, useful=0.1),
-    Kind("payload.mass_kg", 3, (0, 40), _M, "holding", step=0.03, parts=1, useful=0.3),
+    Kind("mount.gravity_base_m_s2", 5, (-10, 10), _M, "general", step=0.02, parts=3, useful=0.1),
+    Kind("payload.mass_kg", 3, (0, 40), _M, "holding", step=0.06, parts=1, useful=0.3),
     Kind("payload.com_tool0_m", 0.08, (-0.5, 0.5), _M, "general", parts=3),
     Kind("motor.motor_torque_nm_a", 0.2, (0.02, 0.4), _M, "holding", log=True, alike=0.9),
-    Kind("motor.motor_inertia_kgm2", 0.5, _PLUS, _M, "chirp", log=True, alike=0.9),
-    Kind("friction.coulomb_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5, step=0.05),
-    Kind("friction.viscous_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5, step=0.05),
+    Kind("motor.motor_inertia_kgm2", 0.5, _PLUS, _M, "general", log=True, alike=0.9),
+    Kind("friction.coulomb_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5),
+    Kind("friction.viscous_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5),
     Kind("friction.viscous_exponent", 0.35, (0.15, 1), _M, "sweep", log=True, alike=0.7),
     Kind("friction.load_share", 0.04, (0, 0.4), _M, "holding", alike=0.7),
     Kind("friction.breakaway_ratio", 0.2, (1, 3), Shows.CREEP, "sweep", alike=0.5),
     Kind("friction.stribeck_rad_s", 0.7, (5e-4, 0.1), Shows.CREEP, "sweep", log=True, alike=0.7),
     Kind("servo.delay_s", 1e-3, (0, 0.1), _S, "general", alike=0.5, step=0.05),
-    Kind("servo.position_gain_1_s", 0.7, (3, 200), _S, "chirp", log=True, alike=0.8),
-    Kind("servo.velocity_gain_1_s", 0.6, (40, 900), _S, "chirp", log=True, alike=0.8),
-    Kind("servo.integral_gain_1_s", 0.8, (0.5, 100), _S, "chirp", log=True, alike=0.8, step=0.2),
+    Kind("servo.position_gain_1_s", 0.7, (3, 200), _S, "steps", log=True, alike=0.8),
+    Kind("servo.velocity_gain_1_s", 0.6, (40, 900), _S, "steps", log=True, alike=0.8),
+    Kind("servo.integral_gain_1_s", 0.8, (0.5, 100), _S, "steps", log=True, alike=0.8, step=0.3),
     Kind("servo.standstill_share", 0.35, (0, 1), _S, "holding", alike=0.5),
     Kind("servo.standstill_fade_s", 1.3, (0.1, 1000), _S, "holding", log=True, alike=0.7),
-    Kind("current_sensor.delay_s", 1.5e-3, (0, 0.02), _S, "chirp", alike=0.9, step=0.1),
+    Kind("current_sensor.delay_s", 1.5e-3, (0, 0.02), _S, "steps", alike=0.9, step=0.1),
     Kind("harness.bias_nm", 0.01, _ANY, _M, "holding", of_effort=True),
     Kind("harness.spring_nm_rad", 0.01, (0, inf), Shows.HOLDING, "holding", of_effort=True),
     *(
@@ -103,3 +103,8 @@ KINDS = (
 )
 # In a ringing arm, one joint's values of these show in every other.
 COUPLED = ("stiffness.", "hysteresis.", "backlash.")
+# What a fit of the gear rests on.
+CARRIED_OVER = (
+    *("motor.", "payload.mass", "friction.coulomb", "friction.viscous_nm", "friction.load"),
+    *("friction.breakaway", "stiffness.k", "hysteresis."),
+)

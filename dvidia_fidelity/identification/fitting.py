@@ -20,6 +20,7 @@ from dvidia_fidelity.identification.rollouts import Bench
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment, segments_of
 from dvidia_fidelity.identification.sensitivity import Prober
+from dvidia_fidelity.identification.stages import stages_of
 from dvidia_fidelity.identification.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
 from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
@@ -29,7 +30,9 @@ from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
 HELD_OUT_EVERY, HELD_OUT_S = 5, 0.7
-ROUNDS, BENCH_ROUNDS = 5, 7  # of a Jacobian each
+# Jacobians in a first pass over the stages, and in a second.
+ROUNDS, ALONE = {Shows(0): (2, 4), Shows.LOCKED: (2, 4), Shows.RINGING: (2, 2)}, (2, 3)
+_GAP_RAD = 1e-3
 _STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
 
 Progress = Callable[[float], None]
@@ -61,41 +64,63 @@ def identify(
     segments = segments if holdout else [*map(_partly_held_out, segments)]
     shows = reduce(or_, (segment.shows for segment in segments))
     prior = prior_of(start, segments, shows)
-    rounds = BENCH_ROUNDS if shows & (Shows.LOCKED | Shows.RINGING | Shows.CONTACT) else ROUNDS
-    done = [0]
+    done, total = 0, 1
 
-    def tick() -> None:
-        done[0] += 1
-        progress(min(done[0] / (rounds * search.prober.rollouts), 1.0))
+    def tick(steps: int) -> None:
+        nonlocal done
+        done += steps
+        progress(min(done / total, 1.0))
 
     # Each thread has a core of its own, so BLAS must not ask for more.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, threadpool_limits(1):
 
-        def searching(profile: Profile, x: Floats | None = None) -> Search:
+        def searching(profile: Profile, x: Floats | None = None) -> list[Search]:
             unknowns, bench = Unknowns(profile, shows), Bench(profile, scene)
             x = rigid.first_guess(unknowns, bench.in_free_space, segments) if x is None else x
-            gravity = unknowns.of(GRAVITY)
-            if np.linalg.norm((x * unknowns.sigma)[gravity]) < 3 * LEVEL_M_S2:
+            if np.linalg.norm((x * unknowns.sigma)[unknowns.of(GRAVITY)]) < 3 * LEVEL_M_S2:
                 unknowns.trust_the_mount()
-            return Search(Prober(bench, unknowns, segments, pool, tick), x)
+            stages = stages_of(segments, unknowns)
+            return [Search(Prober(bench, unknowns, stage, pool, tick), x) for stage in stages]
 
-        search = searching(prior)
+        main, *_ = searches = searching(prior)
         if not start.ripple.enabled:
-            cycles = harmonics.motor_cycles(prior, segments, search.residuals)
-            search = searching(prior := changed(prior, ripple={"motor_cycles": cycles}), search.x)
-        if shows & Shows.RINGING:
-            _scan_stiffness(search)
-        for _ in range(rounds):
-            search.slope()
+            cycles = harmonics.motor_cycles(prior, main.prober.segments, main.residuals)
+            prior = changed(prior, ripple={"motor_cycles": cycles})
+            main, *_ = searches = searching(prior, main.x)
+        turns = _turns(searches)
+        total, x = sum(search.prober.work(wide=wide) for search, wide in turns), main.x
+        for search, wide in turns:
+            search.move_to(x)
+            if search.prober.stage.shows is Shows.RINGING and not search.jacobians:
+                _scan_stiffness(search)
+            if search.prober.stage.shows is Shows.LOCKED and not search.jacobians:
+                _try_backlash(search)
+            search.slope(wide=wide)
             _settle(search)
-        search.free = Posterior(search).identified()
-        search.move_to(search.x * search.free)
-        _settle(search)
-        review = reviewed(search, Bench(prior, scene), judges, pool)
-        _settle(search, with_held_out=True)
-        covariance = Posterior(search).covariance(search.free)
+            x = search.x
+
+        identified = Posterior(searches).identified()
+        x = x * identified
+        for search in searches:
+            search.free = search.free & identified
+            search.move_to(x)
+            _settle(search)
+            x = search.x
+        main.move_to(x)
+        review = reviewed(main, Bench(prior, scene), judges, pool)
+        _settle(main, with_held_out=True)
+        covariance = Posterior(searches).covariance(identified)
     progress(1.0)
-    return Identification(fitted_profile(search, covariance, recordings), prior, review)
+    profile = fitted_profile(main.unknowns, main.x, identified, covariance, recordings)
+    return Identification(profile, prior, review)
+
+
+def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
+    """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
+    rounds = [ROUNDS[s.prober.stage.shows] if len(searches) > 1 else ALONE for s in searches]
+    counts = [*zip(searches, rounds, strict=True)]
+    first = [(search, False) for search, (count, _) in counts for _ in range(count)]
+    return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 
 
 def _settle(search: Search, *, with_held_out: bool = False) -> None:
@@ -113,10 +138,34 @@ def _partly_held_out(segment: Segment) -> Segment:
     return replace(segment, held_out=segment.time_s // HELD_OUT_S % HELD_OUT_EVERY == 2)
 
 
+def _try_backlash(search: Search) -> None:
+    """A gear with any gap behaves unlike one with none, so no slope leads from one to the other.
+
+    Both are fitted, and each joint keeps the better.
+    """
+    unknowns, start, free = search.unknowns, search.x, search.free
+    gaps = unknowns.of("backlash.width_rad")
+    opened, shut = start.copy(), free.copy()
+    opened[gaps] = np.maximum(start[gaps], unknowns.lower[gaps] + _GAP_RAD / unknowns.sigma[gaps])
+    shut[gaps], tries = False, []
+    for x, search.free in ((start, shut), (opened, free)):
+        search.move_to(x)
+        for _ in range(4):
+            search.slope(wide=False)
+            _settle(search)
+        tries.append((search.x, sum(np.square(residual).sum(axis=0) for residual in search.residuals)))
+    (without, worse), (within, better) = tries
+    has_gap = np.asarray(better < 0.9 * worse)
+    chosen = [each.kind.parts == 6 and has_gap[each.column] for each in unknowns.all]
+    search.move_to(np.where(chosen, within, without))
+
+
 def _scan_stiffness(search: Search) -> None:
     """A resonance that starts far off has no slope towards the right one."""
     unknowns = search.unknowns
     gear = [i for zone in "123" for i in unknowns.of(f"stiffness.k{zone}_nm_rad")]
+    if not search.free[gear].any():
+        return
     search.weigh()
     tries = []
     for scale in _STIFFNESS_SCALES:

@@ -1,5 +1,7 @@
 """Which unknowns the data has identified, and how well."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dvidia_fidelity.identification.search import Search
@@ -7,25 +9,35 @@ from dvidia_hw.arrays import Flags, Floats
 
 
 class Posterior:
-    """Linearised where the search stands."""
+    """Linearised where the stages stand. Each unknown answers only to its own stage's data."""
 
-    def __init__(self, search: Search) -> None:
-        self._search, size = search, len(search.x)
-        information, self._scatter = np.zeros((2, size, size))
-        for noise, unknowns, softened, weighted in search.channels():
-            block = np.ix_(unknowns, unknowns)
-            # One rough Jacobian times itself would count its roughness as knowledge.
-            information[block] += weighted[0].T @ weighted[-1]
-            self._scatter[block] += noise.scatter(np.mean(weighted, axis=0), softened)
-        squares, directions = np.linalg.eigh((information + information.T) / 2)
-        self._information = (directions * squares.clip(min=0)) @ directions.T
-        gravity = search.prior(search.x)[1][-1]
-        self._information += np.outer(gravity, gravity)
-        self._scatter += np.outer(gravity, gravity)
+    def __init__(self, searches: Sequence[Search]) -> None:
+        self._unknowns, size = searches[0].unknowns, len(searches[0].x)
+        self._information, self._scatter = np.zeros((2, size, size))
+        for search in searches:
+            information, rough, scatter = np.zeros((3, size, size))
+            for noise, unknowns, softened, weighted in search.channels(2):
+                block, mean = np.ix_(unknowns, unknowns), np.mean(weighted, axis=0)
+                # One rough Jacobian times itself would count its roughness as knowledge.
+                information[block] += weighted[0].T @ weighted[-1]
+                rough[block] += mean.T @ mean
+                scatter[block] += noise.scatter(mean, softened)
+            # So its scatter is scaled down as its information is.
+            scale = np.sqrt(np.diag(rough) + 1)
+            information, rough, scatter = (m / np.outer(scale, scale) for m in (information, rough, scatter))
+            root = _power((information + information.T) / 2, 0.5)
+            smoothing = root @ _power(rough + 1e-9 * np.eye(size), -0.5)
+            gravity, owns = search.prior(search.x)[1][-1], search.prober.stage.owns
+            information, scatter = (
+                m * np.outer(scale, scale) + np.outer(gravity, gravity)
+                for m in (root @ root, smoothing @ scatter @ smoothing.T)
+            )
+            self._information[owns] = information[owns]
+            self._scatter[np.ix_(owns, owns)] = scatter[np.ix_(owns, owns)]
 
     def identified(self) -> Flags:
         """The least known is held at its prior, and so on until the rest are known well enough."""
-        useful = self._search.unknowns.useful
+        useful = self._unknowns.useful
         free = np.ones(len(useful), bool)
         while free.any():
             doubt = np.sqrt(np.diag(self._of_free(free)[0])) / useful[free]
@@ -37,7 +49,7 @@ class Posterior:
     def covariance(self, free: Flags) -> Floats:
         """Of all. Those that were held are as unsure as ever, and the others share in that."""
         own, inverse = self._of_free(free)
-        held = self._search.unknowns.covariance[np.ix_(~free, ~free)]
+        held = self._unknowns.covariance[np.ix_(~free, ~free)]
         follows = np.zeros((len(free), len(held)))
         follows[free] = -inverse @ self._information[np.ix_(free, ~free)]
         follows[~free] = np.eye(len(held))
@@ -48,6 +60,12 @@ class Posterior:
     def _of_free(self, free: Flags) -> tuple[Floats, Floats]:
         """Their covariance if the rest were known, and the inverse of the cost's curvature."""
         block = np.ix_(free, free)
-        prior = np.linalg.inv(self._search.unknowns.covariance[block])
+        prior = np.linalg.inv(self._unknowns.covariance[block])
         inverse = np.linalg.inv(self._information[block] + prior)
-        return inverse @ (self._scatter[block] + prior) @ inverse, inverse
+        return inverse @ (self._scatter[block] + prior) @ inverse.T, inverse
+
+
+def _power(matrix: Floats, exponent: float) -> Floats:
+    """Of a symmetric one, with any negative direction taken for none."""
+    squares, directions = np.linalg.eigh(matrix)
+    return np.asarray((directions * squares.clip(min=1e-30) ** exponent) @ directions.T)

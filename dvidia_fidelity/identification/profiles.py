@@ -7,11 +7,10 @@ import numpy as np
 
 from dvidia_fidelity.identification import thermal
 from dvidia_fidelity.identification.catalogue import Shows
-from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_fidelity.identification.unknowns import value_of
+from dvidia_fidelity.identification.unknowns import Unknowns, value_of
 from dvidia_fidelity.lineage import source_of, with_sources
-from dvidia_hw.arrays import Floats
+from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.traces.trace import Trace
 from dvidia_sim.profile.fit import line_of
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
@@ -51,8 +50,13 @@ def prior_of(start: Profile, segments: Sequence[Segment], shows: Shows) -> Profi
     return prior.model_copy(update={"origins": prior.origins | borrowed})
 
 
-def fitted_profile(search: Search, covariance: Floats, recordings: Sequence[Trace]) -> Profile:
-    unknowns, x = search.unknowns, search.x
+def fitted_profile(
+    unknowns: Unknowns,
+    x: Floats,
+    identified: Flags,
+    covariance: Floats,
+    recordings: Sequence[Trace],
+) -> Profile:
     prior = with_sources(unknowns.prior, [source_of(recording) for recording in recordings])
     assert prior.fit is not None
     source = source_text(prior)
@@ -62,7 +66,7 @@ def fitted_profile(search: Search, covariance: Floats, recordings: Sequence[Trac
     ]
     intervals = [
         _short(pair) if free else None
-        for pair, free in zip(np.transpose(ends).tolist(), search.free, strict=True)
+        for pair, free in zip(np.transpose(ends).tolist(), identified, strict=True)
     ]
 
     changes: dict[str, Any] = {}

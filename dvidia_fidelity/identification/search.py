@@ -20,11 +20,12 @@ class Search:
     def __init__(self, prober: Prober, x: Floats) -> None:
         self.prober, self.unknowns = prober, prober.unknowns
         self.x, self.residuals = x, prober.residuals(x)
-        self.free: Flags = np.ones(len(x), bool)
+        self.free: Flags = prober.stage.owns
         self.noise: list[Noise] = []
         # The last two. They step opposite ways, so their roughness is not the same.
         self.jacobians: list[Jacobian] = []
         self._sign, self._radius = 1, _RADIUS
+        self._is_near, self._sloped = False, (x + np.inf, False)
 
     def weigh(self, *, with_held_out: bool = False) -> None:
         """Take the present residuals for the noise."""
@@ -38,13 +39,19 @@ class Search:
         return float(sum(np.square(noise.softened(residual)[0]).sum() for noise, residual in pairs))
 
     def move_to(self, x: Floats) -> None:
-        self.x, self.residuals = x, self.prober.residuals(x)
+        if not np.array_equal(x, self.x):
+            self.x, self.residuals = x, self.prober.residuals(x)
 
-    def slope(self) -> None:
+    def slope(self, *, wide: bool) -> None:
         """Take a new Jacobian. It costs as much as some thirty steps, so each serves several."""
         self._sign = -self._sign
-        newest = self.prober.jacobian(self.x, self.residuals, self._sign)
+        newest = self.prober.jacobian(self.x, self.residuals, self._sign, wide=wide)
         self.jacobians = [*self.jacobians[-1:], newest]
+        self._radius = max(self._radius, _RADIUS / 8)
+        # Two from about one place make a central difference.
+        before, self._sloped = self._sloped, (self.x, wide)
+        same_unknowns = before[1] == wide or not self.prober.stage.shows
+        self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
 
     def descend(self, evaluations: int) -> None:
         start, tried = self.x, {self.x.tobytes(): self.residuals}
@@ -75,7 +82,9 @@ class Search:
         here = np.zeros(moving.sum())
         least_squares(length, here, factor, x_scale=self._radius, ftol=1e-6, max_nfev=evaluations)
         # The next call starts with about the step that worked in this one.
-        self._radius = max(min(2 * float(np.linalg.norm(self.x - start)), _RADIUS), self._radius / 8)
+        self._radius = max(
+            min(2 * float(np.linalg.norm(self.x - start)), _RADIUS), self._radius / 8
+        )
 
     def _unblocked(self) -> Flags:
         """The free unknowns, but for those that rest on a bound and would press against it.
@@ -99,22 +108,23 @@ class Search:
         rows[-1, gravity] = g / np.linalg.norm(g) * unknowns.sigma[gravity] / _GRAVITY_SIGMA_M_S2
         return np.r_[rows[:-1] @ x, (np.linalg.norm(g) - GRAVITY_M_S2) / _GRAVITY_SIGMA_M_S2], rows
 
-    def channels(self) -> Iterator[tuple[Noise, Any, Floats, list[Floats]]]:
-        """Each one's noise, its unknowns, and its weighted residuals and Jacobians."""
+    def channels(self, count: int = 1) -> Iterator[tuple[Noise, Any, Floats, list[Floats]]]:
+        """Each one's noise, its unknowns, and its weighted residuals and last `count` Jacobians."""
         for s, (noise, residual) in enumerate(zip(self.noise, self.residuals, strict=True)):
             softened, slope = noise.softened(residual)
             for c in range(residual.shape[1]):
                 unknowns: Indices = self.jacobians[-1][s][c].unknowns
                 weighted = [
-                    jacobian[s][c].matrix * slope[:, c, None] for jacobian in self.jacobians
+                    jacobian[s][c].matrix * slope[:, c, None]
+                    for jacobian in self.jacobians[-count:]
                 ]
                 yield noise, unknowns, softened[:, c], weighted
 
     def _factor(self, among: Flags) -> Floats:
         residual, rows = self.prior(self.x)
         gram = (both := np.column_stack([residual, rows])).T @ both
-        for _, unknowns, softened, weighted in self.channels():
-            both = np.column_stack([softened, weighted[-1]])
+        for _, unknowns, softened, weighted in self.channels(1 + self._is_near):
+            both = np.column_stack([softened, np.mean(weighted, axis=0)])
             gram[np.ix_(*[np.r_[0, unknowns + 1]] * 2)] += both.T @ both
         kept = np.r_[True, among]
         gram = gram[np.ix_(kept, kept)]

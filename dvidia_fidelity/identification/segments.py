@@ -19,7 +19,6 @@ from dvidia_hw.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_l
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_sim.interruptions import Interruptions
 from dvidia_sim.kernel.layout import Mode
-from dvidia_sim.kernel.servo import STILL_RAD_S
 
 OF_JOINTS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
 LONGEST_S, MOST_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
@@ -42,7 +41,7 @@ class Segment:
     start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
     start_c: Floats | None
     shows: Shows
-    moving: Flags  # by sample and joint: whether it is told to
+    moving: Flags  # by sample and joint: whether it is told to, and faster than a creep
     held_out: Flags = field(default_factory=lambda: np.empty(0, bool))
 
     @property
@@ -104,7 +103,8 @@ def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
         end_s = end_s if curve.level.is_held else curve.time_s[-1]
         states = states[(states.time_s >= curve.time_s[0]) & (states.time_s <= end_s)]
         states = states[~_after_a_jolt(curve, states.time_s)]
-        pieces = int(np.ptp(states.time_s) // LONGEST_S) + 1 if len(states) else 1
+        is_long = len(states) and not experiment_of(recording)
+        pieces = int(np.ptp(states.time_s) // LONGEST_S) + 1 if is_long else 1
         for rows in np.array_split(np.arange(len(states)), pieces):
             if (
                 len(rows) >= FEWEST_SAMPLES
@@ -191,7 +191,7 @@ def _servoed(
         mode=Mode.TARGET if is_target else Mode.SETPOINT,
         commands=commands if is_target else np.ascontiguousarray(commands[:, 0]),
         start=start,
-        moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > STILL_RAD_S,
+        moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > _CREEP_RAD_S[1],
         shows=shows,
         **_common(recording, states, signals),
     )

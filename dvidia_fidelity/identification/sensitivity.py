@@ -1,18 +1,21 @@
 """How the residuals change with each unknown, by finite differences on rollouts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from dvidia_fidelity.identification.catalogue import COUPLED, Shows
+from dvidia_fidelity.identification.catalogue import CARRIED_OVER, COUPLED, Shows
 from dvidia_fidelity.identification.rollouts import Bench
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
+from dvidia_fidelity.identification.stages import Stage
 from dvidia_fidelity.identification.unknowns import Unknowns
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_sim.twin import DivergenceError
+
+_SPIKES = 99.5  # percentile
 
 
 class Slopes(NamedTuple):
@@ -32,60 +35,65 @@ class Prober:
         self,
         bench: Bench,
         unknowns: Unknowns,
-        segments: Sequence[Segment],
+        stage: Stage,
         pool: Executor,
-        tick: Callable[[], None],
+        tick: Callable[[int], None],
     ) -> None:
-        self._bench, self.unknowns, self.segments = bench, unknowns, segments
+        self._bench, self.unknowns, self.stage, self.segments = (
+            bench,
+            unknowns,
+            stage,
+            stage.segments,
+        )
         self._pool, self._tick = pool, tick
-        self._probes = [[*self._probes_of(segment)] for segment in segments]
         self._steps = np.array([each.kind.step for each in unknowns.all])
 
-    @property
-    def rollouts(self) -> int:
-        """For one Jacobian."""
-        return sum(map(len, self._probes))
+    def work(self, *, wide: bool) -> int:
+        """The kernel's steps for one Jacobian."""
+        return sum(len(s.commands) * len([*self._probes_of(s, wide)]) for s in self.segments)
 
     def residuals(self, x: Floats) -> list[Floats]:
         changes = self.unknowns.changes(x)
         return [*self._pool.map(lambda s: self._bench.residual(s, changes), self.segments)]
 
-    def jacobian(self, x: Floats, residuals: list[Floats], sign: int) -> Jacobian:
-        steps = sign * self._steps
-        steps = np.where(
-            (x + steps > self.unknowns.upper) | (x + steps < self.unknowns.lower), -steps, steps
-        )
+    def jacobian(self, x: Floats, residuals: list[Floats], sign: int, *, wide: bool) -> Jacobian:
+        """If `wide`, also in other stages' unknowns, whose errors carry over into this one's."""
+        steps, unknowns = sign * self._steps, self.unknowns
+        steps = np.where((x + steps > unknowns.upper) | (x + steps < unknowns.lower), -steps, steps)
 
         def change(s: int, probe: list[int]) -> Floats:
             moved, found = x.copy(), 0 * residuals[s]
             moved[probe] += steps[probe]
             with suppress(DivergenceError):  # No slope then leads the search that way.
                 found = (
-                    self._bench.residual(self.segments[s], self.unknowns.changes(moved))
-                    - residuals[s]
+                    self._bench.residual(self.segments[s], unknowns.changes(moved)) - residuals[s]
                 )
-            self._tick()
-            return found
+            self._tick(len(self.segments[s].commands))
+            # A slip that comes a moment sooner is a spike here, and no slope.
+            most = np.percentile(abs(found), _SPIKES, axis=0)
+            return np.asarray(found.clip(-most, most))
 
-        jobs = [
-            [self._pool.submit(change, s, p) for p in own] for s, own in enumerate(self._probes)
-        ]
+        probes = [[*self._probes_of(segment, wide)] for segment in self.segments]
+        jobs = [[self._pool.submit(change, s, p) for p in own] for s, own in enumerate(probes)]
         return [
-            [*self._slopes(segment, probes, [job.result() for job in own], steps)]
-            for segment, probes, own in zip(self.segments, self._probes, jobs, strict=True)
+            [*self._slopes(segment, own, [job.result() for job in running], steps)]
+            for segment, own, running in zip(self.segments, probes, jobs, strict=True)
         ]
 
-    def _probes_of(self, segment: Segment) -> Iterator[list[int]]:
+    def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
         for kind in self.unknowns.kinds:
-            coupled = kind.path.startswith(COUPLED)
-            shown_by = Shows.MOTION if coupled or kind.shown_by is Shows.CREEP else kind.shown_by
-            if not shown_by & segment.shows or not any(
-                kind.shown_by & s.shows for s in self.segments
-            ):
-                continue
-            own = self.unknowns.of(kind.path)
-            alone = kind.parts != 6 or (coupled and segment.shows & Shows.RINGING)
-            yield from ([i] for i in own) if alone else [own]
+            own, coupled = self.unknowns.of(kind.path), kind.path.startswith(COUPLED)
+            if self.stage.owns[own[0]]:
+                # Creep is in every reversal, though only a sweep has enough to set it free.
+                creeps = kind.shown_by is Shows.CREEP and any(
+                    s.shows & Shows.CREEP for s in self.segments
+                )
+                wanted = creeps or bool(kind.shown_by & segment.shows)
+            else:
+                wanted = wide and bool(self.stage.shows) and kind.path.startswith(CARRIED_OVER)
+            rings = coupled and segment.shows & Shows.RINGING and self.stage.owns[own[0]]
+            if wanted:
+                yield from ([i] for i in own) if kind.parts != 6 or rings else [own]
 
     @staticmethod
     def _slopes(
@@ -97,5 +105,6 @@ class Prober:
                 for probe, change in zip(probes, changes, strict=True)
                 if len(probe) == 1 or signal in OF_JOINTS
             }
-            unknowns = np.array([*columns])
-            yield Slopes(unknowns, np.column_stack([*columns.values()]) / steps[unknowns])
+            unknowns = np.array([*columns], np.intp)
+            matrix = np.reshape([*columns.values()], (-1, len(segment.time_s))).T
+            yield Slopes(unknowns, matrix / steps[unknowns])

@@ -109,7 +109,7 @@ def _guards(data: dict[str, Any]) -> Iterator[str]:
 
 def _lineage(evidence: dict[str, Any]) -> Iterator[str]:
     source = evidence["related_to"]
-    if evidence["fitted_on"]:
+    if evidence["fitted_on"] or source:
         yield {
             "fitted": f"The profile was fitted to this very data ({source}), so it is no evidence.",
             "same_group": f"This is not held out: {source} of its source group was fitted.",

@@ -19,6 +19,8 @@ from std_msgs.msg import Bool, Float64MultiArray
 from tf2_ros import Buffer, TransformListener
 from ur_msgs.srv import SetForceMode, SetSpeedSliderFraction
 
+from dvidia_hw import Signal, read_recording
+
 HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 PAN, KNUCKLE = np.eye(6)[0], "robotiq_85_left_knuckle_joint"
 # A busy test machine may starve a node, and that is not what these tests are about.
@@ -116,7 +118,35 @@ class TestFidelity(unittest.TestCase):
             )
             assert next(rows) == next(rows)
 
-    def test_2_the_enforcer_stops_each_mode_keeps_the_grip_and_resumes_nothing(self):
+    def test_2_excite_runs_and_records_under_each_kind_of_controller(self):
+        def excite(*words, out="bench"):
+            command = [
+                "dvidia",
+                "excite",
+                *words,
+                "--joint",
+                "wrist_1_joint",
+                "--out",
+                FOLDER / out,
+            ]
+            return subprocess.run(command, capture_output=True, text=True, timeout=200)
+
+        done = excite("chirp", "steps")
+        assert done.returncode == 0, done.stderr
+        assert self.ros.controllers()[SCALED] == "active"
+        done = excite("locked", "--torque", "0.3")
+        assert done.returncode == 0, done.stderr
+        chirp, steps, locked = (
+            read_recording(FOLDER / f"bench/{n}.mcap") for n in ("chirp", "steps", "locked_wrist_1")
+        )
+        assert (chirp.synthetic, chirp.about["experiment"]) == (True, "chirp")
+        assert chirp.about["source_group"] == steps.about["source_group"]
+        assert 0.3 < np.ptp(chirp[Signal.SETPOINT].values[:, 3]) < 0.6
+        assert abs(np.ptp(steps[Signal.HELD_SETPOINT].values[:, 3]) - 0.04) < 1e-6
+        assert 1e-3 < np.ptp(locked[Signal.POSITION].values[:, 3]) < 6e-3
+        assert abs(np.subtract(self.ros.state(), HOME)).max() < 0.005
+
+    def test_3_the_enforcer_stops_each_mode_keeps_the_grip_and_resumes_nothing(self):
         ros, folder = self.ros, FOLDER / "denied"
         self.grip(0.3)
         enforcer = subprocess.Popen(["dvidia", "enforce", "--guards", self.guards, "--out", folder])

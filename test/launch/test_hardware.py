@@ -138,6 +138,19 @@ class TestHardwareLaunch(unittest.TestCase):
                 117.5,
             ]
             assert '"servoj_gain": "2000"' in sidecar.read_text()
+            excite = [
+                "dvidia",
+                "excite",
+                "steps",
+                "--scene",
+                "table",
+                "--out",
+                harness.FOLDER / "b",
+            ]
+            refused = subprocess.run(
+                [*excite, "--hardware"], input="yes", capture_output=True, text=True
+            )
+            assert (refused.returncode, "dvidia enforce" in refused.stderr) == (2, True)
             assert "The description has a gripper, and the profile has none" in hw.log
             for program in (
                 "dashboard_client",
