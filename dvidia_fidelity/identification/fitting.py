@@ -31,7 +31,7 @@ from dvidia_sim.profile.schema import Profile
 
 HELD_OUT_EVERY, HELD_OUT_S = 5, 0.7
 # Jacobians in a first pass over the stages, and in a second.
-ROUNDS, ALONE = {Shows(0): (2, 4), Shows.LOCKED: (2, 4), Shows.RINGING: (2, 2)}, (2, 3)
+ROUNDS, ALONE = {Shows(0): (3, 3), Shows.LOCKED: (3, 8), Shows.RINGING: (1, 2)}, (2, 3)
 _GAP_RAD = 1e-3
 _STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvidia_fidelity.identification.catalogue import CARRIED_OVER, COUPLED, Shows
-from dvidia_fidelity.identification.rollouts import Bench
+from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
 from dvidia_fidelity.identification.stages import Stage
 from dvidia_fidelity.identification.unknowns import Unknowns
@@ -53,7 +53,7 @@ class Prober:
         return sum(len(s.commands) * len([*self._probes_of(s, wide)]) for s in self.segments)
 
     def residuals(self, x: Floats) -> list[Floats]:
-        changes = self.unknowns.changes(x)
+        changes = self._changes(x)
         return [*self._pool.map(lambda s: self._bench.residual(s, changes), self.segments)]
 
     def jacobian(self, x: Floats, residuals: list[Floats], sign: int, *, wide: bool) -> Jacobian:
@@ -66,7 +66,7 @@ class Prober:
             moved[probe] += steps[probe]
             with suppress(DivergenceError):  # No slope then leads the search that way.
                 found = (
-                    self._bench.residual(self.segments[s], unknowns.changes(moved)) - residuals[s]
+                    self._bench.residual(self.segments[s], self._changes(moved)) - residuals[s]
                 )
             self._tick(len(self.segments[s].commands))
             # A slip that comes a moment sooner is a spike here, and no slope.
@@ -79,6 +79,12 @@ class Prober:
             [*self._slopes(segment, own, [job.result() for job in running], steps)]
             for segment, own, running in zip(self.segments, probes, jobs, strict=True)
         ]
+
+    def _changes(self, x: Floats) -> Changes:
+        """A free link rattles in its backlash as it pleases. That is better taken for noise."""
+        x = x.copy()
+        x[[] if self.stage.shows else self.unknowns.of("backlash.width_rad")] = 0.0
+        return self.unknowns.changes(x)
 
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
         for kind in self.unknowns.kinds:
