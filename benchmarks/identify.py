@@ -56,7 +56,9 @@ def what_is_left(log: Trace, profile: Profile) -> str:
 def physical() -> bool:
     missed, notes = False, []
     print(
-        "| Fitted on | Scored on | Position | Delayed mirror | Current | Time |\n" + "|---" * 6 + "|"
+        "| Fitted on | Scored on | Position | Delayed mirror | Current | Time |\n"
+        + "|---" * 6
+        + "|"
     )
     for arm, names, judge, position_bound, current_bound in CASES:
         logs, log = [recording(f"{name}.csv") for name in names], recording(f"{judge}.csv")

@@ -51,8 +51,8 @@ KINDS = (
     Kind("servo.position_gain_1_s", 0.7, (3, 200), _S, "steps", log=True, alike=0.8),
     Kind("servo.velocity_gain_1_s", 0.6, (40, 900), _S, "steps", log=True, alike=0.8),
     Kind("servo.integral_gain_1_s", 0.8, (0.5, 100), _S, "steps", log=True, alike=0.8, step=0.3),
-    Kind("servo.standstill_share", 0.35, (0, 1), _S, "holding", alike=0.5),
-    Kind("servo.standstill_fade_s", 1.3, (0.1, 1000), _S, "holding", log=True, alike=0.7),
+    Kind("servo.standstill_share", 0.35, (0, 1), _M, "holding", alike=0.5),
+    Kind("servo.standstill_fade_s", 1.3, (0.1, 1000), _M, "holding", log=True, alike=0.7),
     Kind("current_sensor.delay_s", 1.5e-3, (0, 0.02), _S, "steps", alike=0.9, step=0.1),
     Kind("harness.bias_nm", 0.01, _ANY, _M, "holding", of_effort=True),
     Kind("harness.spring_nm_rad", 0.01, (0, inf), Shows.HOLDING, "holding", of_effort=True),
@@ -72,7 +72,10 @@ KINDS = (
         )
         for zone in "123"
     ),
-    *(Kind(f"stiffness.t{zone}_nm", 0.5, _PLUS, Shows.LOCKED, "locked", log=True) for zone in "12"),
+    *(
+        Kind(f"stiffness.t{zone}_nm", 0.5, _PLUS, Shows.LOCKED, "locked", log=True, step=0.06)
+        for zone in "12"
+    ),
     Kind("stiffness.damping_nms_rad", 1, _PLUS, Shows.RINGING, "chirp", log=True, alike=0.5),
     Kind("hysteresis.lost_motion_rad", 5e-4, (0, 0.01), _GEAR, "locked", alike=0.5, step=0.05),
     Kind("backlash.width_rad", 5e-3, (0, 0.05), _GEAR, "locked", step=0.01, useful=0.1),
@@ -103,8 +106,11 @@ KINDS = (
 )
 # In a ringing arm, one joint's values of these show in every other.
 COUPLED = ("stiffness.", "hysteresis.", "backlash.")
-# What a fit of the gear rests on.
-CARRIED_OVER = (
-    *("motor.", "payload.mass", "friction.coulomb", "friction.viscous_nm", "friction.load"),
-    *("friction.breakaway", "stiffness.k", "hysteresis."),
-)
+# What each stage's fit rests on, of the others' values.
+_DRIVE = ("motor.", "friction.coulomb", "friction.load")
+CARRIED_OVER = {
+    Shows.SERVO: ("motor.motor_inertia",),
+    Shows.LOCKED: (*_DRIVE, "payload.mass", "friction.viscous_nm", "friction.breakaway"),
+    Shows.RINGING: (*_DRIVE, "payload.mass", "stiffness.k", "hysteresis."),
+    Shows.CREEP: _DRIVE,
+}

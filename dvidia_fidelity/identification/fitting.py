@@ -20,7 +20,7 @@ from dvidia_fidelity.identification.rollouts import Bench
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment, segments_of
 from dvidia_fidelity.identification.sensitivity import Prober
-from dvidia_fidelity.identification.stages import stages_of
+from dvidia_fidelity.identification.stages import BENCH, stages_of
 from dvidia_fidelity.identification.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
 from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
@@ -31,7 +31,13 @@ from dvidia_sim.profile.schema import Profile
 
 HELD_OUT_EVERY, HELD_OUT_S = 5, 0.7
 # Jacobians in a first pass over the stages, and in a second.
-ROUNDS, ALONE = {Shows(0): (3, 3), Shows.LOCKED: (3, 8), Shows.RINGING: (1, 2)}, (2, 3)
+ROUNDS = {
+    Shows.MOTION: (2, 2),
+    Shows.SERVO: (2, 2),
+    Shows.LOCKED: (2, 12),
+    Shows.RINGING: (2, 2),
+    Shows.CREEP: (0, 2),
+}
 _GAP_RAD = 1e-3
 _STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
 
@@ -82,11 +88,12 @@ def identify(
             stages = stages_of(segments, unknowns)
             return [Search(Prober(bench, unknowns, stage, pool, tick), x) for stage in stages]
 
-        main, *_ = searches = searching(prior)
+        searches = searching(prior)
         if not start.ripple.enabled:
+            main = _whole(searches)
             cycles = harmonics.motor_cycles(prior, main.prober.segments, main.residuals)
-            prior = changed(prior, ripple={"motor_cycles": cycles})
-            main, *_ = searches = searching(prior, main.x)
+            searches = searching(prior := changed(prior, ripple={"motor_cycles": cycles}), main.x)
+        main = _whole(searches)
         turns = _turns(searches)
         total, x = sum(search.prober.work(wide=wide) for search, wide in turns), main.x
         for search, wide in turns:
@@ -108,17 +115,24 @@ def identify(
             x = search.x
         main.move_to(x)
         review = reviewed(main, Bench(prior, scene), judges, pool)
-        _settle(main, with_held_out=True)
+        for search in (s for s in searches if not s.prober.stage.shows & BENCH):
+            search.move_to(x)
+            _settle(search, with_held_out=True)
+            x = search.x
         covariance = Posterior(searches).covariance(identified)
     progress(1.0)
-    profile = fitted_profile(main.unknowns, main.x, identified, covariance, recordings)
+    profile = fitted_profile(main.unknowns, x, identified, covariance, recordings)
     return Identification(profile, prior, review)
+
+
+def _whole(searches: list[Search]) -> Search:
+    """The stage whose residuals are of free motion, and not smoothed."""
+    return next((s for s in searches if s.prober.stage.shows is Shows.SERVO), searches[0])
 
 
 def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
     """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
-    rounds = [ROUNDS[s.prober.stage.shows] if len(searches) > 1 else ALONE for s in searches]
-    counts = [*zip(searches, rounds, strict=True)]
+    counts = [(search, ROUNDS[search.prober.stage.shows]) for search in searches]
     first = [(search, False) for search, (count, _) in counts for _ in range(count)]
     return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 
@@ -128,12 +142,26 @@ def _settle(search: Search, *, with_held_out: bool = False) -> None:
     for _ in range(2):
         search.weigh(with_held_out=with_held_out)
         search.descend(evaluations=4)
+    _order_gains(search)
     search.weigh(with_held_out=with_held_out)
+
+
+def _order_gains(search: Search) -> None:
+    """The servo's law is the same with these two swapped. The larger is the position's."""
+    unknowns, values = search.unknowns, search.unknowns.values(search.x)
+    both = np.array(
+        [unknowns.of(f"servo.{name}_gain_1_s") for name in ("integral", "position")], int
+    )
+    both = both[:, search.free[both].all(axis=0) & (values[both[0]] > values[both[1]])]
+    if both.size:
+        values[both], x = values[both[::-1]], search.x.copy()
+        x[both] = unknowns.vector(values).clip(unknowns.lower, unknowns.upper)[both]
+        search.move_to(x)
 
 
 def _partly_held_out(segment: Segment) -> Segment:
     """A hole in a chirp could hide the very resonance, so those stay whole."""
-    if segment.shows & (Shows.RINGING | Shows.LOCKED):
+    if segment.shows & (Shows.RINGING | Shows.LOCKED | Shows.CREEP):
         return segment
     return replace(segment, held_out=segment.time_s // HELD_OUT_S % HELD_OUT_EVERY == 2)
 
@@ -153,7 +181,9 @@ def _try_backlash(search: Search) -> None:
         for _ in range(4):
             search.slope(wide=False)
             _settle(search)
-        tries.append((search.x, sum(np.square(residual).sum(axis=0) for residual in search.residuals)))
+        tries.append(
+            (search.x, sum(np.square(residual).sum(axis=0) for residual in search.residuals))
+        )
     (without, worse), (within, better) = tries
     has_gap = np.asarray(better < 0.9 * worse)
     chosen = [each.kind.parts == 6 and has_gap[each.column] for each in unknowns.all]

@@ -24,7 +24,9 @@ class Posterior:
                 scatter[block] += noise.scatter(mean, softened)
             # So its scatter is scaled down as its information is.
             scale = np.sqrt(np.diag(rough) + 1)
-            information, rough, scatter = (m / np.outer(scale, scale) for m in (information, rough, scatter))
+            information, rough, scatter = (
+                m / np.outer(scale, scale) for m in (information, rough, scatter)
+            )
             root = _power((information + information.T) / 2, 0.5)
             smoothing = root @ _power(rough + 1e-9 * np.eye(size), -0.5)
             gravity, owns = search.prior(search.x)[1][-1], search.prober.stage.owns

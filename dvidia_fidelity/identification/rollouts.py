@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
+from scipy.ndimage import uniform_filter1d
 
 from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.segments import Segment
@@ -55,7 +56,11 @@ class Bench:
         steps = np.floor((segment.time_s + SAME_INSTANT_S) / profile.step_s).astype(np.intp)
         readings = twin.step(segment.commands, segment.mode)[steps]
         into_s = segment.time_s - profile.step_s * steps
-        return np.hstack([_residual(s, segment, readings, into_s, twin) for s in segment.signals])
+        residual = np.hstack(
+            [_residual(s, segment, readings, into_s, twin) for s in segment.signals]
+        )
+        size = round(segment.smoothing_s / np.median(np.diff(segment.time_s)))
+        return np.asarray(uniform_filter1d(residual, size, axis=0)) if size > 1 else residual
 
 
 def _residual(
@@ -71,7 +76,9 @@ def _residual(
         return np.asarray(real - own @ orthogonal_procrustes(own, real)[0])
     if signal is Signal.WRENCH:  # A real sensor's zero drifts.
         residual = measured - readings["wrench"]
-        return np.asarray(residual - np.median(residual[segment.time_s < _ZEROING_S], axis=0))
+        return np.asarray(
+            residual - np.median(residual[segment.time_s < segment.time_s[0] + _ZEROING_S], axis=0)
+        )
     return np.asarray(
         measured - readings["current_a" if signal is Signal.CURRENT else "velocity_rad_s"]
     )

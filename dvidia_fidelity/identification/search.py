@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares, lsq_linear
 
+from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.noise import Noise
 from dvidia_fidelity.identification.sensitivity import Jacobian, Prober
 from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2
@@ -50,7 +51,7 @@ class Search:
         self._radius = max(self._radius, _RADIUS / 8)
         # Two from about one place make a central difference.
         before, self._sloped = self._sloped, (self.x, wide)
-        same_unknowns = before[1] == wide or not self.prober.stage.shows
+        same_unknowns = before[1] == wide or self.prober.stage.shows is Shows.MOTION
         self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
 
     def descend(self, evaluations: int) -> None:

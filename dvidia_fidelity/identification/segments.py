@@ -1,7 +1,7 @@
 """Recordings, cut into stretches that the twin can run by itself."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -42,7 +42,8 @@ class Segment:
     start_c: Floats | None
     shows: Shows
     moving: Flags  # by sample and joint: whether it is told to, and faster than a creep
-    held_out: Flags = field(default_factory=lambda: np.empty(0, bool))
+    held_out: Flags
+    smoothing_s: float = 0.0  # of its residuals
 
     @property
     def measured(self) -> Floats:
@@ -51,6 +52,12 @@ class Segment:
     @property
     def channels(self) -> list[tuple[Signal, int]]:
         return [(s, i) for s, values in self.signals.items() for i in range(values.shape[1])]
+
+    def at(self, rows: Flags) -> "Segment":
+        """The same run, judged on fewer samples."""
+        signals = {signal: values[rows] for signal, values in self.signals.items()}
+        kept = {"time_s": self.time_s, "moving": self.moving, "held_out": self.held_out}
+        return replace(self, signals=signals, **{name: own[rows] for name, own in kept.items()})
 
     def columns(self, signal: Signal) -> list[int]:
         return [c for c, (own, _) in enumerate(self.channels) if own is signal]
@@ -86,7 +93,12 @@ def segments_of(recordings: Sequence[Trace], step_s: float, *, contact: bool) ->
 def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
     _check(recording)
     if experiment_of(recording) in _DRIVEN:
-        yield _driven(recording, step_s)
+        segment = _driven(recording, step_s)
+        if segment.shows & Shows.LOCKED:  # Until it is first wound up, a rotor may lie anywhere.
+            current_a = segment.commands[(segment.time_s / step_s).astype(int)]
+            push_a = abs(current_a - np.median(current_a, axis=0)).max(axis=1)
+            segment = segment.at(np.maximum.accumulate(push_a > 0.9 * push_a.max()))
+        yield segment
         return
     # With targets the servoj stage is left out, unless it is what the experiment is for.
     has_both = Signal.TARGET_POSITION in recording and recording.only(*SETPOINTS).channels
@@ -110,7 +122,21 @@ def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
                 len(rows) >= FEWEST_SAMPLES
                 and np.ptp(states.values[rows], axis=0).max() > STILL_RAD
             ):
-                yield _servoed(recording, curve, states[rows], step_s, contact)
+                yield from _creep_apart(_servoed(recording, curve, states[rows], step_s, contact))
+
+
+def _creep_apart(segment: Segment) -> Iterator[Segment]:
+    fast = segment.moving.any(axis=1)
+    if (
+        not segment.shows & Shows.CREEP
+        or segment.shows & Shows.RINGING
+        or fast.sum() < FEWEST_SAMPLES
+    ):
+        yield segment
+        return
+    for rows, shows in ((fast, segment.shows & ~Shows.CREEP), (~fast, segment.shows)):
+        if rows.sum() >= FEWEST_SAMPLES:
+            yield replace(segment.at(rows), shows=shows)
 
 
 def _check(recording: Trace) -> None:

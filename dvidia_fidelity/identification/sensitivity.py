@@ -10,7 +10,7 @@ import numpy as np
 from dvidia_fidelity.identification.catalogue import CARRIED_OVER, COUPLED, Shows
 from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
-from dvidia_fidelity.identification.stages import Stage
+from dvidia_fidelity.identification.stages import BENCH, Stage
 from dvidia_fidelity.identification.unknowns import Unknowns
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_sim.twin import DivergenceError
@@ -65,9 +65,7 @@ class Prober:
             moved, found = x.copy(), 0 * residuals[s]
             moved[probe] += steps[probe]
             with suppress(DivergenceError):  # No slope then leads the search that way.
-                found = (
-                    self._bench.residual(self.segments[s], self._changes(moved)) - residuals[s]
-                )
+                found = self._bench.residual(self.segments[s], self._changes(moved)) - residuals[s]
             self._tick(len(self.segments[s].commands))
             # A slip that comes a moment sooner is a spike here, and no slope.
             most = np.percentile(abs(found), _SPIKES, axis=0)
@@ -83,20 +81,16 @@ class Prober:
     def _changes(self, x: Floats) -> Changes:
         """A free link rattles in its backlash as it pleases. That is better taken for noise."""
         x = x.copy()
-        x[[] if self.stage.shows else self.unknowns.of("backlash.width_rad")] = 0.0
+        x[[] if self.stage.shows & BENCH else self.unknowns.of("backlash.width_rad")] = 0.0
         return self.unknowns.changes(x)
 
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
         for kind in self.unknowns.kinds:
             own, coupled = self.unknowns.of(kind.path), kind.path.startswith(COUPLED)
             if self.stage.owns[own[0]]:
-                # Creep is in every reversal, though only a sweep has enough to set it free.
-                creeps = kind.shown_by is Shows.CREEP and any(
-                    s.shows & Shows.CREEP for s in self.segments
-                )
-                wanted = creeps or bool(kind.shown_by & segment.shows)
+                wanted = bool(kind.shown_by & segment.shows)
             else:
-                wanted = wide and bool(self.stage.shows) and kind.path.startswith(CARRIED_OVER)
+                wanted = wide and kind.path.startswith(CARRIED_OVER.get(self.stage.shows, ()))
             rings = coupled and segment.shows & Shows.RINGING and self.stage.owns[own[0]]
             if wanted:
                 yield from ([i] for i in own) if kind.parts != 6 or rings else [own]

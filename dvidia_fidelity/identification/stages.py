@@ -1,10 +1,12 @@
 """Which segments fit which unknowns.
 
-Sticking and backlash make a free arm's response rough in the gear's values, and that would drown
-what the bench experiments say clearly. So those experiments alone fit the gear.
+Where the twin rings or rattles out of step with the robot, least squares would bend every value to
+quieten it. So the rigid dynamics answer only to the current's slow part, the gear only to its bench
+experiments, and stick-slip at a creep only to the friction that causes it.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,25 +15,41 @@ from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.segments import Segment
 from dvidia_fidelity.identification.unknowns import Unknowns
 from dvidia_hw.arrays import Flags
+from dvidia_hw.traces.trace import Signal
 
-_BENCH = (Shows.LOCKED, Shows.RINGING)
+SLOW_S = 0.12  # The current is averaged over this long: a period of the arm's slowest ringing.
+BENCH = Shows.LOCKED | Shows.RINGING | Shows.CREEP
+_QUICK = Shows.SERVO | Shows.SERVOJ | Shows.CONTACT
 
 
 class Stage(NamedTuple):
-    shows: Shows  # which bench experiment it is, if any
+    shows: Shows  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
     segments: list[Segment]
     owns: Flags  # by unknown
 
 
 def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
-    """The first has whatever the others do not."""
+    """In the order to fit them in. The first has whatever the others do not."""
     stages, left = [], np.ones(len(unknowns.all), bool)
-    for shows in _BENCH:
+
+    def add(shows: Shows, own: list[Segment], shown_by: Shows) -> None:
+        owns = left & [bool(each.kind.shown_by & shown_by) for each in unknowns.all]
+        left[owns] = False
+        stages.append(Stage(shows, own, owns))
+
+    if ordinary := [segment for segment in segments if not segment.shows & BENCH]:
+        if slow := [_slow(segment) for segment in ordinary if Signal.CURRENT in segment.signals]:
+            add(Shows.MOTION, slow, Shows.MOTION)
+        add(Shows.SERVO, ordinary, _QUICK)
+    for shows in (Shows.LOCKED, Shows.RINGING, Shows.CREEP):
         if own := [segment for segment in segments if segment.shows & shows]:
-            owns = left & [bool(each.kind.shown_by & shows) for each in unknowns.all]
-            stages.append(Stage(shows, own, owns))
-            left = left & ~owns
-    if ordinary := [s for s in segments if not any(s.shows & shows for shows in _BENCH)]:
-        return [Stage(Shows(0), ordinary, left), *stages]
-    *others, last = stages
-    return [last._replace(owns=last.owns | left), *others]
+            add(shows, own, shows)
+    # With no ordinary log, any free motion shows the rest better than a clamped arm does.
+    first = next((stage for stage in stages if stage.shows is not Shows.LOCKED), stages[0])
+    return [first._replace(owns=first.owns | left), *(s for s in stages if s is not first)]
+
+
+def _slow(segment: Segment) -> Segment:
+    return replace(
+        segment, signals={Signal.CURRENT: segment.signals[Signal.CURRENT]}, smoothing_s=SLOW_S
+    )
