@@ -80,9 +80,13 @@ def physical() -> bool:
             f"| {i:.3f} A, {i / on_board:.2f}× | {took_s:.0f} s for {data_s:.0f} s |"
         )
         notes.append(f"{judge}, in µrad and mA: {what_is_left(log, profile)}")
-        missed |= q > position_bound * mirror or i > current_bound * on_board or took_s > data_s
+        missed |= q > position_bound * mirror or i > current_bound * on_board
     print(*notes, sep="\n")
-    return missed
+    logs = [recording(f"{A}{name}.csv") for name in ("50hz", "run1", "run2")]
+    started_s, data_s = time.monotonic(), sum(np.ptp(each.span_s) for each in logs)
+    identify(logs, load_profile("ur5e"))
+    print(f"{data_s:.0f} s of data take {(took_s := time.monotonic() - started_s):.0f} s")
+    return missed or took_s > data_s
 
 
 def resonances_hz(profile: Profile) -> np.ndarray:

@@ -38,9 +38,7 @@ def source_of(recording: Trace) -> Source:
     """Its hash is of the joint positions, so it is the same in any format that keeps them."""
     states, group = recording[Signal.POSITION], recording.about.get("source_group")
     ticks = np.floor((states.time_s - states.time_s[0]) / CLOSEST_S)
-    spaced = states[np.diff(ticks, prepend=-1) > 0]
-    moving = spaced[_has_moved(spaced.values)]
-    marks = moving if len(moving) >= _PROOF else spaced
+    marks = states[np.diff(ticks, prepend=-1) > 0]
     marks = marks[:: len(marks) // MOST_LANDMARKS + 1]
     rows = np.column_stack([marks.time_s - states.time_s[0], marks.values])
     return Source(
@@ -112,6 +110,7 @@ def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Rel
     if own.source_group is not None and own.source_group == source.source_group:
         return "same_group"
     own_marks = np.array([numbers_of(line) for line in own.landmarks])[:, 1:]
+    own_marks, marks = own_marks[_has_moved(own_marks)], marks[_has_moved(marks[:, 1:])]
     if len(marks) < _PROOF or len(own_marks) < _PROOF:
         return "new"
     # Most of its motion lies on the source's path, or most of that path is in it.

@@ -109,7 +109,7 @@ COUPLED = ("stiffness.", "hysteresis.", "backlash.")
 # What each stage's fit rests on, of the others' values.
 _DRIVE = ("motor.", "friction.coulomb", "friction.load")
 CARRIED_OVER = {
-    Shows.SERVO: ("motor.motor_inertia",),
+    Shows.SERVO: ("motor.",),
     Shows.LOCKED: (*_DRIVE, "payload.mass", "friction.viscous_nm", "friction.breakaway"),
     Shows.RINGING: (*_DRIVE, "payload.mass", "stiffness.k", "hysteresis."),
     Shows.CREEP: _DRIVE,

@@ -38,6 +38,7 @@ ROUNDS = {
     Shows.RINGING: (2, 2),
     Shows.CREEP: (0, 2),
 }
+CONTACT_ROUNDS = (4, 4)
 _GAP_RAD = 1e-3
 _STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
 
@@ -132,7 +133,9 @@ def _whole(searches: list[Search]) -> Search:
 
 def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
     """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
-    counts = [(search, ROUNDS[search.prober.stage.shows]) for search in searches]
+    touches = any(s.shows & Shows.CONTACT for s in _whole(searches).prober.segments)
+    rounds = ROUNDS | ({Shows.SERVO: CONTACT_ROUNDS} if touches else {})
+    counts = [(search, rounds[search.prober.stage.shows]) for search in searches]
     first = [(search, False) for search, (count, _) in counts for _ in range(count)]
     return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 

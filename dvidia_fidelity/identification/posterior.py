@@ -14,12 +14,15 @@ class Posterior:
     def __init__(self, searches: Sequence[Search]) -> None:
         self._unknowns, size = searches[0].unknowns, len(searches[0].x)
         self._information, self._scatter = np.zeros((2, size, size))
+        self._gradient, self._x = np.zeros(size), searches[0].x.copy()
         for search in searches:
+            gradient = np.zeros(size)
             information, rough, scatter = np.zeros((3, size, size))
             for noise, unknowns, softened, weighted in search.channels(2):
                 block, mean = np.ix_(unknowns, unknowns), np.mean(weighted, axis=0)
                 # One rough Jacobian times itself would count its roughness as knowledge.
                 information[block] += weighted[0].T @ weighted[-1]
+                gradient[unknowns] += mean.T @ softened
                 rough[block] += mean.T @ mean
                 scatter[block] += noise.scatter(mean, softened)
             # So its scatter is scaled down as its information is.
@@ -34,7 +37,9 @@ class Posterior:
                 m * np.outer(scale, scale) + np.outer(gravity, gravity)
                 for m in (root @ root, smoothing @ scatter @ smoothing.T)
             )
-            self._information[owns] = information[owns]
+            self._information[owns], self._x[owns] = information[owns], search.x[owns]
+            prior, rows = search.prior(search.x)
+            self._gradient[owns] = (gradient + prior @ rows)[owns]
             self._scatter[np.ix_(owns, owns)] = scatter[np.ix_(owns, owns)]
 
     def identified(self) -> Flags:
@@ -56,7 +61,10 @@ class Posterior:
         follows[free] = -inverse @ self._information[np.ix_(free, ~free)]
         follows[~free] = np.eye(len(held))
         covariance = follows @ held @ follows.T
-        covariance[np.ix_(free, free)] += own
+        # The search stops short of the best fit, and that is an error too.
+        best = self._x[free] - inverse @ self._gradient[free]
+        short = best.clip(self._unknowns.lower[free], self._unknowns.upper[free]) - self._x[free]
+        covariance[np.ix_(free, free)] += own + np.outer(short, short)
         return np.asarray((covariance + covariance.T) / 2)
 
     def _of_free(self, free: Flags) -> tuple[Floats, Floats]:

@@ -56,8 +56,8 @@ class Segment:
     def at(self, rows: Flags) -> "Segment":
         """The same run, judged on fewer samples."""
         signals = {signal: values[rows] for signal, values in self.signals.items()}
-        kept = {"time_s": self.time_s, "moving": self.moving, "held_out": self.held_out}
-        return replace(self, signals=signals, **{name: own[rows] for name, own in kept.items()})
+        time_s, moving, held_out = self.time_s[rows], self.moving[rows], self.held_out[rows]
+        return replace(self, signals=signals, time_s=time_s, moving=moving, held_out=held_out)
 
     def columns(self, signal: Signal) -> list[int]:
         return [c for c, (own, _) in enumerate(self.channels) if own is signal]
@@ -126,7 +126,7 @@ def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
 
 
 def _creep_apart(segment: Segment) -> Iterator[Segment]:
-    fast = segment.moving.any(axis=1)
+    fast = np.asarray(segment.moving.any(axis=1))
     if (
         not segment.shows & Shows.CREEP
         or segment.shows & Shows.RINGING

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import least_squares
-from scipy.signal import lfilter
+from scipy.signal import lsim
 
 from dvidia_fidelity.alignment.uncertainty import block_covariance
 from dvidia_hw.arrays import Floats
@@ -103,9 +103,14 @@ def _error_k(
     friction_w: Floats,
     housing_c: Floats,
 ) -> Floats:
-    def lagged(values: Floats, lag_s: float, start: float) -> Floats:
-        kept = np.exp(-_BIN_S / lag_s)
-        return np.asarray(start + lfilter([0, 1 - kept], [1, -kept], values - start))
-
-    power_w = lagged(copper_w, profile.heat.winding_time_s[j], 0.0) + friction_w
-    return housing_c - lagged(profile.heat.ambient_c[j] + k_w * power_w, time_s, housing_c[0])
+    heat, count = profile.heat, len(housing_c)
+    inner_1_s, outer_k_j = 1 / heat.winding_time_s[j], k_w / time_s
+    through_1_s = outer_k_j / heat.winding_k_w[j]
+    # The winding's and the housing's rise over the ambient, fed by the two losses.
+    a = [[-inner_1_s, inner_1_s], [through_1_s, -through_1_s - 1 / time_s]]
+    nodes = (a, np.diag([heat.winding_k_w[j] * inner_1_s, outer_k_j]), [[0, 1]], [[0, 0]])
+    at_s, losses_w = _BIN_S * np.arange(count), np.column_stack([copper_w, friction_w])
+    error_k = housing_c - heat.ambient_c[j] - lsim(nodes, losses_w, at_s, interp=False)[1]
+    # How warm it was at the start is fitted too: the first reading is no better than another.
+    fading = lsim(nodes, 0 * losses_w, at_s, X0=[1, 1])[1]
+    return np.asarray(error_k - fading * (error_k @ fading) / (fading @ fading))

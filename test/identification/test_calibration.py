@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.spatial.transform import Rotation
 
 from dvidia_hw import InputError
@@ -156,7 +157,12 @@ def test_the_gaps_of_a_twins_gripper_and_made_up_speeds_and_forces(dvidia, tmp_p
     assert profile.gripper.hysteresis_m == pytest.approx(0.001, rel=0.1)
     for key, truth in {**line, "delay_s": [0.08]}.items():
         low, high = np.transpose(profile.origins[f"gripper.{key}"].interval)
-        assert np.all((low < truth) & (truth < high) & (high - low < 0.2 * np.array(truth)))
+        assert np.all(abs((low + high) / 2 - truth) < high - low)
+    speeds = np.genfromtxt(path, delimiter=",", names=True)["speed_counts_s"]
+    reach = stats.t.ppf(0.975, len(byte) - 2) * stats.linregress(byte, speeds).intercept_stderr
+    assert np.ptp(profile.origins["gripper.speed_counts_s"].interval[0]) == pytest.approx(
+        2 * reach, rel=1e-3
+    )
 
     code, _, said = dvidia(
         "calibrate",

@@ -44,8 +44,9 @@ def test_a_plan_shrinks_to_clear_the_scene_or_the_guards_and_else_is_refused(tmp
         assert not run.warnings
         return np.ptp(plan.q_rad[:, 0]) / 2
 
-    def post(y_m):
-        geom = f'<geom type="cylinder" pos="0.46 {y_m} 0.5" size="0.02 0.5"/>'
+    def post(angle_rad):
+        x, y = 0.5 * np.cos(angle_rad), 0.5 * np.sin(angle_rad)
+        geom = f'<geom type="cylinder" pos="{x} {y} 0.5" size="0.02 0.5"/>'
         (tmp_path / "a.xml").write_text(f"<mujoco><worldbody>{geom}</worldbody></mujoco>")
         return replace(CELL, scene=tmp_path / "a.xml")
 
@@ -54,9 +55,9 @@ def test_a_plan_shrinks_to_clear_the_scene_or_the_guards_and_else_is_refused(tmp
     )
     assert reach_rad(CELL) == pytest.approx(0.6)
     assert reach_rad(replace(CELL, guards=load_guards(tmp_path / "g.yaml"))) == pytest.approx(0.21)
-    assert reach_rad(post(0.4)) < 0.4
+    assert reach_rad(post(1.0)) < 0.4
     with pytest.raises(InputError, match="touches"):
-        reach_rad(post(0.23))
+        reach_rad(post(0.5))
 
 
 def test_a_dry_run_writes_marked_bags_and_never_overwrites(dvidia, tmp_path):

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -15,6 +16,7 @@ from dvidia_fidelity.identification.unknowns import drawn, value_of
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import Mode, Twin, load_profile, replay
+from dvidia_sim.model.robotiq import PREFIX
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.replaying import signals_of
@@ -179,20 +181,25 @@ def test_an_imu_any_way_up_shows_a_resonance_that_no_current_was_logged_for(ur5e
     assert fitted.stiffness.k1_nm_rad[2] == pytest.approx(soft["k1_nm_rad"][2], rel=0.1)
 
 
-def test_setpoints_give_the_servoj_stage_and_a_wrench_the_contact(ur5e, tmp_path):
-    x, y, z = ur5e.base_T_tcp(HOME[None])[0, :3]
-    (scene := tmp_path / "plate.xml").write_text(
-        f'<mujoco><worldbody><geom type="box" pos="{-x} {-y} {z - 0.0205}" '
-        'size="0.2 0.2 0.02"/></worldbody></mujoco>'
-    )
-    true = changed(
-        ur5e, collision={"scene_friction": 0.3, "scene_time_s": 0.02}, servoj={"lookahead_s": 0.05}
-    )
-    pressed = HOME + 0.04 * np.array([0, 0.0076, 0.1202, -0.1278, 0, 0])
-    path = point_to_point([HOME, pressed, pressed + 0.04 * np.eye(6)[0], HOME], 0.5, 0.2, 0.004)
-    log = noisy(Trace("", {Signal.SETPOINT: path[Signal.TARGET_POSITION]}), true, scene=scene)
+def test_setpoints_give_the_servoj_stage_and_a_wrench_the_contact(tmp_path):
+    def plate(top_m):
+        geom = f'<geom name="plate" type="box" pos="0.5 0.1 {top_m - 0.02}" size="0.2 0.2 0.02"/>'
+        (tmp_path / "plate.xml").write_text(f"<mujoco><worldbody>{geom}</worldbody></mujoco>")
+        return tmp_path / "plate.xml"
+
+    twin = Twin(nominal := load_profile(), plate(0.2))
+    twin.reset(gripper_position=230)
+    pad, box = (twin.model.geom(name).id for name in (f"{PREFIX}left_pad1", "scene/plate"))
+    scene = plate(0.1995 + mujoco.mj_geomDistance(twin.model, twin.data, pad, box, 1.0, None))
+    contact = {"scene_friction": 0.3, "scene_time_s": 0.02}
+    true = changed(nominal, collision=contact, servoj={"lookahead_s": 0.04})
+    pressed = HOME + 0.025 * np.array([0, 0.0076, 0.1202, -0.1278, 0, 0])
+    path = point_to_point([HOME, pressed, pressed + 0.02 * np.eye(6)[0]], 0.3, 0.2, 0.004)
+    closed = Channel(np.zeros(1), np.array([[0.7929]]))
+    given = {Signal.SETPOINT: path[Signal.TARGET_POSITION], Signal.GRIPPER_POSITION: closed}
+    log = noisy(Trace("", given), true, scene=scene)
     assert abs(log[Signal.WRENCH].values[:, 2]).max() > 10
-    fitted = identify([log.without(*path.channels)], ur5e, scene=scene).profile
+    fitted = identify([log.without(*path.channels, Signal.CURRENT)], nominal, scene=scene).profile
     for each in ("collision.scene_friction", "collision.scene_time_s", "servoj.lookahead_s"):
         ((error, _),) = errors(fitted, true, each)
         assert error < 0.1, each
@@ -205,7 +212,7 @@ def test_the_housings_warming():
         200_000,
     )
     time_s = 0.002 * np.arange(rows)
-    readings = twin.step(np.outer(0.8 * np.cos(2 * time_s), np.eye(6)[0]), Mode.VELOCITY)[::25]
+    readings = twin.step(np.outer(2.5 * np.cos(time_s), np.eye(6)[0]), Mode.VELOCITY)[::25]
     values = signals_of(readings, np.zeros(len(readings)), twin)
     values[Signal.TEMPERATURE] += np.random.default_rng(0).normal(0, 0.1, (len(readings), 6))
     found = thermal.warming(
