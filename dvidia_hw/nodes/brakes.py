@@ -1,6 +1,7 @@
 """The controller manager and the dashboard, as the enforcer uses them."""
 
 import time
+from collections.abc import Callable
 from importlib import import_module
 from math import inf
 from typing import Any
@@ -27,6 +28,7 @@ class Brakes:
         self._states: dict[str, str] = {}  # of those that can move the arm
         self._pending: dict[Any, Any] = {}
         self._asked_s = self._answered_s = -inf
+        self._when_listed: list[Callable[[], None]] = []
 
     @property
     def moving_controllers(self) -> list[str] | None:
@@ -39,6 +41,11 @@ class Brakes:
         unanswered = self._answered_s < self._asked_s
         if waited_s > (SILENCE_S / 4 if unanswered else HURRIED_POLL_S if hurried else POLL_S):
             self._ask()
+
+    def recheck(self, then: Callable[[], None]) -> None:
+        """Call `then` once `moving_controllers` is newer than this call."""
+        self._when_listed.append(then)
+        self._ask()
 
     def deactivate_them(self) -> None:
         """All that are loaded, since one may have started after we last asked."""
@@ -64,6 +71,8 @@ class Brakes:
         }
         self._states = {n: loaded[n].state for n in moving_controllers(interfaces, self._tf_prefix)}
         self._answered_s = time.monotonic()
+        while self._when_listed:
+            self._when_listed.pop()()
 
     def _call(self, client: Any, **fields: Any) -> Any:
         """Only the newest request's answer is awaited."""

@@ -181,7 +181,16 @@ def test_an_imu_any_way_up_shows_a_resonance_that_no_current_was_logged_for(ur5e
     assert fitted.stiffness.k1_nm_rad[2] == pytest.approx(soft["k1_nm_rad"][2], rel=0.1)
 
 
-def test_setpoints_give_the_servoj_stage_and_a_wrench_the_contact(tmp_path):
+def test_setpoints_give_the_servoj_stage():
+    nominal = load_profile("ur5e", collision={"enabled": False})
+    true = changed(nominal, servoj={"lookahead_s": 0.04})
+    path = point_to_point([HOME, HOME + 0.1, HOME], 0.5, 0.2, 0.004)
+    log = noisy(Trace("", {Signal.SETPOINT: path[Signal.TARGET_POSITION]}), true)
+    fitted = identify([log.without(*path.channels, Signal.CURRENT)], nominal).profile
+    assert errors(fitted, true, "servoj.lookahead_s")[0][0] < 0.1
+
+
+def test_a_wrench_gives_the_contact(tmp_path):
     def plate(top_m):
         geom = f'<geom name="plate" type="box" pos="0.5 0.1 {top_m - 0.02}" size="0.2 0.2 0.02"/>'
         (tmp_path / "plate.xml").write_text(f"<mujoco><worldbody>{geom}</worldbody></mujoco>")
@@ -192,17 +201,17 @@ def test_setpoints_give_the_servoj_stage_and_a_wrench_the_contact(tmp_path):
     pad, box = (twin.model.geom(name).id for name in (f"{PREFIX}left_pad1", "scene/plate"))
     scene = plate(0.1995 + mujoco.mj_geomDistance(twin.model, twin.data, pad, box, 1.0, None))
     contact = {"scene_friction": 0.3, "scene_time_s": 0.02}
-    true = changed(nominal, collision=contact, servoj={"lookahead_s": 0.04})
+    true = changed(nominal, collision=contact)
     pressed = HOME + 0.025 * np.array([0, 0.0076, 0.1202, -0.1278, 0, 0])
     path = point_to_point([HOME, pressed, pressed + 0.02 * np.eye(6)[0]], 0.3, 0.2, 0.004)
     closed = Channel(np.zeros(1), np.array([[0.7929]]))
-    given = {Signal.SETPOINT: path[Signal.TARGET_POSITION], Signal.GRIPPER_POSITION: closed}
-    log = noisy(Trace("", given), true, scene=scene)
+    log = noisy(Trace("", {**path.channels, Signal.GRIPPER_POSITION: closed}), true, scene=scene)
     assert abs(log[Signal.WRENCH].values[:, 2]).max() > 10
-    fitted = identify([log.without(*path.channels, Signal.CURRENT)], nominal, scene=scene).profile
-    for each in ("collision.scene_friction", "collision.scene_time_s", "servoj.lookahead_s"):
-        ((error, _),) = errors(fitted, true, each)
-        assert error < 0.1, each
+    fitted = identify([log.without(Signal.CURRENT)], nominal, scene=scene).profile
+    assert errors(fitted, true, "collision.scene_friction")[0][0] < 0.1
+    # The arm's own compliance hides the scene's, and the interval must say so.
+    ((low_s, high_s),) = fitted.origins["collision.scene_time_s"].interval
+    assert low_s < contact["scene_time_s"] < high_s
 
 
 def test_the_housings_warming():

@@ -155,10 +155,11 @@ class TestFidelity(unittest.TestCase):
         def state():
             return ros.listen("dvidia_enforcer/heartbeat", DiagnosticArray)[0].status[0].message
 
-        def denials():
+        def denials(cause="fast"):
             found = (json.loads(path.read_text()) for path in folder.glob("[!.]*.json"))
+            over = (d for d in found if d["standstill_s"] is not None)
             return sorted(
-                (d for d in found if d["standstill_s"] is not None), key=lambda d: d["stamp_s"]
+                (d for d in over if d["cause"].startswith(cause)), key=lambda d: d["stamp_s"]
             )
 
         def stream_positions(start_rad, began_s):
@@ -236,9 +237,14 @@ class TestFidelity(unittest.TestCase):
         )
         assert not ros.call("dvidia_enforcer/reset").success
         assert ros.switch(["joint_state_broadcaster"])
-        ros.until(lambda: len(denials()) == count + 1, 20)
+        ros.until(lambda: denials("no new"), 20)
         assert ros.switch([SCALED])
-        ros.until(lambda: denials()[-1]["cause"].startswith("started while latched"), 20)
+        ros.until(
+            lambda: any(
+                d["controllers"] == [SCALED] for d in denials("started while latched by: no new")
+            ),
+            20,
+        )
         ros.until(lambda: ros.call("dvidia_enforcer/reset").success, 10)
         time.sleep(0.5)
         assert (state(), ros.controllers()[SCALED]) == ("armed", "inactive")
