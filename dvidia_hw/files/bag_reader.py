@@ -9,7 +9,7 @@ from pathlib import Path
 from rosbags.highlevel import AnyReader
 
 from dvidia_hw.errors import DvidiaError, InputError
-from dvidia_hw.files.salvage import is_cut_short, salvage
+from dvidia_hw.files.salvage import lacks_index, salvage
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces.decoding import Decoder, EffortUnit
@@ -42,12 +42,12 @@ class BagOptions:
 
 
 def read_bag(path: Path, options: BagOptions) -> Trace:
-    if not is_cut_short(path):
+    if not lacks_index(path):
         return _read(path, path, options)
     with tempfile.TemporaryDirectory() as scratch:
-        notice = salvage(path, whole := Path(scratch) / path.name)
+        notices = salvage(path, whole := Path(scratch) / path.name)
         trace = _read(whole, path, options)
-    return replace(trace, warnings=(*trace.warnings, notice))
+    return replace(trace, warnings=(*trace.warnings, *notices))
 
 
 def _read(file: Path, path: Path, options: BagOptions) -> Trace:

@@ -1,4 +1,4 @@
-"""What can still be read of an MCAP file whose writer was killed."""
+"""What can still be read of an MCAP file whose writer was killed, or has yet to finish."""
 
 import os
 from contextlib import suppress
@@ -11,19 +11,23 @@ from mcap.writer import MCAP0_MAGIC, Writer
 from dvidia_hw.errors import InputError
 from dvidia_hw.traces.trace import Notice
 
+_SUMMARY_START = slice(-28, -20)  # in the footer, from the file's end
 
-def is_cut_short(path: Path) -> bool:
+
+def lacks_index(path: Path) -> bool:
+    """Without one, rosbags reads only messages that were written in order of time."""
     if path.suffix != ".mcap" or not path.is_file() or not os.access(path, os.R_OK):
         return False
     with path.open("rb") as file:
         start = file.read(len(MCAP0_MAGIC))
-        file.seek(-len(start), os.SEEK_END)
-        return start == MCAP0_MAGIC != file.read()
+        file.seek(max(path.stat().st_size + _SUMMARY_START.start, 0))
+        end = file.read()
+    return start == MCAP0_MAGIC and not (end.endswith(MCAP0_MAGIC) and any(end[_SUMMARY_START]))
 
 
-def salvage(path: Path, copy: Path) -> Notice:
-    """Write every whole message to `copy`."""
-    schemas, channels, count, read = {0: 0}, {}, 0, 0
+def salvage(path: Path, copy: Path) -> tuple[Notice, ...]:
+    """Write every whole message to `copy`, with an index."""
+    schemas, channels, count, read, whole = {0: 0}, {}, 0, 0, False
     with path.open("rb") as source, copy.open("wb") as target:
         writer = Writer(target)
         writer.start(profile="ros2", library="dvidia")
@@ -44,8 +48,10 @@ def salvage(path: Path, copy: Path) -> Notice:
                     channel = channels[record.channel_id]
                     writer.add_message(channel, record.log_time, record.data, record.publish_time)
                     count += 1
-                read = source.tell()
+                read, whole = source.tell(), isinstance(record, records.Footer)
         writer.finish()  # type: ignore[no-untyped-call]
+    if whole:
+        return ()
     if not count:
         cause = "is not a readable bag: it is cut short before its first whole message"
         raise InputError(path, cause, "record again")
@@ -53,4 +59,4 @@ def salvage(path: Path, copy: Path) -> Notice:
         f"The file is cut short. {count} messages were read, and its last "
         f"{path.stat().st_size - read} bytes were not."
     )
-    return Notice("cut_bag", message)
+    return (Notice("cut_bag", message),)

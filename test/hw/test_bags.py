@@ -196,7 +196,8 @@ def test_a_live_bag_is_whole_after_each_flush_and_a_cut_one_gives_what_it_can(tm
     definition = wire.jazzy_types().generate_msgdef(STATES, ros_version=2)[0]
     bag.add_topic("/joint_states", STATES, definition, latched=False)
     for count in (25, 50, 75):
-        for i in range(count - 25, count):
+        # The recorder takes its topics in turn, so its file is not in order of time either.
+        for i in reversed(range(count - 25, count)):
             bag.add("/joint_states", i, wire.serialize(states[i]))
         bag.flush()
         sizes.append(path.stat().st_size)
