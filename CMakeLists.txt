@@ -36,7 +36,7 @@ install(DIRECTORY dvidia_sim/profile/bundled/ DESTINATION share/${PROJECT_NAME}/
 
 if(BUILD_TESTING)
   find_package(launch_testing_ament_cmake REQUIRED)
-  file(GLOB launch_tests test/launch/test_*.py)
+  file(GLOB launch_tests CONFIGURE_DEPENDS test/launch/test_*.py)
   foreach(file ${launch_tests})
     get_filename_component(name ${file} NAME_WE)
     add_launch_test(${file} TARGET ${name} TIMEOUT 400
