@@ -1,7 +1,6 @@
 """Stops the arm when a guard says so, and keeps it stopped. It is not safety-rated."""
 
 from collections.abc import Callable
-from functools import partial
 from math import inf
 from typing import Any, Protocol
 
@@ -34,9 +33,6 @@ class Robot(Protocol):
     @property
     def moving_controllers(self) -> list[str] | None:
         """Those that are active and can move the arm. None if the manager does not answer."""
-
-    def recheck(self, then: Callable[[], None]) -> None:
-        """Call `then` once `moving_controllers` is newer than this call."""
 
     def deactivate_them(self) -> None: ...
 
@@ -99,19 +95,12 @@ class Enforcer:
         stopped = not (self._robot.moving_controllers or self._denial or self._is_moving())
         if self.state == "latched" and not stopped:
             return "the stop is not complete"
-        if self.state == "latched":
-            self._robot.recheck(partial(self._confirm_reset, self.cause, now_s))
         self.state, self.cause = "armed", ""
         return None
 
     def idle_guards(self) -> list[str]:
         """Those that would stop the arm, but have no commands to judge it by."""
         return [name for name in self._engine.lacking() if self._guards[name].stop]
-
-    def _confirm_reset(self, cause: str, now_s: float) -> None:
-        """A controller may have started between the manager's last answer and the reset."""
-        if self._robot.moving_controllers:
-            self.trip(f"started while latched by: {cause}", now_s)
 
     def _remember(self, chunk: Trace, now_s: float) -> None:
         for signal in self._heard_s.keys() & chunk.channels.keys():

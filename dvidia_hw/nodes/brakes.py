@@ -28,7 +28,6 @@ class Brakes:
         self._states: dict[str, str] = {}  # of those that can move the arm
         self._pending: dict[Any, Any] = {}
         self._asked_s = self._answered_s = -inf
-        self._when_listed: list[Callable[[], None]] = []
 
     @property
     def moving_controllers(self) -> list[str] | None:
@@ -42,10 +41,14 @@ class Brakes:
         if waited_s > (SILENCE_S / 4 if unanswered else HURRIED_POLL_S if hurried else POLL_S):
             self._ask()
 
-    def recheck(self, then: Callable[[], None]) -> None:
-        """Call `then` once `moving_controllers` is newer than this call."""
-        self._when_listed.append(then)
+    def refresh(self, serve: Callable[[], None]) -> bool:
+        """Whether a new answer came in time. `serve` delivers the node's replies."""
         self._ask()
+        asked_s = self._asked_s
+        while self._answered_s < asked_s and time.monotonic() < asked_s + SILENCE_S / 4:
+            time.sleep(0.002)
+            serve()
+        return self._answered_s >= asked_s
 
     def deactivate_them(self) -> None:
         """All that are loaded, since one may have started after we last asked."""
@@ -71,8 +74,6 @@ class Brakes:
         }
         self._states = {n: loaded[n].state for n in moving_controllers(interfaces, self._tf_prefix)}
         self._answered_s = time.monotonic()
-        while self._when_listed:
-            self._when_listed.pop()()
 
     def _call(self, client: Any, **fields: Any) -> Any:
         """Only the newest request's answer is awaited."""

@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.guards.denials import Denial
@@ -75,12 +77,17 @@ def enforce(
         enforcer = Enforcer(guards, base_T_tcp, brakes, log, listener.now_s() + wait_s)
 
         def reset(_: Any, response: Any) -> Any:
-            refusal = enforcer.reset(listener.now_s())
+            now_s = listener.now_s()
+            # A controller may have started since the manager last answered.
+            known = enforcer.state != "latched" or brakes.refresh(session.answer)
+            refusal = enforcer.reset(now_s) if known else "the controller manager does not answer"
             response.success = refusal is None
             response.message = refusal or "armed; start a controller to move again"
             return response
 
-        node.create_service(import_module("std_srvs.srv").Trigger, "~/reset", reset)
+        # In a group of its own, so that it can wait for the manager's reply.
+        trigger, group = import_module("std_srvs.srv").Trigger, MutuallyExclusiveCallbackGroup()
+        node.create_service(trigger, "~/reset", reset, callback_group=group)
         beat_s, told = 0.0, ""
         for now_s in session.ticks(period_s=TICK_S):
             try:

@@ -239,6 +239,8 @@ class TestFidelity(unittest.TestCase):
         assert ros.switch(["joint_state_broadcaster"])
         ros.until(lambda: denials("no new"), 20)
         assert ros.switch([SCALED])
+        if ros.call("dvidia_enforcer/reset").success:
+            assert ros.controllers()[SCALED] == "inactive"
         ros.until(
             lambda: any(
                 d["controllers"] == [SCALED] for d in denials("started while latched by: no new")

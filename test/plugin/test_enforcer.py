@@ -34,9 +34,6 @@ class Rig:
     def moving_controllers(self):
         return list(self.modes) if self.answers else None
 
-    def recheck(self, then):
-        self.when_listed = then
-
     def deactivate_them(self):
         if self.answers:
             self.manager.switch(stop=self.modes)
@@ -98,17 +95,6 @@ def test_a_stop_is_measured_and_logged_with_its_evidence(rig):
     assert evidence[Signal.POSITION].values[[0, -1], 0] == pytest.approx([0, 0.105], abs=0.006)
     assert not denial["program_stopped"]
     assert rig.enforcer.reset(rig.now_s) == "fence is still active"
-
-
-@pytest.mark.parametrize("unseen", [False, True])
-def test_a_reset_does_not_release_a_controller_that_the_manager_had_yet_to_report(rig, unseen):
-    for rig.door in (1.0, 0.0):
-        rig.run(0.3)
-    assert rig.enforcer.reset(rig.now_s) is None
-    if unseen:
-        rig.start("velocity", "velocity", -0.3 * PAN)
-    rig.when_listed()
-    assert (rig.enforcer.state, rig.modes) == ("latched" if unseen else "armed", [])
 
 
 def test_it_stays_latched_denies_each_restart_and_resumes_nothing(rig):
