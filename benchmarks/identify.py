@@ -12,10 +12,10 @@ from dvidia_fidelity import score
 from dvidia_fidelity.experiments.rehearsing import Cell, rehearsed
 from dvidia_fidelity.identification.fitting import identify
 from dvidia_fidelity.identification.review import EFFECTS
-from dvidia_fidelity.identification.unknowns import value_of
 from dvidia_hw import Signal, Trace
 from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import Profile, Twin, load_profile, replay
+from dvidia_sim.ensemble.unknowns import value_of
 from dvidia_sim.profile.loader import changed
 
 A, B, UR5 = "ur5e-flexcell/tool_a_", "ur5e-flexcell/tool_b_", "ur5-ntnu/path_"

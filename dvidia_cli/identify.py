@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from rich.progress import BarColumn, Progress, TimeElapsedColumn
 from typer import Argument, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import console, say, say_report
+from dvidia_cli.printing import progress_bar, say, say_report
 
 
 @options.reads_bags
@@ -30,10 +29,12 @@ def identify(
     ] = None,
     scene: options.Scene = None,
     calibration: options.Calibration = None,
+    residual: Annotated[
+        bool, Option("--residual", help="Also learn a bounded correction of the current.")
+    ] = False,
 ) -> None:
     """Fit the twin to a robot's recordings."""
-    from dvidia_fidelity.identification import fitting
-    from dvidia_fidelity.identification.summary import report_of
+    import dvidia_fidelity
     from dvidia_fidelity.report.document import check_folder
     from dvidia_sim.profile.writer import write_profile
 
@@ -41,19 +42,16 @@ def identify(
     check_folder(report := report or out.with_name(f"{out.stem}_report"))
     start = options.profile_named(robot, calibration=calibration)
     logs, judges = ([read(path) for path in paths or ()] for paths in (recordings, holdout))
-    columns = ("Fitting", BarColumn(), TimeElapsedColumn())
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=1.0)
-        found = fitting.identify(
+    with progress_bar("Fitting") as progress:
+        profile, summary = dvidia_fidelity.identify(
             logs,
             start,
+            name=out.stem,
             holdout=judges,
             scene=scene,
-            progress=lambda done: bar.update(task, completed=done),
+            residual=residual,
+            progress=progress,
         )
-    write_profile(found.profile, out)
-    summary = report_of(found, out.stem)
+    write_profile(profile, out)
     say_report(summary.data, summary.write(report))
     say(f"Profile: {out}", "bold")

@@ -99,6 +99,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
             "sim": None if mode == "replay" else health_of(stamped),
         },
         "reseeds": sim.about.get("reseeds", []) if replayed else [],
+        "residual_model": sim.about.get("residual_model") if replayed else None,
         "evidence": _evidence(real, profile, replayed),
         "warnings": [vars(notice) for notice in cautions(real, sim, comparison, paired, profile)],
     }
@@ -160,6 +161,8 @@ def _reasons(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[
         reasons["frames"] = "it needs a TCP pose from both sides"
     elif data["frames"]["unobservable"]:
         reasons["frames.*"] = "the motion does not show those parts; turn the tool about two axes"
+    if data["residual_model"] is None:
+        reasons["residual_model"] = "the profile has none, or its twin did not run here"
     if data["as_stamped"] is None:
         reasons["as_stamped"] = "nothing was shifted, or the stamps never overlap"
     if data["aligned"] is None:

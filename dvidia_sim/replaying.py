@@ -187,7 +187,8 @@ class Replayer:
     def _response(self, channels: dict[Signal, Channel]) -> Trace:
         touched = bool(channels and self.twin._state["touched_steps"][0])
         name = f"twin ({self.twin.profile.name})"
-        return Trace(name, channels, True, self._about, (TOUCHED,) * touched)
+        used = {"residual_model": model.summary()} if (model := self.twin._correction) else {}
+        return Trace(name, channels, True, self._about | used, (TOUCHED,) * touched)
 
 
 def position_of(readings: Any, into_s: Floats, twin: Twin) -> Floats:

@@ -14,6 +14,7 @@ from dvidia_hw.files.yaml_file import validated
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.joints import LINKS
 from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
+from dvidia_sim.correction import Correction, features_of
 from dvidia_sim.gripper import GripperPort
 from dvidia_sim.kernel import fingers
 from dvidia_sim.kernel.delay import ring_length
@@ -87,6 +88,7 @@ class Twin:
         self._identity = (profile, seed, *(getattr(self.model, a).tobytes() for a in shape))
         self._gripper = GripperPort(self._state["gripper"][0])
         self._free_inertia_kgm2: Floats | None = None
+        self._correction = profile.residual and Correction(profile.residual)
         self.reset()
 
     @property
@@ -152,6 +154,8 @@ class Twin:
         if runaway >= 0:
             joint = self.model.joint(self.model.dof_jntid[runaway])
             raise DivergenceError(self.time_s, joint.name or self.model.body(joint.bodyid[0]).name)
+        if self._correction and mode <= Mode.VELOCITY:
+            readings["current_a"] += self._correction.of(features_of(readings))
         return readings
 
     def set_payload(

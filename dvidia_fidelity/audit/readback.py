@@ -44,7 +44,7 @@ def read_back(twin: Twin) -> dict[str, dict[str, Any]]:
 
 
 def _keys(profile: Profile) -> list[str]:
-    sections = profile.model_dump(exclude={"name", "step_s", "origins", "fit"})
+    sections = profile.model_dump(exclude={"name", "step_s", "origins", "fit", "residual"})
     return ["step_s", *(f"{name}.{key}" for name, values in sections.items() for key in values)]
 
 

@@ -18,7 +18,7 @@ REST_S = 0.5
 STEP_RAD = 0.02  # half of what the driver's program takes in one cycle
 CHIRP_S, CHIRP_HZ, TORQUE_CHIRP_HZ = 5.0, (3.0, 45.0), (1.0, 100.0)
 TORQUE_CHIRP_SHARE = 0.1
-LOCKED_HZ, LOCKED_S = 0.5, 4.0
+LOCKED_HZ, LOCKED_SIZES = 0.5, (1.0, 0.8, 0.65, 0.55, 0.45, 0.37, 0.3)
 # Neighbours turn opposite ways, which keeps the tool nearer to where it was.
 _WAYS = np.array([1, -1, 1, -1, 1, -1])
 
@@ -146,7 +146,9 @@ def _twisting(name: str, room: Room, profile: Profile, wave: Floats, share: floa
 
 
 def locked(room: Room, profile: Profile, share: float) -> list[Plan]:
-    wave = np.sin(2 * np.pi * LOCKED_HZ * _times(LOCKED_S))
+    """The weaker cycles linger at low torque, where backlash and the first slope look alike."""
+    cycle = np.sin(2 * np.pi * LOCKED_HZ * _times(1 / LOCKED_HZ))
+    wave = np.outer(LOCKED_SIZES, cycle).ravel()
     return _twisting("locked", room, profile, wave, share)
 
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dvidia_fidelity.identification import harmonics, rigid
-from dvidia_fidelity.identification.catalogue import Shows
+from dvidia_fidelity.identification.correcting import correctable, corrected
 from dvidia_fidelity.identification.posterior import Posterior
 from dvidia_fidelity.identification.profiles import fitted_profile, prior_of
 from dvidia_fidelity.identification.review import Review, reviewed
@@ -21,11 +22,12 @@ from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment, segments_of
 from dvidia_fidelity.identification.sensitivity import Prober
 from dvidia_fidelity.identification.stages import BENCH, stages_of
-from dvidia_fidelity.identification.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
 from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
 from dvidia_hw.traces.trace import Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
+from dvidia_sim.ensemble.catalogue import Shows
+from dvidia_sim.ensemble.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
@@ -34,7 +36,7 @@ HELD_OUT_EVERY, HELD_OUT_S = 5, 0.7
 ROUNDS = {
     Shows.MOTION: (2, 2),
     Shows.SERVO: (2, 2),
-    Shows.LOCKED: (2, 12),
+    Shows.LOCKED: (1, 4),
     Shows.RINGING: (2, 2),
     Shows.CREEP: (0, 2),
 }
@@ -50,6 +52,7 @@ class Identification:
     profile: Profile
     prior: Profile
     review: Review
+    residual_model: dict[str, Any] | None = None
 
 
 def identify(
@@ -58,6 +61,7 @@ def identify(
     *,
     holdout: Sequence[Trace] = (),
     scene: str | Path | None = None,
+    residual: bool = False,
     progress: Progress = lambda _: None,
 ) -> Identification:
     """With no `holdout`, a fifth of the data judges the fit, and is then added to it."""
@@ -69,6 +73,8 @@ def identify(
     judges = segments_of(holdout, start.step_s, contact=scene is not None) if holdout else []
     check_independent(recordings, holdout, start)
     segments = segments if holdout else [*map(_partly_held_out, segments)]
+    if residual:
+        correctable(segments)
     shows = reduce(or_, (segment.shows for segment in segments))
     prior = prior_of(start, segments, shows)
     done, total = 0, 1
@@ -123,7 +129,8 @@ def identify(
         covariance = Posterior(searches).covariance(identified)
     progress(1.0)
     profile = fitted_profile(main.unknowns, x, identified, covariance, recordings)
-    return Identification(profile, prior, review)
+    profile, use = corrected(profile, segments, judges) if residual else (profile, None)
+    return Identification(profile, prior, review, use)
 
 
 def _whole(searches: list[Search]) -> Search:
@@ -181,7 +188,7 @@ def _try_backlash(search: Search) -> None:
     shut[gaps], tries = False, []
     for x, search.free in ((start, shut), (opened, free)):
         search.move_to(x)
-        for _ in range(4):
+        for _ in range(3):
             search.slope(wide=False)
             _settle(search)
         tries.append(

@@ -1,5 +1,6 @@
 """Which unknowns the data has identified, and how well."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,40 +8,49 @@ import numpy as np
 from dvidia_fidelity.identification.search import Search
 from dvidia_hw.arrays import Flags, Floats
 
+STRETCHES = 3  # of a segment, each of which is asked what it would make of the unknowns
+
 
 class Posterior:
     """Linearised where the stages stand. Each unknown answers only to its own stage's data."""
 
     def __init__(self, searches: Sequence[Search]) -> None:
         self._unknowns, size = searches[0].unknowns, len(searches[0].x)
-        self._information, self._scatter = np.zeros((2, size, size))
+        self._information, self._curvature, self._scatter, self._discord = np.zeros((4, size, size))
         self._gradient, self._x = np.zeros(size), searches[0].x.copy()
         for search in searches:
-            gradient = np.zeros(size)
-            information, rough, scatter = np.zeros((3, size, size))
-            for noise, unknowns, softened, weighted in search.channels(2):
-                block, mean = np.ix_(unknowns, unknowns), np.mean(weighted, axis=0)
-                # One rough Jacobian times itself would count its roughness as knowledge.
-                information[block] += weighted[0].T @ weighted[-1]
-                gradient[unknowns] += mean.T @ softened
-                rough[block] += mean.T @ mean
-                scatter[block] += noise.scatter(mean, softened)
-            # So its scatter is scaled down as its information is.
-            scale = np.sqrt(np.diag(rough) + 1)
-            information, rough, scatter = (
-                m / np.outer(scale, scale) for m in (information, rough, scatter)
-            )
-            root = _power((information + information.T) / 2, 0.5)
-            smoothing = root @ _power(rough + 1e-9 * np.eye(size), -0.5)
-            gravity, owns = search.prior(search.x)[1][-1], search.prober.stage.owns
-            information, scatter = (
-                m * np.outer(scale, scale) + np.outer(gravity, gravity)
-                for m in (root @ root, smoothing @ scatter @ smoothing.T)
-            )
-            self._information[owns], self._x[owns] = information[owns], search.x[owns]
-            prior, rows = search.prior(search.x)
-            self._gradient[owns] = (gradient + prior @ rows)[owns]
-            self._scatter[np.ix_(owns, owns)] = scatter[np.ix_(owns, owns)]
+            self._add(search)
+
+    def _add(self, search: Search) -> None:
+        size, owns = len(search.x), search.prober.stage.owns
+        information, rough, scatter = np.zeros((3, size, size))
+        pulls: dict[int, Floats] = defaultdict(lambda: np.zeros((STRETCHES, size)))  # by segment
+        for noise, unknowns, softened, weighted in search.channels(2):
+            block, mean = np.ix_(unknowns, unknowns), np.mean(weighted, axis=0)
+            # One rough Jacobian times itself would count its roughness as knowledge.
+            information[block] += weighted[0].T @ weighted[-1]
+            rough[block] += mean.T @ mean
+            scatter[block] += noise.scatter(mean, softened)
+            parts = np.array_split(mean * softened[:, None], STRETCHES)
+            pulls[id(noise)][:, unknowns] += [part.sum(axis=0) for part in parts]
+        pull = np.vstack([*pulls.values()])
+        # So its scatter is scaled down as its information is.
+        scale = np.sqrt(np.diag(rough) + 1)
+        scales = np.outer(scale, scale)
+        root = _power((information + information.T) / 2 / scales, 0.5)
+        smoothing = (
+            scale[:, None] * root @ _power(rough / scales + 1e-9 * np.eye(size), -0.5) / scale
+        )
+        prior, rows = search.prior(search.x)
+        gravity, own = np.outer(rows[-1], rows[-1]), np.ix_(owns, owns)
+        self._information[owns] = (root @ root * scales + gravity)[owns]
+        self._curvature[owns] = (rough + gravity)[owns]
+        self._scatter[own] = (smoothing @ scatter @ smoothing.T + gravity)[own]
+        self._discord[own] = (smoothing @ np.cov(pull.T) @ smoothing.T)[own] * len(pull)
+        self._gradient[owns], self._x[owns] = (
+            (pull.sum(axis=0) + prior @ rows)[owns],
+            search.x[owns],
+        )
 
     def identified(self) -> Flags:
         """The least known is held at its prior, and so on until the rest are known well enough."""
@@ -56,15 +66,21 @@ class Posterior:
     def covariance(self, free: Flags) -> Floats:
         """Of all. Those that were held are as unsure as ever, and the others share in that."""
         own, inverse = self._of_free(free)
+        # Where stretches disagree by more than their noise explains, the model is at fault.
+        block = np.ix_(free, free)
+        beyond = np.diag(inverse @ (self._discord - self._scatter)[block] @ inverse.T).clip(min=0)
+        widening = np.sqrt(1 + beyond / np.diag(own))
+        own = own * np.outer(widening, widening)
         held = self._unknowns.covariance[np.ix_(~free, ~free)]
         follows = np.zeros((len(free), len(held)))
         follows[free] = -inverse @ self._information[np.ix_(free, ~free)]
         follows[~free] = np.eye(len(held))
         covariance = follows @ held @ follows.T
         # The search stops short of the best fit, and that is an error too.
-        best = self._x[free] - inverse @ self._gradient[free]
+        curvature = self._curvature[block] + np.linalg.inv(self._unknowns.covariance[block])
+        best = self._x[free] - np.linalg.solve(curvature, self._gradient[free])
         short = best.clip(self._unknowns.lower[free], self._unknowns.upper[free]) - self._x[free]
-        covariance[np.ix_(free, free)] += own + np.outer(short, short)
+        covariance[block] += own + np.outer(short, short)
         return np.asarray((covariance + covariance.T) / 2)
 
     def _of_free(self, free: Flags) -> tuple[Floats, Floats]:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from dvidia_fidelity.identification import thermal
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_fidelity.identification.unknowns import Unknowns, value_of
 from dvidia_fidelity.lineage import source_of, with_sources
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.traces.trace import Trace
+from dvidia_sim.ensemble.catalogue import Shows
+from dvidia_sim.ensemble.unknowns import Unknowns, value_of
 from dvidia_sim.profile.fit import line_of
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
 from dvidia_sim.profile.schema import Origin, Profile
@@ -47,7 +47,7 @@ def prior_of(start: Profile, segments: Sequence[Segment], shows: Shows) -> Profi
         for path, origin in prior.origins.items()
         if origin.origin == "fitted" and origin == bundled.get(path)
     }
-    return prior.model_copy(update={"origins": prior.origins | borrowed})
+    return prior.model_copy(update={"origins": prior.origins | borrowed, "residual": None})
 
 
 def fitted_profile(

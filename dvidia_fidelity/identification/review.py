@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import median_filter
 
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.rigid import SLIDING_RAD_S
 from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.search import Search
@@ -17,6 +16,7 @@ from dvidia_fidelity.identification.segments import Segment
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.trace import Notice, Signal, Trace
+from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import DivergenceError
 

@@ -8,10 +8,10 @@ from scipy.ndimage import uniform_filter1d
 from scipy.optimize import least_squares
 
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.trace import Signal
+from dvidia_sim.ensemble.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.model.assembly import plant_spec

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import uniform_filter1d
 
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.segments import Segment
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.robotiq import knuckle_count
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Signal
+from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.model.assembly import carried
 from dvidia_sim.profile.loader import changed
@@ -34,6 +34,13 @@ class Bench:
 
     def residual(self, segment: Segment, changes: Changes) -> Floats:
         """Measured minus predicted, a column for each of the segment's channels."""
+        run = self.run(segment, changes)
+        residual = np.hstack([_residual(signal, segment, *run) for signal in segment.signals])
+        size = round(segment.smoothing_s / np.median(np.diff(segment.time_s)))
+        return np.asarray(uniform_filter1d(residual, size, axis=0)) if size > 1 else residual
+
+    def run(self, segment: Segment, changes: Changes) -> tuple[Any, Floats, Twin]:
+        """The readings of the step that each sample falls in, and how far into it."""
         extra: Changes = (
             {"heat": {"start_c": segment.start_c.tolist()}} if segment.start_c is not None else {}
         )
@@ -55,12 +62,7 @@ class Bench:
             twin.lock_links(True)
         steps = np.floor((segment.time_s + SAME_INSTANT_S) / profile.step_s).astype(np.intp)
         readings = twin.step(segment.commands, segment.mode)[steps]
-        into_s = segment.time_s - profile.step_s * steps
-        residual = np.hstack(
-            [_residual(s, segment, readings, into_s, twin) for s in segment.signals]
-        )
-        size = round(segment.smoothing_s / np.median(np.diff(segment.time_s)))
-        return np.asarray(uniform_filter1d(residual, size, axis=0)) if size > 1 else residual
+        return readings, segment.time_s - profile.step_s * steps, twin
 
 
 def _residual(

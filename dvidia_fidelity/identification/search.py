@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares, lsq_linear
 
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.noise import Noise
 from dvidia_fidelity.identification.sensitivity import Jacobian, Prober
-from dvidia_fidelity.identification.unknowns import GRAVITY, GRAVITY_M_S2
 from dvidia_hw.arrays import Flags, Floats, Indices
+from dvidia_sim.ensemble.catalogue import Shows
+from dvidia_sim.ensemble.unknowns import GRAVITY, GRAVITY_M_S2
 from dvidia_sim.twin import DivergenceError
 
 _RADIUS = 4.0  # of a first step, in the priors' sigmas

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy.signal import welch
 
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.traces.health import MOVING_RAD_S, unchanged
@@ -17,6 +16,7 @@ from dvidia_hw.traces.inspection import is_copied
 from dvidia_hw.traces.interpolation import covers, latest, resample
 from dvidia_hw.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.interruptions import Interruptions
 from dvidia_sim.kernel.layout import Mode
 

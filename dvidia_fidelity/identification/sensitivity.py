@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvidia_fidelity.identification.catalogue import CARRIED_OVER, COUPLED, Shows
 from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
-from dvidia_fidelity.identification.stages import BENCH, Stage
-from dvidia_fidelity.identification.unknowns import Unknowns
+from dvidia_fidelity.identification.stages import Stage
 from dvidia_hw.arrays import Floats, Indices
+from dvidia_sim.ensemble.catalogue import CARRIED_OVER, COUPLED, Shows
+from dvidia_sim.ensemble.unknowns import Unknowns
 from dvidia_sim.twin import DivergenceError
 
 _SPIKES = 99.5  # percentile
@@ -79,9 +79,10 @@ class Prober:
         ]
 
     def _changes(self, x: Floats) -> Changes:
-        """A free link rattles in its backlash as it pleases. That is better taken for noise."""
-        x = x.copy()
-        x[[] if self.stage.shows & BENCH else self.unknowns.of("backlash.width_rad")] = 0.0
+        """A free link rattles in its backlash as it pleases, which the rigid dynamics ignore."""
+        if self.stage.shows is Shows.MOTION:
+            x = x.copy()
+            x[self.unknowns.of("backlash.width_rad")] = 0.0
         return self.unknowns.changes(x)
 
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvidia_fidelity.identification.catalogue import Shows
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_fidelity.identification.unknowns import Unknowns
 from dvidia_hw.arrays import Flags
 from dvidia_hw.traces.trace import Signal
+from dvidia_sim.ensemble.catalogue import Shows
+from dvidia_sim.ensemble.unknowns import Unknowns
 
 SLOW_S = 0.12  # The current is averaged over this long: a period of the arm's slowest ringing.
 BENCH = Shows.LOCKED | Shows.RINGING | Shows.CREEP

@@ -1,23 +1,25 @@
 """The report of a fit."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dvidia_fidelity.identification import thermal
-from dvidia_fidelity.identification.catalogue import KINDS
 from dvidia_fidelity.identification.fitting import Identification
 from dvidia_fidelity.identification.review import SIGNALS
 from dvidia_fidelity.identification.rigid import gravity_nm
 from dvidia_fidelity.identification.rollouts import Bench
-from dvidia_fidelity.identification.unknowns import GRAVITY, Unknown, value_of
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.drawing import REAL, SIM, Figure, Line, curves, over_time
+from dvidia_fidelity.report.findings import residual_model_sentence
 from dvidia_fidelity.report.units import quantity, scale_for
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.trace import Notice, Signal
+from dvidia_sim.ensemble.catalogue import KINDS
+from dvidia_sim.ensemble.unknowns import GRAVITY, Unknown, value_of
 from dvidia_sim.profile.schema import Profile
 
 SCHEMA = "dvidia.identification/v1"
@@ -43,6 +45,7 @@ def report_of(found: Identification, name: str) -> Report:
         "before": review.before,
         "after": review.after,
         "without": review.without,
+        "residual_model": found.residual_model,
         "values": values,
         "unidentified": [*_unidentified(values)],
         "warnings": [vars(notice) for notice in warnings],
@@ -81,6 +84,11 @@ def _findings(data: dict[str, Any], profile: Profile) -> Iterator[str]:
                 f"On held-out data the {signal} residual went from {quantity(before, signal.unit)} "
                 f"to {quantity(after, signal.unit)} RMS."
             )
+    if model := data["residual_model"]:
+        yield residual_model_sentence(model)
+        if model["current_with_a"] is not None:
+            without, with_it = (quantity(model[f"current_{k}_a"], "A") for k in ("without", "with"))
+            yield f"On held-out data it takes the residual from {without} to {with_it}."
     if not data["held_out"]:
         yield "No data was held out, so nothing here says how well the fit carries over."
     if profile.origins[GRAVITY].interval:
@@ -125,7 +133,7 @@ def _figures(found: Identification) -> Iterator[Figure]:
         before, after = (residual[:, segment.columns(signal)] for residual in residuals)
         factor, unit = scale_for(10 * float(np.abs(before).mean()), signal.unit)
         lines = [Line("before", REAL, before / factor), Line("after", SIM, after / factor)]
-        title = f"{signal.capitalize()} residual in {segment.recording.name}, {unit}"
+        title = f"{signal.capitalize()} residual in {Path(segment.recording.name).name}, {unit}"
         yield Figure("Before and after", title, over_time(segment.time_s, lines, JOINTS))
 
     sides = [("before", REAL, found.prior), ("after", SIM, found.profile)]

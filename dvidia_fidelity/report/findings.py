@@ -42,6 +42,8 @@ def findings(data: dict[str, Any]) -> list[str]:
         found.append(sentence)
     else:
         found.append(f"Motor currents were not compared: {data['not_measured']['pooled.current']}.")
+    if model := data["residual_model"]:
+        found.append(residual_model_sentence(model))
 
     tcp = data["tcp"]
     sentence = f"The joint residuals move the TCP by {_pose_error(tcp['from_joints'])} RMS."
@@ -62,6 +64,13 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
         )
     return [*found, *_timing(data), *_frames(data), *_guards(data), *_lineage(data["evidence"])]
+
+
+def residual_model_sentence(model: dict[str, Any]) -> str:
+    return (
+        f"A learned correction adds {quantity(model['rms_a'], 'A')} RMS to the twin's currents, "
+        f"and is at its bound {model['saturated_share']:.1%} of the time."
+    )
 
 
 def _timing(data: dict[str, Any]) -> Iterator[str]:

@@ -71,6 +71,9 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> 
             continue
         if section == "origins":
             raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
+        if section == "residual":  # It is only ever replaced whole.
+            merged[section] = entries
+            continue
         if entries is None and isinstance(base.get(section), Mapping):
             continue  # A heading whose lines are all commented out.
         if section == "fit" or not isinstance(entries, Mapping):

@@ -146,6 +146,14 @@ class Safety(Effect):
     deviation_rad: Positive  # from the target
 
 
+class Residual(Section):
+    """A learned correction. dvidia_sim/correction.py has its features."""
+
+    place: Literal["observation"] = "observation"
+    bound_a: PerJoint[Annotated[Positive, Field(le=2)]]
+    weights: PerJoint[Annotated[tuple[Number, ...], Field(min_length=7, max_length=7)]]
+
+
 class Profile(Section):
     """Everything that defines one twin."""
 
@@ -174,6 +182,7 @@ class Profile(Section):
     safety: Safety
     origins: dict[str, Origin]  # by `section.key`
     fit: Fit | None = None
+    residual: Residual | None = None
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
@@ -186,7 +195,9 @@ class Profile(Section):
 
     @property
     def sha256(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+        # Stored reports name their profile by this, so a section that is not used must not count.
+        text = self.model_dump_json(exclude=set() if self.residual else {"residual"})
+        return hashlib.sha256(text.encode()).hexdigest()
 
     @property
     def tool0_T_tcp(self) -> Floats:

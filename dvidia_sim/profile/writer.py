@@ -12,14 +12,14 @@ from dvidia_sim.profile.loader import bundled_profiles, load_profile
 from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 
 
-def write_profile(profile: Profile, path: Path) -> None:
+def write_profile(profile: Profile, path: str | Path) -> None:
     """It names no other file of the user's, so it can be moved."""
     parent = profile.arm.model if profile.arm.model in bundled_profiles() else "ur5e"
     base, values = load_profile(parent), profile.model_dump(mode="json")
     inherited, document = base.model_dump(mode="json"), {"schema": SCHEMA, "extends": parent}
     sections: dict[str, Any] = {"step_s": profile.step_s} if profile.step_s != base.step_s else {}
     for section, entries in values.items():
-        if section in ("origins", "fit") or not isinstance(entries, dict):
+        if section in ("origins", "fit", "residual") or not isinstance(entries, dict):
             continue
         for key, value in entries.items():
             origin = profile.origins.get(name := f"{section}.{key}", Origin())
@@ -27,6 +27,8 @@ def write_profile(profile: Profile, path: Path) -> None:
                 stated = origin.model_dump(mode="json", exclude_defaults=True)
                 entry = {"value": _inline(value), **{k: _inline(v) for k, v in stated.items()}}
                 sections.setdefault(section, {})[key] = entry if stated else entry["value"]
+    if profile.residual:
+        sections["residual"] = {key: _inline(value) for key, value in values["residual"].items()}
     if profile.fit:
         sections["fit"] = values["fit"]
     yaml, text = YAML(), io.StringIO()
@@ -36,7 +38,7 @@ def write_profile(profile: Profile, path: Path) -> None:
         type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
     )
     yaml.dump(document | sections, text)
-    with replacing(path) as scratch:
+    with replacing(Path(path)) as scratch:
         scratch.write_text(text.getvalue(), encoding="utf-8")
 
 

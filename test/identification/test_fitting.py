@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from dvidia_fidelity import score
 from dvidia_fidelity.experiments.rehearsing import Cell, rehearsed
 from dvidia_fidelity.identification import rigid, thermal
+from dvidia_fidelity.identification.correcting import corrected
 from dvidia_fidelity.identification.fitting import identify
+from dvidia_fidelity.identification.segments import segments_of
 from dvidia_fidelity.identification.summary import report_of
-from dvidia_fidelity.identification.unknowns import drawn, value_of
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import Mode, Twin, load_profile, replay
+from dvidia_sim.ensemble.unknowns import drawn, value_of
 from dvidia_sim.model.robotiq import PREFIX
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.writer import write_profile
@@ -290,3 +293,44 @@ def test_a_push_is_warned_of(ur5e):
     current.values[abs(current.time_s - 0.65) < 0.25, 1] += 3
     (warning,) = identify([log], ur5e).review.warnings
     assert (warning.code, "shoulder_lift_joint" in warning.message) == ("outside_push", True)
+
+
+def test_a_residual_model_learns_what_the_plant_lacks_and_keeps_to_its_bound(ur5e, tmp_path):
+    def log(seed):
+        run = noisy(tour(seed, moves=3), ur5e, seed=seed)
+        run[Signal.CURRENT].values[:, 0] += 0.15 * np.sin(run[Signal.POSITION].values[:, 0]) + 0.1
+        run[Signal.CURRENT].values[:, 5] += 1.0  # far beyond what it may correct
+        return run
+
+    fitted, unseen = (segments_of([log(seed)], ur5e.step_s, contact=False) for seed in (5, 6))
+    profile, use = corrected(ur5e, fitted, unseen)
+    write_profile(profile, tmp_path / "ur5e.yaml")
+    assert load_profile(tmp_path / "ur5e.yaml") == profile
+    assert changed(profile, residual=None).sha256 == ur5e.sha256 != profile.sha256
+
+    plain, data = (score(log(6), each).data for each in (ur5e, profile))
+    pan, wrist = (data["joints"][JOINTS[j]]["current"]["rmse"] for j in (0, 5))
+    assert (
+        pan
+        < 1.1 * ur5e.current_sensor.noise[0]
+        < 0.6 * plain["joints"][JOINTS[0]]["current"]["rmse"]
+    )
+    assert wrist == pytest.approx(1 - use["bound_a"][5], abs=0.005)
+    assert data["pooled"]["position"] == plain["pooled"]["position"]
+    assert data["residual_model"]["saturated_share"] == pytest.approx(1 / 6, abs=0.01)
+    assert data["residual_model"]["rms_a"] == pytest.approx(use["rms_a"], rel=0.02)
+
+
+def test_a_released_profiles_hash_stands():
+    assert (
+        load_profile("ur5e").sha256
+        == "0cf277dcb68fe9590fe4e54c7dd67a8f1e77f8b90d0d8315a4aa701209aba9f5"
+    )
+
+
+def test_a_torque_chirp_gives_the_resonance(ur5e):
+    slopes = {f"k{z}_nm_rad": value_of(ur5e, f"stiffness.k{z}_nm_rad") for z in "123"}
+    true = changed(ur5e, stiffness={key: (0.6 * np.array(k)).tolist() for key, k in slopes.items()})
+    fitted = identify(bench("torque_chirp", true, 4, JOINTS[:1]), ur5e).profile
+    assert fitted.origins["stiffness.k1_nm_rad"].interval[0]
+    assert fitted.stiffness.k1_nm_rad[0] == pytest.approx(true.stiffness.k1_nm_rad[0], rel=0.1)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dvidia_fidelity.identification.catalogue import KINDS, Kind, Shows
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
+from dvidia_sim.ensemble.catalogue import KINDS, Kind, Shows
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 

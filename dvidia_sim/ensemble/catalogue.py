@@ -76,7 +76,7 @@ KINDS = (
         Kind(f"stiffness.t{zone}_nm", 0.5, _PLUS, Shows.LOCKED, "locked", log=True, step=0.06)
         for zone in "12"
     ),
-    Kind("stiffness.damping_nms_rad", 1, _PLUS, Shows.RINGING, "chirp", log=True, alike=0.5),
+    Kind("stiffness.damping_nms_rad", 1, _PLUS, _GEAR, "chirp", log=True, alike=0.5),
     Kind("hysteresis.lost_motion_rad", 5e-4, (0, 0.01), _GEAR, "locked", alike=0.5, step=0.05),
     Kind("backlash.width_rad", 5e-3, (0, 0.05), _GEAR, "locked", step=0.01, useful=0.1),
     Kind("servoj.delay_s", 0.01, (0, 0.1), Shows.SERVOJ, "steps", step=0.02, parts=1),

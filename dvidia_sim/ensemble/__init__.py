@@ -1,0 +1,1 @@
+"""What is unsure about a robot, and the robots that it might therefore be."""
