@@ -1,12 +1,11 @@
 """dvidia excite"""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from dvidia_cli import options
+from dvidia_cli import moving, options
 from dvidia_cli.printing import say
 
 
@@ -25,10 +24,7 @@ def excite(
     joint: Annotated[
         list[str] | None, Option(help="Move only this one. Repeatable.", show_default="all")
     ] = None,
-    speed: Annotated[
-        float | None,
-        Option(min=0.05, max=1, help="A share of full speed.", show_default="1; on hardware 0.25"),
-    ] = None,
+    speed: moving.Speed = None,
     torque: Annotated[
         float | None,
         Option(
@@ -38,13 +34,10 @@ def excite(
             help="Allow torque control, up to this share of a joint's largest.",
         ),
     ] = None,
-    hardware: Annotated[bool, Option("--hardware", help="Allow it to move a real robot.")] = False,
-    dry_run: Annotated[
-        bool,
-        Option("--dry-run", help="Write the twin's rehearsal from its home pose, with no ROS."),
-    ] = False,
+    hardware: moving.Hardware = False,
+    dry_run: moving.DryRun = False,
     seed: options.Seed = None,
-    robot: Annotated[str, Option(metavar="NAMESPACE", help="The robot's namespace.")] = "/",
+    robot: moving.Namespace = "/",
     tf_prefix: options.TfPrefix = None,
     topic: Annotated[list[str] | None, Option(help="Record this too, such as an IMU's.")] = None,
 ) -> None:
@@ -77,29 +70,12 @@ def excite(
             say(f"Wrote {plan.duration_s:.0f} s of synthetic data to {path}")
         return
 
-    options.require_ros("excite")
-    if find_spec("controller_manager_msgs") is None:
-        raise InputError(
-            "excite", "needs ros2_control", "source a ROS that has it, or use --dry-run"
-        )
+    permit = moving.permit("excite", robot, tf_prefix, hardware, scene, speed)
     from dvidia_fidelity.nodes import excite as node
 
+    others = [options.ros_name(name) for name in topic or ()]
     settings = node.Settings(
-        robot=options.robot_namespace(robot) or "/",
-        tf_prefix=tf_prefix,
-        folder=out,
-        source_group=new_source_group(),
-        hardware=hardware,
-        speed=speed,
-        others=[options.ros_name(name) for name in topic or ()],
+        permit=permit, folder=out, source_group=new_source_group(), others=others
     )
-    node.excite(names, cell, settings, say, _confirmed)
+    node.excite(names, cell, settings, say)
     say(f"Recordings: {out}", "bold")
-
-
-def _confirmed(warning: str) -> bool:
-    say(warning, "bold red")
-    try:
-        return input("Type yes to go on: ").strip().lower() == "yes"
-    except EOFError:
-        return False

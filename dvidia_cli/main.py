@@ -6,21 +6,28 @@ import typer
 
 from dvidia_cli import (
     audit,
+    bundle,
     calibrate,
     demo,
+    denied,
+    drill,
     enforce,
     excite,
+    gate,
     identify,
     inspect,
     monitor,
     play,
     profile,
+    rank,
     record,
     rtde,
+    run,
     score,
     serve,
     shadow,
     simulate,
+    sweep,
     view,
 )
 
@@ -37,6 +44,11 @@ for command in (
     score.score,
     identify.identify,
     excite.excite,
+    sweep.sweep,
+    drill.drill,
+    run.run,
+    rank.rank,
+    gate.gate,
     play.play,
     shadow.shadow,
     monitor.monitor,
@@ -50,6 +62,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(denied.app, name="denied")
+app.add_typer(bundle.app, name="bundle")
 
 
 def main() -> None:

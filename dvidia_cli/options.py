@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from dvidia_fidelity.drills.library import Cell
     from dvidia_sim import Profile
 
 Recording = Annotated[
@@ -55,6 +56,14 @@ GuardsFile = Annotated[
     Path | None,
     Option("--guards", metavar="YAML", help="The guards.", show_default="the bundled ones"),
 ]
+TaskName = Annotated[str, Option("--task", help="reach, press_fit or place.")]
+PolicyName = Annotated[
+    str, Argument(metavar="POLICY", help="careful, hasty, careless, or FILE.py[:NAME].")
+]
+PlaybookFile = Annotated[
+    Path | None,
+    Option("--playbook", metavar="YAML", help="The answers to guards.", show_default="bundled"),
+]
 Reader = Callable[[Path], Any]
 
 
@@ -69,6 +78,7 @@ _BAG_OPTIONS = {
     "tcp_frames": TcpFrames,
     "wrench_topic": _topic("The WrenchStamped topic of the wrist sensor."),
     "imu_topic": _topic("The Imu topic of a sensor on the tool."),
+    "object_topic": _topic("The PoseStamped topic of the object, in base."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
 }
@@ -83,6 +93,13 @@ def profile_named(
     changes = {} if gripper is None else {"gripper": {"enabled": gripper}}
     profile = load_profile(DEFAULT_PROFILE if name is None else name, **changes)
     return with_calibration(profile, calibration) if calibration else profile
+
+
+def cell_named(profile: str | None, guards: Path | None, playbook: Path | None) -> "Cell":
+    from dvidia_fidelity.drills.library import Cell
+    from dvidia_sim.tasks.playbook import load_playbook, task_guards
+
+    return Cell(profile_named(profile), task_guards(guards), load_playbook(playbook))
 
 
 def check_profile_file(path: Path) -> None:

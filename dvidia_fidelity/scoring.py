@@ -9,6 +9,8 @@ from dvidia_fidelity.alignment.aligning import aligned, blocks_of
 from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.baselines import baselines
 from dvidia_fidelity.cautions import cautions
+from dvidia_fidelity.conditions import conditions_of
+from dvidia_fidelity.contact import contact_summary
 from dvidia_fidelity.lineage import relation_to
 from dvidia_fidelity.moves import moves
 from dvidia_fidelity.report.document import SCHEMA, Report
@@ -79,6 +81,8 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
     time_s = paired[Signal.POSITION].time_s
     commanded_rad = TargetCurve.of(real).at(time_s)[:, 0] if has_commands else None
     guarded = with_commands_of(as_given, sim) if replayed else sim
+    contact, untouched = contact_summary(real, sim, paired.get(Signal.WRENCH), profile)
+    conditions, unknown = conditions_of(real, profile)
     data: dict[str, Any] = {
         "schema": SCHEMA,
         "mode": mode,
@@ -88,6 +92,8 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
         "duration_s": float(time_s[-1] - time_s[0]),
         **comparison.summary(),
         **comparison.tool_summary(),
+        "contact": contact,
+        **conditions,
         "baselines": baselines(real, paired, profile) if has_commands else None,
         **timing.summary(),
         **aligned(real, stamped, timing, profile),
@@ -105,7 +111,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
     }
     if not replayed:
         data["warnings"] += map(vars, timing.notices())
-    data["not_measured"] = _reasons(data, real, comparison) | timing.reasons()
+    data["not_measured"] = _reasons(data, real, comparison) | timing.reasons() | untouched | unknown
     data["findings"] = findings(data)
     return Report(data, figures(real, paired, comparison, data))
 

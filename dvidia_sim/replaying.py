@@ -24,14 +24,15 @@ from dvidia_hw.traces.targets import (
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.objects import object_address, object_pose, place_object
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import Twin
 
 DRIVER_PERIOD_S = 0.002
 SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this near the first target.
 SEED_PATIENCE_S = 1.0  # Live, wait this long for it.
-SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION)
-_STEPS_PER_BLOCK = 2048
+SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION, Signal.OBJECT_POSE)
+_STEPS_PER_BLOCK, _STEPS_PER_LOOK = 2048, 10
 TOUCHED = Notice(
     "contact",
     "The twin touched itself or its scene. If the robot did not, check the profile's gripper and "
@@ -61,8 +62,12 @@ class Replayer:
 
     def __init__(self, twin: Twin, *, fill: bool = True) -> None:
         self.twin, self._fill = twin, fill
-        self._about = {"effort_unit": "A", "profile": twin.profile.model_dump(mode="json")}
-        self._pending = Trace("", {})
+        self._about: dict[str, Any] = {
+            "effort_unit": "A",
+            "profile": twin.profile.model_dump(mode="json"),
+        }
+        self._about["has_scene"] = twin.scene is not None
+        self._pending, self._is_tracking = Trace("", {}), False
         self._requests: deque[tuple[float, Floats]] = deque()
         self._wanted: tuple[Signal, ...] = (*TARGETS, *SETPOINTS, *SEEDS)
         self._start_s: float | None = None
@@ -131,6 +136,10 @@ class Replayer:
         knuckle = self._sample(Signal.GRIPPER_POSITION, start_s, SEED_PATIENCE_S)
         count = round(float(knuckle_count(knuckle[1][0]).clip(0, 255))) if knuckle else 0
         self.twin.reset(q, qd, qdd, gripper_position=count)
+        pose = self._sample(Signal.OBJECT_POSE, start_s, SEED_PATIENCE_S)
+        if pose and object_address(self.twin) is not None:
+            place_object(self.twin, pose[1])
+            self._is_tracking = True
 
         self._start_s = start_s
         self._wanted = (
@@ -156,10 +165,12 @@ class Replayer:
         step_of = np.floor((elapsed_s + SAME_INSTANT_S) / h).astype(np.intp)
         curve = replace(curve, time_s=curve.time_s - self._start_s)
         picked = [self._last_reading.repeat(np.sum(step_of < self._steps))]
+        size, looks = _STEPS_PER_LOOK if self._is_tracking else _STEPS_PER_BLOCK, {}
         while self._steps <= step_of[-1]:
-            end = min(
-                self._steps + _STEPS_PER_BLOCK, step_of[-1] + 1, self._work_gripper(self._start_s)
-            )
+            if self._is_tracking and self._steps % size == 0:
+                looks[self._start_s + h * self._steps] = object_pose(self.twin)
+            end = self._steps - self._steps % size + size
+            end = min(end, step_of[-1] + 1, self._work_gripper(self._start_s))
             steps = np.arange(self._steps, end)
             commands = curve.at(h * steps)
             if curve.level is Signal.TARGET_POSITION:
@@ -171,7 +182,11 @@ class Replayer:
             self._steps, self._last_reading = end, readings[-1:]
         values = signals_of(np.concatenate(picked), elapsed_s - h * step_of, self.twin)
         given = TARGETS if curve.level is Signal.TARGET_POSITION else ()
-        return {s: Channel(time_s, rows, clock) for s, rows in values.items() if s not in given}
+        channels = {s: Channel(time_s, rows, clock) for s, rows in values.items() if s not in given}
+        if looks:
+            seen = np.array([*looks]), np.array([*looks.values()])
+            channels[Signal.OBJECT_POSE] = Channel(*seen, clock)
+        return channels
 
     def _work_gripper(self, start_s: float) -> int:
         """Pass on the requests that are due. Returns the step of the next."""

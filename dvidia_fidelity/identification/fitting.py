@@ -1,6 +1,5 @@
 """From recordings to a fitted profile."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from dvidia_fidelity.identification.sensitivity import Prober
 from dvidia_fidelity.identification.stages import BENCH, stages_of
 from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
+from dvidia_hw.machine import cores
 from dvidia_hw.traces.trace import Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.ensemble.catalogue import Shows
@@ -85,7 +85,7 @@ def identify(
         progress(min(done / total, 1.0))
 
     # Each thread has a core of its own, so BLAS must not ask for more.
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, threadpool_limits(1):
+    with ThreadPoolExecutor(cores()) as pool, threadpool_limits(1):
 
         def searching(profile: Profile, x: Floats | None = None) -> list[Search]:
             unknowns, bench = Unknowns(profile, shows), Bench(profile, scene)

@@ -28,6 +28,7 @@ _SUCCEEDED, _POINTS_EVERY = 4, 2
 _SETTLE_S = 0.3  # A reply is lost if the server has not yet discovered us in turn.
 
 State = tuple[Floats, Floats]  # the joints' positions and velocities
+Grip = Callable[[float, float, float], None]  # It is given a position, a speed and a force.
 
 
 class Aborted(DvidiaError):
@@ -86,30 +87,56 @@ class Commander:
         """All the slow work. What it returns starts the motion, and ends with it."""
         name = CONTROLLERS[plan.controller]
         if plan.grips:
-            client, kind = self._gripper()
-            return lambda: self._grip(plan, client, kind)
+            grip = self.gripper()
+            return lambda: self._grip(plan, grip)
         if plan.controller == "trajectory":
             kind = self._actions.FollowJointTrajectory
             client = self._action(f"{name}/follow_joint_trajectory", kind)
             goal = kind.Goal(trajectory=_trajectory(plan, self._prefix))
             return lambda: self._follow(plan, client, goal)
+        send = self.streamer(name)
+        return lambda: self._stream(plan, send)
+
+    def streamer(self, controller: str) -> Callable[[Floats], None]:
+        """What sends a command to that forward controller."""
         topic = graph.FORWARD_COMMANDS
         publisher = self._endpoint(
-            name,
-            lambda: self._node.create_publisher(message_class(topic), f"{name}/{topic.name}", 1),
+            controller,
+            lambda: self._node.create_publisher(
+                message_class(topic), f"{controller}/{topic.name}", 1
+            ),
             lambda made: made.get_subscription_count(),
         )
-        return lambda: self._stream(plan, publisher)
+        return lambda values: publisher.publish(publisher.msg_type(data=values.tolist()))
 
-    def _ticks(self, duration_s: float) -> Iterator[tuple[float, State]]:
+    def gripper(self) -> Grip:
+        served = import_module("rclpy.action").get_action_names_and_types(self._node)
+        types = next(
+            (types for name, types in served if name.endswith(GRIPPER)), ["/ParallelGripperCommand"]
+        )
+        kind = getattr(self._actions, types[0].rpartition("/")[2])
+        client = self._action(GRIPPER, kind)
+
+        def grip(position_rad: float, speed_m_s: float, force_n: float) -> None:
+            command = (goal := kind.Goal()).command
+            if kind is self._actions.GripperCommand:
+                command.position, command.max_effort = position_rad, force_n
+            else:
+                command.position, command.velocity = [position_rad], [speed_m_s]
+                command.effort = [force_n]
+            client.send_goal_async(goal)
+
+        return grip
+
+    def ticks(self, duration_s: float, period_s: float = TICK_S) -> Iterator[tuple[float, State]]:
         started_s = time.monotonic()
-        for now_s in self._session.ticks(duration_s, TICK_S):
+        for now_s in self._session.ticks(duration_s, period_s):
             yield now_s - started_s, self._turn()
         if self._session.stopping:
             raise Aborted("it was interrupted")
 
     def _result(self, future: Any, patience_s: float) -> Any:
-        for _ in self._ticks(patience_s):
+        for _ in self.ticks(patience_s):
             if future.done():
                 return future.result()
         raise Aborted("a controller does not answer")
@@ -123,37 +150,19 @@ class Commander:
                 f"its trajectory failed: {(done and done.result.error_string) or 'refused'}"
             )
 
-    def _stream(self, plan: Plan, publisher: Any) -> None:
-        for since_s, (q, qd) in self._ticks(plan.duration_s):
+    def _stream(self, plan: Plan, send: Callable[[Floats], None]) -> None:
+        for since_s, (q, qd) in self.ticks(plan.duration_s):
             row = min(int(since_s / PERIOD_S), len(plan.q_rad) - 1)
             if abs(q - plan.q_rad[row]).max() > STRAY_RAD:
                 raise Aborted(f"a joint strayed by over {STRAY_RAD} rad")
             values = plan.effort_nm(row, q, qd) if plan.controller == "effort" else plan.q_rad[row]
-            publisher.publish(publisher.msg_type(data=values.tolist()))
+            send(values)
 
-    def _gripper(self) -> tuple[Any, Any]:
-        served = import_module("rclpy.action").get_action_names_and_types(self._node)
-        types = next(
-            (types for name, types in served if name.endswith(GRIPPER)), ["/ParallelGripperCommand"]
-        )
-        kind = getattr(self._actions, types[0].rpartition("/")[2])
-        return self._action(GRIPPER, kind), kind
-
-    def _grip(self, plan: Plan, client: Any, kind: Any) -> None:
+    def _grip(self, plan: Plan, grip: Grip) -> None:
         waiting = [*plan.grips]
-        for since_s, _ in self._ticks(plan.duration_s):
+        for since_s, _ in self.ticks(plan.duration_s):
             if waiting and since_s >= waiting[0][0]:
-                _, position, speed, force = waiting.pop(0)
-                command = (goal := kind.Goal()).command
-                if kind is self._actions.GripperCommand:
-                    command.position, command.max_effort = position, force
-                else:
-                    command.position, command.velocity, command.effort = (
-                        [position],
-                        [speed],
-                        [force],
-                    )
-                client.send_goal_async(goal)
+                grip(*waiting.pop(0)[1:])
 
     def _action(self, name: str, kind: Any) -> Any:
         make = import_module("rclpy.action").ActionClient

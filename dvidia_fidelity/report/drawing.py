@@ -70,6 +70,16 @@ def curves(x: Floats, lines: list[Line], panels: Sequence[str], x_title: str) ->
     return {"data": traces, "layout": _layout(panels, x_title, "linear")}
 
 
+def points(x: Floats, lines: list[Line], panels: Sequence[str]) -> dict[str, Any]:
+    """Like `curves`, but unjoined, and each panel's x is its own quantity."""
+    spec = curves(x, lines, panels, "")
+    for trace in spec["data"]:
+        trace |= {"mode": "markers", "marker": {"color": trace["line"]["color"], "size": 6}}
+    for panel in range(len(panels)):
+        spec["layout"][f"xaxis{_axis(panel)}"]["matches"] = None
+    return spec
+
+
 def _trace(panel: int, line: Line, x: Floats, y: Floats, *, in_legend: bool) -> dict[str, Any]:
     def short(values: Floats, digits: int) -> list[float | None]:
         return [float(f"{v:.{digits}g}") if v == v else None for v in values.tolist()]

@@ -63,6 +63,7 @@ def findings(data: dict[str, Any]) -> list[str]:
             f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
             f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
         )
+    found += _contact(data)
     return [*found, *_timing(data), *_frames(data), *_guards(data), *_lineage(data["evidence"])]
 
 
@@ -71,6 +72,24 @@ def residual_model_sentence(model: dict[str, Any]) -> str:
         f"A learned correction adds {quantity(model['rms_a'], 'A')} RMS to the twin's currents, "
         f"and is at its bound {model['saturated_share']:.1%} of the time."
     )
+
+
+def _contact(data: dict[str, Any]) -> Iterator[str]:
+    (robot, twin), contact = side_names(data), data["contact"]
+    if (onset := contact["onset_s"]) and onset["difference"] is None:
+        yield f"Only the {twin if onset['real'] is None else robot} touches anything."
+    elif onset:
+        peak, when = contact["peak_force_n"], "later" if onset["difference"] >= 0 else "earlier"
+        yield (
+            f"The {robot} first touches {quantity(abs(onset['difference']), 's')} {when} than the "
+            f"{twin}, and its force peaks at {peak['real']:.0f} N against {peak['sim']:.0f}."
+        )
+    if contact["object"]:
+        sentence = f"The object's pose differs by {_pose_error(contact['object'])} RMS"
+        if (slip := contact["slip_m"]) and slip["difference"] is not None:
+            real, sim = (quantity(slip[side], "m") for side in ("real", "sim"))
+            sentence += f", and it slips in the grip by {real} against {sim}"
+        yield sentence + "."
 
 
 def _timing(data: dict[str, Any]) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Writing that either completes or leaves what was there before."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ from dvidia_hw.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    """Yield a scratch path, for a file or a new folder, that becomes `path` if all goes well."""
     scratch = path.parent / f".{path.stem}.{os.getpid()}.part{path.suffix}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -20,7 +21,7 @@ def replacing(path: Path) -> Iterator[Path]:
         raise _unwritable(path, error.strerror or str(error)) from None
     finally:
         with suppress(OSError):
-            scratch.unlink()
+            shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
 def check_writable(path: Path) -> None:

@@ -37,6 +37,7 @@ class BagOptions:
     tcp_frames: str | None = None
     wrench_topic: str | None = None
     imu_topic: str | None = None
+    object_topic: str | None = None
     tf_prefix: str | None = None
     effort_unit: EffortUnit | None = None
 
@@ -111,6 +112,7 @@ def _choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) ->
         (graph.TCP_POSE, options.tcp_pose_topic, ()),
         (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
         (graph.IMU, options.imu_topic, ("imu", "imu/data_raw")),
+        (graph.OBJECT_POSE, options.object_topic, ()),
         *((topic, None, ()) for topic in _BY_NAME_ONLY),
     ):
         names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]

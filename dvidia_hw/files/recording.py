@@ -21,7 +21,7 @@ def read_recording(path: str | Path, **bag_options: Any) -> Trace:
     """Read an RTDE CSV file, a rosbag2 or a ROS 1 bag.
 
     For bags: `joint_states_topic`, `targets_topic`, `tcp_pose_topic`, `wrench_topic`,
-    `imu_topic`, `tcp_frames`, `tf_prefix` and `effort_unit`.
+    `imu_topic`, `object_topic`, `tcp_frames`, `tf_prefix` and `effort_unit`.
     """
     path, options = Path(path), BagOptions(**bag_options)
     if not path.exists():

@@ -33,6 +33,7 @@ FIELDS = {
     "held_setpoint_q": Signal.HELD_SETPOINT,
     "gripper_request": Signal.GRIPPER_REQUEST,
     "gyro": Signal.GYRO,
+    "object_pose": Signal.OBJECT_POSE,
     "gripper_q": Signal.GRIPPER_POSITION,
 }
 SCALARS = {
@@ -69,7 +70,7 @@ def read_rtde_csv(path: Path) -> Trace:
                 values = values[np.maximum.accumulate(np.arange(len(values)) * logged)]
                 logged = np.maximum.accumulate(logged)
             values = values[logged]
-            values = poses.from_rtde(values) if signal is Signal.TCP_POSE else values
+            values = poses.from_rtde(values) if signal.is_pose else values
             values = values % (1 << DIGITAL_PINS) if signal is Signal.DIGITAL_INPUTS else values
             channel = Channel(time_s[logged], values, "controller")
             channels[signal] = thinned(channel) if signal in STATUS else channel
@@ -91,7 +92,7 @@ def write_rtde_csv(trace: Trace, path: Path) -> None:
                 values = np.where(
                     time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
                 )
-            blocks.append(poses.to_rtde(values) if signal is Signal.TCP_POSE else values)
+            blocks.append(poses.to_rtde(values) if signal.is_pose else values)
             names += (
                 [field] if field in SCALARS else [f"{field}_{i}" for i in range(_width(signal))]
             )

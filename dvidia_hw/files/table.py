@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -32,35 +32,42 @@ class Table:
     columns: dict[str, Floats]
     line_numbers: Indices
     cut_line: int | None  # a last row that stopped short, and was left out
+    text: dict[str, list[str]]
 
 
-def read_table(path: Path, key: str, choose: Callable[[list[str]], list[str]]) -> Table:
+def read_table(
+    path: Path, key: str, choose: Callable[[list[str]], list[str]], text: Collection[str] = ()
+) -> Table:
     """Read `key` and the columns that `choose` picks from the first header line that has `key`.
 
-    Names are matched in lower case, with `_` for spaces and dashes.
+    Names are matched in lower case, with `_` for spaces and dashes. Those in `text` stay text.
     """
     with open_text(path) as file:
         lines = (
             (number, line) for number, line in enumerate(file, start=1) if line.strip(_NOTHING)
         )
-        separator, names = _find_header(path, lines, key)
+        separator, names = _find_header(path, lines, key, text)
         wanted = {key, *choose(names)}
         chosen = {name: i for i, name in enumerate(names) if name in wanted}
         if repeated := [name for name in chosen if names.count(name) > 1]:
             raise InputError(path, f"has two columns named {repeated[0]}", "remove one")
-        parser = _Parser(path, separator, len(names), chosen)
+        parser = _Parser(path, separator, len(names), chosen, text)
         rows = parser.whole_rows(lines)
         blocks = [parser.parse(b) for b in iter(lambda: list(islice(rows, _ROWS_PER_BLOCK)), [])]
     if not blocks:
         raise InputError(path, "has a header but no rows", "record again")
+    columns = {name: np.concatenate([block[name] for _, block in blocks]) for name in chosen}
     return Table(
-        {name: np.concatenate([block[name] for _, block in blocks]) for name in chosen},
+        {name: values for name, values in columns.items() if name not in text},
         np.concatenate([numbers for numbers, _ in blocks]),
         parser.cut_line,
+        {name: values.tolist() for name, values in columns.items() if name in text},
     )
 
 
-def _find_header(path: Path, lines: Iterator[Line], key: str) -> tuple[str, list[str]]:
+def _find_header(
+    path: Path, lines: Iterator[Line], key: str, text: Collection[str]
+) -> tuple[str, list[str]]:
     is_empty = True
     for _, line in islice(lines, MOST_TITLE_LINES):
         is_empty = False
@@ -69,7 +76,8 @@ def _find_header(path: Path, lines: Iterator[Line], key: str) -> tuple[str, list
         for separator in SEPARATORS:
             cells = _cells(_tidy(line.lstrip("#"), separator), separator)
             names = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-            if key in names and len(names) > 2 and any("_" in name for name in names):
+            is_no_title = any("_" in name for name in names) or len({*text} & {*names}) > 1
+            if key in names and len(names) > 2 and is_no_title:
                 return separator, names
     if is_empty:
         raise InputError(path, "is empty", "record again")
@@ -95,6 +103,7 @@ class _Parser:
     separator: str
     width: int
     chosen: dict[str, int]
+    text: Collection[str]
     cut_line: int | None = None
 
     def whole_rows(self, lines: Iterator[Line]) -> Iterator[Line]:
@@ -142,6 +151,8 @@ class _Parser:
         }
 
     def _numbers(self, name: str, cells: pa.ChunkedArray, line_numbers: Indices) -> Floats:
+        if name in self.text:
+            return np.array(pc.utf8_trim_whitespace(cells).to_pylist(), object)
         text = pc.replace_substring(pc.utf8_trim_whitespace(cells), "−", "-")
         if self.separator != ",":  # Elsewhere a comma can only be a decimal mark.
             text = pc.replace_substring(text, ",", ".")

@@ -1,6 +1,7 @@
 """Hand-edited YAML, and the errors of validating it."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -9,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from dvidia_hw.errors import InputError, suggest
+from dvidia_hw.files.atomic import replacing
 from dvidia_hw.files.text import open_text
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -35,6 +37,27 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return document
 
 
+def read_versioned(path: Path, schema: str) -> dict[str, Any]:
+    """Without its `schema` key, which people may leave out."""
+    document = read_mapping(path)
+    if (given := document.pop("schema", schema)) != schema:
+        cause = f"has schema {str(given)[:40]!r}, and this release reads {schema}"
+        raise InputError(path, cause, "correct it, or upgrade dvidia")
+    return document
+
+
+def write_mapping(document: Mapping[str, Any], path: Path) -> None:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 1 << 20
+    yaml.indent(sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(document, text)
+    with replacing(path) as scratch:
+        scratch.write_text(text.getvalue(), encoding="utf-8")
+
+
 def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
     """`values` as a `model`, or one line about the first thing wrong with them."""
     try:
@@ -58,8 +81,8 @@ def validated(model: type[Model], values: dict[str, Any], source: object) -> Mod
 
 def _keys(model: type[BaseModel], parents: Sequence[str | int]) -> list[str]:
     for name in parents:
-        if isinstance(name, int):  # an entry of a list
+        if name not in model.model_fields:  # an entry of a list or a mapping
             continue
-        annotation: Any = model.model_fields[name].annotation
+        annotation: Any = model.model_fields[str(name)].annotation
         model = next(t for t in (annotation, *get_args(annotation)) if hasattr(t, "model_fields"))
     return list(model.model_fields)

@@ -1,6 +1,5 @@
 """The record of each action that the enforcer denied."""
 
-import json
 import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -10,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvidia_hw.arrays import Floats
-from dvidia_hw.files.atomic import replacing
+from dvidia_hw.files.json_file import write_json
 from dvidia_hw.files.recording import write_recording
 from dvidia_hw.guards.engine import Event
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.interpolation import latest
 from dvidia_hw.traces.targets import COMMANDS
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Signal, Trace
 
 SCHEMA = "dvidia.denial/v1"
 
@@ -67,21 +66,22 @@ class Denial(NamedTuple):
             "tcp_travel_m": float(poses.distance_m(before, after)),
         }
 
-    def summary(self) -> dict[str, Any]:
+    def last_commands(self, at_s: float = np.inf) -> dict[str, list[float]]:
+        before = self.evidence.where(end_s=at_s + SAME_INSTANT_S)
+        return {s: before[s].values[-1].tolist() for s in COMMANDS if s in before}
+
+    def summary(self, commands_at_s: float = np.inf) -> dict[str, Any]:
         evidence = self.evidence
         return self._asdict() | {
             "schema": SCHEMA,
             "synthetic": evidence.synthetic,
-            "last_commands": {
-                s: evidence[s].values[-1].tolist() for s in COMMANDS if s in evidence
-            },
+            "last_commands": self.last_commands(commands_at_s),
             "evidence": f"{self.id}.mcap" if Signal.POSITION in evidence else None,
         }
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, commands_at_s: float = np.inf) -> None:
         """Write it, or bring it up to date."""
-        summary = self.summary()
-        with replacing(folder / f"{self.id}.json") as scratch:
-            scratch.write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+        summary = self.summary(commands_at_s)
+        write_json(summary, folder / f"{self.id}.json")
         if summary["evidence"] and not (bag := folder / summary["evidence"]).exists():
             write_recording(self.evidence, bag)

@@ -1,5 +1,7 @@
 """Guards from a YAML file."""
 
+import hashlib
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dvidia_hw.errors import InputError, suggest
-from dvidia_hw.files.yaml_file import read_mapping, validated
+from dvidia_hw.files.yaml_file import read_versioned, validated
 from dvidia_hw.guards import motion, status, touch
 from dvidia_hw.guards.guard import Guard
 from dvidia_hw.robot.arm import Positive, Section
@@ -46,12 +48,21 @@ class Guards:
     match_s: float  # how far apart the two sides' activations may be, and still be one
     stale_s: float  # how long the enforcer may go without news
 
+    def described(self) -> dict[str, Any]:
+        """As a file would have them."""
+        kinds = {kind: name for name, kind in KINDS.items()}
+        return {
+            name: {"kind": kinds[type(guard)], **guard.model_dump(mode="json")}
+            for name, guard in self.by_name.items()
+        }
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(json.dumps(self.described(), sort_keys=True).encode()).hexdigest()
+
 
 def load_guards(path: str | Path | None = None) -> Guards:
-    document = read_mapping(file := Path(path or BUNDLED))
-    if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
-        cause = f"has schema {str(schema)[:40]!r}, and this release reads {SCHEMA}"
-        raise InputError(file, cause, "correct it, or upgrade dvidia")
+    document = read_versioned(file := Path(path or BUNDLED), SCHEMA)
     given = validated(_File, document, file)
     if not given.guards:
         raise InputError(file, "has no guards", "list them under `guards:`")

@@ -17,7 +17,14 @@ from dvidia_hw.robot import graph
 from dvidia_hw.traces.wire import jazzy_types
 
 SAVE_S = 0.5
-_TOPICS = (*graph.MEASURED, *graph.MODES, graph.IO_STATES, graph.DESCRIPTION, graph.IMU)
+_TOPICS = (
+    *graph.MEASURED,
+    *graph.MODES,
+    graph.IO_STATES,
+    graph.DESCRIPTION,
+    graph.IMU,
+    graph.OBJECT_POSE,
+)
 _SILENCE = InputError("record", "heard no joint states", "start the robot, or check --robot")
 
 

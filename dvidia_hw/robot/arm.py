@@ -53,6 +53,7 @@ Number = Annotated[float, Field(strict=True, ge=-1e9, le=1e9)]
 Positive = Annotated[float, Field(strict=True, gt=0, le=1e9)]
 NonNegative = Annotated[float, Field(strict=True, ge=0, le=1e9)]
 Fraction = Annotated[float, Field(strict=True, ge=0, le=1)]
+Text = Annotated[str, Field(min_length=1, max_length=2000)]
 Vector = tuple[Number, Number, Number]
 Inertia = Annotated[  # ixx, iyy, izz, ixy, ixz, iyz about the centre of mass
     tuple[Number, ...], Field(min_length=6, max_length=6), AfterValidator(_physical_inertia)

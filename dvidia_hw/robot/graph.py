@@ -37,6 +37,7 @@ INTERFACE_VALUES = Topic(
     "controller_manager/introspection_data/values", "pal_statistics_msgs/msg/StatisticsValues"
 )
 IMU = Topic("imu/data", "sensor_msgs/msg/Imu")  # as IMU drivers name it
+OBJECT_POSE = Topic("object_pose", TCP_POSE.type)  # from the lab's tracker
 # In no namespace.
 TF = Topic("tf", "tf2_msgs/msg/TFMessage")
 TF_STATIC = Topic("tf_static", TF.type)

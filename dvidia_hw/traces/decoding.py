@@ -26,7 +26,14 @@ SAME_CLOCK_S = 0.05
 
 _ESSENTIAL = (Signal.POSITION, Signal.TARGET_POSITION)
 # Their drivers publish NaN until the device has answered, or while a marker is hidden.
-_MAY_BE_ABSENT = (Signal.WRENCH, Signal.GRIPPER_POSITION, Signal.TCP_POSE, Signal.GYRO, *STATUS)
+_MAY_BE_ABSENT = (
+    Signal.WRENCH,
+    Signal.GRIPPER_POSITION,
+    Signal.TCP_POSE,
+    Signal.OBJECT_POSE,
+    Signal.GYRO,
+    *STATUS,
+)
 _MOST_WAITING = 2000
 _RESTAMPED = Notice(
     "commands_restamped",
@@ -148,7 +155,7 @@ class Decoder:
         finite = np.isfinite(values)
         if signal not in _ESSENTIAL and not finite.any():
             return None  # ros2_control's way to say that an interface does not exist.
-        if signal is Signal.TCP_POSE:
+        if signal.is_pose:
             finite[:, 3:] &= np.linalg.norm(values[:, 3:], axis=1, keepdims=True) > 0.5
         if signal in _MAY_BE_ABSENT and not finite.all():
             warnings.append(

@@ -66,9 +66,9 @@ def _status(time_s: float, row: Row, frame_prefix: str) -> Any:
     return wire.joint_state(time_s, status_names(signal), values, None, None)
 
 
-def _tcp_pose(time_s: float, row: Row, frame_prefix: str) -> Any:
-    header = wire.header(time_s, f"{frame_prefix}base")
-    return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(row[Signal.TCP_POSE]))
+def _pose(time_s: float, row: Row, frame_prefix: str) -> Any:
+    header, (values,) = wire.header(time_s, f"{frame_prefix}base"), row.values()
+    return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(values))
 
 
 def _wrench(time_s: float, row: Row, frame_prefix: str) -> Any:
@@ -105,7 +105,8 @@ _STREAMS = (
     _Stream(graph.JOINT_TARGETS, _one_point, (*TARGETS, Signal.TARGET_CURRENT)),
     _Stream(graph.JOINT_SETPOINTS, _one_point, (Signal.SETPOINT,)),
     _Stream(graph.HELD_SETPOINTS, _one_point, (Signal.HELD_SETPOINT,)),
-    _Stream(graph.TCP_POSE, _tcp_pose, (Signal.TCP_POSE,)),
+    _Stream(graph.TCP_POSE, _pose, (Signal.TCP_POSE,)),
+    _Stream(graph.OBJECT_POSE, _pose, (Signal.OBJECT_POSE,)),
     _Stream(graph.WRENCH, _wrench, (Signal.WRENCH,)),
     _Stream(graph.RTDE_WRENCH, _wrench, (Signal.RTDE_WRENCH,)),
     _Stream(graph.IMU, _imu, (Signal.GYRO,)),

@@ -17,6 +17,7 @@ from dvidia_hw.traces.trace import STATUS, Notice, Signal
 
 Field = tuple[Signal, Any]
 _SETPOINTS = {graph.JOINT_SETPOINTS: Signal.SETPOINT, graph.HELD_SETPOINTS: Signal.HELD_SETPOINT}
+_POSES = {graph.TCP_POSE: Signal.TCP_POSE, graph.OBJECT_POSE: Signal.OBJECT_POSE}
 _NUMBERS = {
     graph.PROGRAM_RUNNING: (Signal.PROGRAM_RUNNING, 1.0),
     graph.FREEDRIVE: (Signal.FREEDRIVE, 1.0),
@@ -57,9 +58,9 @@ class FieldReader:
             yield from self._by_joint(topic, message.name, fields)
             if (i := self._knuckle(message)) is not None:
                 yield Signal.GRIPPER_POSITION, message.position[i : i + 1]
-        elif topic == graph.TCP_POSE:
+        elif topic in _POSES:
             p, q = message.pose.position, message.pose.orientation
-            yield Signal.TCP_POSE, (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+            yield _POSES[topic], (p.x, p.y, p.z, q.x, q.y, q.z, q.w)
         elif topic in (graph.WRENCH, graph.RTDE_WRENCH):
             f, t = message.wrench.force, message.wrench.torque
             yield self._wrench_kind(topic, message.header.frame_id), (f.x, f.y, f.z, t.x, t.y, t.z)

@@ -18,10 +18,10 @@ def resample(channel: Channel, time_s: Floats, signal: Signal) -> Floats:
         return channel.values[latest(channel.time_s, time_s)]
     before, after, weight = _bracket(channel.time_s, time_s)
     first, second = channel.values[before], channel.values[after]
-    if signal is Signal.TCP_POSE:  # q and -q are one rotation: take the short way round.
+    if signal.is_pose:  # q and -q are one rotation: take the short way round.
         second[np.sum(first[:, 3:] * second[:, 3:], axis=1) < 0, 3:] *= -1
     values = first + weight[:, None] * (second - first)
-    if signal is Signal.TCP_POSE:
+    if signal.is_pose:
         values[:, 3:] /= np.linalg.norm(values[:, 3:], axis=1, keepdims=True)
     return values
 

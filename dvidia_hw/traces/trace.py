@@ -13,6 +13,7 @@ from dvidia_hw.robot.joints import JOINTS
 
 # Stamps this close are one instant: a float holds epoch time to a quarter of it.
 SAME_INSTANT_S = 1e-6
+_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 _WRENCH = ("fx", "fy", "fz", "tx", "ty", "tz")
 
 
@@ -38,7 +39,8 @@ class Signal(StrEnum):
     # What ROS sends to the servoj stage: samples of a smooth curve, or steps that are held.
     SETPOINT = "setpoint", "rad"
     HELD_SETPOINT = "held_setpoint", "rad"
-    TCP_POSE = "tcp_pose", "m, quaternion", ("x", "y", "z", "qx", "qy", "qz", "qw")
+    TCP_POSE = "tcp_pose", "m, quaternion", _POSE
+    OBJECT_POSE = "object_pose", "m, quaternion", _POSE  # from a tracker, in `base`
     WRENCH = "wrench", "N, N·m", _WRENCH  # at the TCP and in its axes, as the UR driver has it
     RTDE_WRENCH = "rtde_wrench", "N, N·m", _WRENCH  # in the axes of `base`
     GRIPPER_POSITION = "gripper_position", "rad", ("knuckle",)
@@ -55,6 +57,10 @@ class Signal(StrEnum):
     def is_held(self) -> bool:
         """Whether each sample stands until the next."""
         return self in _HELD
+
+    @property
+    def is_pose(self) -> bool:
+        return self.columns == _POSE
 
 
 # What the controller says of itself.

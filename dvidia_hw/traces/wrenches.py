@@ -53,3 +53,9 @@ class BothWrenches:
             Trace.join([states, chunk.only(Signal.RTDE_WRENCH)]), arm, tool0_T_tcp
         )
         return replace(chunk, channels={**chunk.channels, **both.only(Signal.WRENCH).channels})
+
+
+def peak_force_n(trace: Trace) -> float | None:
+    if Signal.WRENCH not in trace:
+        return None
+    return float(np.linalg.norm(trace[Signal.WRENCH].values[:, :3], axis=1).max())

@@ -29,7 +29,7 @@ class Standing:
         self.share = 1.0  # of the speed that is left
 
     def drive(self, arm: Arm, scaling: float) -> None:
-        self.share = max(self.share - CYCLE_S * self._rate_1_s, 0.0)
+        self.share = max(self.share - arm.cycle_s * self._rate_1_s, 0.0)
         arm.drive(self.share * self._from_rad_s, Mode.VELOCITY)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dvidia_hw.robot.joints import JOINTS
-from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.sensing import Arm
 from dvidia_sim.kernel import supervision
 
 OVERSPEED = 1.15
@@ -32,7 +32,7 @@ class Safety:
     def violation(self, arm: Arm) -> str | None:
         """Why the arm must stop now, if it must."""
         kind, joint = supervision.first_violation(
-            arm.readings, self._joints, self._limits.force_n, CYCLE_S / TORQUE_FILTER_S
+            arm.readings, self._joints, self._limits.force_n, arm.cycle_s / TORQUE_FILTER_S
         )
         if kind == supervision.FINE or not self._limits.enabled:
             return None

@@ -25,11 +25,12 @@ class Tcp(NamedTuple):
 class Arm:
     """Steps a twin a cycle at a time, and keeps its last reading."""
 
-    def __init__(self, twin: Twin) -> None:
-        self.twin, self.profile = twin, twin.profile
+    def __init__(self, twin: Twin, cycle_s: float = CYCLE_S) -> None:
+        self.twin, self.profile, self.cycle_s = twin, twin.profile, cycle_s
         steps = round(CYCLE_S / twin.profile.step_s)
         if not math.isclose(steps * twin.profile.step_s, CYCLE_S):
             raise InputError(twin.profile.name, "step_s does not divide 2 ms", "use 0.001")
+        steps *= round(cycle_s / CYCLE_S)
         self.step_offsets_s: Floats = twin.profile.step_s * np.arange(steps, dtype=np.float64)
         self._rows = np.zeros((steps, 6))
         self._links, self._wrists = twin._state["known"]["links"][0], twin._parameters["wrist"]

@@ -8,7 +8,6 @@ import numpy as np
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_sim.ensemble.catalogue import KINDS, Kind, Shows
-from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
 GRAVITY, GRAVITY_M_S2 = "mount.gravity_base_m_s2", 9.81
@@ -102,12 +101,3 @@ class Unknowns:
 
     def _warped(self, values: Floats) -> Floats:
         return np.where(self._log, np.log(np.where(self._log, values, 1.0)), values)
-
-
-def drawn(profile: Profile, random: np.random.Generator) -> Profile:
-    """A robot that the fit's data and priors allow as well as `profile`."""
-    if not (profile.fit and profile.fit.unknowns):
-        raise ValueError(f"profile {profile.name} has no covariance; it comes from dvidia identify")
-    unknowns = Unknowns(profile, Shows(0))
-    x = np.linalg.cholesky(unknowns.covariance) @ random.standard_normal(len(unknowns.all))
-    return changed(profile, **unknowns.changes(x), fit=None)

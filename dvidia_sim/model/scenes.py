@@ -1,8 +1,10 @@
 """Scenes: MJCF files whose world is the arm's `base_link`."""
 
+import hashlib
 from pathlib import Path
 
 import mujoco
+import numpy as np
 
 from dvidia_hw.errors import InputError
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
@@ -18,13 +20,28 @@ def bundled_scenes() -> list[str]:
     return sorted(path.stem for path in _BUNDLED.glob("*.xml"))
 
 
-def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collision) -> None:
+def scene_path(name_or_path: str | Path) -> Path:
     path = Path(name_or_path).expanduser()
     if str(name_or_path) in bundled_scenes():
         path = _BUNDLED / f"{name_or_path}.xml"
     if not path.is_file():
         remedy = f"give an MJCF file or a bundled name: {', '.join(bundled_scenes())}"
         raise InputError(path, "no such scene", remedy)
+    return path
+
+
+def scene_sha256(name_or_path: str | Path) -> str:
+    """Of the compiled scene, so that the files that it includes count too."""
+    add_scene(
+        spec := mujoco.MjSpec(), name_or_path, Collision(scene_friction=None, scene_time_s=None)
+    )
+    model = spec.compile()
+    mujoco.mj_saveModel(model, buffer=(saved := np.empty(mujoco.mj_sizeModel(model), np.uint8)))
+    return hashlib.sha256(saved.tobytes()).hexdigest()
+
+
+def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collision) -> None:
+    path = scene_path(name_or_path)
     try:
         scene = mujoco.MjSpec.from_file(str(path.absolute()))
         scene.copy().compile()  # Alone, so that its faults are told as its own.

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dvidia_hw.errors import InputError, suggest
-from dvidia_hw.files.yaml_file import read_mapping, validated
+from dvidia_hw.files.yaml_file import read_mapping, read_versioned, validated
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 
@@ -47,10 +47,7 @@ def _locate(name: str, folder: Path) -> Path:
 def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
     if path.resolve() in extended_by:
         raise InputError(path, "extends itself", "end the chain at a bundled profile")
-    document = read_mapping(path)
-    if (schema := document.pop("schema", SCHEMA)) != SCHEMA:
-        cause = f"has schema {str(schema)[:40]!r}, and this release reads {SCHEMA}"
-        raise InputError(path, cause, "correct it, or upgrade dvidia")
+    document = read_versioned(path, SCHEMA)
     base: dict[str, Any] = {"origins": {}}
     if (parent := document.pop("extends", None)) is not None:
         base = _read(_locate(str(parent), path.parent), (*extended_by, path.resolve()))

@@ -1,13 +1,11 @@
 """A profile as a file that extends the bundled one of its arm."""
 
-import io
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedSeq
 
-from dvidia_hw.files.atomic import replacing
+from dvidia_hw.files.yaml_file import write_mapping
 from dvidia_sim.profile.loader import bundled_profiles, load_profile
 from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 
@@ -31,15 +29,7 @@ def write_profile(profile: Profile, path: str | Path) -> None:
         sections["residual"] = {key: _inline(value) for key, value in values["residual"].items()}
     if profile.fit:
         sections["fit"] = values["fit"]
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 1 << 20
-    yaml.indent(sequence=4, offset=2)
-    yaml.representer.add_representer(
-        type(None), lambda r, _: r.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    yaml.dump(document | sections, text)
-    with replacing(Path(path)) as scratch:
-        scratch.write_text(text.getvalue(), encoding="utf-8")
+    write_mapping(document | sections, Path(path))
 
 
 def _inline(value: Any) -> Any:

@@ -18,7 +18,8 @@ from dvidia_fidelity.identification.summary import report_of
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import Mode, Twin, load_profile, replay
-from dvidia_sim.ensemble.unknowns import drawn, value_of
+from dvidia_sim.ensemble.causes import Ensemble
+from dvidia_sim.ensemble.unknowns import value_of
 from dvidia_sim.model.robotiq import PREFIX
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.writer import write_profile
@@ -111,8 +112,8 @@ def test_the_file_keeps_it_all_and_draws_follow_its_covariance(found, tmp_path):
     write_profile(found.profile, tmp_path / "ur5e.yaml")
     profile = load_profile(tmp_path / "ur5e.yaml")
     assert profile == found.profile
-    random = np.random.default_rng(0)
-    robots = [drawn(profile, random) for _ in range(60)]
+    random, ensemble = np.random.default_rng(0), Ensemble(profile, "fit")
+    robots = [ensemble.member(ensemble.point(random), 0).profile for _ in range(60)]
     mass_kg, torque = np.transpose(
         [(r.payload.mass_kg, r.motor.motor_torque_nm_a[1]) for r in robots]
     )

@@ -1,0 +1,57 @@
+"""dvidia bundle"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from dvidia_cli import options
+from dvidia_cli.printing import say
+
+app = Typer(help="A policy, with what it needs and the evidence for it.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    policy: options.PolicyName,
+    gate: Annotated[Path, Option(metavar="DIR", help="What `dvidia gate` wrote for it.")],
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    profile: options.ProfileName = None,
+) -> None:
+    """Pack a policy that its gate did not reject."""
+    from dvidia_fidelity.bundles import creating
+    from dvidia_sim.tasks.policies import policy_named
+
+    manifest = creating.create(policy_named(policy), options.profile_named(profile), gate, out)
+    say(f"Evidence: {manifest['evidence']['outcome']}. SHA-256: {manifest['sha256']}")
+    say(f"Bundle: {out}", "bold")
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The bundle.")],
+    profile: options.ProfileName = None,
+    embodiment: Annotated[
+        Path | None, Option(metavar="YAML", help="The robot, if no profile describes it.")
+    ] = None,
+    sha256: Annotated[str | None, Option(help="The hash that `create` printed.")] = None,
+) -> None:
+    """Check that a bundle is unchanged, and is for this robot. None of it is run."""
+    from dvidia_fidelity.bundles import verifying
+    from dvidia_hw import InputError
+    from dvidia_hw.robot.embodiment import read_embodiment, ur_cell
+
+    if profile and embodiment:
+        raise InputError(embodiment, "describes the robot, and so does --profile", "give one")
+    twin = options.profile_named(profile)
+    robot = read_embodiment(embodiment) if embodiment else ur_cell(twin.arm, twin.gripper.enabled)
+    manifest, digest, refusals, warnings = verifying.verify(folder, robot, sha256)
+    for refusal in refusals:
+        say(f"REFUSED: {refusal}", "red")
+    if refusals:
+        raise Exit(1)
+    for warning in warnings:
+        say(f"Warning: {warning}", "yellow")
+    states = ", ".join(name for name, has in manifest.evidence.states.items() if has) or "none"
+    say(f"{manifest.policy.name} does {manifest.task} on {robot}. SHA-256: {digest}")
+    say(f"It is unchanged. Its gate said: {manifest.evidence.outcome}. States: {states}.", "bold")

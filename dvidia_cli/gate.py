@@ -1,0 +1,54 @@
+"""dvidia gate"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import say
+
+_STYLES = {"exceeded": "red", "unmeasured": "yellow", "inadmissible": "yellow", "met": None}
+
+
+def gate(
+    evidence: Annotated[
+        list[Path],
+        Argument(help="What score, sweep, drill, rank, enforce, denied, audit or check wrote."),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the decision.")],
+    profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
+    thresholds: Annotated[
+        Path | None, Option(metavar="YAML", help="The gate.", show_default="the bundled one")
+    ] = None,
+    physical: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Declare this recording or table to be of today's real robot."),
+    ] = None,
+    previous: Annotated[
+        Path | None, Option(metavar="DIR", help="The last release's gate, to note what changed.")
+    ] = None,
+) -> None:
+    """Hold the evidence against thresholds. Only an eligible release exits with 0."""
+    from dvidia_fidelity.gates.deciding import ELIGIBLE, decision_of
+    from dvidia_fidelity.gates.evidence import gathered
+    from dvidia_fidelity.gates.publishing import NOTE, described, publish, read_decision
+    from dvidia_fidelity.gates.thresholds import load_thresholds
+
+    limits = load_thresholds(thresholds)
+    twin = options.profile_named(profile, calibration=calibration)
+    before = read_decision(previous) if previous else None
+    declared = dict.fromkeys(physical or (), limits.lineage) | limits.physical
+    found = gathered(evidence, twin, limits.lineage, declared)
+    publish(decision := decision_of(limits, found, twin), before, found, out)
+    for section, status in decision["budgets"].items():
+        say(f"{section}: {status}", _STYLES[status])
+        for row in decision["criteria"]:
+            if row["name"].startswith(f"{section}.") and row["status"] == status != "met":
+                say(f"- {row['name'].partition('.')[2]}: {row['says']}")
+    for each in decision["evidence"]:
+        if not each["counts"] or each["is_repeat"]:
+            say(described(each), "yellow")
+    say(f"Outcome: {decision['outcome']}. Note: {out / NOTE}", "bold")
+    raise Exit(int(decision["outcome"] != ELIGIBLE))

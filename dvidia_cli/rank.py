@@ -1,0 +1,41 @@
+"""dvidia rank"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dvidia_cli.printing import say
+
+_NAMES = {"mmrv": "MMRV", "pearson": "Pearson", "spearman": "Spearman"}
+
+
+def rank(
+    table: Annotated[
+        Path,
+        Argument(metavar="TABLE", help="Columns policy, real and sim; for intervals, trials too."),
+    ],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    out: Annotated[Path | None, Option(metavar="JSON", help="Keep it, for a gate.")] = None,
+) -> None:
+    """Say how well the twin's success rates rank policies as the robot's do."""
+    from dvidia_fidelity.ranking import ranking_of
+    from dvidia_hw.files.json_file import write_json
+
+    found = ranking_of(table)
+    if out:
+        write_json(found, out)
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    for key, name in _NAMES.items():
+        if found[key] is None:
+            say(f"{name}: none, since {found['not_measured'][key]}")
+        else:
+            ends = found["intervals"] and " (95 %: {:.3f} to {:.3f})".format(
+                *found["intervals"][key]
+            )
+            say(f"{name}: {found[key]:.5f}{ends or ''}")
+    if found["synthetic"]:
+        say("Warning: The table is marked synthetic.", "yellow")

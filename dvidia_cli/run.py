@@ -1,0 +1,59 @@
+"""dvidia run"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from dvidia_cli import moving, options
+from dvidia_cli.printing import say
+
+
+def run(
+    policy: options.PolicyName,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for its bag, and any denial.")],
+    task: options.TaskName = "press_fit",
+    profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    guards: options.GuardsFile = None,
+    playbook: options.PlaybookFile = None,
+    speed: moving.Speed = None,
+    hardware: moving.Hardware = False,
+    dry_run: moving.DryRun = False,
+    seed: Annotated[int, Option(min=0, help="Of the rehearsal's noise, and of a reach.")] = 0,
+    robot: moving.Namespace = "/",
+    tf_prefix: options.TfPrefix = None,
+) -> None:
+    """Run a policy through ROS, on the sim or the robot, under its guards."""
+    from dvidia_fidelity.drills.records import write_records
+    from dvidia_fidelity.drills.rehearsal import Job
+    from dvidia_hw import InputError, write_recording
+    from dvidia_hw.files.atomic import check_writable
+    from dvidia_hw.traces.wrenches import peak_force_n
+    from dvidia_sim.tasks.goals import task_named
+    from dvidia_sim.tasks.policies import policy_named
+
+    check_writable(bag := out / "run.mcap")
+    if bag.exists():
+        raise InputError(bag, "exists already", "name another folder")
+    cell = options.cell_named(profile, guards, playbook)
+    job = Job(policy=policy_named(policy), task=task_named(task), cell=cell, scene=scene, seed=seed)
+    if dry_run:
+        _, supervisor, trace = job.at(speed or 1.0).rehearse()
+        write_recording(trace, bag)
+    else:
+        permit = moving.permit("run", robot, tf_prefix, hardware, scene, speed)
+        from dvidia_fidelity.nodes import run as node
+
+        supervisor = node.run(job, permit, bag, say)
+    for each in supervisor.interventions:
+        say(
+            f"{each.answer.message} {each.answer.recovery}" if each.answer else str(each.event),
+            "red",
+        )
+    if supervisor.interventions:
+        quality = {"ending": supervisor.ending, "force_n": peak_force_n(seen := supervisor.seen)}
+        write_records("run", seen, supervisor.interventions[0], quality, cell, out)
+    say(f"{job.policy.name} on {task}: {supervisor.account()}.")
+    say(f"{'Synthetic recording' if dry_run else 'Recording'}: {bag}", "bold")
+    raise Exit(int(supervisor.ending != "done"))

@@ -1,0 +1,64 @@
+"""dvidia sweep"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import progress_bar, say_report
+
+
+@options.reads_bags
+def sweep(
+    read: options.Reader,
+    subject: Annotated[
+        str,
+        Argument(
+            metavar="POLICY|REC",
+            help="careful, hasty, careless or FILE.py[:NAME]; a recording; or a denial's JSON.",
+        ),
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder. A sweep in it is resumed.")],
+    task: options.TaskName = "press_fit",
+    profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    guards: options.GuardsFile = None,
+    trials: Annotated[int, Option(min=2, max=99_999, help="How many robots.")] = 60,
+    ensemble: Annotated[
+        Literal["causes", "fit", "none"] | None,
+        Option(help="What to draw them from.", show_default="fit, if the profile is fitted"),
+    ] = None,
+    around: Annotated[
+        Path | None, Option(metavar="JSON", help="Stay near this trial of an earlier sweep.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="Of all that is drawn.")] = 0,
+    workers: Annotated[
+        int | None, Option(min=1, help="Threads.", show_default="a core each")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+) -> None:
+    """Run a policy or a recording on many plausible robots."""
+    from dvidia_fidelity.report.document import check_folder
+    from dvidia_fidelity.sweeps.planning import plan_of
+    from dvidia_fidelity.sweeps.running import run_sweep
+    from dvidia_fidelity.sweeps.summary import report_of
+
+    check_folder(out)
+    plan = plan_of(
+        subject,
+        options.profile_named(profile),
+        read,
+        task=task,
+        scene=scene,
+        guards=guards,
+        kind=ensemble,
+        around=around,
+        seed=seed,
+    )
+    with progress_bar("Sweeping") as progress:
+        done = run_sweep(plan, trials, out, workers=workers, scheduler=scheduler, progress=progress)
+    report = report_of(plan, done)
+    say_report(report.data, report.write(out))

@@ -1,0 +1,1 @@
+"""A policy, packed with what it needs and with the evidence for it."""

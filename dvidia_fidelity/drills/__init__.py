@@ -1,0 +1,1 @@
+"""Known failures, provoked on purpose, and the actions that guards have denied."""

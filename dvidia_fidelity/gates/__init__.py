@@ -1,0 +1,1 @@
+"""From evidence and thresholds to a decision on a release."""

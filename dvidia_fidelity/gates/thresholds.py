@@ -1,0 +1,97 @@
+"""A gate's file."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from dvidia_hw.files.yaml_file import read_versioned, validated
+from dvidia_hw.robot.arm import Fraction, Number, Positive, Section
+
+SCHEMA = "dvidia.gate/v1"
+BUDGETS = ("trajectory", "contact", "timing", "ranking")
+_BUNDLED = Path(__file__).parent / "default.yaml"
+
+
+def _ordered(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] > ends[1]:
+        raise ValueError("must be [lowest, highest]")
+    return ends
+
+
+Limit = Positive | None
+Span = Annotated[tuple[Number, Number], AfterValidator(_ordered)] | None
+Label = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
+
+
+class Trajectory(Section):
+    position_rad: Limit = None
+    current_a: Limit = None
+    tcp_m: Limit = None
+    gap_m: Limit = None
+
+
+class Contact(Section):
+    force_n: Limit = None
+    peak_force_n: Limit = None
+    onset_s: Limit = None
+    slip_m: Limit = None
+    object_m: Limit = None
+
+
+class Timing(Section):
+    sensing_s: Limit = None
+    transport_s: Limit = None
+    actuation_s: Limit = None
+    stopping_s: Limit = None
+
+
+class Ranking(Section):
+    mmrv: Fraction | None = None
+    min_pearson: Fraction | None = None
+    min_spearman: Fraction | None = None
+
+
+class Envelope(Section):
+    joint_speed_rad_s: Limit = None
+    payload_kg: Span = None
+    temperature_c: Span = None
+
+
+class Policy(Section):
+    force_n: Limit = None
+    min_success: Annotated[Fraction, Field(lt=1)] | None = None
+    stopped_share: Fraction | None = None
+    drills: tuple[Label, ...] = ()
+
+
+class Thresholds(Section):
+    trajectory: Trajectory = Trajectory()
+    contact: Contact = Contact()
+    timing: Timing = Timing()
+    ranking: Ranking = Ranking()
+    envelope: Envelope = Envelope()
+    policy: Policy = Policy()
+    # A person's word: which data is of the physical robot, and of which of its lineages.
+    lineage: Label | None = None
+    physical: dict[Label, Label] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _names_its_lineage(self) -> Self:
+        if self.physical and not self.lineage:
+            raise ValueError("`physical` needs `lineage`, the name of the present one")
+        return self
+
+    def limits(self) -> dict[str, object]:
+        """Those that are set, by `section.key`."""
+        sections = self.model_dump(
+            mode="json", exclude={"lineage", "physical"}, exclude_defaults=True
+        )
+        return {f"{name}.{key}": v for name, own in sections.items() for key, v in own.items()}
+
+
+def load_thresholds(path: Path | None = None) -> Thresholds:
+    path = path or _BUNDLED
+    # A heading whose lines are all commented out is as if it were not there.
+    entries = {k: v for k, v in read_versioned(path, SCHEMA).items() if v is not None}
+    return validated(Thresholds, entries, path)

@@ -1,0 +1,1 @@
+"""A policy or a recording, run on many robots."""

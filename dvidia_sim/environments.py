@@ -1,0 +1,133 @@
+"""The tasks as Gymnasium environments. Importing this registers them. Its names are public."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.machine import cores
+from dvidia_sim.ensemble.causes import Ensemble, Kind, default_kind
+from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.tasks.episode import Episode
+from dvidia_sim.tasks.goals import TASKS, task_named
+from dvidia_sim.tasks.interface import ACTIONS, CLAIM, OBSERVATIONS, Observation, Policy, checked
+from dvidia_sim.tasks.policies import policy_named
+
+__all__ = ["TaskEnv", "ThreadedEnvs", "load_policy"]
+
+SUCCESS_REWARD, REWARD_PER_M = 10.0, 10.0
+Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+
+
+def load_policy(name: str, task: str) -> Policy:
+    """A policy for one episode: `careful`, `hasty`, `careless`, or `FILE.py[:NAME]`."""
+    return policy_named(name).start(task_named(task).name)
+
+
+class TaskEnv(gym.Env[Any, Any]):
+    """Each reset draws another robot and cell. Only reward and `info` know the solver's values."""
+
+    def __init__(
+        self,
+        task: str,
+        profile: Profile | str | Path = DEFAULT_PROFILE,
+        scene: str | Path | None = None,
+        ensemble: Kind | None = None,
+    ) -> None:
+        profile = profile if isinstance(profile, Profile) else load_profile(profile)
+        self._task, self._scene = task_named(task), scene
+        self._ensemble = Ensemble(profile, ensemble or default_kind(profile))
+        self.action_space = gym.spaces.Box(-1.0, 1.0, (len(ACTIONS),), np.float64)
+        self.observation_space = gym.spaces.Dict(
+            {
+                n: gym.spaces.Box(-f.most, f.most, f.shape, np.float64)
+                for n, f in OBSERVATIONS.items()
+            }
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        point, own_seed = self._ensemble.point(self.np_random), self.np_random.integers(2**31)
+        member = self._ensemble.member(point, int(own_seed))
+        self._episode = Episode(self._task, member, self._scene)
+        self._miss_m = self._episode.miss_m()
+        return self._episode.observation(), {"causes": dict(member.causes)}
+
+    def step(self, action: Any) -> Step:
+        episode, before_m = self._episode, self._miss_m
+        episode.step(action := checked(action))
+        self._miss_m, claimed = episode.miss_m(), bool(action[CLAIM] > 0)
+        success, stopped = claimed and episode.is_done(), episode.stop_cause is not None
+        reward = REWARD_PER_M * (before_m - self._miss_m) + SUCCESS_REWARD * (success - stopped)
+        info = {"is_success": success, "protective_stop": stopped}
+        ended = claimed or stopped
+        return episode.observation(), reward, ended, episode.is_out_of_time and not ended, info
+
+
+class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
+    """The kernel lets go of Python's lock, so threads step side by side with nothing to copy."""
+
+    def __init__(self, num_envs: int = 1, threads: int | None = None, **arguments: Any) -> None:
+        self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self._envs = [TaskEnv(**arguments) for _ in range(num_envs)]
+        self.single_action_space = self._envs[0].action_space
+        self.single_observation_space = self._envs[0].observation_space
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self._pool = ThreadPoolExecutor(threads := threads or cores())
+        self._shares = np.array_split(np.arange(num_envs), min(threads, num_envs))
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        seeds: Any = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
+        seeds = seeds or [None] * self.num_envs
+        seen, infos = zip(*self._each(lambda i: self._envs[i].reset(seed=seeds[i])), strict=True)
+        self._ended[:] = False
+        return self._stacked(seen, infos)
+
+    def step(self, actions: Any) -> tuple[Observation, Floats, Any, Any, dict[str, Any]]:
+        def advance(i: int) -> Step:
+            if not self._ended[i]:
+                return self._envs[i].step(actions[i])
+            observation, info = self._envs[i].reset()
+            return observation, 0.0, False, False, info
+
+        seen, rewards, terminated, truncated, infos = zip(*self._each(advance), strict=True)
+        self._ended[:] = np.logical_or(terminated, truncated)
+        observation, info = self._stacked(seen, infos)
+        return observation, np.array(rewards), np.array(terminated), np.array(truncated), info
+
+    def close_extras(self, **_: Any) -> None:
+        self._pool.shutdown()
+
+    def _each(self, work: Callable[[int], Any]) -> list[Any]:
+        shares = self._pool.map(lambda share: [*map(work, share)], self._shares)
+        return [result for share in shares for result in share]
+
+    def _stacked(
+        self, seen: Sequence[Observation], infos: Sequence[dict[str, Any]]
+    ) -> tuple[Observation, dict[str, Any]]:
+        merged: dict[str, Any] = {}
+        for i, info in enumerate(infos):
+            merged = self._add_info(merged, info, i)
+        return {name: np.array([each[name] for each in seen]) for name in OBSERVATIONS}, merged
+
+
+for _name in TASKS:
+    gym.register(
+        f"dvidia/{_name.title().replace('_', '')}-v0",
+        f"{__name__}:TaskEnv",
+        vector_entry_point=f"{__name__}:ThreadedEnvs",
+        kwargs={"task": _name},
+    )

@@ -1,0 +1,1 @@
+"""Tasks for the arm, and what stands between a policy and the robot."""

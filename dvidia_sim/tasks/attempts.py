@@ -1,0 +1,72 @@
+"""A supervised attempt on the twin, in which something may be made to go wrong."""
+
+from dataclasses import replace
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.robot.arm import Positive, Section
+from dvidia_hw.robot.modes import DIGITAL_PINS, SafetyMode
+from dvidia_hw.traces.interpolation import thinned
+from dvidia_hw.traces.trace import STATUS, Channel, Signal, Trace
+from dvidia_sim.tasks.episode import CLOCK, Episode
+from dvidia_sim.tasks.interface import CLAIM
+from dvidia_sim.tasks.supervising import Supervisor
+
+EMERGENCY_STOP = "the emergency stop"
+
+
+class Mishap(Section):
+    """It starts when the TCP is this near its goal, and lasts."""
+
+    kind: Literal["digital_input", "wrench_dropout", "emergency_stop", "false_claim"]
+    within_m: Annotated[Positive, Field(le=2)]
+    pin: Annotated[int, Field(strict=True, ge=0, lt=DIGITAL_PINS)] | None = None
+
+    @model_validator(mode="after")
+    def _has_its_pin(self) -> Self:
+        if (self.pin is None) == (self.kind == "digital_input"):
+            raise ValueError("a digital_input needs a pin, and nothing else takes one")
+        return self
+
+
+def attempt(episode: Episode, supervisor: Supervisor, mishap: Mishap | None = None) -> Trace:
+    """Run to the supervisor's ending, and return all that it saw."""
+    kind, policy, last_wrench = "", supervisor.policy, np.zeros(6)
+    while not supervisor.ending:
+        seen, chunk = episode.observation(), episode.trace(episode.periods - 1)
+        away_m = np.linalg.norm(seen["tcp_position_m"] - seen["goal_m"])
+        kind = mishap.kind if mishap and away_m < mishap.within_m else kind
+        if kind == "wrench_dropout":
+            chunk, seen["wrench"] = chunk.without(Signal.WRENCH), last_wrench
+        elif kind == "emergency_stop":
+            episode.stop(EMERGENCY_STOP)
+        elif kind == "false_claim":
+            supervisor.policy = lambda observation: _claiming(policy(observation))
+        last_wrench = seen["wrench"]
+        pins = 1 << (mishap.pin or 0) if mishap and kind == "digital_input" else 0
+        episode.step(supervisor.decide(_with_status(chunk, episode.stop_cause, pins), seen))
+        if episode.is_out_of_time:
+            supervisor.run_out()
+    run = supervisor.seen
+    channels = {s: thinned(c) if s in STATUS else c for s, c in run.channels.items()}
+    return replace(run, channels=channels)
+
+
+def _claiming(action: Floats) -> Floats:
+    return np.append(action[:CLAIM], 1.0)
+
+
+def _with_status(chunk: Trace, stop_cause: str | None, pins: int) -> Trace:
+    modes = {None: SafetyMode.NORMAL, EMERGENCY_STOP: SafetyMode.ROBOT_EMERGENCY_STOP}
+    mode, now_s = (
+        modes.get(stop_cause, SafetyMode.PROTECTIVE_STOP),
+        chunk[Signal.POSITION].time_s[-1:],
+    )
+    status = {
+        signal: Channel(now_s, np.array([[value]], float), CLOCK)
+        for signal, value in ((Signal.SAFETY_MODE, mode), (Signal.DIGITAL_INPUTS, pins))
+    }
+    return replace(chunk, channels={**chunk.channels, **status})

@@ -1,0 +1,84 @@
+"""A cell's answers to its guards, and its own judgement of when a task is done."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.files.yaml_file import read_versioned, validated
+from dvidia_hw.guards.loading import Guards, load_guards
+from dvidia_hw.guards.motion import Place
+from dvidia_hw.robot import poses
+from dvidia_hw.robot.arm import Positive, Range, Section, Text
+from dvidia_hw.traces.interpolation import resample
+from dvidia_hw.traces.trace import Signal, Trace
+
+SCHEMA, COMPLETION = "dvidia.playbook/v1", "completion"
+_HERE = Path(__file__).parent
+Response = Literal["retreat", "hand_over", "hold", "halt"]
+
+
+class Answer(Section):
+    do: Response
+    message: Text
+    recovery: Text
+
+
+class Completion(Section):
+    """From the sensors alone. The policy's own word only says when to look."""
+
+    within_m: Annotated[Positive, Field(le=0.1)]  # of the goal
+    force_n: Range | None = None  # what the work pushes back with, while the TCP is...
+    between_m: Range | None = None  # ...this far from the goal
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if (self.force_n is None) != (self.between_m is None):
+            raise ValueError("needs force_n and between_m together")
+        return self
+
+    def shortfall(
+        self, run: Trace, goal_m: Floats, base_T_tcp: Callable[[Floats], Floats]
+    ) -> str | None:
+        """Why the task is not done at the end of `run`, if it is not."""
+        states = run[Signal.POSITION]
+        base_T_tool = base_T_tcp(states.values)
+        away_m = np.linalg.norm(base_T_tool[:, :3] - goal_m, axis=1)
+        if away_m[-1] > self.within_m:
+            return f"{1e3 * away_m[-1]:.1f} mm from the goal"
+        if not (self.force_n and self.between_m):
+            return None
+        rows = (away_m > self.between_m[0]) & (away_m < self.between_m[1])
+        if Signal.WRENCH not in run or not rows.any():
+            return "no force was measured on the way in"
+        force_n = resample(run[Signal.WRENCH], states.time_s[rows], Signal.WRENCH)[:, :3]
+        back = (base_T_tool[rows, :3] - goal_m) / away_m[rows, None]
+        usual_n = np.median(np.sum(poses.rotation_of(base_T_tool[rows]).apply(force_n) * back, 1))
+        is_usual = self.force_n[0] <= usual_n <= self.force_n[1]
+        return None if is_usual else f"it went in with {usual_n:.0f} N"
+
+
+class Playbook(Section):
+    recovery_m: tuple[Place, Place, Place]
+    retreat_m_s: Annotated[Positive, Field(le=0.25)]
+    completion: dict[str, Completion]  # by task
+    responses: dict[str, Answer]  # by guard
+
+    def completion_of(self, task: str) -> Completion:
+        if task not in self.completion:
+            raise InputError("the playbook", f"does not say when {task} is done", "add it")
+        return self.completion[task]
+
+
+def load_playbook(path: Path | None = None) -> Playbook:
+    path = path or _HERE / "playbook.yaml"
+    return validated(Playbook, read_versioned(path, SCHEMA), path)
+
+
+def task_guards(path: Path | None = None) -> Guards:
+    guards = load_guards(path or _HERE / "guards.yaml")
+    return guards if path else Guards("bundled", guards.by_name, guards.match_s, guards.stale_s)

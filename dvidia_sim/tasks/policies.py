@@ -1,0 +1,109 @@
+"""Policies as files: named, hashed and, only when asked, run."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_sim.tasks.interface import Observation, Policy, checked
+
+SCRIPTED = ("careful", "hasty", "careless")
+DEFAULT_ENTRY = "Policy"
+_SCRIPTS = Path(__file__).parent / "scripted.py"
+
+
+@dataclass(frozen=True)
+class PolicyFile:
+    name: str
+    path: Path
+    entry: str  # It is called with the task's name, and returns the policy for one episode.
+    source: bytes
+    files: tuple[str, ...]  # what its `FILES` lists, such as weights, relative to it
+    sha256: str  # of all that
+
+    def identity(self) -> dict[str, str]:
+        return {"name": self.name, "sha256": self.sha256}
+
+    def start(self, task: str) -> Policy:
+        """Whatever goes wrong in it is told as a fault of the file."""
+        policy = self._blamed(lambda: getattr(_module(self), self.entry)(task))
+
+        def act(observation: Observation) -> Floats:
+            action: Floats = self._blamed(lambda: checked(policy(observation)))
+            return action
+
+        return act
+
+    def _blamed(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except (Exception, SystemExit) as error:
+            where, frame = str(self.path), error.__traceback__
+            while frame:
+                if frame.tb_frame.f_code.co_filename == str(self.path):
+                    where = f"{self.path}, line {frame.tb_lineno}"
+                frame = frame.tb_next
+            cause = f"failed with {type(error).__name__}: {str(error)[:200]}"
+            raise InputError(where, cause, "correct the policy") from None
+
+
+def policy_named(name: str) -> PolicyFile:
+    """A scripted one, or `FILE.py`, or `FILE.py:ENTRY`. None of it is run."""
+    if name in SCRIPTED:
+        return read_policy(_SCRIPTS, name.capitalize(), name)
+    file, _, entry = name.rpartition(":") if ".py:" in name else (name, "", DEFAULT_ENTRY)
+    if not (path := Path(file)).is_file():
+        remedy = f"give FILE.py, FILE.py:NAME, or one of {', '.join(SCRIPTED)}"
+        raise InputError(file, "no such policy", remedy)
+    return read_policy(path.absolute(), entry, f"{path.name}:{entry}")
+
+
+def read_policy(path: Path, entry: str, name: str) -> PolicyFile:
+    try:
+        files = _listed(path, source := path.read_bytes())
+        contents = [entry.encode(), source, *((path.parent / each).read_bytes() for each in files)]
+    except OSError as error:
+        cause = f"cannot be read ({error.strerror})"
+        raise InputError(error.filename, cause, "check the policy and its FILES") from None
+    digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in contents))
+    return PolicyFile(name, path, entry, source, files, digest.hexdigest())
+
+
+def is_inside(name: object) -> bool:
+    """Whether it is a relative path that cannot leave its folder by its spelling."""
+    parts = name.split("/") if isinstance(name, str) and name.isprintable() else [""]
+    return all(part not in ("", ".", "..") and "\\" not in part for part in parts)
+
+
+def _listed(path: Path, source: bytes) -> tuple[str, ...]:
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        where = f"{path}, line {getattr(error, 'lineno', None) or 1}"
+        raise InputError(where, f"is not Python ({str(error)[:120]})", "correct it") from None
+    for each in statements:
+        target = each.targets[0] if isinstance(each, ast.Assign) else getattr(each, "target", None)
+        if getattr(target, "id", None) == "FILES":
+            items = getattr(getattr(each, "value", None), "elts", [None])
+            names = tuple(getattr(item, "value", None) for item in items)
+            if not all(map(is_inside, names)):
+                remedy = 'write it like FILES = ["weights.npz"]'
+                raise InputError(path, "FILES is no plain list of files in its folder", remedy)
+            return tuple(map(str, names))
+    return ()
+
+
+@cache
+def _module(file: PolicyFile) -> ModuleType:
+    """From the very bytes that were hashed, which is also all that another computer is sent."""
+    module = ModuleType(f"dvidia_policy_{file.sha256[:12]}")
+    module.__file__, sys.modules[module.__name__] = str(file.path), module
+    exec(compile(file.source, file.path, "exec"), vars(module))
+    return module
