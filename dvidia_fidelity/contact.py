@@ -13,7 +13,7 @@ from dvidia_hw.traces.interpolation import resample
 from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_sim.profile.schema import Profile
 
-ONSET_N, LASTING_S, ZEROING_S = 10.0, 0.02, 0.2
+ONSET_N, LASTING_S, ZEROING_S = 10.0, 0.1, 0.2
 LIFTED_M, OPENING_RAD = 0.002, 0.01
 
 

@@ -110,7 +110,7 @@ def _note(decision: Decision, previous: Decision | None) -> Iterator[str]:
 
 
 def described(evidence: dict[str, Any]) -> str:
-    start = f"{evidence['path']}, a {evidence['kind']} result,"
+    start = evidence["path"]
     if not evidence["counts"]:
         return f"{start} cannot support the release: {', and '.join(evidence['objections'])}."
     return (

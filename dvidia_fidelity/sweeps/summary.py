@@ -93,7 +93,7 @@ def _findings(data: dict[str, Any]) -> Iterator[str]:
             row["cause"], row["fails_when"], *row["failed_range"], *row["drawn_range"]
         )
     if len(data["failed_trials"]) == trials:
-        yield "Every trial fails, so none of the drawn causes is to blame."
+        yield "No trial is clean, so none of the drawn causes is to blame."
     elif data["failed_trials"] and not clear:
         yield "No one cause explains the failures. More trials, or --around one of them, may."
 

@@ -79,7 +79,8 @@ class Zone(Limit):
             scene.rows[Signal.POSITION],
             poses.invert(poses.from_rpy(self.centre_m, self.rpy_rad)),
         )
-        tcp_m = poses.compose(zone_T_base, scene.base_T_tcp(q.values))[:, :3]
+        tcp_m = scene.base_T_tcp(q.values)[:, :3]
+        tcp_m = zone_T_base[:3] + poses.rotation_of(zone_T_base).apply(tcp_m)
         beyond_m = abs(tcp_m) - np.divide(self.size_m or 0.0, 2)
         outside_m = np.linalg.norm(beyond_m.clip(min=0), axis=1) + beyond_m.max(axis=1).clip(max=0)
         sign = 1 if self.keep == "inside" else -1

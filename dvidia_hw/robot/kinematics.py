@@ -10,6 +10,11 @@ from dvidia_hw.robot.arm import Arm
 
 def base_T_tool0(arm: Arm, q_rad: Floats) -> Floats:
     """The flange's pose in the controller's `base` frame, for each row of joint angles."""
+    return base_T_tool(arm, q_rad, np.array([0.0, 0, 0, 0, 0, 0, 1]))
+
+
+def base_T_tool(arm: Arm, q_rad: Floats, tool0_T_tool: Floats) -> Floats:
+    """The pose of something that is fixed to the flange."""
     origin_m = np.zeros((len(q_rad), 3))
     base_R_link = np.eye(3)
     for xyz_m, parent_R_joint, q in zip(
@@ -17,7 +22,8 @@ def base_T_tool0(arm: Arm, q_rad: Floats) -> Floats:
     ):
         origin_m += base_R_link @ xyz_m
         base_R_link = base_R_link @ parent_R_joint @ _about_z(q)
-    return poses.pose(origin_m, Rotation.from_matrix(base_R_link))
+    base_R_tool = base_R_link @ poses.rotation_of(tool0_T_tool).as_matrix()
+    return poses.pose(origin_m + base_R_link @ tool0_T_tool[:3], Rotation.from_matrix(base_R_tool))
 
 
 def _about_z(angle_rad: Floats) -> Floats:

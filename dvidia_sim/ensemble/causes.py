@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from scipy.special import ndtr
 
 from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
+from dvidia_hw.errors import InputError, suggest
 from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.ensemble.unknowns import Unknowns
 from dvidia_sim.profile.loader import changed
@@ -45,6 +45,8 @@ class Ensemble:
     centre: tuple[float, ...] = field(default=(), repr=False)  # a point to stay near
 
     def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(self.kind, "is no ensemble", suggest(str(self.kind), get_args(Kind)))
         if self.kind == "fit" and default_kind(self.profile) != "fit":
             cause = "has no covariance to draw from"
             raise InputError(self.profile.name, cause, "fit it with dvidia identify, or use causes")

@@ -45,12 +45,17 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
-def entry_point(function: Function) -> Function:
+def quick_entry_point(function: Function) -> Function:
+    """One that keeps Python's lock, since handing that over would take longer than it does."""
+    return entry_point(function, nogil=False)
+
+
+def entry_point(function: Function, nogil: bool = True) -> Function:
     """A function that Python calls. Its machine code is kept on disk."""
     # numba names a cache after the function, and renews it only when that function's own file
     # changes. With the digest in the name, an edit to any piece of the kernel renews it too.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": nogil})(function))
 
 
 def source_digest(folder: Path) -> str:

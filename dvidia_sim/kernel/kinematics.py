@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import entry_point
+from dvidia_sim.kernel.compiling import quick_entry_point
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.vectors import cross, into, plus, scaled, store, times, vector
 
 
-@entry_point
+@quick_entry_point
 def locate_tcp(
     links: Any, wrists: Any, q_rad: Floats, xyz_m: Floats, base_R_tcp: Floats, jacobian: Floats
 ) -> None:

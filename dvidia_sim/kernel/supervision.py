@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dvidia_sim.kernel.compiling import Record, entry_point
+from dvidia_sim.kernel.compiling import Record, quick_entry_point
 from dvidia_sim.kernel.rigid_arm import N
 
 FINE, FORCE, TORQUE, DEVIATION, SPEED, RANGE = range(6)
@@ -20,7 +20,7 @@ class Watched(Record):
     extra_a: float  # beyond the model's current, filtered
 
 
-@entry_point
+@quick_entry_point
 def first_violation(readings: Any, joints: Any, most_n: float, response: float) -> tuple[int, int]:
     """Its kind and its joint, in the last of `readings`."""
     reading = readings[len(readings) - 1]

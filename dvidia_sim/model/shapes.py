@@ -1,6 +1,8 @@
 """The links' shapes: Menagerie's for a UR5e, and capsules scaled to any other arm."""
 
 from collections.abc import Iterator
+from copy import copy
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -9,7 +11,7 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import Arm
 from dvidia_hw.robot.joints import LINKS
-from dvidia_sim.model.menagerie import UR5E, ur5e_spec, whole_spec
+from dvidia_sim.model.menagerie import UR5E, root, ur5e_spec, whole_spec
 from dvidia_sim.model.specs import placed, pose_of
 
 BASE = "base_link_inertia"
@@ -18,12 +20,16 @@ COLLISION_GROUP, VISUAL_GROUP = 3, 2
 _LARGE, _TUBE, _SMALL = 0.56, 0.46, 0.38
 _GREY = (0.72, 0.74, 0.77, 1.0)
 
+# The meshes' files, and for each link a frame and its shapes. A sweep asks for them very often.
+Borrowed = tuple[dict[str, str], dict[str, tuple[dict[str, Floats], list[dict[str, Any]]]]]
+_BORROWED, _MOST_KEPT = dict[object, Borrowed](), 16
+
 
 def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
     """Add collision shapes to the links, and with `visual` the meshes that only a picture needs."""
     wrist_m = float(np.linalg.norm(arm.origin_xyz_m[4]))
     if arm.model == "ur5e":
-        _borrow(spec, whole_spec(UR5E) if visual else ur5e_spec())
+        _borrow(spec, arm, visual)
     else:
         for link, radius_m, start_m, end_m in _capsules(arm, wrist_m):
             _add_primitive(spec.body(link), "CAPSULE", radius_m, start_m, end_m)
@@ -39,26 +45,38 @@ def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
             geom.group = VISUAL_GROUP
 
 
-def _borrow(spec: mujoco.MjSpec, menagerie: mujoco.MjSpec) -> None:
+def _borrow(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
+    if not (found := _BORROWED.get(key := (arm, visual, root()))):
+        if len(_BORROWED) >= _MOST_KEPT:
+            _BORROWED.clear()
+        found = _BORROWED[key] = _borrowed(spec, whole_spec(UR5E) if visual else ur5e_spec())
+    meshes, links = found
+    for name, path in meshes.items():
+        spec.add_mesh(name=name, file=path)
+    for link, (place, geoms) in links.items():
+        frame = spec.body(link).add_frame(**place)
+        for geom in geoms:
+            spec.body(link).add_geom(**geom).set_frame(frame)
+
+
+def _borrowed(spec: mujoco.MjSpec, menagerie: mujoco.MjSpec) -> Borrowed:
     """Menagerie's links have other frames than ours, but lie in the same place at zero angles."""
-    ours, theirs = _at_zero(spec), _at_zero(ur5e_spec())
-    for mesh in menagerie.meshes:
-        path = f"{menagerie.modelfiledir}{menagerie.meshdir}/{mesh.file}"
-        spec.add_mesh(name=mesh.file.removesuffix(".obj"), file=path)
+    ours, theirs, links = _at_zero(spec), _at_zero(ur5e_spec()), {}
     colours = {material.name: material.rgba for material in menagerie.materials}
+    kept = ("type", "size", "pos", "quat", "meshname", "contype", "conaffinity", "group")
     for link in (BASE, *LINKS):
         name = "base" if link == BASE else link
         link_T_base = poses.compose(
             poses.invert(pose_of(ours.body(link))), pose_of(ours.body(BASE))
         )
-        frame = spec.body(link).add_frame(
-            **placed(poses.compose(link_T_base, pose_of(theirs.body(name))))
-        )
-        for geom in menagerie.body(name).geoms:
-            kept = ("type", "size", "pos", "quat", "meshname", "contype", "conaffinity", "group")
-            copy = spec.body(link).add_geom(**{key: getattr(geom, key) for key in kept})
-            copy.rgba = colours.get(geom.material, _GREY)
-            copy.set_frame(frame)
+        geoms = [
+            {key: copy(getattr(geom, key)) for key in kept}
+            | {"rgba": copy(colours.get(geom.material, _GREY))}
+            for geom in menagerie.body(name).geoms
+        ]
+        links[link] = placed(poses.compose(link_T_base, pose_of(theirs.body(name)))), geoms
+    folder = f"{menagerie.modelfiledir}{menagerie.meshdir}"
+    return {m.file.removesuffix(".obj"): f"{folder}/{m.file}" for m in menagerie.meshes}, links
 
 
 def _at_zero(spec: mujoco.MjSpec) -> mujoco.MjData:

@@ -19,7 +19,7 @@ from dvidia_hw.robot.arm import (
     Section,
     Vector,
 )
-from dvidia_hw.robot.kinematics import base_T_tool0
+from dvidia_hw.robot.kinematics import base_T_tool
 from dvidia_hw.robot.robotiq import knuckle_count
 from dvidia_sim.profile.drive import (
     Backlash,
@@ -205,4 +205,4 @@ class Profile(Section):
 
     def base_T_tcp(self, q_rad: Floats) -> Floats:
         """The pose that the controller would report for each row of joint angles."""
-        return poses.compose(base_T_tool0(self.arm, q_rad), self.tool0_T_tcp)
+        return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)

@@ -1,9 +1,11 @@
 """What a policy sees and says, on the twin and on the robot alike."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from dvidia_hw.arrays import Floats
 from dvidia_sim.controller.sensing import Tcp
@@ -61,9 +63,9 @@ def observed(
 
 def checked(action: object) -> Floats:
     values = np.asarray(action, float)
-    if values.shape != (len(ACTIONS),) or not np.isfinite(values).all():
+    if values.shape != (len(ACTIONS),) or not math.isfinite(sum(values.tolist())):
         raise ValueError(f"an action is {len(ACTIONS)} finite numbers, not {str(action)[:80]}")
-    return values.clip(-1, 1)
+    return np.minimum(np.maximum(values, -1.0), 1.0)
 
 
 def grip_count(action: Floats) -> int:
@@ -80,8 +82,10 @@ class Adapter:
     def advance(self, action: Floats) -> Floats:
         # The Jacobian midway through a step like the last keeps the TCP from drifting sideways.
         jacobian = self._tcp_at(self.setpoint_rad + 0.5 * self._step_rad).jacobian
-        twist = _TWIST_SCALE * action[:6]
-        qd_rad_s = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + _DAMPING, twist)
-        self._step_rad = PERIOD_S / max(abs(qd_rad_s).max() / _JOINT_RAD_S, 1) * qd_rad_s
+        # NumPy's own solve takes ten times as long to check its arguments.
+        _, pull, _ = dposv(jacobian.dot(jacobian.T) + _DAMPING, _TWIST_SCALE * action[:6])
+        qd_rad_s = pull.dot(jacobian)
+        excess = max(*map(abs, qd_rad_s.tolist()), _JOINT_RAD_S) / _JOINT_RAD_S
+        self._step_rad = PERIOD_S / excess * qd_rad_s
         self.setpoint_rad = self.setpoint_rad + self._step_rad
         return self.setpoint_rad

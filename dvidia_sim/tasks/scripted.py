@@ -82,4 +82,4 @@ class Hasty(Careful):
 class Careless(Careful):
     """Rams the part home, and then some."""
 
-    travel_m_s, pressing_m_s, beyond_m = 0.5, 0.12, 0.0025
+    travel_m_s, pressing_m_s, beyond_m = 0.5, 0.08, 0.001

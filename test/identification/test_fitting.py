@@ -272,6 +272,9 @@ def test_a_physical_arm_from_the_command_line(dvidia, recordings, tmp_path):
             data["pooled"][signal]["rmse"]
             < bound * data["baselines"][rival]["pooled"][signal]["rmse"]
         )
+    dvidia("gate", "out", "--profile", "cell.yaml", "--physical", repeat.name, "--out", "gate")
+    budgets = json.loads((tmp_path / "gate/gate.json").read_text())["budgets"]
+    assert (budgets["trajectory"], budgets["contact"]) == ("met", "unmeasured")
 
 
 @pytest.mark.parametrize(

@@ -146,6 +146,15 @@ class TestFidelity(unittest.TestCase):
         assert 1e-3 < np.ptp(locked[Signal.POSITION].values[:, 3]) < 6e-3
         assert abs(np.subtract(self.ros.state(), HOME)).max() < 0.005
 
+    def test_2_run_takes_a_policy_to_its_goal(self):
+        command = ["dvidia", "run", "careful", "--task", "reach", "--out", FOLDER / "reach"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+        assert (done.returncode, "it ended done" in done.stdout) == (0, True), done.stderr
+        tcp_m = read_recording(FOLDER / "reach/run.mcap")[Signal.TCP_POSE].values[:, :3]
+        assert 0.05 < np.linalg.norm(tcp_m[-1] - tcp_m[0]) < 0.15
+        assert self.ros.controllers()[SCALED] == "active"
+        assert self.ros.move(HOME, 1.0)
+
     def test_3_the_enforcer_stops_each_mode_keeps_the_grip_and_resumes_nothing(self):
         ros, folder = self.ros, FOLDER / "denied"
         self.grip(0.3)

@@ -1,0 +1,64 @@
+"""How much a second thread gains in a sweep, and in the threaded environments."""
+
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from dvidia_fidelity.sweeps.running import run_sweep
+from dvidia_fidelity.sweeps.trials import Plan
+from dvidia_sim import load_profile
+from dvidia_sim.ensemble.causes import Ensemble
+from dvidia_sim.environments import ThreadedEnvs, load_policy
+from dvidia_sim.tasks.playbook import task_guards
+from dvidia_sim.tasks.policies import policy_named
+
+ROUNDS, TRIALS, ENVS, LEAST = 7, 16, 16, 1.7
+PLAN = Plan(
+    ensemble=Ensemble(load_profile(), "causes"),
+    guards=task_guards(),
+    seed=0,
+    scene="press_fit",
+    policy=policy_named("careful"),
+    task="press_fit",
+)
+
+
+def sweep_s(threads: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        started_s = time.perf_counter()
+        run_sweep(PLAN, TRIALS, Path(folder), workers=threads)
+        return time.perf_counter() - started_s
+
+
+def environments_s(threads: int) -> float:
+    envs = ThreadedEnvs(ENVS, threads, task="press_fit")
+    seen, _ = envs.reset(seed=0)
+    policy, started_s = load_policy("careful", "press_fit"), time.perf_counter()
+    for _ in range(600):
+        action = policy({name: rows[0] for name, rows in seen.items()})
+        seen, *_ = envs.step(np.tile(action, (ENVS, 1)))
+    envs.close()
+    return time.perf_counter() - started_s
+
+
+def gain(name: str, took_s: Callable[[int], float]) -> float:
+    took_s(2)
+    times_s = np.array([(took_s(1), took_s(2)) for _ in range(ROUNDS)])
+    ratios = times_s[:, 0] / times_s[:, 1]
+    one_s, two_s = np.median(times_s, axis=0)
+    print(
+        f"| {name} | {one_s:.1f} s | {two_s:.1f} s "
+        f"| {np.median(ratios):.2f}× ({ratios.min():.2f} to {ratios.max():.2f}) |"
+    )
+    return float(np.median(ratios))
+
+
+if __name__ == "__main__":
+    print("| Case | One thread | Two | Gain |\n|---|---|---|---|")
+    of_a_sweep = gain(f"A sweep of {TRIALS} careful press fits", sweep_s)
+    gain(f"600 steps of {ENVS} environments", environments_s)
+    sys.exit(int(of_a_sweep < LEAST))
