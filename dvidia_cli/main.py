@@ -8,6 +8,7 @@ from dvidia_cli import (
     audit,
     bundle,
     calibrate,
+    check,
     demo,
     denied,
     drill,
@@ -57,6 +58,7 @@ for command in (
     enforce.enforce,
     view.view,
     audit.audit,
+    check.check,
     profile.profile,
     serve.serve,
 ):

@@ -10,6 +10,7 @@ from dvidia_sim.model import menagerie
 
 LICENCES = {"universal_robots_ur5e": "BSD-3-Clause", "robotiq_2f85": "BSD-2-Clause"}
 REFERENCE_COUNTS = {"nq": 14, "nv": 14, "nu": 7, "neq": 3, "ntendon": 1}
+_SPHERE = mujoco.mjtGeom.mjGEOM_SPHERE
 
 
 def assets() -> list[dict[str, Any]]:
@@ -52,23 +53,28 @@ def inventory(model: mujoco.MjModel) -> dict[str, Any]:
 
 
 def probe(spec: mujoco.MjSpec) -> dict[str, Any]:
-    """Put a small sphere in each collision geom in turn, and count those that it touches."""
+    """How many collision geoms a probe touches, with its masks on and off."""
+    on, off = (touched_by_probe(spec, mask).values() for mask in (1, 0))
+    return {"geoms": len(on), "touched_masks_on": sum(on), "touched_masks_off": sum(off)}
+
+
+def touched_by_probe(spec: mujoco.MjSpec, mask: int) -> dict[int, bool]:
+    """Put a small sphere in each collision geom in turn, and see whether they touch."""
+    probed = spec.copy()
+    for key in probed.keys:  # They have no place for the probe.
+        probed.delete(key)
+    ball = probed.worldbody.add_body()
+    ball.add_freejoint()
+    ball.add_geom(type=_SPHERE, size=(0.004, 0, 0), contype=mask, conaffinity=mask)
+    model = probed.compile()
+    data, sphere = mujoco.MjData(model), model.ngeom - 1
+    mujoco.mj_kinematics(model, data)
     touched = {}
-    for mask in (1, 0):
-        probed = spec.copy()
-        ball = probed.worldbody.add_body(name="probe")
-        ball.add_freejoint(name="probe")
-        ball.add_geom(name="probe", size=(0.004, 0, 0), contype=mask, conaffinity=mask)
-        model = probed.compile()
-        data, sphere = mujoco.MjData(model), model.geom("probe").id
-        mujoco.mj_kinematics(model, data)
-        geoms = [geom for geom in _colliding(model) if geom != sphere]
-        touched[mask] = 0
-        for geom in geoms:
-            data.joint("probe").qpos[:3] = data.geom_xpos[geom] + 1e-4
-            mujoco.mj_fwdPosition(model, data)
-            touched[mask] += any({*contact.geom} == {geom, sphere} for contact in data.contact)
-    return {"geoms": len(geoms), "touched_masks_on": touched[1], "touched_masks_off": touched[0]}
+    for geom in (geom for geom in _colliding(model) if geom != sphere):
+        data.qpos[-7:-4] = data.geom_xpos[geom] + 1e-4
+        mujoco.mj_fwdPosition(model, data)
+        touched[geom] = any({*contact.geom} == {geom, sphere} for contact in data.contact)
+    return touched
 
 
 def _colliding(model: mujoco.MjModel) -> list[int]:

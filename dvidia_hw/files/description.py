@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
+from dvidia_hw.files.xml_file import read_xml
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.robotiq import KNUCKLE
@@ -28,8 +29,8 @@ class Description:
 
 def read_description(path: Path, prefix: str) -> Description:
     try:
-        return _Tree(ElementTree.parse(path).getroot(), path).describe(prefix)
-    except (OSError, ElementTree.ParseError, ValueError, KeyError) as error:
+        return _Tree(read_xml(path)[0], path).describe(prefix)
+    except (ValueError, KeyError) as error:
         raise InputError(
             path, f"is not a readable URDF ({error})", "expand it with xacro"
         ) from None

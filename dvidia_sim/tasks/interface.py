@@ -65,7 +65,7 @@ def checked(action: object) -> Floats:
     values = np.asarray(action, float)
     if values.shape != (len(ACTIONS),) or not math.isfinite(sum(values.tolist())):
         raise ValueError(f"an action is {len(ACTIONS)} finite numbers, not {str(action)[:80]}")
-    return np.minimum(np.maximum(values, -1.0), 1.0)
+    return np.asarray(np.minimum(np.maximum(values, -1.0), 1.0))
 
 
 def grip_count(action: Floats) -> int:

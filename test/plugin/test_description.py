@@ -73,7 +73,7 @@ def test_a_bad_description(urdf):
         .replace("world", LINKS[5])
         .replace('"y"', '"tcp"'),
     ):
-        with pytest.raises(InputError, match="not a readable URDF"):
+        with pytest.raises(InputError, match="not valid XML"):
             read_description(urdf(extra=extra), "")
 
 
