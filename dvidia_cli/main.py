@@ -6,6 +6,7 @@ import typer
 
 from dvidia_cli import (
     audit,
+    box,
     bundle,
     calibrate,
     check,
@@ -61,6 +62,8 @@ for command in (
     check.check,
     profile.profile,
     serve.serve,
+    box.box,
+    box.inject,
 ):
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")

@@ -23,7 +23,7 @@ def check_usd(out: Findings, path: Path, profile: Profile) -> bool:
     try:
         stage = Usd.Stage.Open(str(path.absolute()))
     except (Tf.ErrorException, UnicodeError) as error:
-        cause = str(error).rpartition(" : ")[2].strip()[:240]
+        cause = " ".join(getattr(first := error.args[0], "commentary", first).split())[:240]
         out.error("loads", "USD", f"refuses it ({cause})", "correct it, and save text as UTF-8")
         return False
     for fault in stage.GetCompositionErrors():

@@ -20,10 +20,13 @@ from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.twin import Twin
 
 E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
+CB3_STEP_S = 0.008
 SWITCHING_S = 0.4  # for each stage of powering up
 SCALING_PER_CYCLE = 0.01
 # After a touch, a controller has this long to bring its setpoint back to the arm.
 CANCELLING_S, AT_THE_ARM_RAD = 0.5, 1e-3
+_FIXED_FRAME = 2  # force mode's type
+_TOOL_RUNNING, _TOOL_OFF = 253, 245
 AnyMotion = TypeVar("AnyMotion", bound=Motion)
 
 
@@ -37,6 +40,7 @@ class ControlBox:
     def __init__(self, twin: Twin, warn: Callable[[str], None]) -> None:
         self.twin, self.warn = twin, warn
         self.version = E_SERIES if twin.profile.arm.has_wrench_sensor else CB3
+        self.step_s = CYCLE_S if self.version == E_SERIES else CB3_STEP_S  # between commands
         self.reset()
 
     def reset(self) -> None:
@@ -61,6 +65,25 @@ class ControlBox:
     def is_moving_program(self) -> bool:
         blocked = self.tool_contact is not None and self.tool_contact.touched
         return self.program in (ProgramState.PLAYING, ProgramState.PAUSING) and not blocked
+
+    @property
+    def is_powered(self) -> bool:
+        return self.robot_mode > RobotMode.POWER_OFF
+
+    @property
+    def tool_mode(self) -> int:
+        return _TOOL_RUNNING if self.is_powered else _TOOL_OFF
+
+    @property
+    def robot_bits(self) -> tuple[bool, ...]:
+        """RTDE's `robot_status_bits`, lowest first."""
+        return self.is_powered, self.program == ProgramState.PLAYING, False, False
+
+    @property
+    def safety_bits(self) -> tuple[bool, ...]:
+        """RTDE's `safety_status_bits`, lowest first."""
+        stopped = self.safety_mode == SafetyMode.PROTECTIVE_STOP
+        return not stopped, False, stopped, *[False] * 7, stopped
 
     def cycle(self) -> None:
         arm, motion = self.arm, self._motion
@@ -131,7 +154,26 @@ class ControlBox:
     def unlock(self) -> None:
         self.safety_mode = SafetyMode.NORMAL
 
+    def set_slider(self, share: float) -> None:
+        if not 0 <= share <= 1:
+            raise ValueError("the slider goes from 0 to 1")
+        self.slider = float(share)
+
     # What the driver's program does.
+
+    def set_friction(self, coulomb_shares: Floats, viscous_shares: Floats) -> None:
+        if not all(0 <= share <= 1 for share in (*coulomb_shares, *viscous_shares)):
+            raise ValueError("its scales go from 0 to 1")
+        self.friction_shares = coulomb_shares, viscous_shares
+
+    def set_payload(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
+        """An inertia of zeros is that of a ball."""
+        self.twin.set_payload(mass_kg, com_tool0_m, inertia_kgm2 if inertia_kgm2.any() else None)
+
+    def zero_wrench(self) -> None:
+        if not self.twin.profile.arm.has_wrench_sensor:
+            raise Refusal("a CB3 arm has no sensor to zero")
+        self.twin.zero_wrench()
 
     def idle(self) -> None:
         if not isinstance(self._motion, Standing | Yielding | ToolContact):
@@ -148,6 +190,11 @@ class ControlBox:
             self._begin(motion := Servoing(self.arm))
         taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
         self._note(taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite")
+
+    def extrapolate(self, elapsed_s: float) -> None:
+        """What the program does about a setpoint that did not come."""
+        if self.is_moving_program and isinstance(self._motion, Servoing):
+            self._motion.extrapolate(self.arm, elapsed_s)
 
     def speedj(self, velocity_rad_s: Floats) -> None:
         if self.is_moving_program and self._note(
@@ -169,7 +216,9 @@ class ControlBox:
         start = self._force_mode.path if self._force_mode else self.arm.next_target
         return self._begin_now(Trajectory, start, points, self.twin.profile.arm.max_velocity_rad_s)
 
-    def start_force_mode(self, request: ForceRequest) -> None:
+    def start_force_mode(self, kind: float, request: ForceRequest) -> None:
+        if kind != _FIXED_FRAME:
+            raise Refusal("the twin has only type 2, with a task frame that does not turn")
         self._require_program()
         self._force_mode = ForceMode(self.arm, request)
 

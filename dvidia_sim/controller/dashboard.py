@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from dvidia_hw.robot.modes import ProgramState
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 
 PROGRAM = "dvidia_synthetic.urp"
@@ -14,6 +15,15 @@ ACTIONS: dict[str, tuple[Callable[[ControlBox], None], str]] = {
     "stop": (ControlBox.stop, "Stopped"),
     "unlock protective stop": (ControlBox.unlock, "Protective stop releasing"),
     "close safety popup": (lambda _: None, "closing safety popup"),  # It shows none.
+}
+REFUSED = ("restart safety", "shutdown")
+QUERIES: dict[str, Callable[[ControlBox], str]] = {
+    "robotmode": lambda box: f"Robotmode: {box.robot_mode.name}",
+    "safetymode": lambda box: f"Safetymode: {box.safety_mode.name}",
+    "safetystatus": lambda box: f"Safetystatus: {box.safety_mode.name}",
+    "programstate": lambda box: f"{program_state(box)} {PROGRAM}",
+    "running": lambda box: f"Program running: {box.program == ProgramState.PLAYING}".capitalize(),
+    "is in remote control": lambda _: "true",
 }
 
 

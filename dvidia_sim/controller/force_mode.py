@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.trajectory import ABSURD
 from dvidia_sim.kernel.layout import Mode
 
 # Enough to be stable on a steel table. Along the axes, then about them.
@@ -24,6 +25,12 @@ class ForceRequest:
     limits: Floats  # of speed on compliant axes
     damping: float
     gain: float
+
+    def __post_init__(self) -> None:
+        if not (abs(np.hstack([self.task_frame, self.wrench, self.limits])) < ABSURD).all():
+            raise ValueError("a value is not finite, or is absurdly large")
+        if not (0 <= self.damping <= 1 and 0 <= self.gain <= 2):
+            raise ValueError("its damping goes from 0 to 1, and its gain from 0 to 2")
 
 
 class ForceMode:

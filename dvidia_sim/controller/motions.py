@@ -64,6 +64,9 @@ class Servoing:
                 return True
         return False
 
+    def extrapolate(self, arm: Arm, elapsed_s: float) -> None:
+        self._setpoint_rad = self._setpoint_rad + elapsed_s * arm.reading["target"][1]
+
     def drive(self, arm: Arm, scaling: float) -> None:
         arm.drive(self._setpoint_rad, Mode.SETPOINT)
 

@@ -53,8 +53,22 @@ class Arm:
         return np.array([q + h * (qd + 0.5 * h * qdd), qd + h * qdd])
 
     @property
-    def load_kg(self) -> float:
-        return float(self.twin._state["known"]["load"]["mass_kg"][0])
+    def load(self) -> Any:
+        """What it believes that the flange carries: `mass_kg`, `com_m` and `inertia_kgm2`."""
+        return self.twin._state["known"]["load"][0]
+
+    @property
+    def gravity_base_m_s2(self) -> Floats:
+        return np.asarray(self.twin._state["known"]["gravity_base_m_s2"][0])
+
+    @property
+    def tool0_T_tcp(self) -> tuple[Floats, Floats]:
+        """As a position and a rotation matrix, which may be written to."""
+        return self._wrists[0]["tcp_tool0_m"], self._wrists[0]["tool0_R_tcp"].reshape(3, 3)
+
+    def tune_servoj(self, gain_1_s2: float, lookahead_s: float) -> None:
+        servoj = self.twin._joints["servoj"]
+        servoj["gain_1_s2"], servoj["lookahead_s"] = gain_1_s2, lookahead_s
 
     def wrench_base(self) -> Floats:
         """At the TCP, in the axes of `base`."""

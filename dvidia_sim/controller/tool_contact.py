@@ -29,7 +29,7 @@ class ToolContact:
         self._baseline_n = self._baseline_n + CYCLE_S / BASELINE_S * change_n
         against_n = -change_n @ velocity / speed_m_s if speed_m_s > SLOWEST_M_S else 0.0
         # The sensor also feels the load's inertia, and more of it while the arm rings.
-        against_n -= 2 * arm.load_kg * np.linalg.norm(acceleration)
+        against_n -= 2 * arm.load["mass_kg"] * np.linalg.norm(acceleration)
         if against_n < ONSET_N:
             self._untouched_rad.append(arm.q_rad)
         elif against_n > TOUCH_N:

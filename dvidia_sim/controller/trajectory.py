@@ -34,13 +34,13 @@ class Trajectory:
         self.problem = ""
         self.pace = 1.0  # below 1 where a joint would otherwise be too fast
         self._end = np.vstack([start, np.zeros(6)])
-        self._awaited, self._fastest_rad_s = points, np.array(max_velocity_rad_s)
+        self.awaited, self._fastest_rad_s = points, np.array(max_velocity_rad_s)
         self._segments: deque[tuple[float, Floats]] = deque()
         self._into_s, self._buffered_s, self._started = 0.0, 0.0, False
 
     def add(self, duration_s: float, q: Floats, qd: Floats | None, qdd: Floats | None) -> None:
         """A point with no velocity is reached at rest."""
-        self._awaited -= 1
+        self.awaited -= 1
         end = np.array([q, *(np.zeros(6) if rate is None else rate for rate in (qd, qdd))])
         if not (abs(np.append(end, duration_s)) < ABSURD).all():
             self.fail("a point is not finite, or is absurdly large")
@@ -58,7 +58,7 @@ class Trajectory:
     def targets(self, offsets_s: Floats, scaling: float) -> Floats:
         """This cycle's targets, at `scaling` times the planned speed."""
         # Points come one a cycle or faster, so with this lead it can never run out of them.
-        self._started |= self._buffered_s >= 4 * CYCLE_S * self._awaited
+        self._started |= self._buffered_s >= 4 * CYCLE_S * self.awaited
         planned_rad_s = abs(self._at(self._into_s)[1])
         self.pace = 1 / max((planned_rad_s / self._fastest_rad_s).max() * scaling, 1.0)
         rate = scaling * self.pace * self._started
@@ -68,7 +68,7 @@ class Trajectory:
             self._into_s -= self._segments.popleft()[0]
         if not self._segments:
             self._into_s = 0.0
-            self.result = self.result or (Result.DONE if self._awaited <= 0 else None)
+            self.result = self.result or (Result.DONE if self.awaited <= 0 else None)
         return np.asarray(rows * rate ** _POWERS[:3, None])
 
     def drive(self, arm: Arm, scaling: float) -> None:

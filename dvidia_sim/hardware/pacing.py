@@ -1,7 +1,11 @@
 """How the twin's time keeps up with the controller manager's."""
 
+import gc
+import os
+import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from math import inf
 
 from dvidia_sim.controller.control_box import Refusal
@@ -11,6 +15,14 @@ CYCLE_NS = round(1e9 * CYCLE_S)
 MOST_CATCH_UP_S = 0.1
 # rclcpp can sleep through a tick, or lose it. After this long, a nanosecond's tick wakes it.
 NUDGE_S = 0.05
+
+
+def keep_real_time() -> None:
+    """Neither a collection of all that was loaded nor another thread may hold up a cycle."""
+    gc.freeze()
+    sys.setswitchinterval(2e-4)
+    with suppress(OSError):  # Where allowed, just below the manager's loop, which waits for us.
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(49))
 
 
 class WallClock:
@@ -37,6 +49,10 @@ class WallClock:
     def tick(self, driven: bool) -> float:
         """Returns how long nothing will be due."""
         return 0.05 if driven else CYCLE_S
+
+    def until_due_s(self) -> float:
+        """How long until the next cycle."""
+        return max(CYCLE_S - self._owed_s - (time.monotonic() - self._last_s), 0.0)
 
     def pause(self) -> None:
         raise Refusal("the twin keeps real time; start it with use_sim_time:=true")

@@ -6,12 +6,9 @@ import numpy as np
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import DvidiaError
-from dvidia_sim.controller.control_box import ControlBox, Refusal
+from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.force_mode import ForceRequest
-from dvidia_sim.controller.trajectory import ABSURD
 from dvidia_sim.hardware.system import WAITING, System
-
-_FIXED_FRAME = 2  # force mode's type
 
 
 class Requests:
@@ -24,15 +21,15 @@ class Requests:
             "digital_out": ("io", self._set_digital),
             "analog_out": ("io", self._set_analog),
             "tool_voltage": ("io", lambda volts: box.pins.set_tool_voltage(volts[0])),
-            "slider": ("slider", self._set_slider),
+            "slider": ("slider", lambda share: box.set_slider(share[0])),
             "payload": ("payload", self._set_payload),
             "gravity": ("gravity", lambda up: box.twin.set_gravity(-up)),
-            "friction": ("friction", self._set_friction),
+            "friction": ("friction", lambda shares: box.set_friction(shares[:6], shares[6:])),
             "force": ("force", self._start_force_mode),
             "force_off": ("force", lambda _: box.end_force_mode()),
             "freedrive": ("freedrive", lambda _: box.freedrive()),
             "freedrive_off": ("freedrive", lambda _: box.idle()),
-            "zero_ftsensor": ("zero_ftsensor", self._zero),
+            "zero_ftsensor": ("zero_ftsensor", lambda _: box.zero_wrench()),
             "resend_robot_program": ("resend_robot_program", lambda _: box.play()),
             "hand_back_control": ("hand_back_control", lambda _: box.stop()),
         }
@@ -76,34 +73,15 @@ class Requests:
         for pin in np.flatnonzero(~np.isnan(shares)):
             self._box.pins.set_analog(int(pin), shares[pin], int(domain) if domain >= 0 else None)
 
-    def _set_slider(self, share: Floats) -> None:
-        if not 0 <= share[0] <= 1:
-            raise ValueError("the slider goes from 0 to 1")
-        self._box.slider = float(share[0])
-
     def _set_payload(self, load: Floats) -> None:
         inertia_kgm2 = np.nan_to_num(self._system.commands["payload_extras"][:6])
         self._system.write_back("payload_extras", np.nan)
-        self._box.twin.set_payload(load[0], load[1:], inertia_kgm2 if inertia_kgm2.any() else None)
+        self._box.set_payload(load[0], load[1:], inertia_kgm2)
         self._system.states["payload"] = np.concatenate([load, inertia_kgm2])
-
-    def _set_friction(self, shares: Floats) -> None:
-        if not np.all((shares >= 0) & (shares <= 1)):
-            raise ValueError("its scales go from 0 to 1")
-        self._box.friction_shares = shares[:6], shares[6:]
-
-    def _zero(self, _: Floats) -> None:
-        if not self._box.twin.profile.arm.has_wrench_sensor:
-            raise Refusal("a CB3 arm has no sensor to zero")
-        self._box.twin.zero_wrench()
 
     def _start_force_mode(self, values: Floats) -> None:
         frame, compliant, wrench, limits = values[:24].reshape(4, 6)
         kind, damping, gain = values[24:]
-        if kind != _FIXED_FRAME:
-            raise Refusal("the twin has only type 2, with a task frame that does not turn")
-        if not (abs(values) < ABSURD).all():
-            raise ValueError("a value is not finite, or is absurdly large")
         self._box.start_force_mode(
-            ForceRequest(frame, compliant != 0, wrench, limits, damping, gain)
+            kind, ForceRequest(frame, compliant != 0, wrench, limits, damping, gain)
         )

@@ -27,7 +27,6 @@ COMPATIBLE = [
     *({"tool contact", mode} for mode in ("position", "velocity", "effort", "passthrough")),
 ]
 RELEASE_PATIENCE_S = 2.0
-_TOOL_RUNNING, _TOOL_OFF = 253, 245
 # Tool contact's handshake.
 _BEGIN, _BEGUN, _NOT_BEGUN, _END, _ENDED = 2, 3, 4, 5, 6
 _TOUCHED, _GAVE_UP, _UNDECIDED = 0, 1, 3
@@ -136,11 +135,8 @@ class UrSystem(System):
         levels = (*pins.digital_in, *pins.digital_out, *pins.analog_out, *pins.analog_domains)
         if (status := (modes, box.program, pins.tool_v, levels)) == self._status:
             return
-        self._status, powered = status, box.robot_mode > RobotMode.POWER_OFF
-        stopped = box.safety_mode == SafetyMode.PROTECTIVE_STOP
-        states["modes"] = *modes, _TOOL_RUNNING if powered else _TOOL_OFF
-        states["robot_bits"] = powered, box.program == ProgramState.PLAYING, 0, 0
-        states["safety_bits"] = not stopped, 0, stopped, *[0] * 7, stopped
+        self._status, states["modes"] = status, (*modes, box.tool_mode)
+        states["robot_bits"], states["safety_bits"] = box.robot_bits, box.safety_bits
         states["digital_in"], states["digital_out"] = pins.digital_in, pins.digital_out
         states["analog_out"], states["analog_domains"] = pins.analog_out, pins.analog_domains
         states["tool_voltage"] = pins.tool_v

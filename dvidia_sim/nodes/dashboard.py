@@ -9,7 +9,6 @@ from dvidia_sim.controller import dashboard
 from dvidia_sim.hardware.cell import Cell
 
 NODE = "dashboard_client"
-_REFUSED = ("restart safety", "shutdown")
 
 
 def offer_dashboard(node: Any, cell: Cell) -> None:
@@ -31,7 +30,7 @@ def offer_dashboard(node: Any, cell: Cell) -> None:
         return fill
 
     trigger = import_module("std_srvs.srv").Trigger
-    for command in (*dashboard.ACTIONS, *_REFUSED):
+    for command in (*dashboard.ACTIONS, *dashboard.REFUSED):
         offer(trigger, command.replace(" ", "_"), acting(command))
     offer(trigger, "connect", lambda _: None)  # It always is.
     try:
@@ -42,22 +41,22 @@ def offer_dashboard(node: Any, cell: Cell) -> None:
 
     def robot_mode(response: Any) -> None:
         response.robot_mode.mode = int(box.robot_mode)
-        response.answer = f"Robotmode: {box.robot_mode.name}"
+        response.answer = dashboard.QUERIES["robotmode"](box)
 
     def safety_mode(response: Any) -> None:
         response.safety_mode.mode = int(box.safety_mode)
-        response.answer = f"Safetymode: {box.safety_mode.name}"
+        response.answer = dashboard.QUERIES["safetymode"](box)
 
     def program_state(response: Any) -> None:
         response.state.state, response.program_name = (
             dashboard.program_state(box),
             dashboard.PROGRAM,
         )
-        response.answer = f"{response.state.state} {dashboard.PROGRAM}"
+        response.answer = dashboard.QUERIES["programstate"](box)
 
     def running(response: Any) -> None:
         response.program_running = box.program == ProgramState.PLAYING
-        response.answer = f"Program running: {str(response.program_running).lower()}"
+        response.answer = dashboard.QUERIES["running"](box)
 
     def remote(response: Any) -> None:
         response.remote_control, response.answer = True, "true"

@@ -1,12 +1,9 @@
 """The node behind `dvidia serve`."""
 
-import gc
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +22,7 @@ from dvidia_hw.traces.trace import Trace
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.hardware import messages
 from dvidia_sim.hardware.cell import Cell
-from dvidia_sim.hardware.pacing import Lockstep, WallClock
+from dvidia_sim.hardware.pacing import Lockstep, WallClock, keep_real_time
 from dvidia_sim.nodes import controls, dashboard
 from dvidia_sim.twin import Twin
 from dvidia_sim.viewing.frames import FRAMES_1_S, Frame
@@ -84,11 +81,7 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         if settings.viewer:
             _open_viewer(stack, session, twin)
 
-        # Neither a collection of all that was loaded nor another thread may hold up a cycle.
-        gc.freeze()
-        sys.setswitchinterval(2e-4)
-        with suppress(OSError):  # Where allowed, just below the manager's loop, which waits for us.
-            os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(49))
+        keep_real_time()
         print(READY, flush=True)
         truth_ns = 0
         while not session.stopping:

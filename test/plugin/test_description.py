@@ -73,7 +73,7 @@ def test_a_bad_description(urdf):
         .replace("world", LINKS[5])
         .replace('"y"', '"tcp"'),
     ):
-        with pytest.raises(InputError, match="not valid XML"):
+        with pytest.raises(InputError, match=r"not (valid XML|a readable URDF)"):
             read_description(urdf(extra=extra), "")
 
 

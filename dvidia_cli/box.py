@@ -1,0 +1,107 @@
+"""dvidia box, and dvidia inject"""
+
+import signal
+import socket
+from contextlib import ExitStack, closing
+from ipaddress import IPv4Address
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from dvidia_cli import options
+from dvidia_cli.printing import say
+
+READY = "The box is ready."
+_FAULTS = "skip=SHARE, delay=S, clock_offset=S, protective_stop or drop=WHAT; add @S for later."
+Host = Annotated[str, Option(metavar="ADDRESS", help="The box's address.")]
+
+
+def box(
+    host: Host = "127.0.0.1",
+    profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
+    scene: options.Scene = None,
+    seed: options.Seed = None,
+    gripper: options.Gripper = None,
+    com_port: Annotated[
+        Path | None, Option(metavar="PATH", help="Make this a link to the gripper's terminal.")
+    ] = None,
+    patience: Annotated[
+        float, Option(min=0, max=3600, metavar="S", help="Add this to the robot's time-outs.")
+    ] = 0.0,
+    inject: Annotated[
+        list[str] | None, Option(metavar="FAULT", help=f"Repeatable: {_FAULTS}")
+    ] = None,
+) -> None:
+    """Be a UR control box and its 2F-85, for the unmodified drivers and RTDE clients."""
+    from dvidia_hw.robot.denavit_hartenberg import parameters_of
+    from dvidia_sim import Twin
+    from dvidia_sim.box.faults import parse_fault
+    from dvidia_sim.box.journal import Journal
+    from dvidia_sim.box.serving import VirtualBox
+    from dvidia_sim.controller.control_box import ControlBox
+    from dvidia_sim.hardware.pacing import keep_real_time
+
+    address, faults = _address(host), [*map(parse_fault, inject or ())]
+    chosen = options.profile_named(profile, gripper, calibration)
+    with ExitStack() as stack:
+        journal = Journal(lambda line, warns: say(line, "yellow" if warns else None))
+        stack.enter_context(closing(journal))
+        virtual = VirtualBox(
+            ControlBox(Twin(chosen, scene, seed), journal.warn),
+            stack,
+            journal.say,
+            host=str(address),
+            patience_s=patience,
+            terminal_link=com_port,
+        )
+        for fault in faults:
+            virtual.inject(fault)
+        hash_text = parameters_of(chosen.arm).hash
+        say(f"A synthetic {chosen.arm.model} ({chosen.name}) at {address}, with {hash_text}.")
+        if virtual.terminal:
+            say(f"Its gripper is on {virtual.terminal}.")
+        who = "on this host" if address.is_loopback else f"who can reach {address}"
+        say(f"Warning: These protocols have no authentication. Anyone {who} can move it.", "yellow")
+        stopping: list[int] = []
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: stopping.append(number))
+        keep_real_time()
+        say(READY, "bold")
+        while not stopping:
+            virtual.turn()
+
+
+def inject(
+    faults: Annotated[list[str], Argument(metavar="FAULT...", help=_FAULTS)],
+    host: Host = "127.0.0.1",
+) -> None:
+    """Make faults happen in a running `dvidia box`. A real robot ignores the request."""
+    from dvidia_hw import InputError
+    from dvidia_sim.box.dashboard import INJECT, INJECTED, PORT
+    from dvidia_sim.box.faults import parse_fault
+
+    for fault in faults:
+        parse_fault(fault)
+    try:
+        with socket.create_connection((str(_address(host)), PORT), timeout=5) as connection:
+            replies = connection.makefile(errors="replace")
+            replies.readline(200)
+            for fault in faults:
+                connection.sendall(f"{INJECT}{''.join(fault.split())}\n".encode())
+                if (reply := replies.readline(200).strip()) != INJECTED:
+                    raise InputError(host, f"answers {reply!r}", "check that it is a dvidia box")
+                say(f"Injected {fault}.")
+    except OSError as error:
+        cause = f"has no dashboard ({error.strerror or error})"
+        raise InputError(host, cause, "start dvidia box, or give its --host") from None
+
+
+def _address(host: str) -> IPv4Address:
+    from dvidia_hw import InputError
+
+    try:
+        return IPv4Address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise InputError(host, "is no IPv4 address", "write it like 127.0.0.2") from None
