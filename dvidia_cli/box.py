@@ -1,6 +1,5 @@
 """dvidia box, and dvidia inject"""
 
-import signal
 import socket
 from contextlib import ExitStack, closing
 from ipaddress import IPv4Address
@@ -64,12 +63,10 @@ def box(
             say(f"Its gripper is on {virtual.terminal}.")
         who = "on this host" if address.is_loopback else f"who can reach {address}"
         say(f"Warning: These protocols have no authentication. Anyone {who} can move it.", "yellow")
-        stopping: list[int] = []
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda number, _: stopping.append(number))
+        is_stopping = options.ending_by_signal()
         keep_real_time()
         say(READY, "bold")
-        while not stopping:
+        while not is_stopping():
             virtual.turn()
 
 

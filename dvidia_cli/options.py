@@ -1,6 +1,7 @@
 """Arguments that several commands share."""
 
 import re
+import signal
 from collections.abc import Callable
 from functools import partial, wraps
 from importlib.util import find_spec
@@ -110,6 +111,14 @@ def check_profile_file(path: Path) -> None:
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(path, "is no name for a profile", "end it in .yaml")
     check_writable(path)
+
+
+def ending_by_signal() -> Callable[[], bool]:
+    """From now on Ctrl-C and SIGTERM interrupt nothing. Returns what tells whether one came."""
+    came: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: came.append(number))
+    return lambda: bool(came)
 
 
 def require_ros(command: str) -> None:

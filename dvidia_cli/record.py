@@ -1,7 +1,7 @@
 """dvidia record"""
 
 import math
-import re
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +12,7 @@ from dvidia_cli.printing import say
 
 
 def record(
-    out: Annotated[Path, Option(metavar="FILE", help="A new .mcap file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new .mcap file, or with --rtde a .csv.")],
     robot: options.Robot = None,
     source_group: Annotated[
         str | None,
@@ -28,38 +28,57 @@ def record(
     duration: Annotated[
         float | None, Option(min=0, help="Stop after this many seconds.", show_default="Ctrl-C")
     ] = None,
+    rtde: Annotated[
+        str | None, Option(metavar="HOST", help="Read this controller instead, with no ROS.")
+    ] = None,
 ) -> None:
     """Record all that scoring needs, with a sidecar on clocks, losses and controller settings."""
-    options.require_ros("record")
     from dvidia_hw import InputError
     from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recorder import new_source_group, sidecar_of
-    from dvidia_hw.nodes import record as node
+    from dvidia_hw.files.recorder import check_name, new_source_group, sidecar_of
 
-    if out.suffix != ".mcap":
-        raise InputError(out, "is no name for a bag", "end it in .mcap")
+    if out.suffix not in ((".mcap", ".csv") if rtde else (".mcap",)):
+        raise InputError(out, "is no name for a bag", "end it in .mcap, or with --rtde in .csv")
     for path in (out, sidecar_of(out)):
         check_writable(path)
         if path.exists():
             raise InputError(path, "exists already", "name a new file")
-    group = source_group or new_source_group()
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,199}", group):
-        raise InputError(group, "is no name for a source group", "use letters, digits and _.:/@+-")
-    others = [options.ros_name(name) for name in topic or ()]
+    group = check_name(source_group or new_source_group(), "a source group")
+    duration_s = math.inf if duration is None else duration
+    if not rtde:
+        _from_ros(out, robot, group, topic or [], duration_s)
+    elif robot or topic:
+        raise InputError("--rtde", "reads no topics", "leave out --robot and --topic")
+    elif source_group and out.suffix == ".csv":
+        raise InputError(out, "has no place for a source group", "end it in .mcap")
+    else:
+        _from_rtde(out, rtde, group, duration_s)
+
+
+def _from_ros(out: Path, robot: str | None, group: str, topics: list[str], for_s: float) -> None:
+    options.require_ros("record")
+    from dvidia_hw.nodes import record as node
+
+    others, robot = [*map(options.ros_name, topics)], options.robot_namespace(robot)
     sidecar = node.record(
-        out,
-        say,
-        robot=options.robot_namespace(robot),
-        source_group=group,
-        others=others,
-        duration_s=math.inf if duration is None else duration,
+        out, say, robot=robot, source_group=group, others=others, duration_s=for_s
     )
-    stream, kind = (
-        sidecar["stream"],
-        "synthetic joint states" if sidecar["synthetic"] else "joint states",
-    )
-    say(
-        f"{out}: {stream['samples']} {kind}, {stream['gaps']} gaps, {stream['lost']} messages lost."
-    )
+    stream = sidecar["stream"]
+    say(f"{out}: {_counted(stream, sidecar['synthetic'])}, {stream['lost']} messages lost.")
     for name in (name for name in others if name not in sidecar["topics"]):
         say(f"Warning: nothing came on {name}.", "yellow")
+
+
+def _from_rtde(out: Path, host: str, group: str, for_s: float) -> None:
+    from dvidia_hw.files.rtde_recorder import record_rtde
+    from dvidia_hw.traces.rtde import RtdeReader
+
+    reader = RtdeReader(host)
+    end_s, is_stopping = time.monotonic() + for_s, options.ending_by_signal()
+    say(f"Recording {host} to {out}. Ctrl-C ends it.")
+    stream = record_rtde(reader, out, group, lambda: time.monotonic() < end_s and not is_stopping())
+    say(f"{out}: {_counted(stream, reader.is_synthetic)}, {stream['dropped']} packets missed.")
+
+
+def _counted(stream: dict[str, int | None], synthetic: bool) -> str:
+    return f"{stream['samples']} {'synthetic ' * synthetic}joint states, {stream['gaps']} gaps"

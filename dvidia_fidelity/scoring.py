@@ -6,6 +6,7 @@ from typing import Any
 
 from dvidia_fidelity.activations import guard_summary, with_commands_of
 from dvidia_fidelity.alignment.aligning import aligned, blocks_of
+from dvidia_fidelity.alignment.steps import steps_of
 from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.baselines import baselines
 from dvidia_fidelity.cautions import cautions
@@ -96,6 +97,7 @@ def compare(real: Trace, sim: Trace, profile: Profile, mode: str, guards: Guards
         **conditions,
         "baselines": baselines(real, paired, profile) if has_commands else None,
         **timing.summary(),
+        "clock_steps": steps_of(real[Signal.POSITION], real.jumps),
         **aligned(real, stamped, timing, profile),
         "as_stamped": None if sim is stamped else blocks_of(real, stamped, profile),
         "moves": moves(paired[Signal.POSITION], commanded_rad),

@@ -17,6 +17,7 @@ SCALARS = {
     "safety_mode": ("INT32", "i", 1),
     "actual_digital_input_bits": ("UINT64", "Q", 5),
     "robot_status_bits": ("UINT32", "I", 3),
+    "output_int_register_19": ("INT32", "i", 7),
 }
 
 

@@ -90,22 +90,23 @@ def _alignment(watch: Watch, limits: Thresholds) -> Iterator[Diagnosis]:
     if watch.estimate is None:
         yield from (Diagnosis(name, STALE, "not yet estimated", {}) for name in ("clock", "frames"))
         return
-    timing, frames = watch.estimate
+    timing, frames, steps = watch.estimate
+    step_s = steps[-1]["size_s"] if steps else None
     summary, reasons = timing.summary(), timing.reasons()
     clock, lag = summary["clock"], summary["lag"] or {"lag_s": None, "sigma_s": None}
     faults = [
-        f"{word} is {quantity(value, 's')}"
+        f"{word} is {quantity(value or 0.0, 's')}"
         for word, value, most in (
             ("the clocks' offset", clock["offset_s"], limits.clock_offset_s),
+            ("a step of the robot's clock", step_s, limits.clock_offset_s),
             ("the lag", lag["lag_s"], limits.lag_s),
         )
         if abs(value or 0.0) > most
     ]
     unknown = reasons.get("clock") or reasons.get("lag")
     fine = f"unobservable, as {unknown}" if unknown else "in step"
-    yield _judged(
-        "clock", faults, fine, clock | {"lag_s": lag["lag_s"], "lag_sigma_s": lag["sigma_s"]}
-    )
+    values = {"lag_s": lag["lag_s"], "lag_sigma_s": lag["sigma_s"], "step_s": step_s}
+    yield _judged("clock", faults, fine, clock | values)
 
     faults = [cause["message"] for cause in frames.get("causes", ())]
     values = {"unexplained_m": frames.get("unexplained_m")}

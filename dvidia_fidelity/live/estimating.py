@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import signal
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import inf
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 from dvidia_fidelity.alignment.aligning import aligned
+from dvidia_fidelity.alignment.steps import Step, steps_of
 from dvidia_fidelity.alignment.timing import Timing, timing_of
 from dvidia_fidelity.live.spool import Spool, joined
 from dvidia_hw.traces.targets import SETPOINTS, with_one_level
@@ -25,6 +27,7 @@ _USED = (Signal.POSITION, Signal.TCP_POSE, Signal.TARGET_POSITION, *SETPOINTS)
 class Estimate(NamedTuple):
     timing: Timing  # with the clock's offset as it is now
     frames: dict[str, Any]  # as in a report
+    steps: Sequence[Step] = ()
 
 
 class Window:
@@ -41,7 +44,8 @@ class Window:
             return None
         timing = timing_of(with_one_level(real), sim, replayed=self._replayed)
         frames = aligned(real, sim, timing, profile)["frames"]
-        return Estimate(replace(timing, clock=timing.clock.from_(real.span_s[1])), frames)
+        now = replace(timing, clock=timing.clock.from_(real.span_s[1]))
+        return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
 
 
 class Background:

@@ -100,6 +100,12 @@ def _timing(data: dict[str, Any]) -> Iterator[str]:
         if clock["drift_ppm"] is not None:
             sentence += f", and gain {clock['drift_ppm']:.1f} ± {clock['drift_sigma_ppm']:.1f} ppm"
         yield sentence + "."
+    if steps := data["clock_steps"]:
+        step = max(steps, key=lambda step: abs(step["size_s"]))
+        among = f", the largest of {len(steps)} steps" if len(steps) > 1 else ""
+        size, way = quantity(abs(step["size_s"]), "s"), "ahead" if step["size_s"] > 0 else "back"
+        after_s = step["time_s"] - data["start_s"]
+        yield f"After {after_s:.1f} s the {robot}'s clock steps {size} {way}{among}."
     if lag and data["aligned"]:
         left = quantity(data["aligned"]["pooled"]["position"]["rmse"], "rad")
         later = _signed(lag["lag_s"], lag["sigma_s"], "later", "earlier")

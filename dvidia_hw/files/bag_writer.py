@@ -8,7 +8,7 @@ from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph
 from dvidia_hw.traces.encoding import encode, encode_provenance, topics_of
 from dvidia_hw.traces.trace import Trace
-from dvidia_hw.traces.wire import jazzy_types, nanoseconds
+from dvidia_hw.traces.wire import definition, nanoseconds
 
 LATEST_STAMP_S = 2**31 - 1
 
@@ -23,8 +23,7 @@ def write_mcap(trace: Trace, path: Path) -> None:
         writer.start(profile="ros2", library="dvidia")
         channels = {}
         for topic in (graph.PROVENANCE, *topics_of(trace)):
-            definition, _ = jazzy_types().generate_msgdef(topic.type, ros_version=2)
-            schema = writer.register_schema(topic.type, "ros2msg", definition.encode())
+            schema = writer.register_schema(topic.type, "ros2msg", definition(topic.type).encode())
             channels[topic] = writer.register_channel(
                 topic.under("/"), "cdr", schema, {"offered_qos_profiles": ""}
             )

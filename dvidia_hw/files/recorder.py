@@ -1,6 +1,7 @@
 """A bag of a robot's messages, and the sidecar that says how it was made."""
 
 import json
+import re
 import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -22,11 +23,20 @@ from dvidia_hw.traces.health import Health
 from dvidia_hw.traces.trace import Signal, Trace
 
 SCHEMA = "dvidia.sidecar/v1"
+SAVE_S = 0.5
+_READ = (graph.JOINT_STATES, graph.PROVENANCE)  # And the first I/O states, for the box's mark.
 _PRIVATE = ("_ip", "socket", "filename", "COM_port")  # Addresses and paths are no settings.
 
 
 def new_source_group() -> str:
     return f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
+
+
+def check_name(name: str, of: str) -> str:
+    """The rule is that of DVIDIA's paired-fidelity format."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,199}", name):
+        raise InputError(name[:80], f"is no name for {of}", "use letters, digits and _.:/@+-")
+    return name
 
 
 def sidecar_of(bag: Path) -> Path:
@@ -42,6 +52,7 @@ class Recorder:
         self._decoder, self._health, self._chunk = Decoder(robot), Health(), Trace(robot, {})
         self._declared: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
+        self._read: set[str] = set()
         self._about, self._newest_ns = about, 0
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._clock: dict[str, Any] = {"first": None, "last": None}
@@ -57,7 +68,9 @@ class Recorder:
         self._counts[name] += len(messages)
         for raw, arrival_ns in messages:
             self._write(name, topic, arrival_ns, raw)
-            if topic in (graph.JOINT_STATES, graph.PROVENANCE) and name == topic.under(self._robot):
+            is_first_io = topic == graph.IO_STATES and name not in self._read
+            if (is_first_io or topic in _READ) and name == topic.under(self._robot):
+                self._read.add(name)
                 with suppress(InputError):  # What we cannot read is still recorded.
                     message = wire.deserialize(raw, topic.type)
                     self._decoder.add(topic, message, arrival_ns / wire.NANOSECONDS)

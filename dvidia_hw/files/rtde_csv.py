@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_hw.errors import InputError
 from dvidia_hw.files.table import Table, read_table
-from dvidia_hw.robot import poses
+from dvidia_hw.robot import marks, poses
 from dvidia_hw.robot.modes import DIGITAL_PINS
 from dvidia_hw.traces.interpolation import resample, thinned
 from dvidia_hw.traces.ordering import JUMP_S, Ordering, notices
@@ -78,11 +79,17 @@ def read_rtde_csv(path: Path) -> Trace:
     if table.cut_line:
         warnings.append(Notice("cut_row", f"Line {table.cut_line} is cut short and was left out."))
     synthetic = bool(np.any(table.columns.get(SYNTHETIC, 0) == 1))
+    synthetic |= bool(np.any(table.columns.get(marks.REGISTER_FIELD, 0) == marks.REGISTER_VALUE))
     return Trace(str(path), channels, synthetic, {"effort_unit": "A"}, tuple(warnings), flaws)
 
 
 def write_rtde_csv(trace: Trace, path: Path) -> None:
-    """Write a row per position sample."""
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(csv_lines(trace))
+
+
+def csv_lines(trace: Trace) -> Iterator[str]:
+    """The header, and a row for each position sample."""
     time_s = trace[Signal.POSITION].time_s
     names, blocks = [TIME], [time_s[:, None]]
     for field, signal in (FIELDS | SCALARS).items():
@@ -97,12 +104,9 @@ def write_rtde_csv(trace: Trace, path: Path) -> None:
                 [field] if field in SCALARS else [f"{field}_{i}" for i in range(_width(signal))]
             )
     mark = ",1" if trace.synthetic else ""
-    with path.open("w", encoding="utf-8") as file:
-        file.write(",".join([*names, SYNTHETIC] if mark else names) + "\n")
-        file.writelines(
-            ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
-            for row in np.hstack(blocks)
-        )
+    yield ",".join([*names, SYNTHETIC] if mark else names) + "\n"
+    for row in np.hstack(blocks):
+        yield ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
 
 
 def _width(signal: Signal) -> int:
@@ -114,7 +118,7 @@ def _wanted_columns(path: Path, names: list[str]) -> list[str]:
     if not any(name.startswith(_POSITIONS) for name in vectors):
         cause = "has no joint positions: no column is named like actual_q_0 or target_q_0"
         raise InputError(path, cause, "record actual_q and target_q over RTDE")
-    return [*vectors, *SCALARS, SYNTHETIC]
+    return [*vectors, *SCALARS, SYNTHETIC, marks.REGISTER_FIELD]
 
 
 def _in_order(path: Path, table: Table, q_rad: Floats) -> tuple[Indices, Floats, Counter[str]]:

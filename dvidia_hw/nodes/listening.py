@@ -82,6 +82,9 @@ class Listener:
         own = [*graph.OWN_COMMANDS * commands, *[graph.GRIPPER_REQUESTS] * self._gripper]
         names = {t: t.under(namespace) for t in (graph.PROVENANCE, *topics, *own)} | (named or {})
         self._wanted = {name: topic for topic, name in names.items()}
+        # The virtual control box marks these. One is enough, and they are slow to decode.
+        self._once = {graph.IO_STATES.under(namespace)} - {*self._wanted, *others}
+        self._wanted |= dict.fromkeys(self._once, graph.IO_STATES)
         for name, topic in self._wanted.items():
             if topic.type.startswith(_ALWAYS_INSTALLED):
                 self._subscribe(name, topic, qos_of(topic, namespace))
@@ -96,8 +99,11 @@ class Listener:
         self._subscriptions.clear()
 
     def take(self) -> Iterator[Batch]:
-        for name, (topic, subscription, sequence) in self._subscriptions.items():
+        for name, (topic, subscription, sequence) in [*self._subscriptions.items()]:
             if taken := _drain(subscription):
+                if name in self._once:
+                    self._node.destroy_subscription(subscription)
+                    del self._subscriptions[name], self._wanted[name], taken[1:]
                 self.lost[name] += sequence.missed(
                     i["publication_sequence_number"] for _, i in taken
                 )

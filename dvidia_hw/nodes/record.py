@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.recorder import Recorder, sidecar_of
+from dvidia_hw.files.recorder import SAVE_S, Recorder, sidecar_of
 from dvidia_hw.nodes.listening import Listener
 from dvidia_hw.nodes.parameters import declare_settings
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.settings import ControllerSettings
 from dvidia_hw.robot import graph
-from dvidia_hw.traces.wire import jazzy_types
+from dvidia_hw.traces.wire import definition, jazzy_types
 
-SAVE_S = 0.5
 _TOPICS = (
     *graph.MEASURED,
     *graph.MODES,
@@ -94,7 +93,7 @@ def record(
 def _definition(type_name: str) -> str:
     """The installed one, with all that it uses, since that is what the bytes follow."""
     if type_name in jazzy_types().types:
-        return jazzy_types().generate_msgdef(type_name, ros_version=2)[0]
+        return definition(type_name)
     share_of, texts = import_module("ament_index_python").get_package_share_path, {}
     waiting = [type_name.replace("/msg/", "/")]
     for name in waiting:

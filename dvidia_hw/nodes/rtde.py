@@ -1,6 +1,5 @@
 """The node behind `dvidia rtde`."""
 
-import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 
@@ -26,7 +25,6 @@ _TOPICS = (
 def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], None]) -> None:
     """Publish what the controller at `host` says under /fidelity/rtde, until Ctrl-C."""
     reader: RtdeReader | None = RtdeReader(host)
-    sys.setswitchinterval(2e-4)  # Its thread has 2 ms to fetch each packet.
     with ros_session("dvidia_rtde", parameters=True) as session:
         declare_settings(
             session.node,
@@ -43,7 +41,8 @@ def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], Non
             with closing(reader):
                 for _ in session.ticks(period_s=TICK_S):
                     ros = inbox.take()
-                    if (identity := Trace("RTDE", {}, ros.synthetic, {"effort_unit": "A"})) != told:
+                    synthetic = ros.synthetic or reader.is_synthetic
+                    if (identity := Trace("RTDE", {}, synthetic, {"effort_unit": "A"})) != told:
                         outlet.publish(graph.PROVENANCE, encode_provenance(told := identity))
                     for _, topic, raw in encode(merger.merged(reader.take(), ros)):
                         outlet.publish(topic, raw)

@@ -10,13 +10,13 @@ import numpy as np
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
-from dvidia_hw.robot import graph
+from dvidia_hw.robot import graph, marks
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import ordering
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
 from dvidia_hw.traces.fields import FieldReader
-from dvidia_hw.traces.ordering import Jump, Ordering
-from dvidia_hw.traces.trace import STATUS, Channel, Notice, Signal, Trace
+from dvidia_hw.traces.ordering import Ordering
+from dvidia_hw.traces.trace import STATUS, Channel, Jump, Notice, Signal, Trace
 from dvidia_hw.traces.transforms import TfChain
 from dvidia_hw.traces.wire import seconds
 
@@ -61,12 +61,15 @@ class Decoder:
         self.jumps = [] if jumps is None else jumps
         self._fields = FieldReader(name, tf_prefix)
         self._about: dict[str, Any] = {}
+        self._is_marked = False
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
         self._unstamped: dict[Signal, list[Row]] = defaultdict(list)
         self._orderings: dict[Signal, Ordering] = {}
         self._clock_map: tuple[Floats, Floats] | None = None
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
+        if topic == graph.IO_STATES:
+            self._is_marked |= marks.ANALOG_INPUT in (a.state for a in message.analog_in_states)
         if topic == graph.PROVENANCE:
             self._add_provenance(message.data)
         elif topic.type == graph.TF.type:
@@ -104,9 +107,10 @@ class Decoder:
             about["effort_unit"] = self._effort_unit
         if about.get("effort_unit") == "Nm" and Signal.CURRENT in channels:
             channels[Signal.TORQUE] = channels.pop(Signal.CURRENT)
-        synthetic = about.pop("synthetic", False) is True
+        synthetic = about.pop("synthetic", False) is True or self._is_marked
         warnings += ordering.notices(flaws)
-        return Trace(self._name, channels, synthetic, about, tuple(dict.fromkeys(warnings)), flaws)
+        distinct = tuple(dict.fromkeys(warnings))
+        return Trace(self._name, channels, synthetic, about, distinct, flaws, tuple(self.jumps))
 
     def check_joints(
         self, topics: Container[Topic] = (graph.JOINT_STATES, *graph.OWN_COMMANDS)

@@ -15,9 +15,9 @@ from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces import wire
 from dvidia_hw.traces.fields import status_names
 from dvidia_hw.traces.interpolation import resample
-from dvidia_hw.traces.ordering import Jump, unmended
+from dvidia_hw.traces.ordering import unmended
 from dvidia_hw.traces.targets import TARGETS
-from dvidia_hw.traces.trace import STATUS, Signal, Trace
+from dvidia_hw.traces.trace import STATUS, Jump, Signal, Trace
 
 PROVENANCE_SCHEMA = "dvidia.provenance/v1"
 

@@ -4,14 +4,13 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.interpolation import GAP_PERIODS
-from dvidia_hw.traces.trace import Channel, Notice
+from dvidia_hw.traces.trace import Channel, Jump, Notice
 
 JUMP_S = 0.1  # A smaller step forward passes for a gap.
 _JITTER_S = 0.005
@@ -19,12 +18,6 @@ _WITNESSES = 3  # samples that must stay on the new clock
 _REMEMBERED = 128
 _REAL_TIME = 1.2  # Stamps that outrun their arrivals by more come from a simulation or a backlog.
 _MOVING_RAD_S = 0.02
-
-
-class Jump(NamedTuple):
-    at_s: float  # on the mended clock
-    size_s: float
-    arrival_s: float  # of the first sample after it
 
 
 def unmended(time_s: Floats, jumps: Sequence[Jump]) -> Floats:

@@ -1,5 +1,6 @@
 """A controller's own signals, over RTDE. It sets up no inputs, so it can command nothing."""
 
+import sys
 import threading
 import time
 from collections import deque
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dvidia_hw.errors import InputError
-from dvidia_hw.robot import poses
+from dvidia_hw.robot import marks, poses
 from dvidia_hw.robot.modes import DIGITAL_PINS
 from dvidia_hw.traces.trace import Channel, Signal, Trace
 
@@ -44,15 +45,16 @@ class RtdeReader:
                 host, "needs ur_rtde", "install dvidia with its [rtde] extra"
             ) from None
         try:
-            self._robot = client(
-                host, -1.0, ["timestamp", *(field for field, _ in _FIELDS.values())]
-            )
+            fields = ["timestamp", marks.REGISTER_FIELD, *(field for field, _ in _FIELDS.values())]
+            self._robot = client(host, -1.0, fields)
         except RuntimeError as error:
             cause = f"does not answer over RTDE ({str(error).strip()[:120]})"
             raise InputError(host, cause, "check the address, and that RTDE is enabled") from None
-        self._host, self._closing = host, False
+        self.host, self._closing = host, False
+        self.is_synthetic = self._robot.getOutputIntRegister(marks.REGISTER) == marks.REGISTER_VALUE
         self._rows: deque[tuple[float, float, list[Any]]] = deque()
         self._ahead_s: float | None = None
+        sys.setswitchinterval(2e-4)  # This thread has 2 ms to fetch each packet.
         self._thread = threading.Thread(target=self._poll, daemon=True)
         self._thread.start()
 
@@ -63,7 +65,7 @@ class RtdeReader:
     def take(self) -> Trace:
         rows = [self._rows.popleft() for _ in range(len(self._rows))]
         if not rows:
-            return Trace(self._host, {})
+            return Trace(self.host, {}, self.is_synthetic)
         time_s, arrival_s = np.array([row[:2] for row in rows]).T
         if self._ahead_s is None:
             self._ahead_s = float(np.min(arrival_s - time_s))
@@ -76,7 +78,7 @@ class RtdeReader:
             s: Channel(time_s + self._ahead_s, v, "controller", arrival_s)
             for s, v in values.items()
         }
-        return Trace(self._host, channels)
+        return Trace(self.host, channels, self.is_synthetic)
 
     def close(self) -> None:
         self._closing = True

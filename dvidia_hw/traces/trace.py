@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -122,6 +122,14 @@ class Notice:
     message: str
 
 
+class Jump(NamedTuple):
+    """Of a clock. Reading takes it out of the later stamps."""
+
+    at_s: float  # on the mended clock
+    size_s: float
+    arrival_s: float  # of the first sample after it
+
+
 @dataclass(frozen=True)
 class Trace:
     """A whole recording, or one chunk of a live stream."""
@@ -134,6 +142,7 @@ class Trace:
     warnings: tuple[Notice, ...] = ()
     # What reading had to mend or do without, and the samples no longer show; see traces/health.py.
     flaws: Mapping[str, int] = field(default_factory=dict)
+    jumps: tuple[Jump, ...] = ()  # all so far
 
     def __contains__(self, signal: Signal) -> bool:
         return signal in self.channels
@@ -189,4 +198,5 @@ class Trace:
             {key: value for chunk in chunks for key, value in chunk.about.items()},
             tuple(dict.fromkeys(notice for chunk in chunks for notice in chunk.warnings)),
             flaws,
+            max((chunk.jumps for chunk in chunks), key=len),
         )

@@ -21,7 +21,10 @@ _STARTS = {
         f"{_HEADER}string[] joint_names\ntrajectory_msgs/JointTrajectoryPoint reference"
     ),
     graph.SAFETY_MODE.type: "uint8 mode",
-    graph.IO_STATES.type: "dvidia/Digital[] digital_in_states",
+    graph.IO_STATES.type: (
+        "dvidia/Digital[] digital_in_states\ndvidia/Digital[] digital_out_states\n"
+        "dvidia/Digital[] flag_states\ndvidia/Analog[] analog_in_states"
+    ),
     graph.INTERFACE_NAMES.type: f"{_HEADER}string[] names\nuint32 names_version",
     graph.INTERFACE_VALUES.type: f"{_HEADER}float64[] values\nuint32 names_version",
 }
@@ -35,9 +38,16 @@ def _start_of(type_name: str) -> str:
 def jazzy_types() -> Typestore:
     types = get_typestore(Stores.ROS2_JAZZY)
     types.register(get_types_from_msg("uint8 pin\nbool state", "dvidia/msg/Digital"))
+    analog = "uint8 pin\nuint8 domain\nfloat32 state"
+    types.register(get_types_from_msg(analog, "dvidia/msg/Analog"))
     for type_name, fields in _STARTS.items():
         types.register(get_types_from_msg(fields, _start_of(type_name)))
     return types
+
+
+def definition(type_name: str) -> str:
+    """Of one of ROS's own types, with all that it uses, as a bag holds it."""
+    return jazzy_types().generate_msgdef(type_name, ros_version=2)[0]
 
 
 def message(type_name: str, **fields: Any) -> Any:

@@ -99,15 +99,15 @@ class ModbusSession(Session):
         address, count = struct.unpack_from(">HH", body)
         try:
             if function in (WRITE_ONE, WRITE):
-                self._write(
-                    address, *((1, body[2:]) if function == WRITE_ONE else (count, body[5:]))
-                )
+                count, values = (1, body[2:]) if function == WRITE_ONE else (count, body[5:])
+                self._write(address, count, values)
                 return bytes([function]) + body[:4]
             if function not in (READ, READ_INPUTS, WRITE_AND_READ):
                 return bytes([function | 0x80, NO_SUCH_FUNCTION])
             span = _span(address, count, STATUS if address >= STATUS else REQUESTS)
             if function == WRITE_AND_READ:
-                self._write(*struct.unpack_from(">HH", body, 4), body[9:])
+                written_at, written = struct.unpack_from(">HH", body, 4)
+                self._write(written_at, written, body[9:])
         except IndexError:
             return bytes([function | 0x80, NO_SUCH_ADDRESS])
         registers = self._registers

@@ -76,9 +76,8 @@ class Switchboard:
             return
         hungry = [link for link in self._links if len(link.session.heard) < link.session.LARGEST]
         timeout_s *= not any(link.has_message for link in self._links)
-        readable, connected, _ = select.select(
-            [*self._listeners, *hungry], [*self._dialling], [], timeout_s
-        )
+        watched: list[_Link | socket.socket] = [*self._listeners, *hungry]
+        readable, connected, _ = select.select(watched, [*self._dialling], [], timeout_s)
         began_s = time.thread_time()
         for call in connected:
             self._connected(call)

@@ -23,7 +23,7 @@ RECORDED = (
     "tcp_pose_broadcaster/pose",
     "force_torque_sensor_broadcaster/wrench",
     "speed_scaling_state_broadcaster/speed_scaling",
-    "io_and_status_controller/(robot_mode|safety_mode|robot_program_running)",
+    "io_and_status_controller/(robot_mode|safety_mode|robot_program_running|io_states)",
     r"\w+/(controller_state|commands)",
     "(robot_description|provenance|gripper_requests|joint_targets)",
 )

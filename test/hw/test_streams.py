@@ -160,7 +160,11 @@ def test_the_drivers_status_gets_the_robots_clock_and_waits_to_know_it():
     for t in (0.0, 0.1):
         state = wire.joint_state(7 + t, JOINTS, np.zeros(6), None, None)
         decoder.add(graph.JOINT_STATES, state, EPOCH_S + t)
-    decoder.add(graph.IO_STATES, SimpleNamespace(digital_in_states=pins), EPOCH_S + 0.05)
+    decoder.add(
+        graph.IO_STATES,
+        SimpleNamespace(digital_in_states=pins, analog_in_states=[]),
+        EPOCH_S + 0.05,
+    )
     for percent in (np.nan, 50.0):
         decoder.add(graph.SPEED_SCALING, SimpleNamespace(data=percent), EPOCH_S + 0.1)
     heard = decoder.take().without(Signal.POSITION).channels
