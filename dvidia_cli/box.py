@@ -32,6 +32,9 @@ def box(
     inject: Annotated[
         list[str] | None, Option(metavar="FAULT", help=f"Repeatable: {_FAULTS}")
     ] = None,
+    real_time: Annotated[
+        bool, Option("--real-time", help="Run at real-time priority, where that is allowed.")
+    ] = False,
 ) -> None:
     """Be a UR control box and its 2F-85, for the unmodified drivers and RTDE clients."""
     from dvidia_hw.robot.denavit_hartenberg import parameters_of
@@ -64,7 +67,7 @@ def box(
         who = "on this host" if address.is_loopback else f"who can reach {address}"
         say(f"Warning: These protocols have no authentication. Anyone {who} can move it.", "yellow")
         is_stopping = options.ending_by_signal()
-        keep_real_time()
+        keep_real_time(at_priority=real_time)
         say(READY, "bold")
         while not is_stopping():
             virtual.turn()

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import resource
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -15,14 +17,26 @@ CYCLE_NS = round(1e9 * CYCLE_S)
 MOST_CATCH_UP_S = 0.1
 # rclcpp can sleep through a tick, or lose it. After this long, a nanosecond's tick wakes it.
 NUDGE_S = 0.05
+MOST_BUSY_S = 1.0  # at real-time priority, without a pause
 
 
-def keep_real_time() -> None:
+def keep_real_time(at_priority: bool = True) -> None:
     """Neither a collection of all that was loaded nor another thread may hold up a cycle."""
     gc.freeze()
     sys.setswitchinterval(2e-4)
-    with suppress(OSError):  # Where allowed, just below the manager's loop, which waits for us.
-        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(49))
+    if not at_priority:
+        return
+    # A twin that cannot keep up never sleeps, and at this priority would starve its core.
+    signal.signal(signal.SIGXCPU, lambda *_: _schedule(os.SCHED_OTHER, 0))
+    with suppress(ValueError):
+        hard_us = resource.getrlimit(resource.RLIMIT_RTTIME)[1]
+        resource.setrlimit(resource.RLIMIT_RTTIME, (round(1e6 * MOST_BUSY_S), hard_us))
+    _schedule(os.SCHED_FIFO, 49)  # Just below the manager's loop, which waits for us.
+
+
+def _schedule(policy: int, priority: int) -> None:
+    with suppress(OSError):  # Where allowed.
+        os.sched_setscheduler(0, policy, os.sched_param(priority))
 
 
 class WallClock:
