@@ -135,7 +135,7 @@ def test_tool_contact_reports_the_table_or_that_it_was_ended():
         (lambda d: d.move(4), "no control mode 4"),
         (lambda d: d.command(99), "no script command 99"),
         (lambda d: d.command(8, 1), "no external force sensor"),
-        (lambda d: d.command(1, -3, 0, 0, 0), "set_payload"),
+        (lambda d: d.command(1, -3, 0, 0, 0), "mass_kg"),
     ],
 )
 def test_what_the_twin_cannot_do_ends_the_program_and_says_why(provoke, cause):
