@@ -62,6 +62,9 @@ def box(
             virtual.inject(fault)
         hash_text = parameters_of(chosen.arm).hash
         say(f"A synthetic {chosen.arm.model} ({chosen.name}) at {address}, with {hash_text}.")
+        if chosen.arm.calibration_hash not in (None, hash_text):
+            stated = chosen.arm.calibration_hash
+            say(f"Warning: Its kinematics do not give {stated}, so the driver will warn.", "yellow")
         if virtual.terminal:
             say(f"Its gripper is on {virtual.terminal}.")
         who = "on this host" if address.is_loopback else f"who can reach {address}"

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,6 +13,7 @@ from dvidia_hw.files.text import open_text
 from dvidia_hw.files.yaml_file import MOST_CHARACTERS, read_mapping, validated
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import Arm, Number, Section
+from dvidia_hw.robot.denavit_hartenberg import Parameters
 
 FARTHEST_M, FARTHEST_RAD = 0.01, 0.05  # that a calibration moves a joint
 _DELTAS = ("delta_theta", "delta_d", "delta_a", "delta_alpha")
@@ -42,20 +43,25 @@ class _File(Section):
     kinematics: _Kinematics
 
 
-def read_calibration(path: Path, nominal: Arm) -> Floats:
-    """Each joint's pose in the link before, as ur_description has them."""
+class Calibration(NamedTuple):
+    origins: Floats  # each joint's pose in the link before, as ur_description has them
+    hash: str | None
+
+
+def read_calibration(path: Path, nominal: Arm) -> Calibration:
     with open_text(path) as file:
         text = file.read(MOST_CHARACTERS)
     if re.search(r"^\s*delta_\w+\s*=", text, re.MULTILINE):
-        origins = _from_deltas(nominal, *(_deltas(path, text, name) for name in _DELTAS))
+        stated = _with_deltas(nominal, *(_deltas(path, text, name) for name in _DELTAS))
+        origins, name = _origins_of(stated, nominal), stated.hash
     elif "kinematics" not in text:
         raise InputError(
             path, "is no UR calibration", "give ur_calibration's YAML or calibration.conf"
         )
     else:
         joints = validated(_File, read_mapping(path), path).kinematics
-        rows = np.array([[v for _, v in origin] for name, origin in joints if name != "hash"])
-        origins = poses.from_rpy(rows[:, :3], rows[:, 3:])
+        rows = np.array([[v for _, v in origin] for key, origin in joints if key != "hash"])
+        origins, name = poses.from_rpy(rows[:, :3], rows[:, 3:]), str(joints.hash or "")[:100]
     usual = poses.from_rpy(nominal.origin_xyz_m, nominal.origin_rpy_rad)
     far_m, far_rad = (
         poses.distance_m(origins, usual).max(),
@@ -64,7 +70,7 @@ def read_calibration(path: Path, nominal: Arm) -> Floats:
     if far_m > FARTHEST_M or far_rad > FARTHEST_RAD:
         cause = f"moves a joint of a {nominal.model} by {1e3 * far_m:.0f} mm and {far_rad:.2f} rad"
         raise InputError(path, cause, "name this arm's type with --profile")
-    return origins
+    return Calibration(origins, name or None)
 
 
 def _deltas(path: Path, text: str, name: str) -> Floats:
@@ -77,15 +83,20 @@ def _deltas(path: Path, text: str, name: str) -> Floats:
         raise InputError(path, cause, "copy the controller's file whole") from None
 
 
-def _from_deltas(nominal: Arm, theta: Floats, d: Floats, a: Floats, alpha: Floats) -> Floats:
+def _with_deltas(nominal: Arm, theta: Floats, d: Floats, a: Floats, alpha: Floats) -> Parameters:
+    xyz_m = np.array(nominal.origin_xyz_m)
+    d = d + np.array([xyz_m[0, 2], 0, 0, xyz_m[3, 2], -xyz_m[4, 1], xyz_m[5, 1]])
+    a = a + np.array([0, xyz_m[2, 0], xyz_m[3, 0], 0, 0, 0])
+    return Parameters(theta, d, a, alpha + _ALPHA_RAD)
+
+
+def _origins_of(stated: Parameters, nominal: Arm) -> Floats:
     """Nearly parallel axes put Denavit-Hartenberg frames hundreds of metres along them.
 
     Each is slid back and turned on its own axis, to lie as near the nominal frame as it can. That
     leaves the kinematics as they are, and the links' masses and shapes in place.
     """
-    xyz_m = np.array(nominal.origin_xyz_m)
-    d = d + np.array([xyz_m[0, 2], 0, 0, xyz_m[3, 2], -xyz_m[4, 1], xyz_m[5, 1]])
-    a = a + np.array([0, xyz_m[2, 0], xyz_m[3, 0], 0, 0, 0])
+    (theta, d, a, alpha), xyz_m = stated, nominal.origin_xyz_m
     dh = usual = previous = poses.from_rpy((0, 0, 0), (0, 0, 0))
     origins = []
     for j in range(6):
@@ -94,7 +105,7 @@ def _from_deltas(nominal: Arm, theta: Floats, d: Floats, a: Floats, alpha: Float
         x_axis = poses.rotation_of(wanted).apply([1, 0, 0])
         frame = poses.compose(dh, _screw(wanted[2], np.arctan2(x_axis[1], x_axis[0])))
         dh = poses.compose(dh, _screw(d[j], theta[j]))
-        dh = poses.compose(dh, poses.from_rpy((a[j], 0, 0), (_ALPHA_RAD[j] + alpha[j], 0, 0)))
+        dh = poses.compose(dh, poses.from_rpy((a[j], 0, 0), (alpha[j], 0, 0)))
         frame = dh if j == 5 else frame  # The last is the flange itself.
         origins.append(poses.compose(poses.invert(previous), frame))
         previous = frame

@@ -73,6 +73,7 @@ class Arm(Section):
     has_wrench_sensor: bool
     origin_xyz_m: PerJoint[Vector]
     origin_rpy_rad: PerJoint[Vector]
+    calibration_hash: Text | None = None  # UR's name for those origins
     mass_kg: PerJoint[Annotated[Positive, Field(ge=1e-3)]]
     com_m: PerJoint[Vector]
     inertia_rpy_rad: PerJoint[Vector]

@@ -1,8 +1,10 @@
 """An arm's kinematics as a UR controller states them, and the driver's hash of those."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.arm import Arm
@@ -26,9 +28,25 @@ class Parameters(NamedTuple):
 
 
 def parameters_of(arm: Arm) -> Parameters:
+    """Of the ways to state its kinematics, the one that has the arm's `calibration_hash`, if any.
+
+    A controller's angles may be whole turns from ours. And ur_calibration writes angles about
+    moving axes where a URDF means fixed ones, which costs microradians and every digit of the hash.
+    """
+    plain = _from_axes(arm, arm.parent_R_joints)
+    if arm.calibration_hash:
+        moving = _from_axes(arm, Rotation.from_euler("XYZ", arm.origin_rpy_rad).as_matrix())
+        for each, turns in product((plain, moving), product((0, 1, -1), repeat=3)):
+            theta_rad = each.theta_rad + 2 * np.pi * np.array([0, *turns, 0, 0])
+            if (stated := each._replace(theta_rad=theta_rad)).hash == arm.calibration_hash:
+                return stated
+    return plain
+
+
+def _from_axes(arm: Arm, parent_R_joints: Floats) -> Parameters:
     """From the common normals of the joints' axes. The first axis is taken to be `base`'s z."""
     at_m, base_R_link, axes = np.zeros(3), np.eye(3), []
-    for xyz_m, parent_R_joint in zip(arm.origin_xyz_m, arm.parent_R_joints, strict=True):
+    for xyz_m, parent_R_joint in zip(arm.origin_xyz_m, parent_R_joints, strict=True):
         at_m, base_R_link = at_m + base_R_link @ xyz_m, base_R_link @ parent_R_joint
         axes.append((at_m, base_R_link[:, 2]))
 

@@ -10,11 +10,12 @@ from dvidia_sim.profile.schema import Profile
 
 def with_calibration(profile: Profile, path: Path) -> Profile:
     model = profile.arm.model
-    origins = read_calibration(
+    origins, name = read_calibration(
         path, (load_profile(model) if model in bundled_profiles() else profile).arm
     )
     arm = {
         "origin_xyz_m": origins[:, :3].tolist(),
         "origin_rpy_rad": poses.rotation_of(origins).as_euler("xyz").tolist(),
+        "calibration_hash": name,
     }
     return changed(profile, arm={**arm, "origin": "datasheet", "source": path.name})

@@ -196,7 +196,9 @@ class Profile(Section):
     @property
     def sha256(self) -> str:
         # Stored reports name their profile by this, so a section that is not used must not count.
-        text = self.model_dump_json(exclude=set() if self.residual else {"residual"})
+        text = self.model_dump_json(
+            exclude={"arm": {"calibration_hash"}, **({} if self.residual else {"residual": True})}
+        )
         return hashlib.sha256(text.encode()).hexdigest()
 
     @property

@@ -63,7 +63,7 @@ def test_ur_rtde_reads_a_powered_and_marked_arm_at_home(box, robot):
     assert_allclose(robot.getActualQ(), profile.arm.home_rad, atol=2e-3)
     assert_allclose(robot.getTargetQ(), profile.arm.home_rad, atol=1e-6)
     tcp = poses.from_rtde(np.array(robot.getActualTCPPose()))
-    assert poses.distance_m(tcp, profile.base_T_tcp(np.array(robot.getActualQ()))) < 1e-4
+    assert poses.distance_m(tcp, profile.base_T_tcp(np.array([robot.getActualQ()]))) < 1e-4
     assert abs(robot.getActualCurrent()[1]) > 1
     assert min(robot.getJointTemperatures()) > 15
     assert (robot.getRobotMode(), robot.getSafetyMode()) == (7, 1)
@@ -94,6 +94,7 @@ def test_ur_rtde_works_the_dashboard(box, robot, dvidia):
     dashboard.unlockProtectiveStop()
     dashboard.powerOff()
     assert dashboard.robotmode() == "Robotmode: POWER_OFF"
+    until(lambda: robot.getRobotMode() == 3)
     dashboard.brakeRelease()
     until(lambda: robot.getRobotMode() == 7)
     dashboard.play()
@@ -183,20 +184,20 @@ def test_it_calls_back_only_the_sender_and_ends_the_program_when_that_vanishes(b
 
 def test_bad_clients_cost_a_good_one_no_packet(box):
     noise = np.random.default_rng(0).bytes(1 << 16)
-    greedy = rtde_packet("O", struct.pack(">d", 500) + b"actual_q," * 500) + rtde_packet("S")
+    greedy = rtde_packet("O", struct.pack(">d", 500) + b"actual_q," * 300) + rtde_packet("S")
     with ExitStack() as stack:
         good = stack.enter_context(connect(box, 30004))
         good.sendall(rtde_packet("O", struct.pack(">d", 500) + b"timestamp") + rtde_packet("S"))
         stack.enter_context(connect(box, 30004)).sendall(greedy)  # and never reads
         stack.enter_context(connect(box, 30004)).sendall(b"\0")  # and never goes on
+        until(lambda: "does not read" in box.log())
         for port in (29999, 30001, 30002, 30004, 54321, 63352):
             for data in (noise, b"def x():\n" + b"x" * (1 << 19)):
                 with connect(box, port) as bad, suppress(OSError):
                     bad.settimeout(0.2)
                     bad.sendall(data)
-        for _ in range(MOST_CLIENTS + 1):
-            stack.enter_context(connect(box, 63352))
-        until(lambda: "does not read" in box.log() or "Turned" in box.log())
+        crowd = [stack.enter_context(connect(box, 63352)) for _ in range(MOST_CLIENTS + 1)]
+        assert crowd[-1].recv(1) == b""
         stream = good.makefile("rb")
         stream.read(14)
         stamps_s = [stamp for _, stamp in struct.iter_unpack(">4sd", stream.read(12 * 1000))]

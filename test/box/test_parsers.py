@@ -173,7 +173,8 @@ def test_calibrated_kinematics_give_the_controllers_own_parameters(recordings):
         np.array(lines[f"delta_{n}"].strip("[] ").split(","), float)
         for n in ("theta", "d", "a", "alpha")
     ]
-    found = parameters_of(with_calibration(nominal, path).arm)
+    found = parameters_of(arm := with_calibration(nominal, path).arm)
+    assert found.hash == arm.calibration_hash
     assert_allclose(found, np.add(parameters_of(nominal.arm), deltas), rtol=1e-5, atol=1e-7)
 
 

@@ -37,7 +37,11 @@ def test_a_controllers_calibration_meets_its_logged_tcp_and_finds_the_tool(dvidi
 @pytest.mark.parametrize("name", ["falken98", "homestri_a"])
 def test_ur_calibration_files_and_the_wrong_arm(recordings, ur5e, name):
     path = recordings / f"calibration/{name}.yaml"
-    assert 1e-5 < abs(read_calibration(path, ur5e.arm)[:, :3] - ur5e.arm.origin_xyz_m).max() < 0.002
+    assert (
+        1e-5
+        < abs(read_calibration(path, ur5e.arm).origins[:, :3] - ur5e.arm.origin_xyz_m).max()
+        < 0.002
+    )
     with pytest.raises(InputError, match="moves a joint of a ur10e"):
         read_calibration(path, load_profile("ur10e").arm)
 
@@ -48,7 +52,7 @@ def test_no_deltas_give_the_nominal_arm_and_a_cut_file_is_named(tmp_path, arm):
     (path := tmp_path / "calibration.conf").write_text("\r\n".join(["[mounting]", *lines]))
     nominal = load_profile(arm).arm
     found, usual = (
-        read_calibration(path, nominal),
+        read_calibration(path, nominal).origins,
         poses.from_rpy(nominal.origin_xyz_m, nominal.origin_rpy_rad),
     )
     assert max(poses.distance_m(found, usual).max(), poses.geodesic_rad(found, usual).max()) < 1e-8
