@@ -40,9 +40,8 @@ ROUNDS = {
     Shows.RINGING: (2, 2),
     Shows.CREEP: (0, 2),
 }
-CONTACT_ROUNDS = (4, 4)
 _GAP_RAD = 1e-3
-_STIFFNESS_SCALES = np.geomspace(0.4, 2.5, 11)
+_SCALES = np.geomspace(0.4, 2.5, 11)
 
 Progress = Callable[[float], None]
 
@@ -109,6 +108,8 @@ def identify(
                 _scan_stiffness(search)
             if search.prober.stage.shows is Shows.LOCKED and not search.jacobians:
                 _try_backlash(search)
+            if not search.jacobians:
+                _scan_contact(search)
             search.slope(wide=wide)
             _settle(search)
             x = search.x
@@ -140,9 +141,7 @@ def _whole(searches: list[Search]) -> Search:
 
 def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
     """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
-    touches = any(s.shows & Shows.CONTACT for s in _whole(searches).prober.segments)
-    rounds = ROUNDS | ({Shows.SERVO: CONTACT_ROUNDS} if touches else {})
-    counts = [(search, rounds[search.prober.stage.shows]) for search in searches]
+    counts = [(search, ROUNDS[search.prober.stage.shows]) for search in searches]
     first = [(search, False) for search, (count, _) in counts for _ in range(count)]
     return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 
@@ -202,16 +201,27 @@ def _try_backlash(search: Search) -> None:
 
 def _scan_stiffness(search: Search) -> None:
     """A resonance that starts far off has no slope towards the right one."""
-    unknowns = search.unknowns
-    gear = [i for zone in "123" for i in unknowns.of(f"stiffness.k{zone}_nm_rad")]
-    if not search.free[gear].any():
+    _scan(search, [i for zone in "123" for i in search.unknowns.of(f"stiffness.k{zone}_nm_rad")])
+
+
+def _scan_contact(search: Search) -> None:
+    """From far off, the arm's own values would take up the error first, and keep it."""
+    friction, time = (search.unknowns.of(f"collision.scene_{n}") for n in ("friction", "time_s"))
+    _scan(search, friction, time, friction, time)
+
+
+def _scan(search: Search, *groups: list[int]) -> None:
+    """Scale each group in turn by the best of a wide range of factors."""
+    unknowns, best = search.unknowns, search.x
+    if not (free := [group for group in groups if search.free[group].any()]):
         return
     search.weigh()
-    tries = []
-    for scale in _STIFFNESS_SCALES:
-        x = search.x.copy()
-        x[gear] += np.log(scale) / unknowns.sigma[gear]
-        tries.append(
-            (search.cost(search.prober.residuals(x)) + np.square(search.prior(x)[0]).sum(), x)
+    for group in free:
+        tries = np.tile(best, (len(_SCALES), 1))
+        tries[:, group] += np.log(_SCALES)[:, None] / unknowns.sigma[group]
+        best = min(
+            tries.clip(unknowns.lower, unknowns.upper),
+            key=lambda x: search.cost(search.prober.residuals(x))
+            + np.square(search.prior(x)[0]).sum(),
         )
-    search.move_to(min(tries, key=lambda each: each[0])[1])
+    search.move_to(best)

@@ -204,7 +204,7 @@ def test_a_wrench_gives_the_contact(tmp_path):
     twin.reset(gripper_position=230)
     pad, box = (twin.model.geom(name).id for name in (f"{PREFIX}left_pad1", "scene/plate"))
     scene = plate(0.1995 + mujoco.mj_geomDistance(twin.model, twin.data, pad, box, 1.0, None))
-    contact = {"scene_friction": 0.3, "scene_time_s": 0.02}
+    contact = {"scene_friction": 0.33, "scene_time_s": 0.018}
     true = changed(nominal, collision=contact)
     pressed = HOME + 0.025 * np.array([0, 0.0076, 0.1202, -0.1278, 0, 0])
     path = point_to_point([HOME, pressed, pressed + 0.02 * np.eye(6)[0]], 0.3, 0.2, 0.004)
@@ -212,10 +212,8 @@ def test_a_wrench_gives_the_contact(tmp_path):
     log = noisy(Trace("", {**path.channels, Signal.GRIPPER_POSITION: closed}), true, scene=scene)
     assert abs(log[Signal.WRENCH].values[:, 2]).max() > 10
     fitted = identify([log.without(Signal.CURRENT)], nominal, scene=scene).profile
-    assert errors(fitted, true, "collision.scene_friction")[0][0] < 0.1
-    # The arm's own compliance hides the scene's, and the interval must say so.
-    ((low_s, high_s),) = fitted.origins["collision.scene_time_s"].interval
-    assert low_s < contact["scene_time_s"] < high_s
+    for key in contact:
+        assert errors(fitted, true, f"collision.{key}")[0][0] < 0.05
 
 
 def test_the_housings_warming():

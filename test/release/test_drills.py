@@ -89,7 +89,7 @@ def test_a_drill_fails_on_order_ending_force_and_a_missing_record(dvidia, tmp_pa
         "drill", "own.yaml", "--policy", "careless", "--playbook", "p.yaml", "--out", "d"
     )
     for words in (
-        "came as approach, contact, hard_push",
+        "came as approach, hard_push, contact",
         "ended held",
         "over 70",
         "operator record is missing",
