@@ -22,7 +22,13 @@ from dvidia_sim.twin import Twin
 
 # The profile's keys, what they should come to, and what the simulator holds.
 Pair = tuple[str, Any, Any]
-NOT_IN_THE_PLANT = ("arm.model", "arm.calibration_hash", "arm.has_wrench_sensor", "arm.max_effort_nm", "safety.")
+NOT_IN_THE_PLANT = (
+    "arm.model",
+    "arm.calibration_hash",
+    "arm.has_wrench_sensor",
+    "arm.max_effort_nm",
+    "safety.",
+)
 _MOUNT_M = 0.007  # Menagerie's coupling begins this far from the face that it is attached to.
 
 

@@ -221,7 +221,8 @@ def _scan(search: Search, *groups: list[int]) -> None:
         tries[:, group] += np.log(_SCALES)[:, None] / unknowns.sigma[group]
         best = min(
             tries.clip(unknowns.lower, unknowns.upper),
-            key=lambda x: search.cost(search.prober.residuals(x))
-            + np.square(search.prior(x)[0]).sum(),
+            key=lambda x: (
+                search.cost(search.prober.residuals(x)) + np.square(search.prior(x)[0]).sum()
+            ),
         )
     search.move_to(best)

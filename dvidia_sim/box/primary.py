@@ -8,18 +8,11 @@ from dvidia_sim.box import primary_packets as packets
 from dvidia_sim.box import scripts
 from dvidia_sim.box.program import Dial, Program
 from dvidia_sim.box.scripts import ExternalControl, ScriptSession
-from dvidia_sim.box.settings import prepared_call
+from dvidia_sim.box.settings import obey_script
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 
 PORTS = (30001, 30002)
 PERIOD_S = 0.1
-_LINES: dict[str, Callable[[ControlBox], None]] = {
-    "power on": ControlBox.power_on,
-    "power off": ControlBox.power_off,
-    "set robotmode run": ControlBox.release_brakes,
-    "set unlock protective stop": ControlBox.unlock,
-    "stop program": ControlBox.stop,
-}
 
 
 class Primary:
@@ -64,10 +57,9 @@ class Primary:
 
     def _run(self, script: str, peer: str) -> None:
         try:
-            if script in _LINES:
-                _LINES[script](self._box)
-            elif script.startswith("sec"):
-                self._run_secondary(script)
+            if (texts := obey_script(self._box, script)) is not None:
+                for words in texts:
+                    self._tell(packets.text(self._stamp_s, words))
             elif not script.startswith("#"):
                 external = scripts.external_control(script)
                 if other := next((host for host, _ in external.addresses if host != peer), None):
@@ -75,14 +67,6 @@ class Primary:
                 self._start(external)
         except (DvidiaError, ValueError) as error:
             self._refuse(f"Refused `{scripts.name_of(script)}` from {peer}: {error}.")
-
-    def _run_secondary(self, script: str) -> None:
-        found = scripts.statements(script)
-        calls = [prepared_call(self._box, *call) for call in found if call[0] != "textmsg"]
-        for call in calls:
-            call()
-        for words in ("".join(map(str, given)) for name, given in found if name == "textmsg"):
-            self._tell(packets.text(self._stamp_s, words))
 
     def _start(self, script: ExternalControl) -> None:
         if self.program:

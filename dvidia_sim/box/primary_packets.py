@@ -1,6 +1,5 @@
 """What the primary and secondary interfaces send."""
 
-import re
 import struct
 
 import numpy as np
@@ -9,20 +8,14 @@ from dvidia_hw.robot.denavit_hartenberg import parameters_of
 from dvidia_hw.robot.modes import ProgramState, SafetyMode
 from dvidia_sim.box.rtde_outputs import joint_mode, program_scaling, rtde_pose
 from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.controller.dashboard import BUILT, robot_model
 
 STATE, MESSAGE = 16, 20
 ROBOT_MODE, JOINTS, CARTESIAN, KINEMATICS, CONFIGURATION = 0, 1, 4, 5, 6  # parts of a state
 TEXT, VERSION, SAFETY_MODE, KEY, EXCEPTION = 0, 3, 5, 7, 10  # kinds of message
-BUILT = "dvidia, synthetic"  # in place of the software's date
 _TYPES = {"UR5": 1, "UR10": 2, "UR3": 3, "UR16": 4}
 _CONTROLLER, _CALIBRATED, _MOST_TEXT = -2, 1, 1000
 _DEFAULTS = (np.pi / 3, np.radians(80), 0.25, 1.2, 0.25)  # speeds, accelerations and a radius
-
-
-def robot_model(box: ControlBox) -> str:
-    """As a controller names it, with no `e`."""
-    found = re.match(r"ur\d+", box.twin.profile.arm.model.lower())
-    return found[0].upper() if found else "UR5"
 
 
 def greeting(box: ControlBox) -> bytes:

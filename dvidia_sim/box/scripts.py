@@ -11,7 +11,7 @@ from dvidia_sim.controller.control_box import Refusal
 
 SOCKETS = ("trajectory_socket", "script_command_socket", "reverse_socket")  # in connecting order
 MOST_STATEMENTS = 32
-NO_INTERPRETER = "the virtual control box runs only the UR driver's external control script"
+NO_INTERPRETER = "the twin runs only the UR driver's external control script"
 _OPENING, _END = re.compile(rb"(?:def|sec)[ \t]"), re.compile(rb"\nend[ \t\r]{0,80}\n")
 _BLANK = re.compile(rb"\s*")
 _NAME = re.compile(r"(?:def|sec)[ \t]+(\w{1,80})")

@@ -8,13 +8,20 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Floats
-from dvidia_sim.box.scripts import NO_INTERPRETER, ExternalControl
+from dvidia_sim.box.scripts import NO_INTERPRETER, ExternalControl, statements
 from dvidia_sim.controller import motions
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 from dvidia_sim.controller.force_mode import ForceRequest
 
 START_TOOL_CONTACT, END_TOOL_CONTACT = 5, 6
 MOST_M_S2, MOST_TCP_M = 30.0, 5.0
+_LINES: dict[str, Callable[[ControlBox], None]] = {
+    "power on": ControlBox.power_on,
+    "power off": ControlBox.power_off,
+    "set robotmode run": ControlBox.release_brakes,
+    "set unlock protective stop": ControlBox.unlock,
+    "stop program": ControlBox.stop,
+}
 
 
 def _payload(box: ControlBox, values: Floats) -> None:
@@ -84,7 +91,20 @@ def obey_command(box: ControlBox, script: ExternalControl, code: int, values: li
         raise Refusal(f"in {name}, {error}") from None
 
 
-def prepared_call(box: ControlBox, name: str, arguments: list[Any]) -> Callable[[], None]:
+def obey_script(box: ControlBox, script: str) -> list[str] | None:
+    """Run a one-line command or a `sec` program, and return its texts. None if it is neither."""
+    if script in _LINES:
+        _LINES[script](box)
+        return []
+    if not script.startswith("sec"):
+        return None
+    found = statements(script)
+    for call in [_prepared_call(box, *call) for call in found if call[0] != "textmsg"]:
+        call()
+    return ["".join(map(str, given)) for name, given in found if name == "textmsg"]
+
+
+def _prepared_call(box: ControlBox, name: str, arguments: list[Any]) -> Callable[[], None]:
     if name not in _CALLS:
         raise Refusal(f"it calls {name}, and {NO_INTERPRETER}")
     count, act = _CALLS[name]

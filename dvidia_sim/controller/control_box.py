@@ -71,6 +71,10 @@ class ControlBox:
         return self.robot_mode > RobotMode.POWER_OFF
 
     @property
+    def is_powering_up(self) -> bool:
+        return self.robot_mode < self._wanted_mode
+
+    @property
     def tool_mode(self) -> int:
         return _TOOL_RUNNING if self.is_powered else _TOOL_OFF
 
@@ -266,7 +270,7 @@ class ControlBox:
                 self._begin(Standing(self.arm))
 
     def _power_up(self) -> None:
-        self._switching_s = (self._switching_s + CYCLE_S) * (self.robot_mode < self._wanted_mode)
+        self._switching_s = (self._switching_s + CYCLE_S) * self.is_powering_up
         if self._switching_s >= SWITCHING_S:
             self.robot_mode = min(mode for mode in RobotMode if mode > self.robot_mode)
             self._switching_s, self._motion = 0.0, Standing(self.arm)

@@ -1,11 +1,14 @@
 """The dashboard server's commands, and its replies."""
 
+import re
 from collections.abc import Callable
 
+from dvidia_hw.robot.marks import SERIAL_NUMBER
 from dvidia_hw.robot.modes import ProgramState
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 
 PROGRAM = "dvidia_synthetic.urp"
+BUILT = "dvidia, synthetic"  # in place of the software's date
 ACTIONS: dict[str, tuple[Callable[[ControlBox], None], str]] = {
     "power on": (ControlBox.power_on, "Powering on"),
     "power off": (ControlBox.power_off, "Powering off"),
@@ -14,9 +17,22 @@ ACTIONS: dict[str, tuple[Callable[[ControlBox], None], str]] = {
     "pause": (ControlBox.pause, "Pausing program"),
     "stop": (ControlBox.stop, "Stopped"),
     "unlock protective stop": (ControlBox.unlock, "Protective stop releasing"),
-    "close safety popup": (lambda _: None, "closing safety popup"),  # It shows none.
+    # With no pendant, these have nothing to do.
+    "close safety popup": (lambda _: None, "closing safety popup"),
+    "close popup": (lambda _: None, "closing popup"),
+    "clear operational mode": (lambda _: None, "No longer controlling the operational mode."),
+    "quit": (lambda _: None, "Disconnected"),
 }
-REFUSED = ("restart safety", "shutdown")
+REFUSED = (
+    "restart safety",
+    "shutdown",
+    "load installation",
+    "set operational mode",
+    "setuserrole",
+    "getuserrole",
+    "generate flight report",
+    "generate support file",
+)
 QUERIES: dict[str, Callable[[ControlBox], str]] = {
     "robotmode": lambda box: f"Robotmode: {box.robot_mode.name}",
     "safetymode": lambda box: f"Safetymode: {box.safety_mode.name}",
@@ -24,20 +40,55 @@ QUERIES: dict[str, Callable[[ControlBox], str]] = {
     "programstate": lambda box: f"{program_state(box)} {PROGRAM}",
     "running": lambda box: f"Program running: {box.program == ProgramState.PLAYING}".capitalize(),
     "is in remote control": lambda _: "true",
+    "polyscopeversion": lambda box: f"URSoftware {_version(box)} ({BUILT})",
+    "version": lambda box: _version(box),
+    "get robot model": lambda box: robot_model(box),
+    "get serial number": lambda _: SERIAL_NUMBER,
+    "get loaded program": lambda _: f"Loaded program: {PROGRAM}",
+    "isprogramsaved": lambda _: f"true {PROGRAM}",
+    "get operational mode": lambda _: "NONE",
 }
+_NOTES = {"popup": "showing popup", "addtolog": "Added log message"}
 
 
-def act(box: ControlBox, command: str) -> tuple[bool, str]:
+def act(box: ControlBox, line: str) -> tuple[bool, str]:
     """Whether it was done, and the reply."""
-    if command not in ACTIONS:
-        return False, f"Failed to execute: {command}: the twin cannot do that"
-    action, reply = ACTIONS[command]
-    try:
-        action(box)
-    except Refusal as refusal:
-        return False, f"Failed to execute: {command}: {refusal}"
-    return True, reply
+    command, (verb, _, text) = line.lower(), line[:200].partition(" ")
+    if command in QUERIES:
+        return True, QUERIES[command](box)
+    if command in ACTIONS:
+        action, reply = ACTIONS[command]
+        try:
+            action(box)
+        except Refusal as refusal:
+            return False, failure(command, refusal)
+        return True, reply
+    if command.startswith(REFUSED):
+        return False, failure(command)
+    if verb.lower() in _NOTES:
+        box.warn(f"A client says: {text}")
+        return True, _NOTES[verb.lower()]
+    if verb.lower() == "load":
+        return (
+            text == PROGRAM,
+            f"{'Loading program' if text == PROGRAM else 'File not found'}: {text}",
+        )
+    return False, f"could not understand: '{line[:80]}'"
+
+
+def failure(command: str, cause: object = "the twin cannot do that") -> str:
+    return f"Failed to execute: {command[:80]}: {cause}"
 
 
 def program_state(box: ControlBox) -> str:
     return box.program.name.replace("PAUSING", "PAUSED")
+
+
+def robot_model(box: ControlBox) -> str:
+    """As a controller names it, with no `e`."""
+    found = re.match(r"ur\d+", box.twin.profile.arm.model.lower())
+    return found[0].upper() if found else "UR5"
+
+
+def _version(box: ControlBox) -> str:
+    return ".".join(map(str, box.version))

@@ -1,68 +1,122 @@
 """The services of the UR driver's dashboard_client, answered by the twin."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
+from dvidia_hw.robot.marks import SERIAL_NUMBER
 from dvidia_hw.robot.modes import ProgramState
 from dvidia_sim.controller import dashboard
+from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.controller.dashboard import PROGRAM
 from dvidia_sim.hardware.cell import Cell
 
 NODE = "dashboard_client"
 
 
+class _Service(NamedTuple):
+    kind: str
+    line: str | None = None  # for the dashboard, filled in from the request; None to refuse
+    fields: Callable[[ControlBox], dict[str, object]] = lambda _: {}
+
+
+def _version(box: ControlBox) -> dict[str, object]:
+    parts = ("major", "minor", "bugfix", "build")
+    return {f"version.{part}": number for part, number in zip(parts, box.version, strict=True)}
+
+
+_SERVICES = {
+    "get_robot_mode": _Service(
+        "GetRobotMode", "robotmode", lambda box: {"robot_mode.mode": int(box.robot_mode)}
+    ),
+    "get_safety_mode": _Service(
+        "GetSafetyMode", "safetymode", lambda box: {"safety_mode.mode": int(box.safety_mode)}
+    ),
+    "get_safety_status": _Service(
+        "GetSafetyStatus", "safetystatus", lambda b: {"safety_status.status": int(b.safety_mode)}
+    ),
+    "program_state": _Service(
+        "GetProgramState",
+        "programstate",
+        lambda box: {"state.state": dashboard.program_state(box), "program_name": PROGRAM},
+    ),
+    "program_running": _Service(
+        "IsProgramRunning",
+        "running",
+        lambda box: {"program_running": box.program == ProgramState.PLAYING},
+    ),
+    "program_saved": _Service(
+        "IsProgramSaved",
+        "isprogramsaved",
+        lambda _: {"program_name": PROGRAM, "program_saved": True},
+    ),
+    "get_loaded_program": _Service(
+        "GetLoadedProgram", "get loaded program", lambda _: {"program_name": PROGRAM}
+    ),
+    "is_in_remote_control": _Service(
+        "IsInRemoteControl", "is in remote control", lambda _: {"remote_control": True}
+    ),
+    "get_serial_number": _Service(
+        "GetSerialNumber", "get serial number", lambda _: {"serial_number": int(SERIAL_NUMBER)}
+    ),
+    "get_robot_model": _Service(
+        "GetRobotModel", "get robot model", lambda box: {"robot_model": dashboard.robot_model(box)}
+    ),
+    "get_operational_mode": _Service(
+        "GetOperationalMode", "get operational mode", lambda _: {"operational_mode.mode": "NONE"}
+    ),
+    "get_polyscope_version": _Service("GetPolyScopeVersion", "polyscopeversion", _version),
+    "load_program": _Service("Load", "load {0.filename}"),
+    "popup": _Service("Popup", "popup {0.message}"),
+    "add_to_log": _Service("AddToLog", "addtolog {0.message}"),
+    "raw_request": _Service("RawRequest", "{0.query}"),
+    "load_installation": _Service("Load"),
+    "get_programs": _Service("GetPrograms"),
+    "upload_program": _Service("UploadProgram"),
+    "update_program": _Service("UploadProgram"),
+    "download_program": _Service("DownloadProgram"),
+    "get_user_role": _Service("GetUserRole"),
+    "set_user_role": _Service("SetUserRole"),
+    "set_operational_mode": _Service("SetOperationalMode"),
+    "generate_flight_report": _Service("GenerateFlightReport"),
+    "generate_support_file": _Service("GenerateSupportFile"),
+}
+
+
 def offer_dashboard(node: Any, cell: Cell) -> None:
-    box = cell.box
+    def trigger(command: str | None, _: Any, response: Any) -> Any:
+        with cell.lock:
+            response.success, response.message = (
+                dashboard.act(cell.box, command) if command else (True, "")
+            )
+        return response
 
-    def offer(kind: Any, name: str, fill: Callable[[Any], None]) -> None:
-        def answer(_: Any, response: Any) -> Any:
-            with cell.lock:
-                response.success = True
-                fill(response)
-            return response
-
-        node.create_service(kind, f"~/{name}", answer)
-
-    def acting(command: str) -> Callable[[Any], None]:
-        def fill(response: Any) -> None:
-            response.success, response.message = dashboard.act(box, command)
-
-        return fill
-
-    trigger = import_module("std_srvs.srv").Trigger
-    for command in (*dashboard.ACTIONS, *dashboard.REFUSED):
-        offer(trigger, command.replace(" ", "_"), acting(command))
-    offer(trigger, "connect", lambda _: None)  # It always is.
+    kind = import_module("std_srvs.srv").Trigger
+    for command in (*dashboard.ACTIONS, "restart safety", "shutdown"):
+        node.create_service(kind, f"~/{command.replace(' ', '_')}", partial(trigger, command))
+    node.create_service(kind, "~/connect", partial(trigger, None))  # It always is.
     try:
-        services = import_module("ur_dashboard_msgs.srv")
+        kinds = import_module("ur_dashboard_msgs.srv")
     except ImportError:
         node.get_logger().warning("Without ur_dashboard_msgs, the dashboard answers no queries.")
         return
+    for name, service in _SERVICES.items():
+        if kind := getattr(kinds, service.kind, None):  # An older driver has fewer.
+            node.create_service(kind, f"~/{name}", partial(_answer, cell, name, service))
 
-    def robot_mode(response: Any) -> None:
-        response.robot_mode.mode = int(box.robot_mode)
-        response.answer = dashboard.QUERIES["robotmode"](box)
 
-    def safety_mode(response: Any) -> None:
-        response.safety_mode.mode = int(box.safety_mode)
-        response.answer = dashboard.QUERIES["safetymode"](box)
-
-    def program_state(response: Any) -> None:
-        response.state.state, response.program_name = (
-            dashboard.program_state(box),
-            dashboard.PROGRAM,
+def _answer(cell: Cell, name: str, service: _Service, request: Any, response: Any) -> Any:
+    with cell.lock:
+        done, response.answer = (
+            dashboard.act(cell.box, service.line.format(request).strip())
+            if service.line
+            else (False, dashboard.failure(name))
         )
-        response.answer = dashboard.QUERIES["programstate"](box)
-
-    def running(response: Any) -> None:
-        response.program_running = box.program == ProgramState.PLAYING
-        response.answer = dashboard.QUERIES["running"](box)
-
-    def remote(response: Any) -> None:
-        response.remote_control, response.answer = True, "true"
-
-    offer(services.GetRobotMode, "get_robot_mode", robot_mode)
-    offer(services.GetSafetyMode, "get_safety_mode", safety_mode)
-    offer(services.GetProgramState, "program_state", program_state)
-    offer(services.IsProgramRunning, "program_running", running)
-    offer(services.IsInRemoteControl, "is_in_remote_control", remote)
+        fields = service.fields(cell.box)
+    if hasattr(response, "success"):
+        response.success = done
+    for path, value in fields.items():
+        *parents, field = path.split(".")
+        setattr(reduce(getattr, parents, response), field, value)
+    return response

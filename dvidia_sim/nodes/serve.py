@@ -23,13 +23,18 @@ from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.hardware import messages
 from dvidia_sim.hardware.cell import Cell
 from dvidia_sim.hardware.pacing import Lockstep, WallClock, keep_real_time
-from dvidia_sim.nodes import controls, dashboard
+from dvidia_sim.nodes import controls, dashboard, helpers
 from dvidia_sim.twin import Twin
 from dvidia_sim.viewing.frames import FRAMES_1_S, Frame
 
 NODE, READY = "dvidia_twin", "The twin is ready."
 LOOKING_S = 2.0  # for discovery to turn up whoever has the namespace
 TRUTH_PERIOD_S = 0.02
+_OF_THE_DRIVER = {
+    dashboard.NODE: dashboard.offer_dashboard,
+    helpers.SCRIPTS: helpers.offer_scripts,
+    helpers.MODES: helpers.offer_modes,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,18 +70,14 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         on_grip=lambda request: outlet.publish(*messages.grip(clock.now_ns, request)),
     )
     with closing(cell), ExitStack() as stack:
-        panel = rclpy.create_node(
-            dashboard.NODE,
-            namespace=namespace,
-            context=node.context,
-            start_parameter_services=False,
-        )
-        stack.callback(panel.destroy_node)
-        dashboard.offer_dashboard(panel, cell)
         controls.offer_controls(node, cell)
         executor = SingleThreadedExecutor(context=node.context)
-        for each in (node, panel):
-            executor.add_node(each)
+        executor.add_node(node)
+        for name, offer in _OF_THE_DRIVER.items():
+            own = rclpy.create_node(name, namespace=namespace, context=node.context)
+            stack.callback(own.destroy_node)
+            offer(own, cell)
+            executor.add_node(own)
         _in_the_background(stack, session, lambda: executor.spin_once(timeout_sec=0.2))
         if settings.viewer:
             _open_viewer(stack, session, twin)

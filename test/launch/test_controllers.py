@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 import unittest
+from functools import partial
 
 import harness
 import launch_testing
@@ -18,9 +19,10 @@ from rclpy.time import Time
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool, Float64, Float64MultiArray
 from tf2_ros import Buffer, TransformListener
+from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
 from ur_dashboard_msgs.srv import GetRobotMode, GetSafetyMode
-from ur_msgs.action import ToolContact
+from ur_msgs.action import SendScript, ToolContact
 from ur_msgs.msg import FrictionModelParameters, IOStates
 from ur_msgs.srv import (
     SetForceMode,
@@ -224,6 +226,20 @@ class TestControllers(unittest.TestCase):
         assert not self.ros.call("dashboard_client/shutdown").success
         assert self.ros.call("dashboard_client/play").success
         self.ros.until(lambda: self.ros.controllers()[SCALED] == "active", 20)
+
+    def test_the_drivers_helpers(self):
+        def outcome(name, kind, **fields):
+            return self.ros.outcome(self.ros.send(name, kind, **fields)).result.success
+
+        mode = partial(outcome, "ur_robot_state_helper/set_mode", SetMode)
+        script = partial(outcome, "urscript_interface/execute_script", SendScript)
+        assert not mode(target_robot_mode=RobotMode.BOOTING)
+        assert mode(target_robot_mode=RobotMode.IDLE)
+        assert self.ros.call("dashboard_client/get_robot_mode", GetRobotMode).robot_mode.mode == 5
+        assert mode(target_robot_mode=RobotMode.RUNNING, play_program=True)
+        self.ros.until(lambda: self.ros.controllers()[SCALED] == "active", 20)
+        assert script(program="sec quiet():\n  zero_ftsensor()\nend")
+        assert not script(program="def away():\n  movej([0, 0, 0, 0, 0, 0])\nend")
 
     def test_passthrough_trajectories_end_and_can_be_cancelled(self):
         self.use(name := "passthrough_trajectory_controller")

@@ -1,0 +1,100 @@
+"""The UR driver's urscript_interface and ur_robot_state_helper, answered by the twin."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from rclpy.action import ActionServer
+from rclpy.task import Future
+
+from dvidia_hw.errors import DvidiaError
+from dvidia_hw.robot.modes import RobotMode
+from dvidia_sim.box.scripts import name_of
+from dvidia_sim.box.settings import obey_script
+from dvidia_sim.controller.control_box import ControlBox, Refusal
+from dvidia_sim.hardware.cell import Cell
+
+SCRIPTS, MODES = "urscript_interface", "ur_robot_state_helper"
+POLLING_S = 0.05
+_TOWARDS: dict[int, Callable[[ControlBox], None]] = {
+    RobotMode.POWER_OFF: ControlBox.power_off,
+    RobotMode.IDLE: ControlBox.power_on,
+    RobotMode.RUNNING: ControlBox.release_brakes,
+}
+
+
+def offer_scripts(node: Any, cell: Cell) -> None:
+    def run(script: str) -> None:
+        with cell.lock:
+            texts = obey_script(cell.box, script.strip())
+        if texts is None:
+            raise Refusal("the twin takes only `sec` programs of plain calls")
+        for text in texts:
+            node.get_logger().info(text)
+
+    def on_script(message: Any) -> None:
+        try:
+            run(message.data)
+        except (DvidiaError, ValueError) as error:
+            node.get_logger().warning(f"Refused `{name_of(message.data)}`: {error}.")
+
+    async def execute(goal: Any) -> None:
+        run(goal.request.program)
+
+    node.create_subscription(import_module("std_msgs.msg").String, "~/script_command", on_script, 1)
+    _offer_action(node, "ur_msgs", "SendScript", "~/execute_script", execute)
+
+
+def offer_modes(node: Any, cell: Cell) -> None:
+    _offer_action(
+        node, "ur_dashboard_msgs", "SetMode", "~/set_mode", partial(_set_mode, node, cell)
+    )
+
+
+async def _set_mode(node: Any, cell: Cell, goal: Any) -> None:
+    box, request = cell.box, goal.request
+    if (mode := request.target_robot_mode) not in _TOWARDS:
+        raise Refusal("the mode must be POWER_OFF, IDLE or RUNNING")
+    with cell.lock:
+        if request.stop_program:
+            box.stop()
+        box.unlock()
+        if box.robot_mode > mode:
+            box.power_off()
+        _TOWARDS[mode](box)
+    while box.is_powering_up:
+        await _a_moment(node)
+    with cell.lock:
+        if box.robot_mode != mode:
+            raise Refusal(f"another request took the robot to {box.robot_mode.name}")
+        if request.play_program and mode == RobotMode.RUNNING:
+            box.play()
+
+
+async def _a_moment(node: Any) -> None:
+    """The executor goes on meanwhile, since a paused twin is resumed through it."""
+    passed = Future()
+    timer = node.create_timer(POLLING_S, lambda: passed.done() or passed.set_result(None))
+    await passed
+    node.destroy_timer(timer)
+
+
+def _offer_action(
+    node: Any, package: str, type_name: str, name: str, act: Callable[[Any], Any]
+) -> None:
+    """Unless the driver's messages are not installed, or are too old to have it."""
+
+    async def execute(goal: Any) -> Any:
+        try:
+            await act(goal)
+        except (DvidiaError, ValueError) as error:
+            goal.abort()
+            return kind.Result(success=False, message=str(error))
+        goal.succeed()
+        return kind.Result(success=True)
+
+    with suppress(ImportError, AttributeError):
+        kind = getattr(import_module(f"{package}.action"), type_name)
+        ActionServer(node, kind, name, execute)
