@@ -67,7 +67,7 @@ def replay(
 
 
 @app.command()
-@options.reads_bags
+@options.reads_recordings
 def keep(
     read: options.Reader,
     failure: Annotated[Path, Argument(metavar="REC", help="A recording, or a denial's JSON.")],

@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say, say_warnings
+from dvidia_cli.printing import progress_bar, say, say_warnings
 
 
-@options.reads_bags
+@options.reads_recordings
 def inspect(
     read: options.Reader,
     recording: options.Recording,
@@ -18,9 +18,14 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say what a recording holds, and what is odd about it."""
-    from dvidia_hw.traces.inspection import describe
+    from dvidia_hw.traces.inspection import Inspection
+    from dvidia_hw.traces.windows import with_last
 
-    found = describe(read(recording), options.profile_named(profile, calibration=calibration).arm)
+    inspection = Inspection(options.profile_named(profile, calibration=calibration).arm)
+    with progress_bar("Reading") as progress:
+        for chunk, is_last in with_last(read.chunks(recording, progress)):
+            inspection.add(chunk, last=is_last)
+    found = inspection.summary()
     if as_json:
         print(json.dumps(found, indent=2))
         return

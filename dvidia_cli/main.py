@@ -15,6 +15,7 @@ from dvidia_cli import (
     drill,
     enforce,
     excite,
+    export,
     gate,
     identify,
     inspect,
@@ -67,6 +68,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(calibrate.app, name="calibrate")
+app.add_typer(export.app, name="export")
 app.add_typer(denied.app, name="denied")
 app.add_typer(bundle.app, name="bundle")
 

@@ -2,8 +2,9 @@
 
 import re
 import signal
-from collections.abc import Callable
-from functools import partial, wraps
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import wraps
 from importlib.util import find_spec
 from inspect import Parameter, Signature, signature
 from pathlib import Path
@@ -11,12 +12,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from dvidia_cli.printing import progress_bar
+
 if TYPE_CHECKING:
     from dvidia_fidelity.drills.library import Cell
+    from dvidia_hw import Trace
     from dvidia_sim import Profile
 
 Recording = Annotated[
-    Path, Argument(metavar="REC", help="An RTDE CSV file, a rosbag2 or a ROS 1 bag.")
+    Path, Argument(metavar="REC", help="An RTDE log, a rosbag2, a ROS 1 bag or a LeRobot dataset.")
 ]
 ProfileName = Annotated[
     str | None,
@@ -58,6 +62,14 @@ GuardsFile = Annotated[
     Option("--guards", metavar="YAML", help="The guards.", show_default="the bundled ones"),
 ]
 TaskName = Annotated[str, Option("--task", help="reach, press_fit or place.")]
+Sim = Annotated[
+    Path | None,
+    Option(metavar="REC", help="Compare with this recording, on any clock, and do not replay."),
+]
+TwinNamespace = Annotated[
+    str | None,
+    Option("--twin", metavar="NAMESPACE", help="Compare with this side of the same bag."),
+]
 PolicyName = Annotated[
     str, Argument(metavar="POLICY", help="careful, hasty, careless, or FILE.py[:NAME].")
 ]
@@ -65,14 +77,32 @@ PlaybookFile = Annotated[
     Path | None,
     Option("--playbook", metavar="YAML", help="The answers to guards.", show_default="bundled"),
 ]
-Reader = Callable[[Path], Any]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads recordings with the options that were given."""
+
+    options: dict[str, Any]
+
+    def __call__(self, path: Path) -> "Trace":
+        from dvidia_hw import Trace
+
+        with progress_bar("Reading") as progress:
+            return Trace.join([*self.chunks(path, progress)])
+
+    def chunks(self, path: Path, progress: Callable[[float], None]) -> Iterator["Trace"]:
+        from dvidia_hw.files.recording import read_chunks
+
+        return read_chunks(path, progress, **self.options)
 
 
 def _topic(description: str) -> Any:
     return Annotated[str | None, Option(help=description, rich_help_panel="For bags")]
 
 
-_BAG_OPTIONS = {
+_OTHERS = "For tables and LeRobot datasets"
+_READING = {
     "joint_states_topic": _topic("The JointState topic."),
     "targets_topic": _topic("The topic of commands: targets, controller_state or commands."),
     "tcp_pose_topic": _topic("The PoseStamped topic of the TCP."),
@@ -82,6 +112,16 @@ _BAG_OPTIONS = {
     "object_topic": _topic("The PoseStamped topic of the object, in base."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
+    "columns": Annotated[
+        Path | None, Option(metavar="YAML", help="A table's column map.", rich_help_panel=_OTHERS)
+    ],
+    "adapter": Annotated[
+        Path | None,
+        Option(metavar="YAML", help="A dataset's names and units.", rich_help_panel=_OTHERS),
+    ],
+    "episode": Annotated[
+        int | None, Option(min=0, help="Which of a dataset's to read.", rich_help_panel=_OTHERS)
+    ],
 }
 
 
@@ -103,14 +143,18 @@ def cell_named(profile: str | None, guards: Path | None, playbook: Path | None) 
     return Cell(profile_named(profile), task_guards(guards), load_playbook(playbook))
 
 
-def check_profile_file(path: Path) -> None:
+def check_file(path: Path, what: str, *suffixes: str) -> None:
     """Before the work, and so that a slip of the hand overwrites no recording."""
     from dvidia_hw import InputError
     from dvidia_hw.files.atomic import check_writable
 
-    if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(path, "is no name for a profile", "end it in .yaml")
+    if path.suffix.lower() not in suffixes:
+        raise InputError(path, f"is no name for {what}", f"end it in {suffixes[0]}")
     check_writable(path)
+
+
+def check_profile_file(path: Path) -> None:
+    check_file(path, "a profile", ".yaml", ".yml")
 
 
 def ending_by_signal() -> Callable[[], bool]:
@@ -147,20 +191,18 @@ def robot_namespace(text: str | None) -> str | None:
     return None if text is None else ros_name(text)
 
 
-def reads_bags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `read` parameter with the options for bags, and pass it a reader."""
+def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `read` parameter with the options for reading, and pass it a reader."""
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        from dvidia_hw import read_recording
-
-        chosen = {name: arguments.pop(name) for name in _BAG_OPTIONS}
-        command(read=partial(read_recording, **chosen), **arguments)
+        chosen = {name: arguments.pop(name) for name in _READING}
+        command(read=Reader(chosen), **arguments)
 
     own = [p for p in signature(command).parameters.values() if p.name != "read"]
     added = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _BAG_OPTIONS.items()
+        for name, annotation in _READING.items()
     ]
     run.__signature__ = Signature([*own, *added])  # type: ignore[attr-defined]
     return run

@@ -8,7 +8,7 @@ from dvidia_cli import options
 from dvidia_cli.printing import say
 
 
-@options.reads_bags
+@options.reads_recordings
 def play(
     read: options.Reader,
     recording: options.Recording,

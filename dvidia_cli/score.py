@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say_report
+from dvidia_cli.printing import progress_bar, say_report
 
 
-@options.reads_bags
+@options.reads_recordings
 def score(
     read: options.Reader,
     recording: options.Recording,
@@ -19,24 +19,34 @@ def score(
     scene: options.Scene = None,
     seed: options.Seed = None,
     guards: options.GuardsFile = None,
-    sim: Annotated[
-        Path | None,
-        Option(metavar="REC", help="Compare with this recording, on any clock, and do not replay."),
+    sim: options.Sim = None,
+    twin: options.TwinNamespace = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="For a folder.", show_default="one for each core")
     ] = None,
 ) -> None:
-    """Replay a recording on the twin, and report how far the two differ."""
-    import dvidia_fidelity
+    """Replay a recording on the twin, and report how far the two differ. Or a folder of them."""
+    from dvidia_cli.comparing import Request
+    from dvidia_fidelity import Report
+    from dvidia_fidelity.folders import score_folder
     from dvidia_fidelity.report.document import check_folder
-    from dvidia_hw import read_recording
+    from dvidia_fidelity.scoring import compare
+    from dvidia_hw.files.recording import kind_of
+    from dvidia_hw.guards.loading import load_guards
+    from dvidia_hw.progress import Progress
 
     check_folder(out)
-    real, other = read(recording), read_recording(sim) if sim else None
-    report = dvidia_fidelity.score(
-        real,
-        options.profile_named(profile, calibration=calibration),
-        other,
-        scene=scene,
-        seed=seed,
-        guards=guards,
-    )
+    chosen, watching = options.profile_named(profile, calibration=calibration), load_guards(guards)
+    request = Request(read, chosen, scene, seed, sim, twin)
+
+    def report_on(path: Path, progress: Progress) -> Report:
+        return compare(request.run(path, progress), chosen, watching)
+
+    with progress_bar("Scoring") as progress:
+        if kind_of(recording):
+            report = report_on(recording, progress)
+        else:
+            report = score_folder(recording, report_on, out, workers, progress)
     say_report(report.data, report.write(out))
+    if report.data.get("failed"):
+        raise Exit(1)

@@ -9,7 +9,7 @@ from dvidia_cli import options
 from dvidia_cli.printing import say, say_warnings
 
 
-@options.reads_bags
+@options.reads_recordings
 def simulate(
     read: options.Reader,
     recording: options.Recording,

@@ -9,7 +9,7 @@ from dvidia_cli import options
 from dvidia_cli.printing import progress_bar, say_report
 
 
-@options.reads_bags
+@options.reads_recordings
 def sweep(
     read: options.Reader,
     subject: Annotated[

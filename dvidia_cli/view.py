@@ -15,7 +15,7 @@ from dvidia_cli.printing import say
 STILL_VIDEO_S = 2.0
 
 
-@options.reads_bags
+@options.reads_recordings
 def view(
     read: options.Reader,
     recording: Annotated[

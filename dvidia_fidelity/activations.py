@@ -1,7 +1,9 @@
 """Which of the robot's guard activations the twin had too."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,12 @@ from dvidia_hw.guards.engine import Engine, Event
 from dvidia_hw.guards.loading import Guards
 from dvidia_hw.traces.interpolation import longest_step_s
 from dvidia_hw.traces.targets import COMMANDS
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Sides, Signal, Trace
 from dvidia_sim.profile.schema import Profile
 
 Span = tuple[float, float]
 Lacking = Mapping[str, Signal]
+_LARGEST_BURST = 2000
 
 
 def with_commands_of(real: Trace, sim: Trace) -> Trace:
@@ -30,13 +33,26 @@ def spans_of(time_s: Floats) -> list[Span]:
     return [(float(part[0]), float(part[-1])) for part in np.split(time_s, cuts)]
 
 
-def guard_summary(
-    real: Trace, sim: Trace, paired_s: Floats, guards: Guards, profile: Profile
-) -> dict[str, Any]:
-    """The report's `guards`, for two sides on one clock."""
-    engines = [Engine(guards.by_name, profile.base_T_tcp) for _ in range(2)]
-    events = [e.update(side, last=True) for e, side in zip(engines, (real, sim), strict=True)]
-    return matched(events, [engine.lacking() for engine in engines], spans_of(paired_s), guards)
+class Activations:
+    """Takes consecutive chunks of two sides that are on one clock."""
+
+    def __init__(self, guards: Guards, profile: Profile) -> None:
+        self._guards, self._spans = guards, list[Span]()
+        self._engines = [Engine(guards.by_name, profile.base_T_tcp) for _ in range(2)]
+        self._events: list[list[Event]] = [[], []]
+
+    def add(self, sides: Sides, paired_s: Floats | None, *, last: bool) -> None:
+        for engine, events, side in zip(self._engines, self._events, sides, strict=True):
+            events += engine.update(side, last=last)
+        if paired_s is not None:
+            before_s = [self._spans[-1][1]] if self._spans else []
+            first, *rest = spans_of(np.r_[before_s, paired_s])
+            self._spans += [(self._spans.pop()[0] if before_s else first[0], first[1]), *rest]
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `guards`."""
+        lacking = [engine.lacking() for engine in self._engines]
+        return matched(self._events, lacking, self._spans, self._guards)
 
 
 def matched(
@@ -53,7 +69,7 @@ def matched(
         comparable = not any(name in side for side in lacking)
         for first, second in _pairs(own[0], own[1], guards.match_s):
             time_s = (first or second or {})["time_s"]
-            seen = comparable and any(a - SAME_INSTANT_S <= time_s <= b for a, b in spans)
+            seen = comparable and _is_within(spans, time_s)
             outcome = "uncompared" if not seen else "missed" if first else "false"
             rows.append(
                 {
@@ -101,10 +117,25 @@ def _activations(events: Iterable[Event]) -> list[dict[str, Any]]:
     return found
 
 
+def _is_within(spans: Sequence[Span], time_s: float) -> bool:
+    following = bisect_right(spans, (time_s + SAME_INSTANT_S, inf))
+    return following > 0 and time_s <= spans[following - 1][1]
+
+
 def _pairs(real: list[Any], sim: list[Any], match_s: float) -> Iterable[tuple[Any, Any]]:
     """As many pairs as there can be, as close as can be, and then the rest with None."""
-    apart_s = abs(np.subtract.outer([a["time_s"] for a in real], [a["time_s"] for a in sim]))
-    cost = np.where(apart_s <= match_s, np.square(apart_s / match_s), 1.0 + len(real))
-    pairs = {i: j for i, j in zip(*linear_sum_assignment(cost), strict=True) if cost[i, j] <= 1}
-    yield from ((first, sim[pairs[i]] if i in pairs else None) for i, first in enumerate(real))
-    yield from ((None, sim[j]) for j in sorted({*range(len(sim))} - {*pairs.values()}))
+    real_s, sim_s = (np.array([a["time_s"] for a in side]) for side in (real, sim))
+    # No pair reaches across a silence, so each burst is solved alone.
+    both_s = np.sort(np.r_[real_s, sim_s])
+    bursts_s = np.split(both_s, 1 + np.flatnonzero(np.diff(both_s) > match_s))
+    edges_s = np.r_[np.concatenate([own_s[::_LARGEST_BURST] for own_s in bursts_s]), inf]
+    bursts = (
+        pairwise(np.ravel(side_s.searchsorted(edges_s)).tolist()) for side_s in (real_s, sim_s)
+    )
+    for (a, b), (c, d) in zip(*bursts, strict=True):
+        apart_s = abs(np.subtract.outer(real_s[a:b], sim_s[c:d]))
+        cost = np.where(apart_s <= match_s, np.square(apart_s / match_s), 2.0 + b - a)
+        rows = zip(*linear_sum_assignment(cost), strict=True)
+        pairs = {a + i: c + j for i, j in rows if cost[i, j] <= 1}
+        yield from ((real[i], sim[pairs[i]] if i in pairs else None) for i in range(a, b))
+        yield from ((None, sim[j]) for j in sorted({*range(c, d)} - {*pairs.values()}))

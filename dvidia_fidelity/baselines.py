@@ -1,5 +1,7 @@
 """Simpler predictions of the robot, scored on the same samples as the twin."""
 
+from collections import defaultdict
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -17,30 +19,34 @@ DELAYS_S = (-0.02, 0.25)
 _SAMPLES_FOR_DELAY = 20_000
 
 
-def baselines(real: Trace, paired: dict[Signal, Paired], profile: Profile) -> dict[str, Any]:
-    """The report's `baselines`, given the samples that the twin was scored on."""
-    curve, position = TargetCurve.of(real), paired[Signal.POSITION]
-    scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s in JOINT_SIGNALS}
+class Baselines:
+    def __init__(self, profile: Profile, exact_rows: int) -> None:
+        self._profile, self._delays_s = profile, list[float]()
+        self._scores = defaultdict[str, Comparison](lambda: Comparison(profile, exact_rows))
 
-    def summary(prediction: Trace) -> dict[str, Any]:
-        comparison = Comparison(profile)
-        comparison.update(Trace(real.name, scored, about=real.about), prediction)
-        return comparison.summary()
+    def add(self, real: Trace, curve: TargetCurve, paired: dict[Signal, Paired]) -> None:
+        """A window, and the samples of it that the twin was scored on."""
+        position = paired[Signal.POSITION]
+        scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s in JOINT_SIGNALS}
+        delay_s = best_delay_s(curve, position) if real.is_timed else None
+        self._delays_s += [] if delay_s is None else [delay_s]
+        predictions = {
+            "mirror": _mirror(curve, position.time_s, 0.0),
+            "delayed_mirror": _mirror(curve, position.time_s, delay_s or 0.0),
+            "menagerie_ur5e": replay_on_menagerie(curve, position.time_s, self._profile),
+        }
+        if Signal.TARGET_CURRENT in real and Signal.CURRENT in scored:
+            current = {Signal.CURRENT: real[Signal.TARGET_CURRENT]}
+            predictions["on_board"] = Trace("on board", current, about={"effort_unit": "A"})
+        for name, prediction in predictions.items():
+            self._scores[name].update_apart(Trace(real.name, scored, about=real.about), prediction)
 
-    on_board = None
-    if Signal.TARGET_CURRENT in real and Signal.CURRENT in scored:
-        current = {Signal.CURRENT: real[Signal.TARGET_CURRENT]}
-        on_board = summary(Trace("on board", current, about={"effort_unit": "A"}))
-    delay_s = best_delay_s(curve, position)
-    return {
-        "mirror": summary(_mirror(curve, position.time_s, 0.0)),
-        "delayed_mirror": {
-            **summary(_mirror(curve, position.time_s, delay_s or 0.0)),
-            "delay_s": delay_s,
-        },
-        "menagerie_ur5e": summary(replay_on_menagerie(curve, position.time_s, profile)),
-        "on_board": on_board,
-    }
+    def summary(self) -> dict[str, Any] | None:
+        """The report's `baselines`."""
+        if not (found := {name: score.summary() for name, score in self._scores.items()}):
+            return None
+        found["delayed_mirror"]["delay_s"] = median(self._delays_s) if self._delays_s else None
+        return found | {"on_board": found.get("on_board")}
 
 
 def best_delay_s(curve: TargetCurve, position: Paired) -> float | None:

@@ -6,8 +6,10 @@ import numpy as np
 
 from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.pairing import Paired
+from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
-from dvidia_hw.traces.inspection import MISFIT_M, fit_tool, notices
+from dvidia_hw.traces.inspection import MISFIT_M, Inspection, ToolFit
+from dvidia_hw.traces.sample import Sample
 from dvidia_hw.traces.targets import SETPOINTS, command_level
 from dvidia_hw.traces.trace import Notice, Signal, Trace
 from dvidia_sim.profile.schema import Profile
@@ -15,42 +17,51 @@ from dvidia_sim.profile.schema import Profile
 LOST_RAD = 0.05  # Hundreds of times a real arm's tracking error.
 
 
-def cautions(
-    real: Trace, sim: Trace, comparison: Comparison, paired: dict[Signal, Paired], profile: Profile
-) -> Iterator[Notice]:
-    if real.synthetic:
-        yield Notice(
-            "synthetic", "The robot's side is synthetic: this shows nothing of a real arm."
-        )
-    yield from notices(real, profile.arm)
-    yield from sim.warnings
-    if reseeds := sim.about.get("reseeds"):
-        causes = ", ".join(dict.fromkeys(str(reseed["cause"]) for reseed in reseeds))
-        message = (
-            f"The twin was set to the robot's state again, after {causes}. Re-seeds: "
-            f"{len(reseeds)}. Each forgets the error that had built up."
-        )
-        yield Notice("reseeded", message)
-    if conflict := comparison.effort_conflict:
-        yield Notice("effort_unit", f"Current was not scored: {conflict}.")
+class Cautions:
+    def __init__(self, profile: Profile) -> None:
+        self._profile, self._forces_n = profile, Sample()
+        self._at_limit, self._currents = np.zeros(len(JOINTS)), 0
 
-    position = paired[Signal.POSITION]
-    if unpaired := len(real[Signal.POSITION]) - len(position.time_s):
-        message = f"{unpaired} of the robot's samples have no counterpart and were not scored."
-        yield Notice("unpaired", message)
+    def add(self, sim: Trace, paired: dict[Signal, Paired]) -> None:
+        if current := sim.channels.get(Signal.CURRENT):
+            limit_a = 0.99 * np.array(self._profile.motor.max_current_a)
+            self._at_limit += np.sum(abs(current.values) > limit_a, axis=0)
+            self._currents += len(current)
+        if wrench := paired.get(Signal.WRENCH):
+            self._forces_n.add(wrench.residual[:, :3])
 
-    if (apart_rad := abs(position.residual).max(axis=0)).max() > LOST_RAD:
-        message = (
-            f"The two sides are {apart_rad.max():.2f} rad apart at {JOINTS[apart_rad.argmax()]}: "
-            "they are not making the same move at the same time."
-        )
-        yield Notice("far_apart", message)
-    if "profile" in sim.about:  # It is a twin's output, and no second recording.
-        yield from _tool_offset(real, profile)
-        yield from _saturation(sim, profile)
-        yield from _assumed_servoj(real, profile)
-    if Signal.WRENCH in paired:
-        yield from _wrench_offset(paired[Signal.WRENCH])
+    def notices(self, real: Inspection, sim: Trace, comparison: Comparison) -> Iterator[Notice]:
+        if real.whole.synthetic:
+            message = "The robot's side is synthetic: this shows nothing of a real arm."
+            yield Notice("synthetic", message)
+        yield from real.notices()
+        yield from sim.warnings
+        if reseeds := sim.about.get("reseeds"):
+            causes = ", ".join(dict.fromkeys(str(reseed["cause"]) for reseed in reseeds))
+            message = (
+                f"The twin was set to the robot's state again, after {causes}. Re-seeds: "
+                f"{len(reseeds)}. Each forgets the error that had built up."
+            )
+            yield Notice("reseeded", message)
+        if conflict := comparison.effort_conflict:
+            yield Notice("effort_unit", f"Current was not scored: {conflict}.")
+
+        position = comparison.measured()[Signal.POSITION]
+        if unpaired := real.samples - position.rows:
+            message = f"{unpaired} of the robot's samples have no counterpart and were not scored."
+            yield Notice("unpaired", message)
+        if (apart_rad := position.max_abs).max() > LOST_RAD:
+            message = (
+                f"The two sides are {apart_rad.max():.2f} rad apart at {JOINTS[apart_rad.argmax()]}"
+                ": they are not making the same move at the same time."
+            )
+            yield Notice("far_apart", message)
+        if "profile" in sim.about:  # It is a twin's output, and no second recording.
+            yield from _tool_offset(real.tool_fit(), self._profile)
+            yield from _saturation(self._at_limit / max(self._currents, 1))
+            yield from _assumed_servoj(real.whole, self._profile)
+        if self._forces_n:
+            yield from _wrench_offset(self._forces_n.rows)
 
 
 def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:
@@ -66,8 +77,7 @@ def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:
         yield Notice("servoj_assumed", message)
 
 
-def _wrench_offset(wrench: Paired) -> Iterator[Notice]:
-    force_n = wrench.residual[:, :3]
+def _wrench_offset(force_n: Floats) -> Iterator[Notice]:
     offset_n = np.linalg.norm(force_n.mean(axis=0))
     if offset_n > max(1.0, float(np.linalg.norm(force_n.std(axis=0)))):
         message = (
@@ -77,8 +87,7 @@ def _wrench_offset(wrench: Paired) -> Iterator[Notice]:
         yield Notice("wrench_offset", message)
 
 
-def _tool_offset(real: Trace, profile: Profile) -> Iterator[Notice]:
-    fit = fit_tool(real, profile.arm)
+def _tool_offset(fit: ToolFit | None, profile: Profile) -> Iterator[Notice]:
     if fit is None or (fit.median_error_m or 0.0) > MISFIT_M:
         return
     if np.linalg.norm(fit.tool_xyz_m - profile.tool.tcp_xyz_m) > MISFIT_M:
@@ -90,11 +99,8 @@ def _tool_offset(real: Trace, profile: Profile) -> Iterator[Notice]:
         yield Notice("tool_offset", message)
 
 
-def _saturation(sim: Trace, profile: Profile) -> Iterator[Notice]:
-    if Signal.CURRENT not in sim:
-        return
-    at_limit = abs(sim[Signal.CURRENT].values) > 0.99 * np.array(profile.motor.max_current_a)
-    if (share := at_limit.mean(axis=0)).max() > 0.005:
+def _saturation(share: Floats) -> Iterator[Notice]:
+    if share.max() > 0.005:
         message = (
             f"The twin's {JOINTS[share.argmax()]} is at its current limit {share.max():.1%} of "
             "the time. Check the profile's loads and gains, and that the commands are smooth."

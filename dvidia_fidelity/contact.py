@@ -17,34 +17,55 @@ ONSET_N, LASTING_S, ZEROING_S = 10.0, 0.1, 0.2
 LIFTED_M, OPENING_RAD = 0.002, 0.01
 
 
-def contact_summary(
-    real: Trace, sim: Trace, wrench: Paired | None, profile: Profile
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """The report's `contact`, and why each part of it that is None is."""
-    found: dict[str, Any] = dict.fromkeys(("onset_s", "peak_force_n", "slip_m", "object"))
-    if sim.about.get("has_scene") is False:
-        return found, {"contact.*": "the twin had no scene to touch; give yours with --scene"}
-    touching = "it needs a wrench from both sides"
-    if wrench:
+class Contact:
+    """Takes windows. Each list has the real side's and the simulated side's."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile, self._object, self._has_scene = profile, Blocks(2), True
+        self._first: Paired | None = None  # the wrench's first moments
+        self._onsets_s: list[float | None] = [None, None]
+        self._slips_m: list[float | None] = [None, None]
+        self._peaks_n = [0.0, 0.0]
+
+    def add(self, real: Trace, sim: Trace, wrench: Paired | None) -> None:
+        self._has_scene = sim.about.get("has_scene") is not False
+        if wrench and self._has_scene:
+            self._touch(wrench)
+        if self._has_scene and (pose := Pairing(Signal.OBJECT_POSE).update(real, sim)):
+            self._object.add(pose_residual(pose))
+            for i, (side, own) in enumerate(((real, pose.real), (sim, pose.sim))):
+                if (slip_m := _slip_m(side, pose.time_s, own, self._profile)) is not None:
+                    self._slips_m[i] = max(slip_m, self._slips_m[i] or 0.0)
+
+    def summary(self) -> tuple[dict[str, Any], dict[str, str]]:
+        """The report's `contact`, and why each part of it that is None is."""
+        found: dict[str, Any] = dict.fromkeys(("onset_s", "peak_force_n", "slip_m", "object"))
+        if not self._has_scene:
+            return found, {"contact.*": "the twin had no scene to touch; give yours with --scene"}
         touching = f"neither side's force rose by {ONSET_N:g} N"
-        forces_n = [_force_n(wrench.time_s, side) for side in (wrench.real, wrench.sim)]
-        onsets_s = [_onset_s(wrench.time_s - wrench.time_s[0], force_n) for force_n in forces_n]
-        if onsets_s != [None, None]:
-            found["onset_s"] = _both(*onsets_s)
-            found["peak_force_n"] = _both(*(float(force_n.max()) for force_n in forces_n))
-    holding = "it needs the object's pose from both sides"
-    if pose := Pairing(Signal.OBJECT_POSE).update(real, sim):
-        (blocks := Blocks(2)).add(pose_residual(pose))
-        found["object"] = {"translation": blocks.block(0), "rotation": blocks.block(1)}
-        sides = zip((real, sim), (pose.real, pose.sim), strict=True)
-        slips_m = [_slip_m(side, pose.time_s, own, profile) for side, own in sides]
-        found["slip_m"] = _both(*slips_m) if slips_m != [None, None] else None
-        holding = "neither side's gripper carried the object"
-    reasons = zip(found, (touching, touching, holding, holding), strict=True)
-    return found, {
-        **{f"contact.{key}": reason for key, reason in reasons if found[key] is None},
-        "contact.*": "only one side touched, or carried the object",
-    }
+        touching = touching if self._first else "it needs a wrench from both sides"
+        if self._onsets_s != [None, None]:
+            found["onset_s"], found["peak_force_n"] = _both(*self._onsets_s), _both(*self._peaks_n)
+        holding = "it needs the object's pose from both sides"
+        if (blocks := self._object).rows:
+            found["object"] = {"translation": blocks.block(0), "rotation": blocks.block(1)}
+            found["slip_m"] = _both(*self._slips_m) if self._slips_m != [None, None] else None
+            holding = "neither side's gripper carried the object"
+        reasons = zip(found, (touching, touching, holding, holding), strict=True)
+        return found, {
+            **{f"contact.{key}": reason for key, reason in reasons if found[key] is None},
+            "contact.*": "only one side touched, or carried the object",
+        }
+
+    def _touch(self, wrench: Paired) -> None:
+        early = wrench.time_s < wrench.time_s[0] + ZEROING_S
+        first = self._first = self._first or Paired(*(part[early] for part in wrench))
+        for i, (own, at_first) in enumerate(zip(wrench[1:], first[1:], strict=True)):
+            # Less what it was at first, since a real sensor's zero drifts.
+            force_n = np.linalg.norm((own - np.median(at_first, axis=0))[:, :3], axis=1)
+            self._peaks_n[i] = max(self._peaks_n[i], float(force_n.max()))
+            if self._onsets_s[i] is None:
+                self._onsets_s[i] = _onset_s(wrench.time_s - first.time_s[0], force_n)
 
 
 def _both(real: float | None, sim: float | None) -> dict[str, float | None]:
@@ -53,12 +74,6 @@ def _both(real: float | None, sim: float | None) -> dict[str, float | None]:
         "sim": sim,
         "difference": None if real is None or sim is None else real - sim,
     }
-
-
-def _force_n(time_s: Floats, wrench: Floats) -> Floats:
-    """Less what it was at first, since a real sensor's zero drifts."""
-    zero_n = np.median(wrench[time_s < time_s[0] + ZEROING_S, :3], axis=0)
-    return np.asarray(np.linalg.norm(wrench[:, :3] - zero_n, axis=1))
 
 
 def _onset_s(time_s: Floats, force_n: Floats) -> float | None:

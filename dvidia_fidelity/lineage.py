@@ -65,8 +65,15 @@ def lineage_of(recording: Trace, sources: Sequence[Source]) -> Lineage:
     own, states = source_of(recording), recording[Signal.POSITION]
     tree = KDTree(states.values, balanced_tree=False)
     found = [Lineage(_relation(own, states, tree, source), source.name) for source in sources]
-    nearest = min(found, key=lambda each: _NEAREST_FIRST.index(each.relation))
-    return nearest if nearest.relation != "new" else Lineage("new", None)
+    return nearest(*found) or Lineage("new", None)
+
+
+def nearest(*found: Lineage | None) -> Lineage | None:
+    """Of a recording's parts or sources. None, for not known, is nearer than being held out."""
+    known = min(filter(None, found), key=lambda f: _NEAREST_FIRST.index(f.relation), default=None)
+    if known is None or (known.is_held_out and None in found):
+        return None
+    return known if known.relation != "new" else Lineage("new", None)
 
 
 def relation_to(profile: Profile, recording: Trace) -> Lineage | None:

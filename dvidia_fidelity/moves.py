@@ -11,11 +11,34 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.interpolation import longest_step_s
 from dvidia_hw.traces.trace import Channel
+from dvidia_hw.traces.windows import WINDOW_S
 
+MOST_LISTED = 1000
 REST_S, WATCHED_S = 0.2, 2.0
 BAND_RAD = 2e-4  # some ten times an encoder's noise
 ONSET_RAD, LEAST_MOVE_RAD = 1e-3, 5e-3
 _LEAST_RINGING_RAD, _SAMPLES_PER_CYCLE = 1e-5, 4
+
+
+class Moves:
+    """Takes windows, and holds on to the end of each for a move that goes on into the next."""
+
+    def __init__(self) -> None:
+        self.first: list[dict[str, Any]] = []
+        self.count, self._held, self._ended_s = 0, list[Floats](), -np.inf
+
+    def add(self, position: Paired, commanded_rad: Floats | None, *, last: bool) -> None:
+        parts = [*position, position.sim if commanded_rad is None else commanded_rad]
+        if self._held:
+            parts = [np.concatenate(both) for both in zip(self._held, parts, strict=True)]
+        time_s = parts[0]
+        settled_s = np.inf if last else time_s[-1] - WATCHED_S - REST_S
+        for move in moves(Paired(*parts[:3]), parts[3]):
+            if self._ended_s < move["start_s"] and move["end_s"] < settled_s:
+                self.first += [move] * (self.count < MOST_LISTED)
+                self.count, self._ended_s = self.count + 1, move["end_s"]
+        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - WINDOW_S)
+        self._held = [part[kept] for part in parts]
 
 
 def moves(position: Paired, commanded_rad: Floats | None) -> list[dict[str, Any]]:

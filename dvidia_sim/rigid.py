@@ -11,7 +11,7 @@ from dvidia_hw.traces.trace import Channel, Signal, Trace
 from dvidia_sim.model.menagerie import ur5e_spec
 from dvidia_sim.profile.schema import Profile
 
-_STEPS_PER_BLOCK = 4096
+_STEPS_PER_BLOCK, _SETTLING_S = 4096, 5.0
 
 
 def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) -> Trace:
@@ -20,15 +20,16 @@ def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) ->
     spec.option.gravity = profile.mount.gravity_base_m_s2  # Its world is UR's `base`.
     model = spec.compile()
     data, h = mujoco.MjData(model), model.opt.timestep
+    start_s = max(curve.time_s[0], time_s[0] - _SETTLING_S)
     # A state is the time, then qpos and qvel.
-    states = [np.concatenate([[0.0], curve.q_rad[0], curve.qd_rad_s[0]])[None]]
-    steps = int((time_s[-1] - curve.time_s[0]) / h) + 1
+    states = [np.r_[0.0, curve.at(np.array([start_s]))[0, :2].ravel()][None]]
+    steps = int((time_s[-1] - start_s) / h) + 1
     for first in range(0, steps, _STEPS_PER_BLOCK):
         step_s = h * np.arange(first, min(first + _STEPS_PER_BLOCK, steps))
-        controls = curve.at(curve.time_s[0] + step_s)[:, 0]
+        controls = curve.at(start_s + step_s)[:, 0]
         states.append(mujoco.rollout.rollout(model, data, states[-1][-1], controls)[0][0])
     elapsed_s, qpos, qvel = np.split(np.concatenate(states), [1, 1 + model.nq], axis=1)
-    stamps_s = curve.time_s[0] + elapsed_s[:, 0]
+    stamps_s = start_s + elapsed_s[:, 0]
     return Trace(
         "Menagerie UR5e",
         {

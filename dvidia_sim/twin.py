@@ -88,7 +88,7 @@ class Twin:
         self._identity = (profile, seed, *(getattr(self.model, a).tobytes() for a in shape))
         self._gripper = GripperPort(self._state["gripper"][0])
         self._free_inertia_kgm2: Floats | None = None
-        self._correction = profile.residual and Correction(profile.residual)
+        self._correction = Correction(profile.residual) if profile.residual else None
         self.reset()
 
     @property

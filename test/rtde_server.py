@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 from dvidia_hw import Signal
-from dvidia_hw.files.rtde_csv import FIELDS
+from dvidia_hw.files.rtde_columns import FIELDS
 from dvidia_hw.robot import poses
 
 SCALARS = {

@@ -1,6 +1,7 @@
 """What is left of the residuals once lag and frame offsets are taken out."""
 
 from dataclasses import replace
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -13,27 +14,52 @@ from dvidia_fidelity.report.units import quantity
 from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.pairing import Paired, Pairing
 from dvidia_hw.robot import poses
+from dvidia_hw.traces.sample import Sample
 from dvidia_hw.traces.trace import Notice, Signal, Trace
-from dvidia_sim.profile.schema import Profile
 
 FEWEST_POSES, LEAST_DELAY_S = 20, 5e-4
 
 
-def blocks_of(real: Trace, sim: Trace, profile: Profile) -> dict[str, Any] | None:
-    comparison = Comparison(profile)
-    if Signal.POSITION not in comparison.update(real, sim):
-        return None
-    return comparison.summary() | comparison.tool_summary()
+class Aligned:
+    """Takes windows. Each has its own lag and offsets taken out."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._poses, self._delays_s = comparison, Sample(), list[float]()
+        self._frames: Frames | None = None
+
+    def add(self, real: Trace, sim: Trace, timing: Timing) -> None:
+        sim = timing.clock.applied(sim)
+        if isinstance(timing.lag, Shift):
+            sim = timing.lag.applied(sim)
+        pairs = Pairing(Signal.TCP_POSE).update(real, sim)
+        if pairs and len(pairs.time_s) >= FEWEST_POSES:
+            sim, pairs, self._frames, delay_s = _fitted(real, sim, pairs)
+            sim = self._frames.applied(sim)
+            self._poses.add(np.hstack([pairs.real, pairs.sim]))
+            self._delays_s.append(delay_s)
+        self._comparison.update_apart(real, sim)
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `aligned` and `frames`."""
+        blocks, frames, from_joints_m = self._comparison.blocks(), self._frames, 0.0
+        if frames is None:
+            return {"aligned": blocks, "frames": {"base": None, "tool": None}}
+        if len(self._delays_s) > 1:
+            frames = fit_frames(*np.hsplit(self._poses.rows, 2))
+        if blocks:
+            joints = blocks["tcp"]["from_joints"]
+            from_joints_m = joints["translation"]["rmse"] + LEVER_M * joints["rotation"]["rmse"]
+        found = [*causes(frames, from_joints_m)]
+        if delay_s := median(self._delays_s):
+            late = quantity(delay_s, "s")
+            message = f"The poses are stamped {late} later than the joints show them."
+            found.append(Notice("pose_delay", message))
+        summary = frames.summary() | {"pose_delay_s": delay_s, "causes": [*map(vars, found)]}
+        return {"aligned": blocks, "frames": summary}
 
 
-def aligned(real: Trace, sim: Trace, timing: Timing, profile: Profile) -> dict[str, Any]:
-    """The report's `aligned` and `frames`."""
-    sim = timing.clock.applied(sim)
-    if isinstance(timing.lag, Shift):
-        sim = timing.lag.applied(sim)
-    pairs = Pairing(Signal.TCP_POSE).update(real, sim)
-    if pairs is None or len(pairs.time_s) < FEWEST_POSES:
-        return {"aligned": blocks_of(real, sim, profile), "frames": {"base": None, "tool": None}}
+def _fitted(real: Trace, sim: Trace, pairs: Paired) -> tuple[Trace, Paired, Frames, float]:
+    """`sim` and `pairs` without the poses' own delay, the offsets, and that delay."""
     frames, delay_s = fit_frames(pairs.real, pairs.sim), 0.0
     # A tracker's poses may be stamped later than the joints of the same instant.
     for _ in range(3):
@@ -54,16 +80,7 @@ def aligned(real: Trace, sim: Trace, timing: Timing, profile: Profile) -> dict[s
             break
         frames, pairs, delay_s = better, moved, delay_s + step_s
         sim = replace(sim, channels={**sim.channels, **late.channels})
-    blocks, from_joints_m = blocks_of(real, frames.applied(sim), profile), 0.0
-    if blocks:
-        joints = blocks["tcp"]["from_joints"]
-        from_joints_m = joints["translation"]["rmse"] + LEVER_M * joints["rotation"]["rmse"]
-    found = [*causes(frames, from_joints_m)]
-    if delay_s:
-        message = f"The poses are stamped {quantity(delay_s, 's')} later than the joints show them."
-        found.append(Notice("pose_delay", message))
-    summary = frames.summary() | {"pose_delay_s": delay_s, "causes": [*map(vars, found)]}
-    return {"aligned": blocks, "frames": summary}
+    return sim, pairs, frames, delay_s
 
 
 def _delay_s(pairs: Paired, frames: Frames) -> float:

@@ -64,6 +64,7 @@ def timing_of(real: Trace, sim: Trace, *, replayed: bool) -> Timing:
     """A `replayed` side runs on the stamps of the real side's commands."""
     measured, simulated, level = real[Signal.POSITION], sim[Signal.POSITION], command_level(real)
     same = Shift(float(measured.time_s[0]))
+    replayed |= measured.clock == simulated.clock == "shared"
     if level and level in sim:  # It is a replay that was saved, if it has the very same commands.
         own, other = real[level], sim[level]
         replayed |= (

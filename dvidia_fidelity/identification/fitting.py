@@ -1,6 +1,6 @@
 """From recordings to a fitted profile."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -24,6 +24,7 @@ from dvidia_fidelity.identification.stages import BENCH, stages_of
 from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
 from dvidia_hw.machine import cores
+from dvidia_hw.progress import Progress, quietly
 from dvidia_hw.traces.trace import Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.ensemble.catalogue import Shows
@@ -43,8 +44,6 @@ ROUNDS = {
 _GAP_RAD = 1e-3
 _SCALES = np.geomspace(0.4, 2.5, 11)
 
-Progress = Callable[[float], None]
-
 
 @dataclass(frozen=True)
 class Identification:
@@ -61,7 +60,7 @@ def identify(
     holdout: Sequence[Trace] = (),
     scene: str | Path | None = None,
     residual: bool = False,
-    progress: Progress = lambda _: None,
+    progress: Progress = quietly,
 ) -> Identification:
     """With no `holdout`, a fifth of the data judges the fit, and is then added to it."""
     recordings, holdout = (

@@ -12,8 +12,8 @@ from scipy.signal import welch
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.traces.health import MOVING_RAD_S, unchanged
-from dvidia_hw.traces.inspection import is_copied
 from dvidia_hw.traces.interpolation import covers, latest, resample
+from dvidia_hw.traces.resemblance import is_copied
 from dvidia_hw.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_sim.ensemble.catalogue import Shows
@@ -149,6 +149,9 @@ def _check(recording: Trace) -> None:
             raise InputError(recording.name, cause, "record efforts in amperes")
         return
     required_level(recording)
+    if not recording.is_timed:
+        cause = "has frame numbers for stamps, so its delays would be fitted as dynamics"
+        raise InputError(recording.name, cause, "add the timing file of docs/exchange.md")
     if is_copied(recording):
         cause = "has positions and targets that are copies, as in URSim, mock hardware or freedrive"
         raise InputError(recording.name, cause, "record a real arm that follows its commands")

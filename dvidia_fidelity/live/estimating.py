@@ -11,10 +11,11 @@ from math import inf
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from dvidia_fidelity.alignment.aligning import aligned
+from dvidia_fidelity.alignment.aligning import Aligned
 from dvidia_fidelity.alignment.steps import Step, steps_of
 from dvidia_fidelity.alignment.timing import Timing, timing_of
 from dvidia_fidelity.live.spool import Spool, joined
+from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_hw.traces.targets import SETPOINTS, with_one_level
 from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_sim.profile.schema import Profile
@@ -43,7 +44,8 @@ class Window:
         if Signal.POSITION not in real or Signal.POSITION not in sim:
             return None
         timing = timing_of(with_one_level(real), sim, replayed=self._replayed)
-        frames = aligned(real, sim, timing, profile)["frames"]
+        (aligned := Aligned(Comparison(profile))).add(real, sim, timing)
+        frames = aligned.summary()["frames"]
         now = replace(timing, clock=timing.clock.from_(real.span_s[1]))
         return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
 

@@ -2,13 +2,13 @@
 
 import os
 import pickle
+import struct
 from collections.abc import Iterator
-from io import BytesIO
 from typing import IO
 
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.traces.trace import Sides, Trace
 
-Sides = tuple[Trace, Trace]
+_LENGTH = struct.Struct("<Q")
 
 
 def joined(chunks: list[Sides]) -> Sides:
@@ -23,14 +23,12 @@ class Spool:
         self._file, self.size = file, 0
 
     def add(self, sides: Sides) -> None:
-        pickle.dump(sides, self._file)
+        self._file.write(_LENGTH.pack(len(record := pickle.dumps(sides))) + record)
         self._file.flush()
         self.size = self._file.tell()
 
     def read(self, start: int, end: int) -> Iterator[Sides]:
-        stream = BytesIO()
-        while (at := start + stream.tell()) < end:
-            stream.write(os.pread(self._file.fileno(), end - at, at))
-        stream.seek(0)
-        while stream.tell() < end - start:
-            yield pickle.load(stream)
+        while start < end:
+            (length,) = _LENGTH.unpack(os.pread(self._file.fileno(), _LENGTH.size, start))
+            yield pickle.loads(os.pread(self._file.fileno(), length, start + _LENGTH.size))
+            start += _LENGTH.size + length

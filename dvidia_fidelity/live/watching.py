@@ -11,19 +11,20 @@ from dvidia_fidelity.activations import Span, matched, with_commands_of
 from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.live.estimating import Estimate
 from dvidia_fidelity.live.side import MOST_EVENTS, Side
-from dvidia_fidelity.live.spool import Sides, Spool, joined
+from dvidia_fidelity.live.spool import Spool, joined
 from dvidia_fidelity.live.trends import Lately, Trend
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.residuals.comparison import Comparison
 from dvidia_fidelity.residuals.pairing import Paired
 from dvidia_fidelity.scoring import compare
+from dvidia_fidelity.sides import Run
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.files.yaml_file import validated
 from dvidia_hw.guards.engine import PATIENCE_S, Event
 from dvidia_hw.guards.loading import Guards
 from dvidia_hw.traces.health import MOVING_RAD_S
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.trace import Sides, Signal, Trace
 from dvidia_hw.traces.wrenches import BothWrenches
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
@@ -51,6 +52,7 @@ class Watch:
         self.paired_at_s = -inf
         self._wrenches = BothWrenches(), BothWrenches()
         self._chunks: list[Sides] = []
+        self._heard = set[Signal](), set[Signal]()
         self._paired: dict[Signal, list[Paired]] = defaultdict(list)
         self._spans: deque[Span] = deque(maxlen=MOST_EVENTS)
         self._clock, self._sim_s, self._has_requests = (
@@ -95,6 +97,7 @@ class Watch:
             return [[], []]
         real, sim = joined(self._chunks or [(self.real.only(), self.sim.only())])
         self.spool.add((real, sim))
+        self._heard = self._heard[0].union(real.channels), self._heard[1].union(sim.channels)
         paired = {
             signal: Paired(*map(np.concatenate, zip(*parts, strict=True)))
             for signal, parts in self._paired.items()
@@ -136,15 +139,17 @@ class Watch:
 
     def report(self) -> Report:
         """After the last `digest`."""
-        real, sim = joined([*self.spool.read(0, self.spool.size)])
-        if not (real.channels or sim.channels):
+        if not any(self._heard):
             raise InputError("monitor", "heard nothing", "start the robot or `dvidia play`")
         remedy = "run `dvidia shadow` on the robot's commands" if self.replayed else "check --twin"
-        for side, advice in ((real, "check --robot"), (sim, remedy)):
-            if Signal.POSITION not in side:
+        advices = ((self.real, "check --robot"), (self.sim, remedy))
+        for heard, (side, advice) in zip(self._heard, advices, strict=True):
+            if Signal.POSITION not in heard:
                 raise InputError(side.name, "published no joint states", advice)
-        mode = "live" if self.replayed else "namespaces"
-        return compare(_named(real), _named(sim), self.profile, mode, self.guards)
+        sides = ((_named(real), _named(sim)) for real, sim in self.spool.read(0, self.spool.size))
+        return compare(
+            Run(sides, "live" if self.replayed else "namespaces"), self.profile, self.guards
+        )
 
     def _on_the_real_clock(self, sim: Trace) -> Trace:
         """A new estimate may turn the stamps back a little, and then a sample is left out."""

@@ -1,7 +1,7 @@
 """A finished report, and its two files."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from plotly.offline import get_plotlyjs
 from dvidia_fidelity.report.drawing import Figure
 from dvidia_fidelity.report.findings import side_names
 from dvidia_fidelity.report.units import quantity
-from dvidia_hw.files.atomic import check_writable, replacing
+from dvidia_hw.files.atomic import check_writable, write_texts
 
 SCHEMA = "dvidia.report/v1"
 FILES = ("report.json", "report.html")
@@ -24,16 +24,14 @@ class Report:
     data: dict[str, Any]
     _figures: list[Figure]
     _template: str = "report.html.jinja"
+    _others: dict[str, str] = field(default_factory=dict)  # more files, by name
 
     def write(self, folder: str | Path) -> Path:
         """Write report.json and report.html, both or neither. Returns the page's path."""
-        check_folder(Path(folder))
-        numbers, page = (Path(folder) / name for name in FILES)
-        text, html = json.dumps(self.data, indent=2, allow_nan=False) + "\n", self._html()
-        with replacing(numbers) as new_numbers, replacing(page) as new_page:
-            new_numbers.write_text(text, encoding="utf-8")
-            new_page.write_text(html, encoding="utf-8", errors="replace")
-        return page
+        check_folder(folder := Path(folder))
+        numbers = json.dumps(self.data, indent=2, allow_nan=False) + "\n"
+        write_texts(folder, dict(zip(FILES, (numbers, self._html()), strict=True)) | self._others)
+        return folder / FILES[1]
 
     def _html(self) -> str:
         templates = Environment(

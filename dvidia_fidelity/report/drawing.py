@@ -11,7 +11,7 @@ from dvidia_hw.traces.trace import Channel
 
 BUCKETS = 700  # about twice a panel's width in pixels
 REAL, SIM, RESIDUAL = "#0072b2", "#e69f00", "#3b3f46"  # told apart with any colour vision
-_PER_ROW = 3
+MOST_GAPS, _PER_ROW = 100, 3
 
 
 class Figure(NamedTuple):
@@ -37,17 +37,67 @@ def extremes(values: Floats) -> Indices:
     return np.unique(np.concatenate(rows))
 
 
+class Envelope:
+    """What is drawn of columns over time, however many chunks come: no spike is lost."""
+
+    def __init__(self) -> None:
+        self._points: list[Floats] = []  # for each column, rows of time and value
+        self._gaps, self._newest_s = np.empty((0, 2)), list[float]()  # rows of start and length
+
+    def add(self, time_s: Floats, values: Floats) -> "Envelope":
+        steps_s = np.diff(stamps_s := np.r_[self._newest_s, time_s])
+        is_gap = steps_s > longest_step_s(Channel(time_s, time_s))
+        gaps = np.vstack([self._gaps, np.c_[stamps_s[:-1], steps_s][is_gap]])
+        # With more, the points between two would have no line, and so not show.
+        self._gaps, self._newest_s = gaps[np.argsort(-gaps[:, 1])[:MOST_GAPS]], [time_s[-1]]
+        picked = (extremes(column) for column in values.T)
+        new = [np.c_[time_s[rows], own[rows]] for own, rows in zip(values.T, picked, strict=True)]
+        if self._points:
+            new = [_thinned(np.vstack(both)) for both in zip(self._points, new, strict=True)]
+        self._points = new
+        return self
+
+    @property
+    def values(self) -> Floats:
+        return np.vstack(self._points)[:, 1]
+
+    def column(self, index: int) -> Floats:
+        """Times and values, with NaN where a gap is left open."""
+        points = self._points[index]
+        breaks = np.unique(np.searchsorted(points[:, 0], self._gaps[:, 0], side="right"))
+        return np.insert(points, breaks, np.nan, axis=0).T
+
+
+def _thinned(points: Floats) -> Floats:
+    """Buckets only ever double, so that what was kept of two is all there is to keep of one."""
+    since_s = points[:, 0] - points[0, 0]
+    bucket = since_s // 2 ** np.ceil(np.log2(max(since_s[-1], 1e-9) / BUCKETS))
+    order = np.lexsort((points[:, 1], bucket))
+    lowest = np.diff(bucket[order], prepend=-1) > 0
+    kept = np.union1d(order[lowest | np.roll(lowest, -1)], [0, len(points) - 1])
+    return np.asarray(points[kept])
+
+
 def over_time(time_s: Floats, lines: list[Line], panels: Sequence[str]) -> dict[str, Any]:
-    longest_s = longest_step_s(Channel(time_s, time_s))
-    run_of = np.cumsum(np.diff(time_s, prepend=time_s[0]) > longest_s)
+    envelopes = {(line.name, line.colour): Envelope().add(time_s, line.values) for line in lines}
+    return enveloped(envelopes, panels)
+
+
+def enveloped(
+    lines: dict[tuple[str, str], Envelope],
+    panels: Sequence[str],
+    start_s: float = 0,
+    unit: float = 1,
+) -> dict[str, Any]:
+    """`lines` are by name and colour."""
     traces = []
     for panel in range(len(panels)):
-        for line in lines:
-            rows = extremes(line.values[:, panel])
-            breaks = 1 + np.flatnonzero(np.diff(run_of[rows]))  # A gap is left open.
-            x = np.insert(time_s[rows].round(4), breaks, np.nan)
-            y = np.insert(line.values[rows, panel], breaks, np.nan)
-            traces.append(_trace(panel, line, x, y, in_legend=len(lines) > 1 and panel == 0))
+        for style, envelope in lines.items():
+            time_s, values = envelope.column(panel)
+            x, line = (time_s - start_s).round(4), Line(*style, values / unit)
+            traces.append(
+                _trace(panel, line, x, line.values, in_legend=len(lines) > 1 and not panel)
+            )
     return {"data": traces, "layout": _layout(panels, "time, s", "linear")}
 
 

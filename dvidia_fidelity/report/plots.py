@@ -1,6 +1,7 @@
 """The report's figures."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,65 +10,89 @@ from dvidia_fidelity.report.drawing import (
     REAL,
     RESIDUAL,
     SIM,
+    Envelope,
     Figure,
-    Line,
+    enveloped,
     over_frequency,
-    over_time,
 )
 from dvidia_fidelity.report.findings import side_names
 from dvidia_fidelity.report.units import scale_for
-from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison, pose_residual
+from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS
 from dvidia_fidelity.residuals.pairing import Paired
-from dvidia_fidelity.residuals.spectrum import amplitude_spectrum
-from dvidia_hw.traces.targets import TargetCurve, command_level
-from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_fidelity.residuals.spectrum import Spectrum
+from dvidia_hw.arrays import Floats
+from dvidia_hw.traces.trace import Channel, Signal
+
+_TRACKING = Signal.TARGET_POSITION  # stands for position minus the command
 
 
-def figures(
-    real: Trace, paired: dict[Signal, Paired], comparison: Comparison, data: dict[str, Any]
-) -> list[Figure]:
-    """Overlays, then residuals over time, then their spectra."""
-    robot, twin = side_names(data)
-    start_s = data["start_s"]
-    shown = {signal: paired[signal] for signal in JOINT_SIGNALS if signal in paired}
+class Plots:
+    """Takes windows."""
 
-    def overlay_of(title: str, pair: Paired, panels: Sequence[str]) -> Figure:
-        lines = [Line(robot, REAL, pair.real), Line(twin, SIM, pair.sim)]
-        return Figure("Overlays", title, over_time(pair.time_s - start_s, lines, panels))
+    def __init__(self) -> None:
+        self._overlays = defaultdict[Signal, list[Envelope]](lambda: [Envelope(), Envelope()])
+        self._residuals = defaultdict[Signal, Envelope](Envelope)
+        self._spectra = {signal: Spectrum(signal) for signal in JOINT_SIGNALS}
 
-    def overlay(title: str, pair: Paired, signal: Signal) -> Figure:
-        factor, unit = scale_for(10 * np.percentile(abs(pair.real), 99), signal.unit)
-        scaled = Paired(pair.time_s, pair.real / factor, pair.sim / factor)
-        return overlay_of(f"{title}, {unit}", scaled, signal.columns)
+    def add(
+        self,
+        paired: dict[Signal, Paired],
+        commanded_rad: Floats | None,
+        tool: Channel,
+        gap: Paired | None,
+    ) -> None:
+        """`tool` has the TCP's residuals, and `gap` the gripper's two gaps."""
+        shown = {s: paired[s] for s in (*JOINT_SIGNALS, Signal.WRENCH) if s in paired}
+        shown |= {Signal.GRIPPER_POSITION: gap} if gap else {}
+        if commanded_rad is not None:
+            time_s, real_rad, sim_rad = paired[Signal.POSITION]
+            shown[_TRACKING] = Paired(time_s, real_rad - commanded_rad, sim_rad - commanded_rad)
+        for signal, pair in shown.items():
+            for envelope, values in zip(self._overlays[signal], pair[1:], strict=True):
+                envelope.add(pair.time_s, values)
+            if signal in JOINT_SIGNALS:
+                self._residuals[signal].add(pair.time_s, pair.residual)
+                self._spectra[signal].add(Channel(pair.time_s - pair.time_s[0], pair.residual))
+        self._residuals[Signal.TCP_POSE].add(tool.time_s, tool.values)
 
-    made = [overlay(signal.capitalize(), pair, signal) for signal, pair in shown.items()]
-    if level := command_level(real):
-        time_s, real_rad, sim_rad = paired[Signal.POSITION]
-        target_rad = TargetCurve.of(real).at(time_s)[:, 0]
-        tracking = Paired(time_s, real_rad - target_rad, sim_rad - target_rad)
-        command = "target" if level is Signal.TARGET_POSITION else "setpoint"
-        made.insert(1, overlay(f"Position minus {command}", tracking, Signal.POSITION))
-    if knuckle := paired.get(Signal.GRIPPER_POSITION):
-        _, real_m, sim_m = comparison.gaps(knuckle)
-        gap = Paired(knuckle.time_s, 1e3 * real_m, 1e3 * sim_m)
-        made.append(overlay_of("Gripper", gap, ["gap between the pads, mm"]))
-    if wrench := paired.get(Signal.WRENCH):
-        panels = [f"{name}, {'N' if name[0] == 'f' else 'N·m'}" for name in Signal.WRENCH.columns]
-        made.append(overlay_of("Wrench at the TCP", wrench, panels))
+    def figures(self, data: dict[str, Any], level: Signal | None) -> list[Figure]:
+        """Overlays, then residuals over time, then their spectra."""
 
-    spectra = []
-    for signal, pair in shown.items():
-        factor, unit = scale_for(10 * data["pooled"][signal]["rmse"], signal.unit)
-        residual = Channel(pair.time_s - start_s, pair.residual / factor)
-        lines = [Line("residual", RESIDUAL, residual.values)]
-        spec = over_time(residual.time_s, lines, signal.columns)
-        made.append(Figure("Residuals over time", f"{signal.capitalize()}, {unit}", spec))
-        if spectrum := amplitude_spectrum(residual, signal):
-            spec = over_frequency(*spectrum, signal.columns)
-            spectra.append(Figure("Residual spectra", f"{signal.capitalize()}, {unit}/√Hz", spec))
+        def residual(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
+            lines = {("residual", RESIDUAL): self._residuals[signal]}
+            return Figure(
+                "Residuals over time", title, enveloped(lines, panels, data["start_s"], unit)
+            )
 
-    tool = paired.get(Signal.TCP_POSE) or comparison.tool_poses(paired[Signal.POSITION])
-    lines = [Line("residual", RESIDUAL, 1e3 * pose_residual(tool))]
-    spec = over_time(tool.time_s - start_s, lines, ("translation, mm", "rotation, mrad"))
-    source = data["tcp"]["source"].replace("_", " ")
-    return [*made, Figure("Residuals over time", f"TCP, from {source}", spec), *spectra]
+        made, spectra = [*self._overlaid(data, level)], []
+        for signal in (s for s in JOINT_SIGNALS if data["pooled"][s]):
+            factor, unit = scale_for(10 * data["pooled"][signal]["rmse"], signal.unit)
+            made.append(
+                residual(title := f"{signal.capitalize()}, {unit}", signal, signal.columns, factor)
+            )
+            if spectrum := self._spectra[signal].found:
+                spec = over_frequency(spectrum[0], spectrum[1] / factor, signal.columns)
+                spectra.append(Figure("Residual spectra", f"{title}/√Hz", spec))
+        title = f"TCP, from {data['tcp']['source'].replace('_', ' ')}"
+        tool = residual(title, Signal.TCP_POSE, ("translation, mm", "rotation, mrad"), 1e-3)
+        return [*made, tool, *spectra]
+
+    def _overlaid(self, data: dict[str, Any], level: Signal | None) -> Iterator[Figure]:
+        styles = [*zip(side_names(data), (REAL, SIM), strict=True)]
+
+        def overlay(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
+            lines = dict(zip(styles, self._overlays[signal], strict=True))
+            return Figure("Overlays", title, enveloped(lines, panels, data["start_s"], unit))
+
+        tracking = f"Position minus {'target' if level is Signal.TARGET_POSITION else 'setpoint'}"
+        for signal in (Signal.POSITION, _TRACKING, Signal.VELOCITY, Signal.CURRENT):
+            if signal in self._overlays:
+                size = np.percentile(abs(self._overlays[signal][0].values), 99)
+                factor, unit = scale_for(10 * size, signal.unit)
+                title = tracking if signal is _TRACKING else signal.capitalize()
+                yield overlay(f"{title}, {unit}", signal, signal.columns, factor)
+        if Signal.GRIPPER_POSITION in self._overlays:
+            yield overlay("Gripper", Signal.GRIPPER_POSITION, ["gap between the pads, mm"], 1e-3)
+        if Signal.WRENCH in self._overlays:
+            panels = [f"{n}, {'N' if n[0] == 'f' else 'N·m'}" for n in Signal.WRENCH.columns]
+            yield overlay("Wrench at the TCP", Signal.WRENCH, panels, 1)

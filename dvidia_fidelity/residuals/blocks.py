@@ -62,7 +62,8 @@ class Blocks:
         if self._histogram is None:
             self._histogram = np.zeros((size.shape[1], _BINS), dtype=np.intp)
         bins = np.ceil(np.log(size.clip(_SMALLEST, _LARGEST) / _SMALLEST) / np.log(_BIN_RATIO))
-        np.add.at(self._histogram, (np.arange(size.shape[1]), bins.astype(np.intp)), 1)
+        flat = bins.astype(np.intp) + _BINS * np.arange(size.shape[1])
+        np.add.at(self._histogram.reshape(-1), flat.ravel(), 1)
 
     def _p95(self, chosen: slice, count: int) -> float:
         if self._histogram is None:

@@ -34,6 +34,14 @@ class Comparison:
         self.add(paired := self.pair(real, sim))
         return paired
 
+    def update_apart(
+        self, real: Trace, sim: Trace
+    ) -> tuple[dict[Signal, Paired], dict[Signal, Floats]]:
+        """`pair` and `add` for a window, whose simulated side may overlap the one before."""
+        paired = self.pair(real, sim)
+        self._pairings = {signal: Pairing(signal) for signal in self._pairings}
+        return paired, self.add(paired)
+
     def pair(self, real: Trace, sim: Trace) -> dict[Signal, Paired]:
         """The quick half of `update`."""
         paired = {s: p for s in self._pairings if (p := self._pairings[s].update(real, sim))}
@@ -119,6 +127,10 @@ class Comparison:
             if wrench.rows
             else None,
         }
+
+    def blocks(self) -> dict[str, Any] | None:
+        """Both summaries, if any positions were paired."""
+        return self.summary() | self.tool_summary() if Signal.POSITION in self.measured() else None
 
     def _tcp_summary(self) -> dict[str, Any]:
         def tcp_of(blocks: Blocks) -> dict[str, Any]:

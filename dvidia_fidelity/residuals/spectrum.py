@@ -25,3 +25,19 @@ def amplitude_spectrum(residual: Channel, signal: Signal) -> tuple[Floats, Float
         resample(residual, even_s, signal), fs=1 / period_s, nperseg=segment, axis=0
     )
     return frequency_hz[1:], np.sqrt(power[1:])
+
+
+class Spectrum:
+    """The mean power of the windows' spectra, at the frequencies of the finest."""
+
+    def __init__(self, signal: Signal) -> None:
+        self._signal, self._count = signal, 0
+        self.found: tuple[Floats, Floats] | None = None
+
+    def add(self, residual: Channel) -> None:
+        new, old = amplitude_spectrum(residual, self._signal), self.found
+        if new and old and len(new[0]) == len(old[0]):
+            self._count += 1
+            self.found = old[0], np.sqrt(old[1] ** 2 + (new[1] ** 2 - old[1] ** 2) / self._count)
+        elif new and (not old or len(new[0]) > len(old[0])):
+            self.found, self._count = new, 1

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dvidia_fidelity.activations import with_commands_of
-from dvidia_fidelity.scoring import followed
+from dvidia_fidelity.sides import followed
 from dvidia_hw.arrays import Floats
 from dvidia_hw.guards.engine import Engine
 from dvidia_hw.guards.loading import Guards

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from dvidia_hw.errors import InputError
@@ -22,6 +22,14 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
+
+
+def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
+    """By file name. None takes its place until all are written."""
+    with ExitStack() as stack:
+        for name, text in texts.items():
+            scratch = stack.enter_context(replacing(folder / name))
+            scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
 def check_writable(path: Path) -> None:

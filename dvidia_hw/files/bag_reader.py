@@ -1,158 +1,107 @@
-"""rosbag2 (a folder, or a bare .mcap or .db3) and ROS 1 bags."""
+"""rosbag2 (a folder, or a bare .mcap or .db3) and ROS 1 bags, a chunk at a time."""
 
-import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from rosbags.highlevel import AnyReader
+import numpy as np
 
-from dvidia_hw.errors import DvidiaError, InputError
-from dvidia_hw.files.salvage import lacks_index, salvage
+from dvidia_hw.errors import InputError, suggest
+from dvidia_hw.files.bag_storage import Bag, opened_bag
+from dvidia_hw.files.bag_topics import BagOptions, choose_topics
+from dvidia_hw.files.compression import ZSTD_MAGIC, bounded
+from dvidia_hw.files.mcap_file import Message
+from dvidia_hw.progress import Progress
 from dvidia_hw.robot import graph
-from dvidia_hw.robot.graph import Topic
-from dvidia_hw.traces.decoding import Decoder, EffortUnit
+from dvidia_hw.traces.decoding import Decoder
 from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_hw.traces.transforms import TfChain, chain_named
-from dvidia_hw.traces.wire import NANOSECONDS, deserialize, jazzy_types
+from dvidia_hw.traces.wire import NANOSECONDS
 
-_BY_NAME_ONLY = (
-    graph.RTDE_WRENCH,
-    graph.GRIPPER_REQUESTS,
-    graph.PROVENANCE,
-    graph.IO_STATES,
-    *graph.MODES,
-    *graph.INTERFACES,
-)
+CHUNK_S = 30.0
+_MESSAGES_PER_BATCH = 8192
 
 
-@dataclass(frozen=True, kw_only=True)
-class BagOptions:
-    """What to take from a bag. Whatever is None is found by type and name."""
+def read_bag(
+    path: Path, options: BagOptions, progress: Progress, twin: str | None = None
+) -> Iterator[list[Trace]]:
+    """Each chunk of the robot, and with `twin` that of the namespace's robot beside it."""
+    with opened_bag(path) as bag:
+        apart = {name: kind for name, kind in bag.types.items() if _is_under(name, twin)}
+        own = {name: kind for name, kind in bag.types.items() if name not in apart}
+        robots = [_Robot(path, str(path), own, options)]
+        if twin:
+            if graph.JOINT_STATES.under(twin) not in apart:
+                found = [n.rpartition("/")[0] or "/" for n in own if n.endswith("/joint_states")]
+                cause = f"has no {graph.JOINT_STATES.under(twin)}"
+                raise InputError(path, cause, suggest(twin, found))
+            states = BagOptions(joint_states_topic=graph.JOINT_STATES.under(twin))
+            robots.append(_Robot(path, f"{twin} in {path}", apart, states))
+        if twin == graph.TWIN:  # A shadow is on the robot's clock, and jumps when that does.
+            robots[1].decoder.jumps = robots[0].decoder.jumps
 
-    joint_states_topic: str | None = None
-    targets_topic: str | None = None
-    tcp_pose_topic: str | None = None
-    tcp_frames: str | None = None
-    wrench_topic: str | None = None
-    imu_topic: str | None = None
-    object_topic: str | None = None
-    tf_prefix: str | None = None
-    effort_unit: EffortUnit | None = None
+        messages = bag.messages({name for robot in robots for name in robot.topics})
+        due_ns = bag.start_ns + CHUNK_S * NANOSECONDS
+        while batch := list(islice(messages, _MESSAGES_PER_BATCH)):
+            if batch[0][0] > due_ns:
+                yield [robot.take(bag) for robot in robots]
+                due_ns = batch[0][0] + CHUNK_S * NANOSECONDS
+                progress((batch[0][0] - bag.start_ns) / max(bag.end_ns - bag.start_ns, 1))
+            for robot in robots:
+                robot.add(bag, batch)
+        yield [robot.take(bag, last=True) for robot in robots]
 
 
-def read_bag(path: Path, options: BagOptions) -> Trace:
-    if not lacks_index(path):
-        return _read(path, path, options)
-    with tempfile.TemporaryDirectory() as scratch:
-        notices = salvage(path, whole := Path(scratch) / path.name)
-        trace = _read(whole, path, options)
-    return replace(trace, warnings=(*trace.warnings, *notices))
+def _is_under(name: str, namespace: str | None) -> bool:
+    return namespace is not None and name.startswith(namespace.rstrip("/") + "/")
 
 
-def _read(file: Path, path: Path, options: BagOptions) -> Trace:
-    """`path` is the user's name for `file`."""
-    with _opened(file, path) as reader:
-        types = {_absolute(c.topic): c.msgtype for c in reader.connections if c.msgcount}
-        chosen, tcp = _choose_topics(path, types, options), None
+class _Robot:
+    def __init__(
+        self, path: Path, name: str, types: Mapping[str, str], options: BagOptions
+    ) -> None:
+        topics, tcp = choose_topics(path, types, options), None
         if options.tcp_frames:
-            chosen = {name: topic for name, topic in chosen.items() if topic != graph.TCP_POSE}
+            topics = {name: topic for name, topic in topics.items() if topic != graph.TCP_POSE}
             tcp = chain_named(options.tcp_frames)
-        elif graph.TCP_POSE not in chosen.values():
+        elif graph.TCP_POSE not in topics.values():
             tcp = TfChain(*(f"{options.tf_prefix or ''}{f}" for f in ("base", "tool0_controller")))
         if tcp:
-            chosen |= {t.under("/"): t for t in (graph.TF, graph.TF_STATIC)}
-        decoder = Decoder(str(path), options.effort_unit, options.tf_prefix, tcp=tcp)
-        connections = [c for c in reader.connections if _absolute(c.topic) in chosen]
-        for connection, arrival_ns, raw in reader.messages(connections):
-            decode = deserialize if reader.is2 else reader.deserialize
-            message = decode(raw, connection.msgtype)
-            decoder.add(chosen[_absolute(connection.topic)], message, arrival_ns / NANOSECONDS)
-    decoder.check_joints()
-    trace = decoder.take(last=True)
-    if tcp and options.tcp_frames and Signal.TCP_POSE not in trace:
-        raise tcp.absence(path)
-    # Only its recorder can know, by the publishers' sequence numbers.
-    if isinstance(lost := trace.about.get("lost"), int):
-        trace = replace(trace, flaws={**trace.flaws, "lost": lost})
-    return trace
+            topics |= {
+                t.under("/"): t for t in (graph.TF, graph.TF_STATIC) if t.under("/") in types
+            }
+        self.topics, self._wanted_tcp = topics, tcp if options.tcp_frames else None
+        self.decoder = Decoder(name, options.effort_unit, options.tf_prefix, tcp=tcp)
 
+    def add(self, bag: Bag, messages: list[Message]) -> None:
+        by_topic: dict[str, list[Message]] = defaultdict(list)
+        for message in messages:
+            by_topic[message[1]].append(message)
+        # By name, so that the interfaces' `names` come before their `values`.
+        for name in sorted(by_topic.keys() & self.topics):
+            topic, (arrival_ns, _, raws) = self.topics[name], zip(*by_topic[name], strict=True)
+            whole_s, rest_ns = np.divmod(np.array(arrival_ns, np.int64), NANOSECONDS)
+            arrival_s = whole_s + rest_ns / NANOSECONDS
+            if bag.read_ros1:
+                for raw, time_s in zip(raws, arrival_s.tolist(), strict=True):
+                    self.decoder.add(topic, bag.read_ros1(raw, bag.types[name]), time_s)
+            elif raws[0][:4] == ZSTD_MAGIC:
+                self.decoder.add_raw(topic, [bounded(raw, "zstd") for raw in raws], arrival_s)
+            else:
+                self.decoder.add_raw(topic, raws, arrival_s)
 
-def _absolute(name: str) -> str:
-    return "/" + name.lstrip("/")
-
-
-@contextmanager
-def _opened(file: Path, path: Path) -> Iterator[AnyReader]:
-    try:
-        with AnyReader([file], default_typestore=jazzy_types()) as reader:
-            yield reader
-    except DvidiaError:
-        raise
-    except Exception as error:  # Damage surfaces from sqlite, zstd, struct and rosbags alike.
-        raise InputError(
-            path,
-            f"is not a readable bag ({str(error)[:160] or type(error).__name__})",
-            "if its recorder was killed, try `mcap recover` or `ros2 bag reindex`",
-        ) from None
-
-
-def _choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
-    states = _find_states(path, types, options.joint_states_topic)
-    home = (states.rpartition("/")[0] or "/") if states else None
-    namespace, chosen = _find_commands(path, types, options.targets_topic, home)
-    if states:
-        chosen[states] = graph.JOINT_STATES
-    elif not chosen:
-        listed = ", ".join(sorted(types)[:6]) or "no messages"
-        raise InputError(path, f"has no joint states (it holds {listed})", "record /joint_states")
-    # These must be the same robot's, so another namespace's will not do.
-    for topic, given, older_names in (
-        (graph.TCP_POSE, options.tcp_pose_topic, ()),
-        (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
-        (graph.IMU, options.imu_topic, ("imu", "imu/data_raw")),
-        (graph.OBJECT_POSE, options.object_topic, ()),
-        *((topic, None, ()) for topic in _BY_NAME_ONLY),
-    ):
-        names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]
-        names = [graph.named_topic(given, [topic], types, path)[0]] if given else names
-        if name := next((name for name in names if types.get(name) == topic.type), None):
-            chosen[name] = topic
-    needless = graph.INTERFACES if graph.GRIPPER_REQUESTS in chosen.values() else ()
-    return {name: topic for name, topic in chosen.items() if topic not in needless}
-
-
-def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str | None:
-    topic = graph.JOINT_STATES
-    if given:
-        return graph.named_topic(given, [topic], types, path)[0]
-    others = (graph.GRIPPER_REQUESTS.name, graph.STATUS.name)
-    names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)] or [
-        name
-        for name, type_name in types.items()
-        if type_name == topic.type
-        and not (name.startswith(graph.FIDELITY) or name.endswith(others))
-    ]
-    if len(names) > 1:
-        raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
-    return names[0] if names else None
-
-
-def _find_commands(
-    path: Path, types: Mapping[str, str], given: str | None, home: str | None
-) -> tuple[str, dict[str, Topic]]:
-    """The topic given, else those in namespace `home`, else those of the only robot."""
-    if given:
-        kinds = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)
-        name, topic = graph.named_topic(given, kinds, types, path)
-        source = graph.command_source(name, topic.type)
-        return source[0] if source else name.rpartition("/")[0], {name: topic}
-    robots = graph.command_topics(types)
-    if home in robots:
-        return home, robots[home]
-    robots = {namespace: robots[namespace] for namespace in graph.robots_among(robots) or robots}
-    if len(robots) > 1:
-        names = " and ".join(name for topics in robots.values() for name in topics)
-        raise InputError(path, f"has {names}", "choose one with --targets-topic")
-    return next(iter(robots.items()), ("/", {}))
+    def take(self, bag: Bag, *, last: bool = False) -> Trace:
+        if last:
+            self.decoder.check_joints()
+        chunk = self.decoder.take(last=last)
+        self._wanted_tcp = None if Signal.TCP_POSE in chunk else self._wanted_tcp
+        if not last:
+            return chunk
+        if self._wanted_tcp:
+            raise self._wanted_tcp.absence(chunk.name)
+        # Only its recorder can know, by the publishers' sequence numbers.
+        if isinstance(lost := chunk.about.get("lost"), int):
+            chunk = replace(chunk, flaws={**chunk.flaws, "lost": lost})
+        return replace(chunk, warnings=(*chunk.warnings, *bag.notices))

@@ -24,16 +24,20 @@ def write_json(document: Mapping[str, Any], path: Path) -> None:
         scratch.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path, *schemas: str) -> dict[str, Any]:
-    """A document of one of these schemas."""
+def parsed_json(path: Path) -> Any:
     with open_text(path) as file:
         text = file.read(MOST_CHARACTERS + 1)
     if len(text) > MOST_CHARACTERS:
         raise InputError(path, "is over 64 MiB", "check that this is the file you meant")
     try:
-        document = json.loads(text, parse_constant=_refuse)
+        return json.loads(text, parse_constant=_refuse)
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"is not JSON ({str(error)[:120]})", "make it again") from None
+
+
+def read_json(path: Path, *schemas: str) -> dict[str, Any]:
+    """A document of one of these schemas."""
+    document = parsed_json(path)
     given = document.get("schema") if isinstance(document, dict) else None
     if given not in schemas:
         if str(given).partition("/")[0] in (schema.partition("/")[0] for schema in schemas):

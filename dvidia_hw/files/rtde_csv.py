@@ -1,86 +1,119 @@
 """RTDE logs: space-separated from UR's record.py, comma-separated from ur_rtde."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.table import Table, read_table
+from dvidia_hw.files.rtde_columns import (
+    FIELDS,
+    SCALARS,
+    SYNTHETIC,
+    TIME,
+    VECTORS,
+    Header,
+    parts_of,
+    width,
+)
+from dvidia_hw.files.rtde_units import Units
+from dvidia_hw.files.table import Table, table_blocks
+from dvidia_hw.progress import Progress
 from dvidia_hw.robot import marks, poses
 from dvidia_hw.robot.modes import DIGITAL_PINS
 from dvidia_hw.traces.interpolation import resample, thinned
 from dvidia_hw.traces.ordering import JUMP_S, Ordering, notices
 from dvidia_hw.traces.targets import COMMANDS
-from dvidia_hw.traces.trace import SAME_INSTANT_S, STATUS, Channel, Notice, Signal, Trace
+from dvidia_hw.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
 
-FIELDS = {
-    "target_q": Signal.TARGET_POSITION,
-    "target_qd": Signal.TARGET_VELOCITY,
-    "target_qdd": Signal.TARGET_ACCELERATION,
-    "target_current": Signal.TARGET_CURRENT,
-    "actual_q": Signal.POSITION,
-    "actual_qd": Signal.VELOCITY,
-    "actual_current": Signal.CURRENT,
-    "actual_TCP_pose": Signal.TCP_POSE,
-    "actual_TCP_force": Signal.RTDE_WRENCH,
-    "joint_temperatures": Signal.TEMPERATURE,
-    # RTDE has none of these.
-    "setpoint_q": Signal.SETPOINT,
-    "held_setpoint_q": Signal.HELD_SETPOINT,
-    "gripper_request": Signal.GRIPPER_REQUEST,
-    "gyro": Signal.GYRO,
-    "object_pose": Signal.OBJECT_POSE,
-    "gripper_q": Signal.GRIPPER_POSITION,
-}
-SCALARS = {
-    "safety_mode": Signal.SAFETY_MODE,
-    "actual_digital_input_bits": Signal.DIGITAL_INPUTS,
-    "speed_scaling": Signal.SPEED_SCALING,
-    "program_running": Signal.PROGRAM_RUNNING,
-    "freedrive": Signal.FREEDRIVE,
-}
 SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
-TIME = "timestamp"
-SYNTHETIC = "synthetic"  # 1 in every row that a twin made
-_POSITIONS = ("actual_q_", "target_q_", "setpoint_q_", "held_setpoint_q_")
-_VECTOR_COLUMN = re.compile(rf"({'|'.join(FIELDS).lower()})_\d+")
+ROWS_PER_CHUNK = 1 << 14
 
 
-def read_rtde_csv(path: Path) -> Trace:
-    table = read_table(path, TIME, partial(_wanted_columns, path))
-    columns = {
-        signal: values
-        for field, signal in FIELDS.items()
-        if (values := _vectors(path, table, field.lower(), _width(signal))) is not None
-    }
-    columns |= {
-        s: table.columns[name][:, None] for name, s in SCALARS.items() if name in table.columns
-    }
-    q_rad = next(columns[s] for s in (Signal.POSITION, *COMMANDS) if s in columns)
-    rows, time_s, flaws = _in_order(path, table, q_rad)
-    channels = {}
-    for signal, values in columns.items():
-        values = values[rows]
-        if (logged := ~np.isnan(values[:, 0])).any():
-            if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
-                values = values[np.maximum.accumulate(np.arange(len(values)) * logged)]
-                logged = np.maximum.accumulate(logged)
-            values = values[logged]
-            values = poses.from_rtde(values) if signal.is_pose else values
-            values = values % (1 << DIGITAL_PINS) if signal is Signal.DIGITAL_INPUTS else values
-            channel = Channel(time_s[logged], values, "controller")
-            channels[signal] = thinned(channel) if signal in STATUS else channel
-    warnings = notices(flaws)
-    if table.cut_line:
-        warnings.append(Notice("cut_row", f"Line {table.cut_line} is cut short and was left out."))
-    synthetic = bool(np.any(table.columns.get(SYNTHETIC, 0) == 1))
-    synthetic |= bool(np.any(table.columns.get(marks.REGISTER_FIELD, 0) == marks.REGISTER_VALUE))
-    return Trace(str(path), channels, synthetic, {"effort_unit": "A"}, tuple(warnings), flaws)
+def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> Iterator[Trace]:
+    header, log = Header(path, column_map), None
+    for table, is_last in _chunks(table_blocks(path, header.layout, progress)):
+        if len(rows := np.flatnonzero(np.isnan(table.columns[TIME]))):
+            where = f"{path}, line {table.line_numbers[rows[0]]}"
+            raise InputError(where, "has no timestamp", "remove that row")
+        fields = {n: table.columns[n][:, None] for n in (TIME, *SCALARS) if n in table.columns}
+        fields |= {f: found for f in VECTORS if (found := _vectors(path, table, f)) is not None}
+        log = log or _Log(path, Units(path, header.units, fields), header.notices)
+        yield log.chunk(table, fields, is_last)
+
+
+def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:
+    held: list[Table] = []
+    for block in blocks:
+        if sum(len(each.line_numbers) for each in held) >= ROWS_PER_CHUNK:
+            yield Table.join(held), False
+            held.clear()
+        held.append(block)
+    yield Table.join(held), True
+
+
+class _Log:
+    """What one chunk must know of those before it."""
+
+    def __init__(self, path: Path, units: Units, warnings: list[Notice]) -> None:
+        self._path, self._units, self._warnings = path, units, (*warnings, *units.notices)
+        self._jumps: list[Jump] = []
+        self._ordering = Ordering(self._jumps)
+        self._newest: Channel | None = None
+        self._held_rad = np.full(len(Signal.HELD_SETPOINT.columns), np.nan)
+
+    def chunk(self, table: Table, fields: dict[str, Floats], is_last: bool) -> Trace:
+        stamps_s = self._units.in_si(TIME, fields.pop(TIME))
+        columns = {(VECTORS | SCALARS)[f]: self._units.in_si(f, own) for f, own in fields.items()}
+        # Whole rows are put in order, with joint angles first, since those show a clock's jump.
+        lead = next(signal for signal in (Signal.POSITION, *COMMANDS) if signal in columns)
+        columns = {lead: columns[lead]} | columns
+        whole = np.column_stack([*columns.values(), stamps_s, table.line_numbers])
+        rows = self._ordering.feed(Channel(stamps_s[:, 0], whole), last=is_last)
+        self._check_one_run(rows)
+        parts = np.split(rows.values, np.cumsum([own.shape[1] for own in columns.values()]), axis=1)
+        channels = {
+            signal: channel
+            for signal, values in zip(columns, parts, strict=False)
+            if (channel := self._channel(signal, rows.time_s, values))
+        }
+        flaws, self._ordering.flaws = self._ordering.flaws, Counter()
+        warnings = [*self._warnings, *notices(flaws)]
+        if line := table.cut_line:
+            warnings.append(Notice("cut_row", f"Line {line} is cut short and was left out."))
+        marked = ((SYNTHETIC, 1), (marks.REGISTER_FIELD, marks.REGISTER_VALUE))
+        synthetic = any(np.any(table.columns.get(name, 0) == mark) for name, mark in marked)
+        about, jumps = {"effort_unit": "A"}, tuple(self._jumps)
+        return Trace(str(self._path), channels, synthetic, about, tuple(warnings), flaws, jumps)
+
+    def _channel(self, signal: Signal, time_s: Floats, values: Floats) -> Channel | None:
+        if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
+            values = np.vstack([self._held_rad, values])
+            newest: Indices = np.arange(len(values)) * ~np.isnan(values[:, 0])
+            values = values[np.maximum.accumulate(newest)]
+            self._held_rad, values = values[-1], values[1:]
+        if not (logged := ~np.isnan(values[:, 0])).any():
+            return None
+        values = poses.from_rtde(values[logged]) if signal.is_pose else values[logged]
+        values = values % (1 << DIGITAL_PINS) if signal is Signal.DIGITAL_INPUTS else values
+        channel = Channel(time_s if logged.all() else time_s[logged], values, "controller")
+        return thinned(channel) if signal in STATUS else channel
+
+    def _check_one_run(self, rows: Channel) -> None:
+        rows = Channel(rows.time_s, rows.values[:, [*range(6), -2, -1]])
+        rows = Channel.join([self._newest, rows]) if self._newest else rows
+        self._newest = rows[-1:]
+        q_rad, (stamps_s, lines) = rows.values[:, :-2], rows.values[:, -2:].T
+        went_back = np.diff(stamps_s - rows.time_s) < -JUMP_S / 2
+        leapt = abs(np.diff(q_rad, axis=0)).max(axis=1) > SAME_RUN_RAD
+        for i in np.flatnonzero(went_back & leapt):
+            raise InputError(
+                f"{self._path}, line {lines[i + 1]:.0f}",
+                f"time goes back from {stamps_s[i]} to {stamps_s[i + 1]}, and the arm is elsewhere",
+                "sort the rows, or split the file if it holds two runs",
+            )
 
 
 def write_rtde_csv(trace: Trace, path: Path) -> None:
@@ -100,52 +133,17 @@ def csv_lines(trace: Trace) -> Iterator[str]:
                     time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
                 )
             blocks.append(poses.to_rtde(values) if signal.is_pose else values)
-            names += (
-                [field] if field in SCALARS else [f"{field}_{i}" for i in range(_width(signal))]
-            )
+            names += [field] if field in SCALARS else [f"{field}_{i}" for i in range(width(signal))]
     mark = ",1" if trace.synthetic else ""
     yield ",".join([*names, SYNTHETIC] if mark else names) + "\n"
     for row in np.hstack(blocks):
         yield ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
 
 
-def _width(signal: Signal) -> int:
-    return min(len(signal.columns), 6)  # A pose's rotation is a vector here.
-
-
-def _wanted_columns(path: Path, names: list[str]) -> list[str]:
-    vectors = [name for name in names if _VECTOR_COLUMN.fullmatch(name)]
-    if not any(name.startswith(_POSITIONS) for name in vectors):
-        cause = "has no joint positions: no column is named like actual_q_0 or target_q_0"
-        raise InputError(path, cause, "record actual_q and target_q over RTDE")
-    return [*vectors, *SCALARS, SYNTHETIC, marks.REGISTER_FIELD]
-
-
-def _in_order(path: Path, table: Table, q_rad: Floats) -> tuple[Indices, Floats, Counter[str]]:
-    """The rows to keep, in the order of their stamps, and those stamps with any jump undone."""
-    time_s = table.columns[TIME]
-    if len(rows := np.flatnonzero(np.isnan(time_s))):
-        where = f"{path}, line {table.line_numbers[rows[0]]}"
-        raise InputError(where, "has no timestamp", "remove that row")
-    ordering, numbered = Ordering([]), np.column_stack([q_rad, np.arange(len(time_s))])
-    mended = ordering.feed(Channel(time_s, numbered), last=True)
-    rows = mended.values[:, -1].astype(np.intp)
-    went_back = np.diff(time_s[rows] - mended.time_s) < -JUMP_S / 2
-    leapt = abs(np.diff(q_rad[rows], axis=0)).max(axis=1) > SAME_RUN_RAD
-    if len(breaks := np.flatnonzero(went_back & leapt)):
-        before, after = rows[breaks[0] : breaks[0] + 2]
-        raise InputError(
-            f"{path}, line {table.line_numbers[after]}",
-            f"time goes back from {time_s[before]} to {time_s[after]}, and the arm is elsewhere",
-            "sort the rows, or split the file if it holds two runs",
-        )
-    return rows, mended.time_s, ordering.flaws
-
-
-def _vectors(path: Path, table: Table, field: str, width: int) -> Floats | None:
+def _vectors(path: Path, table: Table, field: str) -> Floats | None:
     """One field's columns. A row holds all of its values or none."""
     found = {name for name in table.columns if name.rpartition("_")[0] == field}
-    names = [f"{field}_{i}" for i in range(width)]
+    names = parts_of(field)
     if not found:
         return None
     if odd := sorted(set(names) - found) or sorted(found - set(names)):

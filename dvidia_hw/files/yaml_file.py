@@ -1,12 +1,15 @@
 """Hand-edited YAML, and the errors of validating it."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from math import inf
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, events
 from ruamel.yaml.error import YAMLError
 
 from dvidia_hw.errors import InputError, suggest
@@ -14,7 +17,7 @@ from dvidia_hw.files.atomic import replacing
 from dvidia_hw.files.text import open_text
 
 Model = TypeVar("Model", bound=BaseModel)
-MOST_CHARACTERS = 1 << 20
+MOST_CHARACTERS, MOST_VALUES, MOST_DEPTH = 1 << 20, 500_000, 50
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
@@ -24,6 +27,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if len(text) > MOST_CHARACTERS:
         raise InputError(path, "is over 1 MiB", "check that this is the file you meant")
     try:
+        _check_size(path, text)
         document = YAML(typ="safe", pure=True).load(text)
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -35,6 +39,30 @@ def read_mapping(path: Path) -> dict[str, Any]:
         cause = "is empty" if document is None else "is not a mapping"
         raise InputError(path, cause, "write `key: value` lines")
     return document
+
+
+def _check_size(path: Path, text: str) -> None:
+    """An alias counts for all that it stands for, since validating it costs as much."""
+    if not re.search(r"(?<![^\s,\[{])\*\S", text) and _brackets(text) <= MOST_DEPTH:
+        return  # It has no alias and is shallow, and parsing is slow.
+    count, sizes, opened = 0.0, dict[str, float](), list[tuple[str, float]]()
+    for event in YAML(typ="safe", pure=True).parse(text):
+        if isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, count))
+            sizes[event.anchor] = inf  # until it ends: it must not hold itself
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = count - before
+        count += sizes.get(event.anchor, 1) if isinstance(event, events.AliasEvent) else 1
+        if len(opened) > MOST_DEPTH:
+            raise InputError(path, f"is nested over {MOST_DEPTH} deep", "flatten it")
+        if count > MOST_VALUES:
+            raise InputError(path, f"has aliases for over {MOST_VALUES} values", "write fewer")
+
+
+def _brackets(text: str) -> int:
+    """How many are open at most."""
+    return max(accumulate(1 if b in "[{" else -1 for b in re.findall(r"[][{}]", text)), default=0)
 
 
 def read_versioned(path: Path, schema: str) -> dict[str, Any]:

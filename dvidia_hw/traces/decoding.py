@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -13,12 +13,13 @@ from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph, marks
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import ordering
+from dvidia_hw.traces.batches import batches
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
-from dvidia_hw.traces.fields import FieldReader
+from dvidia_hw.traces.fields import BATCHED, Field, FieldReader
 from dvidia_hw.traces.ordering import Ordering
 from dvidia_hw.traces.trace import STATUS, Channel, Jump, Notice, Signal, Trace
 from dvidia_hw.traces.transforms import TfChain
-from dvidia_hw.traces.wire import seconds
+from dvidia_hw.traces.wire import deserialize, seconds
 
 EffortUnit = Literal["A", "Nm"]
 Row = tuple[float, float, Any]  # stamp, arrival time and values
@@ -34,7 +35,7 @@ _MAY_BE_ABSENT = (
     Signal.GYRO,
     *STATUS,
 )
-_MOST_WAITING = 2000
+_MOST_WAITING, _CLOCK = 2000, "publisher"
 _RESTAMPED = Notice(
     "commands_restamped",
     "The robot's stamps are not on the recorder's clock, so each forward command was "
@@ -63,7 +64,8 @@ class Decoder:
         self._about: dict[str, Any] = {}
         self._is_marked = False
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
-        self._unstamped: dict[Signal, list[Row]] = defaultdict(list)
+        self._batches: dict[Signal, list[Channel]] = defaultdict(list)
+        self._unstamped: set[Signal] = set()
         self._orderings: dict[Signal, Ordering] = {}
         self._clock_map: tuple[Floats, Floats] | None = None
 
@@ -75,18 +77,29 @@ class Decoder:
         elif topic.type == graph.TF.type:
             if self._tcp:
                 self._tcp.add(message, arrival_s, static=topic == graph.TF_STATIC)
-        elif topic in graph.UNSTAMPED:
-            for signal, values in self._fields.read(topic, message):
-                self._unstamped[signal].append((arrival_s, arrival_s, values))
         else:
-            stamp_s = seconds(message.header.stamp)
-            for signal, values in self._fields.read(topic, message):
+            stamp_s = arrival_s if topic in graph.UNSTAMPED else seconds(message.header.stamp)
+            for signal, values in self._read(topic, message):
                 self._rows[signal].append((stamp_s, arrival_s, values))
 
+    def add_raw(self, topic: Topic, raws: Sequence[bytes], arrival_s: Floats) -> None:
+        """Many serialised messages, which is much quicker than one at a time."""
+        if topic not in BATCHED:
+            before = message = None
+            for raw, time_s in zip(raws, arrival_s.tolist(), strict=True):
+                message, before = message if raw == before else deserialize(raw, topic.type), raw
+                self.add(topic, message, time_s)
+            return
+        for rows, batch in batches(raws, topic.type):
+            stamp_s = arrival_s[rows] if topic in graph.UNSTAMPED else seconds(batch.header.stamp)
+            for signal, values in self._read(topic, batch):
+                by_row = np.ascontiguousarray(np.transpose(values), float)
+                self._batches[signal].append(Channel(stamp_s, by_row, _CLOCK, arrival_s[rows]))
+
     def take(self, *, last: bool = False) -> Trace:
-        rows, self._rows = self._rows, defaultdict(list)
         warnings = list(self._fields.notices)
-        found = {s: c for s in Signal if s in rows and (c := self._channel(s, rows[s], warnings))}
+        stamped = (signal for signal in Signal if signal not in self._unstamped)
+        found = {s: channel for s in stamped if (channel := self._channel(s, warnings))}
         if self._tcp and (poses := self._tcp.take()):
             found[Signal.TCP_POSE] = poses
         # In the order of `Signal`, so that the joint states are the first to show a jump.
@@ -131,13 +144,10 @@ class Decoder:
             ahead_s = states.time_s - states.arrival_s
             if self._clock_map or self.jumps or abs(np.median(ahead_s)) > SAME_CLOCK_S:
                 self._clock_map = states.arrival_s, ahead_s
-        if Signal.POSITION not in self._orderings and not last:  # Its clock is not known yet.
-            for waiting in self._unstamped.values():
-                del waiting[:-_MOST_WAITING]
-            return
-        rows, self._unstamped = self._unstamped, defaultdict(list)
-        for signal in rows:
-            if channel := self._channel(signal, rows[signal], warnings):
+        for signal in sorted(self._unstamped):
+            if Signal.POSITION not in self._orderings and not last:  # Its clock is not known yet.
+                del self._rows[signal][:-_MOST_WAITING]
+            elif channel := self._channel(signal, warnings):
                 if self._clock_map:
                     ahead_s = np.interp(channel.time_s, *self._clock_map)
                     channel = replace(channel, time_s=channel.time_s + ahead_s)
@@ -154,9 +164,29 @@ class Decoder:
                 raise InputError(self._name, "comes from a newer release", "upgrade dvidia")
             self._about.update(about)
 
-    def _channel(self, signal: Signal, rows: list[Row], warnings: list[Notice]) -> Channel | None:
-        stamp_s, arrival_s, values = (np.array(column) for column in zip(*rows, strict=True))
-        finite = np.isfinite(values)
+    def _read(self, topic: Topic, message: Any) -> list[Field]:
+        fields = list(self._fields.read(topic, message))
+        if topic in graph.UNSTAMPED:
+            self._unstamped.update(signal for signal, _ in fields)
+        return fields
+
+    def _gathered(self, signal: Signal) -> Channel | None:
+        """In the order in which they came."""
+        parts = self._batches.pop(signal, [])
+        if rows := self._rows.pop(signal, None):
+            stamp_s, arrival_s, values = (np.array(column) for column in zip(*rows, strict=True))
+            parts.append(Channel(stamp_s, values, _CLOCK, arrival_s))
+        if len(parts) < 2:
+            return parts[0] if parts else None
+        joined = Channel.join(parts)
+        assert joined.arrival_s is not None
+        is_in_order = (np.diff(joined.arrival_s) >= 0).all()
+        return joined if is_in_order else joined[np.lexsort((joined.time_s, joined.arrival_s))]
+
+    def _channel(self, signal: Signal, warnings: list[Notice]) -> Channel | None:
+        if (channel := self._gathered(signal)) is None:
+            return None
+        finite = np.isfinite(values := channel.values)
         if signal not in _ESSENTIAL and not finite.any():
             return None  # ros2_control's way to say that an interface does not exist.
         if signal.is_pose:
@@ -165,16 +195,15 @@ class Decoder:
             warnings.append(
                 Notice("not_a_number", f"Samples of {signal} that are NaN were left out.")
             )
-            kept = [row for row, whole in zip(rows, finite.all(axis=1), strict=True) if whole]
-            return self._channel(signal, kept, warnings) if kept else None
-        if len(bad := np.argwhere(~finite)):
-            row, column = bad[0]
+            channel = channel[np.flatnonzero(finite.all(axis=1))]
+        elif not finite.all():
+            row, column = np.argwhere(~finite)[0]
             raise InputError(
-                f"{self._name}, stamp {stamp_s[row]:.3f}",
+                f"{self._name}, stamp {channel.time_s[row]:.3f}",
                 f"{signal} of {signal.columns[column]} is {values[row, column]}",
                 "cut that part out, or correct its publisher",
             )
-        if signal not in self._orderings and len(rows) > 1 and not stamp_s.any():
+        if signal not in self._orderings and len(channel) > 1 and not channel.time_s.any():
             cause = f"the messages that carry {signal} have no stamps"
             raise InputError(self._name, cause, "make their publisher fill in header.stamp")
-        return Channel(stamp_s, values, "publisher", arrival_s)
+        return channel

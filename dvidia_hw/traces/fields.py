@@ -23,7 +23,11 @@ _NUMBERS = {
     graph.FREEDRIVE: (Signal.FREEDRIVE, 1.0),
     graph.SPEED_SCALING: (Signal.SPEED_SCALING, 0.01),  # The driver's is in per cent.
 }
-_DRIVER_REQUEST = (np.nan, FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255)
+# Those that `FieldReader` also takes in batches.
+BATCHED = frozenset(
+    (*graph.MEASURED, *graph.OWN_COMMANDS, *_NUMBERS, graph.OBJECT_POSE, graph.IMU, graph.STATUS)
+) | {graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS}
+DRIVER_REQUEST = (np.nan, FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255)
 _REQUEST_INTERFACES = ("position", "set_gripper_max_velocity", "set_gripper_max_effort")
 _arms = lru_cache(maxsize=16)(find_arms)
 
@@ -124,8 +128,8 @@ class FieldReader:
         if len(message.position) != 1:
             cause = f"a {graph.GRIPPER_REQUESTS.name} message has {len(message.position)} positions"
             raise InputError(self._name, cause, "give the knuckle's alone")
-        speed_m_s = next(iter(message.velocity), _DRIVER_REQUEST[1])
-        force_n = next(iter(message.effort), _DRIVER_REQUEST[2])
+        speed_m_s = next(iter(message.velocity), DRIVER_REQUEST[1])
+        force_n = next(iter(message.effort), DRIVER_REQUEST[2])
         return message.position[0], speed_m_s, force_n
 
     def _introspected(self, topic: Topic, message: Any) -> Iterator[Field]:
@@ -141,7 +145,7 @@ class FieldReader:
         elif columns := self._request_columns.get(message.names_version, []):
             request = tuple(
                 usual if i is None or np.isnan(message.values[i]) else float(message.values[i])
-                for i, usual in zip(columns, _DRIVER_REQUEST, strict=True)
+                for i, usual in zip(columns, DRIVER_REQUEST, strict=True)
             )
             if request != self._requested and np.isfinite(sum(request)):
                 self._requested = request

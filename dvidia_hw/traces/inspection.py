@@ -1,5 +1,7 @@
 """What a recording holds, where it seems to come from, and what is odd about it."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,17 +11,27 @@ from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import Arm
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.kinematics import base_T_tool0
-from dvidia_hw.traces.health import SKIP_PERIODS, health_of
+from dvidia_hw.traces.health import SKIP_PERIODS, Health
 from dvidia_hw.traces.interpolation import covers, resample
-from dvidia_hw.traces.targets import command_level
+from dvidia_hw.traces.resemblance import is_copied, is_noisy, is_pushed_along
+from dvidia_hw.traces.sample import Sample
+from dvidia_hw.traces.targets import SETPOINTS, command_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
 
 Provenance = Literal["physical", "simulated", "unknown"]
 
-COPY_RAD = 2e-6  # A tenth of a real encoder's noise, and above a six-digit log's rounding.
-CURRENT_NOISE_A = 0.002  # Real joints show ten times as much or more.
 SAME_POSE_RAD = 0.01
 MISFIT_M = 0.005  # Nominal kinematics miss a calibrated arm by under half of this.
+_FITTED_POSES = 20_000
+_COPIED = Notice(
+    "copied_positions",
+    "Its positions and targets are copies of each other, as in URSim, mock hardware or "
+    "freedrive, so it says nothing about tracking.",
+)
+_GUIDED = Notice(
+    "hand_guided",
+    "The arm seems to be guided by hand. The twin feels no hand, so its currents will differ.",
+)
 
 
 class ToolFit(NamedTuple):
@@ -29,116 +41,137 @@ class ToolFit(NamedTuple):
     median_error_m: float | None  # None if the arm stands still: some tool fits any one pose
 
 
-def describe(trace: Trace, arm: Arm) -> dict[str, Any]:
-    """What `dvidia inspect --json` prints."""
-    lead = _lead(trace)
-    fit = fit_tool(trace, arm)
-    return {
-        "schema": "dvidia.inspection/v1",
-        "recording": trace.name,
-        "samples": len(lead),
-        "rate_hz": lead.period_s and round(1 / lead.period_s, 3),
-        "duration_s": round(float(lead.time_s[-1] - lead.time_s[0]), 6),
-        "joints": list(JOINTS),
-        "signals": {signal.value: signal.unit for signal in Signal if signal in trace},
-        "provenance": provenance(trace),
-        "synthetic": trace.synthetic,
-        "source_group": trace.about.get("source_group"),
-        "stream": health_of(trace),
-        "kinematics": fit
-        and {
-            "arm": arm.model,
-            "median_error_m": fit.median_error_m,
-            "tool_xyz_m": fit.tool_xyz_m.tolist(),
-        },
-        "warnings": [vars(notice) for notice in notices(trace, arm)],
-    }
+class Inspection:
+    """Takes a recording's chunks."""
 
+    def __init__(self, arm: Arm) -> None:
+        self._arm, self.health, self._poses = arm, Health(), Sample(_FITTED_POSES)
+        self.whole = Trace("", {})  # with only the first sample of each channel
+        self._stamps = {s: _Stamps() for s in (Signal.POSITION, Signal.TARGET_POSITION, *SETPOINTS)}
+        self._is_noisy = self._is_copied = self._is_guided = self._is_commanded_apart = False
 
-def provenance(trace: Trace) -> Provenance:
-    """A judgement from the data. A simulator that adds noise and no mark will pass as physical."""
-    if trace.synthetic:
-        return "simulated"
-    if Signal.CURRENT in trace and len(current := trace[Signal.CURRENT]) >= 20:
-        roughness_a = np.median(abs(np.diff(current.values, 2, axis=0)), axis=0)
-        if np.median(roughness_a) > CURRENT_NOISE_A:
+    @property
+    def samples(self) -> int:
+        return self._stamps[Signal.POSITION].count
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return self._lead.span_s
+
+    @property
+    def provenance(self) -> Provenance:
+        """A judgement. A simulator that adds noise and no mark will pass as physical."""
+        if self._is_noisy and not self.whole.synthetic:
             return "physical"
-    return "simulated" if is_copied(trace) else "unknown"
+        return "simulated" if self.whole.synthetic or self._is_copied else "unknown"
+
+    def add(self, chunk: Trace, *, last: bool = False) -> None:
+        firsts = {signal: channel[np.arange(1)] for signal, channel in chunk.channels.items()}
+        firsts |= self.whole.channels
+        self.whole = replace(Trace.join([self.whole.only(), chunk.only()]), channels=firsts)
+        self.health.update(chunk, last=last)
+        for signal in self._stamps.keys() & chunk.channels:
+            self._stamps[signal].add(chunk[signal])
+        self._is_noisy |= is_noisy(chunk)
+        self._is_copied |= is_copied(chunk)
+        by_hand = Signal.FREEDRIVE in chunk and bool(chunk[Signal.FREEDRIVE].values.any())
+        self._is_guided |= by_hand or is_pushed_along(chunk)
+        if states := chunk.channels.get(Signal.POSITION):
+            if level := command_level(chunk):
+                self._is_commanded_apart |= not np.array_equal(chunk[level].time_s, states.time_s)
+            if logged := chunk.channels.get(Signal.TCP_POSE):
+                logged = logged[covers(states, logged.time_s)]
+                self._poses.add(
+                    np.c_[resample(states, logged.time_s, Signal.POSITION), logged.values]
+                )
+
+    def tool_fit(self) -> ToolFit | None:
+        if not self._poses:
+            return None
+        q_rad, logged = np.split(self._poses.rows, [len(JOINTS)], axis=1)
+        # Each pose counts once, or a long standstill would be the median and fit perfectly.
+        _, distinct = np.unique(np.round(q_rad / SAME_POSE_RAD), axis=0, return_index=True)
+        tool0_T_base = poses.invert(base_T_tool0(self._arm, q_rad[distinct]))
+        tool_xyz_m = poses.compose(tool0_T_base, logged[distinct])[:, :3]
+        best_m = np.median(tool_xyz_m, axis=0)
+        error_m = float(np.median(np.linalg.norm(tool_xyz_m - best_m, axis=1)))
+        return ToolFit(best_m, error_m if np.ptp(q_rad, axis=0).max() > SAME_POSE_RAD else None)
+
+    def notices(self) -> Iterator[Notice]:
+        yield from self.whole.warnings
+        yield from self._lead.notices("samples")
+        counts = self.health.counts()
+        if frozen := counts["frozen"]:
+            message = f"{frozen} samples hold old positions under new stamps. They are kept."
+            yield Notice("frozen", message)
+        if counts["lost"]:
+            yield Notice("lost", f"{counts['lost']} messages were published and never came.")
+        if (level := command_level(self.whole)) is None:
+            yield Notice("no_commands", "It holds no commands, so it cannot be replayed.")
+        elif self._is_commanded_apart and not level.is_held and self.samples > 1:
+            yield from self._stamps[level].notices("commands")
+        if self._is_copied:
+            yield _COPIED
+        # A real arm's targets copy its positions only in freedrive.
+        if self._is_guided or (self._is_copied and self.provenance == "physical"):
+            yield _GUIDED
+        if (fit := self.tool_fit()) and fit.median_error_m and fit.median_error_m > MISFIT_M:
+            message = (
+                f"Its TCP pose misses a {self._arm.model} by {1e3 * fit.median_error_m:.1f} mm "
+                "whatever the tool. Is that the right arm?"
+            )
+            yield Notice("kinematics_misfit", message)
+
+    def summary(self) -> dict[str, Any]:
+        """What `dvidia inspect --json` prints."""
+        lead, fit, whole = self._lead, self.tool_fit(), self.whole
+        return {
+            "schema": "dvidia.inspection/v1",
+            "recording": whole.name,
+            "samples": lead.count,
+            "rate_hz": lead.period_s and round(1 / lead.period_s, 3),
+            "duration_s": round(lead.span_s[1] - lead.span_s[0], 6),
+            "joints": list(JOINTS),
+            "signals": {signal.value: signal.unit for signal in Signal if signal in whole},
+            "provenance": self.provenance,
+            "synthetic": whole.synthetic,
+            "source_group": whole.about.get("source_group"),
+            "stream": self.health.counts(),
+            "kinematics": fit
+            and {
+                "arm": self._arm.model,
+                "median_error_m": fit.median_error_m,
+                "tool_xyz_m": fit.tool_xyz_m.tolist(),
+            },
+            "warnings": [*map(vars, self.notices())],
+        }
+
+    @property
+    def _lead(self) -> "_Stamps":
+        """Those that stand for the recording's samples."""
+        level = None if self.samples > 1 else command_level(self.whole)
+        return self._stamps[level or Signal.POSITION]
 
 
-def fit_tool(trace: Trace, arm: Arm) -> ToolFit | None:
-    if Signal.TCP_POSE not in trace or Signal.POSITION not in trace:
-        return None
-    logged = trace[Signal.TCP_POSE]
-    logged = logged[:: len(logged) // 20_000 + 1]
-    logged = logged[covers(trace[Signal.POSITION], logged.time_s)]
-    if not len(logged):
-        return None
-    q_rad = resample(trace[Signal.POSITION], logged.time_s, Signal.POSITION)
-    # Each pose counts once, or a long standstill would be the median and fit perfectly.
-    _, distinct = np.unique(np.round(q_rad / SAME_POSE_RAD), axis=0, return_index=True)
-    tool0_T_base = poses.invert(base_T_tool0(arm, q_rad[distinct]))
-    tool_xyz_m = poses.compose(tool0_T_base, logged.values[distinct])[:, :3]
-    best_m = np.median(tool_xyz_m, axis=0)
-    error_m = float(np.median(np.linalg.norm(tool_xyz_m - best_m, axis=1)))
-    return ToolFit(best_m, error_m if np.ptp(q_rad, axis=0).max() > SAME_POSE_RAD else None)
+class _Stamps:
+    def __init__(self) -> None:
+        self.count = self._repeats = self._skips = 0
+        self.span_s, self._longest_s = (0.0, 0.0), 0.0
+        self.period_s: float | None = None
 
+    def add(self, channel: Channel) -> None:
+        first_s, last_s = channel.time_s[[0, -1]].tolist()
+        steps_s = np.diff(channel.time_s, prepend=self.span_s[1:] if self.count else [])
+        self.period_s = self.period_s or channel.period_s
+        self.span_s = self.span_s[0] if self.count else first_s, last_s
+        self.count += len(channel)
+        self._repeats += int(np.sum(steps_s <= SAME_INSTANT_S))
+        self._skips += int(np.sum(steps_s > SKIP_PERIODS * (self.period_s or np.inf)))
+        self._longest_s = steps_s.max(initial=self._longest_s)
 
-def notices(trace: Trace, arm: Arm) -> list[Notice]:
-    found = [*trace.warnings, *_timing(_lead(trace), "samples")]
-    counts = health_of(trace)
-    if counts["frozen"]:
-        message = f"{counts['frozen']} samples hold old positions under new stamps. They are kept."
-        found.append(Notice("frozen", message))
-    if counts["lost"]:
-        found.append(Notice("lost", f"{counts['lost']} messages were published and never came."))
-    if (level := command_level(trace)) is None:
-        found.append(Notice("no_commands", "It holds no commands, so it cannot be replayed."))
-    elif not (level.is_held or np.array_equal(trace[level].time_s, _lead(trace).time_s)):
-        found += _timing(trace[level], "commands")
-    if is_copied(trace):
-        message = (
-            "Its positions and targets are copies of each other, as in URSim, mock hardware or "
-            "freedrive, so it says nothing about tracking."
-        )
-        found.append(Notice("copied_positions", message))
-    fit = fit_tool(trace, arm)
-    if fit and fit.median_error_m and fit.median_error_m > MISFIT_M:
-        message = (
-            f"Its TCP pose misses a {arm.model} by {1e3 * fit.median_error_m:.1f} mm whatever the "
-            "tool. Is that the right arm?"
-        )
-        found.append(Notice("kinematics_misfit", message))
-    return found
-
-
-def _lead(trace: Trace) -> Channel:
-    """The channel that stands for the recording's samples."""
-    if Signal.POSITION in trace and len(trace[Signal.POSITION]) > 1:
-        return trace[Signal.POSITION]
-    return trace[command_level(trace) or Signal.POSITION]
-
-
-def _timing(channel: Channel, what: str) -> list[Notice]:
-    steps_s = np.diff(channel.time_s)
-    found = []
-    if repeats := np.sum(steps_s <= SAME_INSTANT_S):
-        found.append(Notice("repeated_stamps", f"{repeats} {what} repeat the stamp before."))
-    if skips := np.sum(steps_s > SKIP_PERIODS * (channel.period_s or np.inf)):
-        message = f"Gaps in the {what}: {skips}, the longest {1e3 * steps_s.max():.0f} ms."
-        found.append(Notice("gaps", message))
-    return found
-
-
-def is_copied(trace: Trace) -> bool:
-    """Whether positions equal targets, give or take two samples, wherever the arm moves."""
-    if Signal.POSITION not in trace or (level := command_level(trace)) is None:
-        return False
-    actual = trace[Signal.POSITION]
-    target = resample(trace[level], actual.time_s, level)
-    moving = np.flatnonzero(abs(np.diff(target, axis=0)).max(axis=1) > 10 * COPY_RAD)
-    moving = moving[(moving >= 2) & (moving < len(actual) - 2)]
-    return len(moving) > 10 and any(
-        np.median(abs(actual.values[moving + shift] - target[moving]).max(axis=1)) < COPY_RAD
-        for shift in range(-2, 3)
-    )
+    def notices(self, what: str) -> Iterator[Notice]:
+        if self._repeats:
+            yield Notice("repeated_stamps", f"{self._repeats} {what} repeat the stamp before.")
+        if self._skips:
+            longest = f"{1e3 * self._longest_s:.0f} ms"
+            yield Notice("gaps", f"Gaps in the {what}: {self._skips}, the longest {longest}.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.robotiq import CLOSED_RAD
@@ -10,6 +11,7 @@ from dvidia_hw.traces.targets import SETPOINTS
 from dvidia_hw.traces.trace import Signal, Trace
 
 FARTHEST_RAD = 2 * np.pi + 0.2
+FARTHEST_M = 20.0  # of a pose from the base
 LARGEST_VALUE = 1e6  # of any signal, in SI units
 _RATES = {Signal.TARGET_POSITION: Signal.TARGET_VELOCITY, Signal.POSITION: Signal.VELOCITY}
 
@@ -19,6 +21,9 @@ def check_units(trace: Trace) -> None:
         if (largest := abs(channel.values).max()) > LARGEST_VALUE:
             cause = f"{signal} reaches {largest:.3g}, which no arm does in {signal.unit}"
             raise InputError(trace.name, cause, "check for lost decimal marks")
+        if signal.is_pose and largest > FARTHEST_M:
+            cause = f"{signal} is {largest:.4g} m from the base"
+            raise InputError(trace.name, cause, "convert millimetres to metres")
     for position in (*_RATES, *SETPOINTS):
         if position in trace:
             _check_radians(trace, position)
@@ -41,17 +46,21 @@ def _check_radians(trace: Trace, signal: Signal) -> None:
         raise InputError(trace.name, f"{cause}, beyond two pi", "convert degrees to radians")
 
 
+def speed_ratio(stamps: Floats, angles: Floats, speeds: Floats) -> float | None:
+    """Speed times time over the distance travelled, which is 1 if their units agree."""
+    speed = np.minimum(abs(speeds[1:]), abs(speeds[:-1]))
+    moved = abs(np.diff(angles, axis=0))
+    moving = speed > max(0.02, 0.05 * np.nan_to_num(speed).max(initial=0.0))
+    if moving.sum() <= 10 or not (usual := np.median(moved[moving])) > 0:
+        return None
+    return float(np.median((speed * np.diff(stamps)[:, None])[moving]) / usual)
+
+
 def _check_seconds(trace: Trace, position: Signal, velocity: Signal) -> None:
-    """Distance travelled is speed times time, if time is in seconds."""
     angle = trace[position]
     if len(trace[velocity]) < len(angle):
         return
-    speed = abs(resample(trace[velocity], angle.time_s, velocity))
-    speed = np.minimum(speed[1:], speed[:-1])
-    moving = speed > 0.02
-    moved_rad = abs(np.diff(angle.values, axis=0))[moving]
-    expected_rad = (speed * np.diff(angle.time_s)[:, None])[moving]
-    if len(moved_rad) > 10 and np.median(expected_rad) > 30 * np.median(moved_rad) > 0:
-        ratio = np.median(expected_rad) / np.median(moved_rad)
-        cause = f"its speeds times its stamps give {ratio:.0f} times the distance travelled"
-        raise InputError(trace.name, cause, "give stamps in seconds and speeds in rad/s")
+    speeds = resample(trace[velocity], angle.time_s, velocity)
+    if (ratio := speed_ratio(angle.time_s, angle.values, speeds)) and not 1 / 30 < ratio < 30:
+        cause = f"its speeds times its stamps give {ratio:.3g} times the distance travelled"
+        raise InputError(trace.name, cause, "give stamps in seconds, and radians throughout")

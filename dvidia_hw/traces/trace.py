@@ -151,6 +151,11 @@ class Trace:
         return self.channels[signal]
 
     @property
+    def is_timed(self) -> bool:
+        """False if its stamps are only frame numbers over a rate."""
+        return self.about.get("is_timed") is not False
+
+    @property
     def span_s(self) -> tuple[float, float]:
         """The first and the last stamp of any channel."""
         channels = self.channels.values()
@@ -200,3 +205,6 @@ class Trace:
             flaws,
             max((chunk.jumps for chunk in chunks), key=len),
         )
+
+
+Sides = tuple[Trace, Trace]  # the real one, and the simulated one

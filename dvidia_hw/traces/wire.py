@@ -50,6 +50,11 @@ def definition(type_name: str) -> str:
     return jazzy_types().generate_msgdef(type_name, ros_version=2)[0]
 
 
+def fields_of(type_name: str) -> list[Any]:
+    """Those that we read, as rosbags describes them."""
+    return jazzy_types().fielddefs[_start_of(type_name) if type_name in _STARTS else type_name][1]
+
+
 def message(type_name: str, **fields: Any) -> Any:
     return jazzy_types().types[type_name](**fields)
 
@@ -77,8 +82,9 @@ def header(time_s: float, frame_id: str = "") -> Any:
     return message("std_msgs/msg/Header", stamp=stamp, frame_id=frame_id)
 
 
-def seconds(stamp: Any) -> float:
-    return float(stamp.sec + stamp.nanosec / NANOSECONDS)
+def seconds(stamp: Any) -> Any:
+    """A float, or an array for a batch."""
+    return stamp.sec + stamp.nanosec / NANOSECONDS
 
 
 def array(values: Floats | None) -> Floats:

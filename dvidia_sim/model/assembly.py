@@ -22,9 +22,16 @@ _WATER_KG_M3 = 1000.0
 
 
 def plant_spec(
-    profile: Profile, scene: str | Path | None = None, *, visual: bool = False
+    profile: Profile,
+    scene: str | Path | None = None,
+    *,
+    visual: bool = False,
+    own_jaws: bool = False,
 ) -> mujoco.MjSpec:
-    """The robot and its scene, with sites `base`, `tool0` and `tcp`."""
+    """The robot and its scene, with sites `base`, `tool0` and `tcp`.
+
+    With `own_jaws`, the gripper keeps Menagerie's actuator.
+    """
     spec = _links(profile)
     add_shapes(spec, profile.arm, visual)
     spec.body(BASE).add_site(name="base", group=4)
@@ -41,7 +48,7 @@ def plant_spec(
                 tool0.add_body(name=name), load.mass_kg, load.com_tool0_m, inertia_of(load)
             )
     if profile.gripper.enabled:
-        add_gripper(spec, profile.gripper)
+        add_gripper(spec, profile.gripper, actuated=own_jaws)
     if not profile.collision.enabled:
         for geom in spec.geoms:
             if "pad" not in geom.name:  # Or the fingers would close through each other.

@@ -19,10 +19,10 @@ ANYTHING, LINKAGE, _PAD = 1, 1 << 29, 1 << 30
 _STIFF_SOLIMP, _STIFF_S = (0.999, 0.9999), 0.002
 
 
-def add_gripper(spec: mujoco.MjSpec, gripper: Gripper) -> None:
+def add_gripper(spec: mujoco.MjSpec, gripper: Gripper, *, actuated: bool = False) -> None:
     hand = whole_spec(ROBOTIQ_2F85)
     spec.option.cone, spec.option.impratio = hand.option.cone, hand.option.impratio
-    for element in (*hand.actuators, *hand.tendons):
+    for element in () if actuated else (*hand.actuators, *hand.tendons):
         hand.delete(element)
     for geom in hand.geoms:
         if geom.contype:

@@ -6,7 +6,7 @@ import pytest
 from dvidia_fidelity import score
 from dvidia_hw import Channel, Signal, read_recording
 from dvidia_hw.robot import poses
-from dvidia_hw.traces.inspection import describe
+from dvidia_hw.traces.inspection import Inspection
 from dvidia_sim import load_profile, replay
 
 FLEXCELL = {
@@ -22,6 +22,11 @@ def edited(trace, signal, change, **fields):
 
 def codes(data):
     return {warning["code"] for warning in data["warnings"]}
+
+
+def describe(trace, arm):
+    (inspection := Inspection(arm)).add(trace, last=True)
+    return inspection.summary()
 
 
 def test_a_twin_scores_zero_on_itself_and_the_baselines_do_not(commands, ur5e):

@@ -80,8 +80,11 @@ def test_a_cut_last_row_is_left_out_with_a_warning(log, robot):
         (lambda t: t.replace("synthetic", "actual_q_6"), "a column actual_q_6"),
         (lambda t: t.replace("synthetic", "actual_q_0"), "two columns named actual_q_0"),
         (lambda t: t.replace("_q_", "_angle_"), "no joint positions"),
-        (lambda t: scaled(t, "actual_q_", 180 / np.pi), "degrees"),
-        (lambda t: scaled(t, "timestamp", 1000), "stamps in seconds"),
+        (lambda t: scaled(t, "actual_q_", 1000), "beyond two pi"),
+        (lambda t: scaled(t, "timestamp", 200), "stamps in seconds"),
+        (lambda t: scaled(t, "timestamp", 1000).replace("_qd_", "_x_"), "8 apart.*timestamp_ms"),
+        (lambda t: t.replace("actual_q_0", "actual_q_0 [mm]"), "actual_q in mm"),
+        (lambda t: t + "0" * (1 << 20), "is over 1 MiB"),
     ],
 )
 def test_a_bad_log_names_the_place_and_the_cause(log, spoil, message):

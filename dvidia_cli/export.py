@@ -1,0 +1,147 @@
+"""dvidia export"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Abort, Option, Typer, confirm
+
+from dvidia_cli import options
+from dvidia_cli.printing import progress_bar, say
+
+if TYPE_CHECKING:
+    from dvidia_fidelity.exporting import Pairs
+
+app = Typer(help="Write a comparison, or the twin, for other tools.", no_args_is_help=True)
+Out = Annotated[Path, Option(metavar="FILE", help="Where to write it.")]
+Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
+_STATEMENTS = {
+    "time_alignment_reviewed": "Is it of a physical robot, and have you reviewed both clocks?",
+    "coordinate_alignment_reviewed": "Have you reviewed the two sides' base and tool frames?",
+}
+
+
+@app.command()
+@options.reads_recordings
+def paired(
+    read: options.Reader,
+    recording: options.Recording,
+    out: Out,
+    profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    hardware_id: Annotated[str, Option(help="The robot's name or serial number.")] = "unnamed",
+    protocol_id: Annotated[str, Option(help="The name of what it did.")] = "unnamed",
+    source_group: Annotated[str | None, Option(show_default="the recording's")] = None,
+    reviewed: Annotated[
+        bool, Option("--reviewed", help="It is physical, and you reviewed its clocks and frames.")
+    ] = False,
+) -> None:
+    """The robot and the twin's replay as DVIDIA's paired-fidelity JSON."""
+    import re
+
+    from dvidia_fidelity.exporting import thinned
+    from dvidia_hw import InputError
+    from dvidia_hw.files.paired_json import write_paired
+
+    options.check_file(out, "a paired-fidelity file", ".json")
+    with _pairs(read, recording, profile, scene, None, None) as pairs:
+        time_s, real, sim, has_gripper = thinned(pairs)
+    if not pairs.real.whole.is_timed:
+        raise InputError(recording, "has frame numbers for stamps", "add its timing file")
+    is_physical = not pairs.is_synthetic
+    if is_physical and not (reviewed or all(map(_asked, _STATEMENTS.values()))):
+        remedy = "look at dvidia score's report, and then answer yes or give --reviewed"
+        raise InputError(recording, "can be declared physical only by you", remedy)
+    about = {
+        "reference_profile": re.sub(r"[^A-Za-z0-9]+", "_", pairs.profile.name).strip("_") or "twin",
+        "physical_hardware_id": hardware_id,
+        "protocol_id": protocol_id,
+        "source_group": source_group or pairs.real.whole.about.get("source_group") or "unnamed",
+        "model_sha256": pairs.profile.sha256,
+        "command_replay_sha256": pairs.commands.hexdigest(),
+        "provenance": "declared_physical_replay" if is_physical else "synthetic_fixture",
+        "alignment": dict.fromkeys(_STATEMENTS, is_physical or reviewed),
+    }
+    write_paired(about, time_s, real, sim, out)
+    say(f"Wrote {len(time_s)} of {pairs.real.samples} samples to {out}, as {about['provenance']}.")
+    if not has_gripper:
+        say("Warning: No gripper was compared. The format needs its gap, so both are 0.", "yellow")
+
+
+@app.command()
+@options.reads_recordings
+def tum(
+    read: options.Reader,
+    recording: options.Recording,
+    out: Folder,
+    profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    sim: options.Sim = None,
+    twin: options.TwinNamespace = None,
+) -> None:
+    """Both sides' TCP as TUM trajectories, for evo."""
+    from dvidia_fidelity.exporting import TUM_FILES, write_tum
+
+    for name in TUM_FILES:
+        options.check_file(out / name, "a trajectory", ".tum")
+    with _pairs(read, recording, profile, scene, sim, twin) as pairs:
+        count = write_tum(pairs, out)
+    say(f"Wrote {count} poses to {' and '.join(str(out / name) for name in TUM_FILES)}.")
+
+
+@app.command()
+@options.reads_recordings
+def parquet(
+    read: options.Reader,
+    recording: options.Recording,
+    out: Out,
+    profile: options.ProfileName = None,
+    scene: options.Scene = None,
+    sim: options.Sim = None,
+    twin: options.TwinNamespace = None,
+) -> None:
+    """Every residual, real minus simulated, as a Parquet table."""
+    from dvidia_fidelity.exporting import write_residuals
+
+    options.check_file(out, "a Parquet table", ".parquet")
+    with _pairs(read, recording, profile, scene, sim, twin) as pairs:
+        count = write_residuals(pairs, out)
+    say(f"Wrote {count} rows to {out}.")
+
+
+@app.command()
+def mjcf(
+    out: Folder, profile: options.ProfileName = None, calibration: options.Calibration = None
+) -> None:
+    """The twin as plain MJCF, and a list of the effects that this loses."""
+    from dvidia_sim.model.plain import losses, write_mjcf
+
+    chosen = options.profile_named(profile, calibration=calibration)
+    say(f"Wrote {write_mjcf(chosen, out)}. It lacks:")
+    for loss in losses(chosen):
+        say(f"- {loss}")
+
+
+@contextmanager
+def _pairs(
+    read: options.Reader,
+    recording: Path,
+    profile: str | None,
+    scene: str | None,
+    sim: Path | None,
+    twin: str | None,
+) -> Iterator["Pairs"]:
+    from dvidia_cli.comparing import Request
+    from dvidia_fidelity.exporting import Pairs
+
+    request = Request(read, options.profile_named(profile), scene, None, sim, twin)
+    with progress_bar("Comparing") as progress:
+        yield Pairs(request.run(recording, progress), request.profile)
+
+
+def _asked(question: str) -> bool:
+    try:
+        return confirm(question)
+    except Abort:  # Nobody is there to answer.
+        return False

@@ -1,0 +1,43 @@
+"""Unpacking that stops at a stated size, whatever the data claims."""
+
+import bz2
+from pathlib import Path
+
+import lz4.frame
+import zstandard
+
+MOST_BYTES = 512 << 20  # of a bag's chunk, or one of its messages
+MOST_RATIO = 1000  # of a whole file's size to its packed one
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+
+
+def inflated(data: bytes, compression: str, most: int) -> bytes:
+    """At most one byte more than `most`. Of data that is cut short, as much as is there."""
+    if compression == "zstd":
+        reader, parts, left = zstandard.ZstdDecompressor().stream_reader(data), [], most + 1
+        while part := reader.read(min(left, 1 << 20)):
+            parts.append(part)
+            left -= len(part)
+        return b"".join(parts)
+    if compression == "lz4":
+        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, most + 1))
+    if compression == "bz2":
+        return bz2.BZ2Decompressor().decompress(data, most + 1)
+    if compression not in ("", "none"):
+        raise ValueError(f"its compression is {compression[:20]!r}")
+    return data
+
+
+def bounded(data: bytes, compression: str) -> bytes:
+    if len(data := inflated(data, compression, MOST_BYTES)) > MOST_BYTES:
+        raise ValueError(f"a part of it unpacks to over {MOST_BYTES >> 20} MiB")
+    return data
+
+
+def unpack_file(packed: Path, plain: Path) -> None:
+    left = MOST_RATIO * packed.stat().st_size + (1 << 20)
+    with zstandard.open(packed, "rb") as source, plain.open("wb") as target:
+        while part := source.read(1 << 20):
+            if (left := left - len(part)) < 0:
+                raise ValueError(f"it unpacks to over {MOST_RATIO} times its size")
+            target.write(part)

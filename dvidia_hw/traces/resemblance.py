@@ -1,0 +1,51 @@
+"""What a stretch of a recording looks like."""
+
+import numpy as np
+
+from dvidia_hw.traces.interpolation import resample
+from dvidia_hw.traces.targets import command_level
+from dvidia_hw.traces.trace import Signal, Trace
+
+COPY_RAD = 2e-6  # A tenth of a real encoder's noise, and above a six-digit log's rounding.
+CURRENT_NOISE_A = 0.002  # Real joints show ten times as much or more.
+MOVING_M_S, HAND_N, ALONG = 0.01, 2.0, 0.6
+
+
+def is_noisy(trace: Trace) -> bool:
+    """Whether its current is as rough as a real motor's."""
+    if Signal.CURRENT not in trace or len(current := trace[Signal.CURRENT]) < 20:
+        return False
+    roughness_a = np.median(abs(np.diff(current.values, 2, axis=0)), axis=0)
+    return bool(np.median(roughness_a) > CURRENT_NOISE_A)
+
+
+def is_pushed_along(trace: Trace) -> bool:
+    """Whether the force on the tool drives its motion, as a hand's does. Work resists it."""
+    if Signal.TCP_POSE not in trace or Signal.RTDE_WRENCH not in trace:
+        return False
+    pose = trace[Signal.TCP_POSE]
+    pose = pose[np.diff(pose.time_s // 0.05, prepend=-np.inf) > 0]
+    velocity_m_s = np.diff(pose.values[:, :3], axis=0) / np.diff(pose.time_s)[:, None]
+    moving = np.linalg.norm(velocity_m_s, axis=1) > MOVING_M_S
+    if moving.sum() < 20:
+        return False
+    force_n = resample(trace[Signal.RTDE_WRENCH], pose.time_s[1:], Signal.RTDE_WRENCH)[moving, :3]
+    # About their means, since a real sensor's zero is anywhere.
+    force_n, velocity_m_s = (own - own.mean(axis=0) for own in (force_n, velocity_m_s[moving]))
+    sizes = np.linalg.norm(force_n), np.linalg.norm(velocity_m_s)
+    is_felt = sizes[0] > HAND_N * np.sqrt(len(force_n))
+    return bool(is_felt and np.sum(force_n * velocity_m_s) > ALONG * sizes[0] * sizes[1])
+
+
+def is_copied(trace: Trace) -> bool:
+    """Whether positions equal targets, give or take two samples, wherever the arm moves."""
+    if Signal.POSITION not in trace or (level := command_level(trace)) is None:
+        return False
+    actual = trace[Signal.POSITION]
+    target = resample(trace[level], actual.time_s, level)
+    moving = np.flatnonzero(abs(np.diff(target, axis=0)).max(axis=1) > 10 * COPY_RAD)
+    moving = moving[(moving >= 2) & (moving < len(actual) - 2)]
+    return len(moving) > 10 and any(
+        np.median(abs(actual.values[moving + shift] - target[moving]).max(axis=1)) < COPY_RAD
+        for shift in range(-2, 3)
+    )
