@@ -28,6 +28,21 @@ foreach(destination bin lib/${PROJECT_NAME})
   install(PROGRAMS ${CMAKE_BINARY_DIR}/bin/dvidia DESTINATION ${destination})
 endforeach()
 
+# xacro cannot ask which parameters a macro has.
+find_file(driver_macro share/ur_robot_driver/urdf/ur.ros2_control.xacro PATHS ENV AMENT_PREFIX_PATH)
+set(takes_ur_type false)
+if(driver_macro)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${driver_macro})
+  file(STRINGS ${driver_macro} found REGEX "^ *ur_type(:=.*)?$")
+  if(found)
+    set(takes_ur_type true)
+  endif()
+endif()
+file(WRITE ${CMAKE_BINARY_DIR}/driver.xacro
+     "<robot xmlns:xacro='http://www.ros.org/wiki/xacro'>\n"
+     "  <xacro:property name='driver_takes_ur_type' value='${takes_ur_type}'/>\n</robot>\n")
+install(FILES ${CMAKE_BINARY_DIR}/driver.xacro DESTINATION share/${PROJECT_NAME}/urdf)
+
 install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES config/cell.rviz config/controllers.yaml config/plotjuggler.xml DESTINATION share/${PROJECT_NAME}/config)
 install(FILES dvidia_hw/guards/default.yaml DESTINATION share/${PROJECT_NAME}/config RENAME guards.yaml)

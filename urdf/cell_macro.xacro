@@ -52,28 +52,56 @@
       <xacro:insert_block name="origin"/>
     </xacro:ur_robot>
 
-    <xacro:ur_ros2_control
-      name="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
-      kinematics_parameters_file="$(arg kinematics_params)"
-      robot_ip="$(arg robot_ip)"
-      script_filename="$(arg script_filename)"
-      input_recipe_filename="$(arg input_recipe_filename)"
-      output_recipe_filename="$(arg output_recipe_filename)"
-      headless_mode="$(arg headless_mode)"
-      reverse_ip="$(arg reverse_ip)"
-      reverse_port="$(arg reverse_port)"
-      script_sender_port="$(arg script_sender_port)"
-      trajectory_port="$(arg trajectory_port)"
-      script_command_port="$(arg script_command_port)"
-      use_tool_communication="$(arg use_tool_communication)"
-      tool_voltage="$(arg tool_voltage)"
-      tool_parity="$(arg tool_parity)"
-      tool_baud_rate="$(arg tool_baud_rate)"
-      tool_stop_bits="$(arg tool_stop_bits)"
-      tool_rx_idle_chars="$(arg tool_rx_idle_chars)"
-      tool_tx_idle_chars="$(arg tool_tx_idle_chars)"
-      tool_device_name="$(arg tool_device_name)"
-      tool_tcp_port="$(arg tool_tcp_port)"/>
+    <!-- Drivers after 3.8.0 need ur_type, and earlier ones refuse it. The build looked which it has. -->
+    <xacro:include filename="$(find dvidia)/urdf/driver.xacro"/>
+    <xacro:if value="${driver_takes_ur_type}">
+      <xacro:ur_ros2_control
+        name="$(arg ur_type)" ur_type="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
+        kinematics_parameters_file="$(arg kinematics_params)"
+        robot_ip="$(arg robot_ip)"
+        script_filename="$(arg script_filename)"
+        input_recipe_filename="$(arg input_recipe_filename)"
+        output_recipe_filename="$(arg output_recipe_filename)"
+        headless_mode="$(arg headless_mode)"
+        reverse_ip="$(arg reverse_ip)"
+        reverse_port="$(arg reverse_port)"
+        script_sender_port="$(arg script_sender_port)"
+        trajectory_port="$(arg trajectory_port)"
+        script_command_port="$(arg script_command_port)"
+        use_tool_communication="$(arg use_tool_communication)"
+        tool_voltage="$(arg tool_voltage)"
+        tool_parity="$(arg tool_parity)"
+        tool_baud_rate="$(arg tool_baud_rate)"
+        tool_stop_bits="$(arg tool_stop_bits)"
+        tool_rx_idle_chars="$(arg tool_rx_idle_chars)"
+        tool_tx_idle_chars="$(arg tool_tx_idle_chars)"
+        tool_device_name="$(arg tool_device_name)"
+        tool_tcp_port="$(arg tool_tcp_port)"/>
+    </xacro:if>
+    <xacro:unless value="${driver_takes_ur_type}">
+      <xacro:ur_ros2_control
+        name="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
+        kinematics_parameters_file="$(arg kinematics_params)"
+        robot_ip="$(arg robot_ip)"
+        script_filename="$(arg script_filename)"
+        input_recipe_filename="$(arg input_recipe_filename)"
+        output_recipe_filename="$(arg output_recipe_filename)"
+        headless_mode="$(arg headless_mode)"
+        reverse_ip="$(arg reverse_ip)"
+        reverse_port="$(arg reverse_port)"
+        script_sender_port="$(arg script_sender_port)"
+        trajectory_port="$(arg trajectory_port)"
+        script_command_port="$(arg script_command_port)"
+        use_tool_communication="$(arg use_tool_communication)"
+        tool_voltage="$(arg tool_voltage)"
+        tool_parity="$(arg tool_parity)"
+        tool_baud_rate="$(arg tool_baud_rate)"
+        tool_stop_bits="$(arg tool_stop_bits)"
+        tool_rx_idle_chars="$(arg tool_rx_idle_chars)"
+        tool_tx_idle_chars="$(arg tool_tx_idle_chars)"
+        tool_device_name="$(arg tool_device_name)"
+        tool_tcp_port="$(arg tool_tcp_port)"/>
+    </xacro:unless>
 
     <xacro:if value="$(arg gripper)">
       <xacro:include filename="$(find robotiq_description)/urdf/ur_to_robotiq_adapter.urdf.xacro"/>

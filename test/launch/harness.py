@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from launch_testing.actions import ReadyToTest
 from launch_testing.util import KeepAliveProc
 
 from dvidia_hw.robot.isolation import private_graph
+
+sys.path.append(str(Path(__file__).parents[1]))
+from virtual import running_box
 
 SHARE = get_package_share_path("dvidia")
 CONTROLLERS = 18  # with the gripper's two
@@ -41,6 +45,11 @@ def included(**arguments):
 def nothing():
     """For tests that run `ros2 launch` themselves, as a user would."""
     return LaunchDescription([KeepAliveProc(), ReadyToTest()])
+
+
+def box(*options):
+    """A test machine's pauses would trip a robot's time-outs."""
+    return running_box("--patience", 2, *options)
 
 
 def written(name, text):
