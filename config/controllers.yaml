@@ -9,6 +9,7 @@
     io_and_status_controller: {type: ur_controllers/GPIOController}
     ur_configuration_controller: {type: ur_controllers/URConfigurationController}
     friction_model_controller: {type: ur_controllers/FrictionModelController}
+    gravity_update_controller: {type: ur_controllers/GravityUpdateController}  # if the driver has it
     scaled_joint_trajectory_controller: {type: ur_controllers/ScaledJointTrajectoryController}
     joint_trajectory_controller: {type: joint_trajectory_controller/JointTrajectoryController}
     passthrough_trajectory_controller: {type: ur_controllers/PassthroughTrajectoryController}
@@ -25,6 +26,10 @@
   ros__parameters:
     sensor_name: $(var tf_prefix)tcp_fts_sensor
     frame_id: $(var tf_prefix)tool0_controller
+
+/**/gravity_update_controller:
+  ros__parameters:
+    tf_prefix: "$(var tf_prefix)"
 
 /**/tcp_pose_broadcaster:
   ros__parameters:

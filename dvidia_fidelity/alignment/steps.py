@@ -1,14 +1,14 @@
 """Where one side's clock was set, or slipped, against the clock of its arrival times."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TypedDict
 
 import numpy as np
 
 from dvidia_hw.traces.trace import Channel, Jump
 
-STRETCH_S, WITNESSES = 0.25, 4
-LEAST_STEP_S = 0.005
+STRETCHES_S, WITNESSES = (0.25, 1.0), 4  # The longer sees through a busy machine's delays.
+LEAST_STEP_S, LASTING_S = 0.005, 10.0
 
 
 class Step(TypedDict):
@@ -18,30 +18,42 @@ class Step(TypedDict):
 
 
 def steps_of(states: Channel, jumps: Sequence[Jump]) -> list[Step]:
-    """A lasting change of the transport's delay looks the same, and is listed too."""
+    """A lasting rise of the transport's delay looks the same as a step back, and is listed too."""
     start_s, end_s = states.time_s[[0, -1]]
     mended = [
         Step(time_s=jump.at_s, size_s=jump.size_s, mended=True)
         for jump in jumps
         if start_s <= jump.at_s <= end_s
     ]
-    return sorted([*mended, *_left_in(states)], key=lambda step: step["time_s"])
+    left_in: list[Step] = []
+    for stretch_s in STRETCHES_S:
+        known_s = np.array([step["time_s"] for step in left_in])
+        found = _left_in(states, stretch_s)
+        left_in += [s for s in found if all(abs(s["time_s"] - known_s) > WITNESSES * stretch_s)]
+    return sorted([*mended, *left_in], key=lambda step: step["time_s"])
 
 
-def _left_in(states: Channel) -> list[Step]:
+def _left_in(states: Channel, stretch_s: float) -> Iterator[Step]:
     if states.arrival_s is None:
-        return []
+        return
     # The quickest message of each stretch, since jitter only ever delays.
-    firsts = np.flatnonzero(np.diff(states.time_s // STRETCH_S, prepend=-np.inf))
-    ahead_s = np.maximum.reduceat(states.time_s - states.arrival_s, firsts)
-    found, i = [], WITNESSES
+    firsts = np.flatnonzero(np.diff(states.time_s // stretch_s, prepend=-np.inf))
+    each_s = states.time_s - states.arrival_s
+    ahead_s, i = np.maximum.reduceat(each_s, firsts), WITNESSES
     while i + WITNESSES < len(ahead_s):
-        before_s, after_s = ahead_s[i - WITNESSES : i], ahead_s[i + 1 : i + 1 + WITNESSES]
-        size_s = float(np.median(after_s) - np.median(before_s))
+        near_s, far_s = (
+            (ahead_s[max(i - count, 0) : i], ahead_s[i + 1 : i + 1 + count])
+            for count in (WITNESSES, round(LASTING_S / stretch_s))
+        )
+        before_s, after_s = (float(side_s.max()) for side_s in far_s)
         # Stamps that run fast or slow, as a simulation's do, are steady on neither side.
-        if abs(size_s) > max(LEAST_STEP_S, 5 * np.ptp(before_s), 5 * np.ptp(after_s)):
-            time_s = float(states.time_s[firsts[i + 1]])
-            found.append(Step(time_s=time_s, size_s=size_s, mended=False))
-            i += WITNESSES
+        unsteady_s = max(before_s - np.median(near_s[0]), after_s - np.median(near_s[1]))
+        if abs(size_s := after_s - before_s) > max(LEAST_STEP_S, 4 * unsteady_s):
+            rows = np.arange(firsts[i - WITNESSES], firsts[i + WITNESSES])
+            # A clock that is set ahead makes its stamps leap. A backlog that clears does not.
+            if size_s < 2 * np.diff(states.time_s[rows]).max():
+                higher = rows[each_s[rows] > before_s + size_s / 2]
+                row = higher[0] if size_s > 0 else higher[-1] + 1
+                yield Step(time_s=float(states.time_s[row]), size_s=size_s, mended=False)
+                i += 2 * WITNESSES
         i += 1
-    return found

@@ -25,7 +25,7 @@ from dvidia_fidelity.lineage import check_independent
 from dvidia_hw.arrays import Floats
 from dvidia_hw.machine import cores
 from dvidia_hw.progress import Progress, quietly
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.ensemble.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
@@ -108,6 +108,7 @@ def identify(
             if search.prober.stage.shows is Shows.LOCKED and not search.jacobians:
                 _try_backlash(search)
             if not search.jacobians:
+                _guess_delays(search, prior.step_s)
                 _scan_contact(search)
             search.slope(wide=wide)
             _settle(search)
@@ -196,6 +197,19 @@ def _try_backlash(search: Search) -> None:
     has_gap = np.asarray(better < 0.9 * worse)
     chosen = [each.kind.parts == 6 and has_gap[each.column] for each in unknowns.all]
     search.move_to(np.where(chosen, within, without))
+
+
+def _guess_delays(search: Search, step_s: float) -> None:
+    """A wrong delay leaves a slow residual, which would count for too little to be put right."""
+    unknowns, delays = search.unknowns, search.unknowns.of("servo.delay_s")
+    pairs = zip(search.prober.segments, search.residuals, strict=True)
+    if not (search.free[delays].all() and (own := [p for p in pairs if p[0].commands.ndim == 3])):
+        return
+    qd = np.vstack([s.commands[(s.time_s / step_s).astype(int), 1] for s, _ in own])
+    error_rad = np.vstack([residual[:, s.columns(Signal.POSITION)] for s, residual in own])
+    x, later_s = search.x.copy(), -np.sum(error_rad * qd, axis=0) / (np.sum(qd**2, axis=0) + 1)
+    x[delays] += later_s / unknowns.sigma[delays]
+    search.move_to(x.clip(unknowns.lower, unknowns.upper))
 
 
 def _scan_stiffness(search: Search) -> None:

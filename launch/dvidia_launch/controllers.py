@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
+from ament_index_python import get_package_share_path
 from launch.frontend.parse_substitution import parse_substitution
 from launch.utilities import perform_substitutions
 
@@ -60,6 +61,8 @@ def controllers(
     declared = nodes[manager] = _nodes(arguments, rate).get(manager, {}) | nodes[manager]
 
     declared["use_sim_time"] = sim_time
+    if not _has_gravity_controller():
+        declared.pop("gravity_update_controller", None)
 
     if (action := arguments["gripper_action"]) not in GRIPPER_TYPES:
         raise LaunchError(f"gripper_action:={action} is neither {' nor '.join(GRIPPER_TYPES)}")
@@ -80,6 +83,12 @@ def controllers(
     active += [initial] * arguments.flag("activate_joint_controller")
     inactive = [n for n in dict.fromkeys((*MOVING, initial)) if n in declared and n not in active]
     return Controllers(written, active, inactive)
+
+
+def _has_gravity_controller() -> bool:
+    """It came after the UR driver's 3.8.0."""
+    plugins = get_package_share_path("ur_controllers") / "controller_plugins.xml"
+    return "GravityUpdateController" in plugins.read_text(encoding="utf-8")
 
 
 def _nodes(arguments: Arguments, path: Path) -> dict[str, dict[str, Any]]:

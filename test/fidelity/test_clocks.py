@@ -8,6 +8,7 @@ from scipy.interpolate import CubicSpline
 
 from dvidia_fidelity import score
 from dvidia_fidelity.alignment.shift import motion_shift
+from dvidia_fidelity.alignment.steps import steps_of
 from dvidia_hw import Channel, Signal, Trace, read_recording
 from dvidia_sim import replay
 from dvidia_sim.stand_in import point_to_point
@@ -181,3 +182,22 @@ def test_an_unobservable_clock_is_a_result(tour, ur5e, reason):
 def test_a_physical_standstill_is_unobservable(recordings, ur5e):
     log = read_recording(recordings / "other/ur5e_standstill.csv")
     assert score(log, ur5e, log).data["clock"]["observable"] is False
+
+
+@pytest.mark.parametrize("size_s", [0.04, -0.02, 0.0])
+@pytest.mark.parametrize("busy_s", [0.0, 0.03])
+def test_a_step_of_the_clock_is_found_through_the_delays_of_a_busy_machine(size_s, busy_s):
+    for seed in range(10):
+        random, true_s = np.random.default_rng(seed), np.arange(0, 30, 0.002)
+        stalls_s = np.repeat(random.exponential(busy_s, 300), 50)
+        arrival_s = true_s + stalls_s + random.exponential(0.001, len(true_s))
+        states = Channel(true_s + size_s * (true_s >= 14.3), true_s, arrival_s=arrival_s).in_order()
+        found = [(step["time_s"], step["size_s"]) for step in steps_of(states, ())]
+        assert len(found) == bool(size_s)
+        assert all(abs(at_s - 14.3) < 0.05 + 35 * busy_s for at_s, _ in found)
+        assert all(abs(own_s - size_s) < 1e-4 + 0.15 * busy_s for _, own_s in found)
+
+
+def test_stamps_that_merely_run_fast_have_no_step():
+    true_s = np.arange(0, 30, 0.002)
+    assert steps_of(Channel(1.05 * true_s, true_s, arrival_s=true_s), ()) == []

@@ -129,7 +129,13 @@ def test_physical_logs_that_were_not_fitted(
         ("other/ursim_ur3.csv", "ur3", 453, "simulated", {"copied_positions"}),
         ("other/ur3e_shoulder_sweep.csv", "ur3e", 6887, "physical", {"gaps"}),
         ("other/ros1_in_contact.bag", "ur16e", 1774, "physical", {"gaps", "no_commands"}),
-        ("ur5e-guided/admittance_500hz.csv", "ur5e", 3034, "physical", {"gaps", "repeated_stamps", "hand_guided"}),
+        (
+            "ur5e-guided/admittance_500hz.csv",
+            "ur5e",
+            3034,
+            "physical",
+            {"gaps", "repeated_stamps", "hand_guided"},
+        ),
         (
             "ur5e-guided/freedrive_500hz.csv",
             "ur5e",

@@ -20,7 +20,8 @@ sys.path.append(str(Path(__file__).parents[1]))
 from virtual import running_box
 
 SHARE = get_package_share_path("dvidia")
-CONTROLLERS = 18  # with the gripper's two
+_PLUGINS = (get_package_share_path("ur_controllers") / "controller_plugins.xml").read_text()
+CONTROLLERS = 18 + ("GravityUpdateController" in _PLUGINS)  # with the gripper's two
 _forever = ExitStack()
 FOLDER = Path(_forever.enter_context(tempfile.TemporaryDirectory()))
 

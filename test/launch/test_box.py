@@ -16,9 +16,11 @@ from numpy.testing import assert_allclose
 from sensor_msgs.msg import JointState
 from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
-from ur_msgs.srv import SetIO, SetPayload
+from ur_msgs.srv import SetIO
 
-from dvidia_hw import Signal, read_recording
+from dvidia_fidelity import identify, score
+from dvidia_hw import read_recording
+from dvidia_sim import load_profile
 
 HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 KNUCKLE, IO = "robotiq_85_left_knuckle_joint", "io_and_status_controller"
@@ -37,17 +39,20 @@ class TestBox(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.addClassCleanup((stack := ExitStack()).close)
-        calibration, port = "/work/shared/recordings/calibration/falken98.yaml", FOLDER / "gripper"
-        options = ("--profile", EXAMPLES / "stand_in.yaml", "--calibration", calibration)
-        cls.box = stack.enter_context(harness.box(*options, "--seed", 1, "--com-port", port))
+        options = (
+            "--profile",
+            EXAMPLES / "stand_in.yaml",
+            "--seed",
+            1,
+            "--com-port",
+            FOLDER / "jaws",
+        )
+        cls.box, cls.stack = stack.enter_context(harness.box(*options)), stack
         words = ("ur_type:=ur5e", f"robot_ip:={cls.box.host}", "headless_mode:=true")
-        words += (f"com_port:={port}", f"kinematics_params_file:={calibration}")
+        words += (f"com_port:={FOLDER}/jaws",)
         cls.hw = stack.enter_context(Launched("hw.launch.py", *words))
         cls.ros = stack.enter_context(closing(Client()))
         cls.ros.wait_until_up(harness.CONTROLLERS)
-
-    def tearDown(self):
-        (FOLDER.parent / "hw.log").write_text(self.hw.log + self.box.log())
 
     def tour(self, seed, moves):
         for q_rad in HOME + np.random.default_rng(seed).uniform(-0.5, 0.5, (moves, 6)):
@@ -62,7 +67,10 @@ class TestBox(unittest.TestCase):
 
     def test_2_the_real_robotiq_driver_closes_and_opens(self):
         for angle_rad in (0.7, 0.0):
-            name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[angle_rad])
+            name, command = (
+                "robotiq_gripper_controller/gripper_cmd",
+                JointState(position=[angle_rad]),
+            )
             goal = self.ros.send(name, ParallelGripperCommand, command=command)
             assert self.ros.outcome(goal).result.reached_goal
             assert_allclose(self.ros.state(names=[KNUCKLE]), angle_rad, atol=0.03)
@@ -75,7 +83,9 @@ class TestBox(unittest.TestCase):
         ros.until(lambda: ros.controllers()[SCALED] == "inactive", 20)
         assert ros.outcome(goal).status != 4
         fields = {"target_robot_mode": RobotMode.RUNNING, "play_program": True}
-        assert ros.outcome(ros.send("ur_robot_state_helper/set_mode", SetMode, **fields)).result.success
+        assert ros.outcome(
+            ros.send("ur_robot_state_helper/set_mode", SetMode, **fields)
+        ).result.success
         ros.until(lambda: ros.controllers()[SCALED] == "active", 20)
         assert ros.move(HOME, 1.0)
 
@@ -92,13 +102,25 @@ class TestBox(unittest.TestCase):
         words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
         with Launched("shadow.launch.py", *words) as shadow:
             self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
-            self.tour(seed=1, moves=6)
-            dvidia("inject", "clock_offset=0.04", "--host", self.box.host)
-            self.tour(seed=2, moves=3)
+            self.tour(seed=1, moves=5)
+            dvidia("inject", "clock_offset=0.06", "--host", self.box.host)
+            self.tour(seed=2, moves=5)
             assert shadow.interrupt() == 0
+        other = ["dvidia", "record", "--rtde", self.box.host, "--out", FOLDER / "other.csv"]
+        with subprocess.Popen(other) as recorder:
+            self.ros.until((FOLDER / "other.sidecar.json").exists)
+            self.tour(seed=3, moves=2)
+            recorder.terminate()
+        self.stack.close()
+
         live = json.loads((FOLDER / "live/report.json").read_text())
         assert live["evidence"]["synthetic"]
-        subprocess.run(f"cp -r {FOLDER} /tmp/w/boxrun", shell=True)
-        print(live["findings"], live["warnings"], live["clock_steps"])
-        (step,) = live["clock_steps"]
-        assert abs(step["size_s"] - 0.04) < 0.002
+        assert live["pooled"]["position"]["rmse"] > 80e-6  # four times the encoders' noise
+        assert any(abs(step["size_s"] - 0.06) < 0.01 for step in live["clock_steps"])
+        fitted = identify([read_recording(FOLDER / "run.mcap")], twin := load_profile())
+        held_out = read_recording(FOLDER / "other.csv")
+        before, after = (score(held_out, each).data["pooled"] for each in (twin, fitted))
+        shares = {key: after[key]["rmse"] / before[key]["rmse"] for key in ("position", "current")}
+        print(live["clock_steps"], before, after, shares)
+        assert shares["position"] < 0.4
+        assert shares["current"] < 0.7

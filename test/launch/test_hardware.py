@@ -52,6 +52,9 @@ class TestFiles(unittest.TestCase):
             ["dvidia/TwinSystem"] * 2,
         ]
 
+    def test_our_description_passes_the_asset_checks(self):
+        subprocess.run(["dvidia", "check", SHARE / "urdf/cell.urdf.xacro"], check=True)
+
     def test_the_drivers_arguments_keep_their_names_and_defaults(self):
         theirs = {}
         for name in ("ur_control", "ur_rsp"):

@@ -1,4 +1,4 @@
-"""The UR driver with mock hardware, and the twin, side by side."""
+"""The UR driver, with mock hardware and on the box, and the twin, side by side."""
 
 import json
 import os
@@ -7,15 +7,24 @@ import sys
 import time
 import unittest
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import harness
+import numpy as np
 from client import Client
 from controller_manager_msgs.srv import ListHardwareInterfaces
 from numpy.testing import assert_allclose
 from rclpy.action import get_action_names_and_types
 
+from dvidia_hw import Signal, read_recording
+from dvidia_hw.traces.interpolation import resample
+
 HIDDEN = ("/spawner", "/transform_listener_impl")  # Their names differ from run to run.
+JITTER_S = (
+    0.006  # The box's cycle is not in step with the driver's: one each way, and one to spare.
+)
 
 
 def generate_test_description():
@@ -30,7 +39,9 @@ def graph_of(ros):
             topic
         )
         for end in ends:
-            if end.node_name != "client" and not end.node_name.startswith("spawner"):
+            # The helper's ears are the driver's own wiring, which no client can depend on.
+            is_wiring = "state_helper" in end.node_name and "io_and_status_controller" in topic
+            if not (is_wiring or end.node_name == "client" or end.node_name.startswith("spawner")):
                 qos = end.qos_profile
                 found.add(
                     (
@@ -52,29 +63,75 @@ def graph_of(ros):
     return found | {("state", interface.name) for interface in listed.state_interfaces}
 
 
+class Seen(NamedTuple):
+    graph: set
+    moved_rad: list
+    recording: object
+
+
 def observe(controllers, *words, package="dvidia"):
     environment = {"ROS_DOMAIN_ID": str(domain := harness.new_domain())}
+    bag, script = harness.FOLDER / f"{domain}.mcap", Path(__file__).with_name("pick_a_pose.py")
     with (
         harness.Launched(*words, package=package, environment=environment),
         closing(Client(domain=domain)) as ros,
     ):
         ros.wait_until_up(controllers)
-        time.sleep(3)
-        graph, script = graph_of(ros), Path(__file__).with_name("pick_a_pose.py")
-        printed = subprocess.check_output([sys.executable, script], env=os.environ | environment)
-        return graph, json.loads(printed)
+        time.sleep(1)
+        graph, sidecar = graph_of(ros), bag.with_suffix(".sidecar.json")
+        with subprocess.Popen(
+            ["dvidia", "record", "--out", bag], env=os.environ | environment
+        ) as recorder:
+            try:
+                ros.until(lambda: sidecar.exists() and "controller_state" in sidecar.read_text())
+                printed = subprocess.check_output(
+                    [sys.executable, script], env=os.environ | environment
+                )
+            finally:
+                recorder.terminate()
+    return Seen(graph, json.loads(printed), read_recording(bag))
+
+
+def first_move(recording):
+    """How far the joints have moved, on a grid of times since the setpoint was halfway."""
+    setpoint, states = recording[Signal.SETPOINT], recording[Signal.POSITION]
+    way_rad = np.maximum.accumulate(setpoint.values[:, 0] - setpoint.values[0, 0])
+    time_s = np.interp(0.1, way_rad, setpoint.time_s) + np.arange(-0.5, 0.55, 0.002)
+    return resample(states, time_s, Signal.POSITION) - setpoint.values[0]
 
 
 class TestParity(unittest.TestCase):
-    def test_the_twin_has_all_of_the_drivers_graph_and_runs_its_client(self):
-        words = (
+    @classmethod
+    def setUpClass(cls):
+        driver = partial(
+            observe,
+            harness.CONTROLLERS - 3,
             "ur_control.launch.py",
             "ur_type:=ur5e",
-            "robot_ip:=127.0.0.1",
-            "use_mock_hardware:=true",
+            package="ur_robot_driver",
         )
-        theirs, moved_there = observe(15, *words, package="ur_robot_driver")
-        ours, moved_here = observe(harness.CONTROLLERS, "sim.launch.py")
-        assert len(theirs) > 400
-        assert theirs <= ours, theirs - ours
-        assert_allclose([moved_there, moved_here], 0.1, atol=3e-4)
+        cls.mock = driver("robot_ip:=127.0.0.1", "use_mock_hardware:=true")
+        with harness.box() as box:
+            cls.box = driver(f"robot_ip:={box.host}", "headless_mode:=true")
+        cls.twin = observe(harness.CONTROLLERS, "sim.launch.py")
+
+    def test_the_twin_has_all_of_the_drivers_graph_and_runs_its_client(self):
+        assert len(self.box.graph) > len(self.mock.graph) + 50 > 450
+        for theirs in (self.mock, self.box):
+            assert theirs.graph <= self.twin.graph, sorted(theirs.graph - self.twin.graph)
+        assert_allclose(
+            [side.moved_rad for side in (self.mock, self.box, self.twin)], 0.1, atol=3e-4
+        )
+
+    def test_a_trajectory_is_the_same_through_the_plugin_and_the_box(self):
+        mock, box, twin = (first_move(side.recording) for side in (self.mock, self.box, self.twin))
+        speed_rad_s = np.gradient(twin, 0.002, axis=0).clip(max=0.3)
+
+        def apart_s(other):
+            """RMS, as the time that the arm would take to cover it."""
+            return np.linalg.norm(other - twin) / np.linalg.norm(speed_rad_s)
+
+        print(
+            f"The box is {1e3 * apart_s(box):.1f} ms from it, the mock {1e3 * apart_s(mock):.1f}."
+        )
+        assert apart_s(box) < JITTER_S < apart_s(mock) / 2
