@@ -108,19 +108,21 @@ class TestBox(unittest.TestCase):
             assert shadow.interrupt() == 0
         other = ["dvidia", "record", "--rtde", self.box.host, "--out", FOLDER / "other.csv"]
         with subprocess.Popen(other) as recorder:
-            self.ros.until((FOLDER / "other.sidecar.json").exists)
-            self.tour(seed=3, moves=2)
-            recorder.terminate()
+            try:
+                self.ros.until((FOLDER / "other.csv").exists)
+                self.tour(seed=3, moves=2)
+            finally:
+                recorder.terminate()
         self.stack.close()
 
         live = json.loads((FOLDER / "live/report.json").read_text())
         assert live["evidence"]["synthetic"]
         assert live["pooled"]["position"]["rmse"] > 80e-6  # four times the encoders' noise
         assert any(abs(step["size_s"] - 0.06) < 0.01 for step in live["clock_steps"])
-        fitted = identify([read_recording(FOLDER / "run.mcap")], twin := load_profile())
+        fitted, _ = identify([read_recording(FOLDER / "run.mcap")], twin := load_profile())
         held_out = read_recording(FOLDER / "other.csv")
         before, after = (score(held_out, each).data["pooled"] for each in (twin, fitted))
         shares = {key: after[key]["rmse"] / before[key]["rmse"] for key in ("position", "current")}
-        print(live["clock_steps"], before, after, shares)
+        print(f"Of the held-out residual, the fit leaves {shares}.")
         assert shares["position"] < 0.4
-        assert shares["current"] < 0.7
+        assert shares["current"] < 0.5
