@@ -4,15 +4,18 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from dvidia_fidelity.sweeps.running import run_sweep
 from dvidia_fidelity.sweeps.trials import Plan
-from dvidia_sim import load_profile
+from dvidia_sim import load_profile, replay
 from dvidia_sim.ensemble.causes import Ensemble
 from dvidia_sim.environments import ThreadedEnvs, load_policy
+from dvidia_sim.stand_in import point_to_point
 from dvidia_sim.tasks.playbook import task_guards
 from dvidia_sim.tasks.policies import policy_named
 
@@ -27,10 +30,14 @@ PLAN = Plan(
 )
 
 
-def sweep_s(threads: int) -> float:
+WAYPOINTS_RAD = np.add(load_profile().arm.home_rad, np.outer([0, 0.3] * 8, np.ones(6)))
+LOG = replay(point_to_point(WAYPOINTS_RAD, 1.0, 0.2, 0.008), load_profile())
+
+
+def sweep_s(threads: int, plan: Plan = PLAN) -> float:
     with tempfile.TemporaryDirectory() as folder:
         started_s = time.perf_counter()
-        run_sweep(PLAN, TRIALS, Path(folder), workers=threads)
+        run_sweep(plan, TRIALS, Path(folder), workers=threads)
         return time.perf_counter() - started_s
 
 
@@ -60,5 +67,7 @@ def gain(name: str, took_s: Callable[[int], float]) -> float:
 if __name__ == "__main__":
     print("| Case | One thread | Two | Gain |\n|---|---|---|---|")
     of_a_sweep = gain(f"A sweep of {TRIALS} careful press fits", sweep_s)
+    replays = replace(PLAN, scene=None, policy=None, task=None, recording=LOG)
+    gain(f"A sweep of {TRIALS} replays of 18 s", partial(sweep_s, plan=replays))
     gain(f"600 steps of {ENVS} environments", environments_s)
     sys.exit(int(of_a_sweep < LEAST))

@@ -17,6 +17,7 @@ from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
 from dvidia_sim.correction import Correction, features_of
 from dvidia_sim.gripper import GripperPort
 from dvidia_sim.kernel import fingers
+from dvidia_sim.kernel.baton import BATON
 from dvidia_sim.kernel.delay import ring_length
 from dvidia_sim.kernel.layout import CHANNELS, DelayLines, Mode, Reading, State
 from dvidia_sim.kernel.loop import run
@@ -150,6 +151,7 @@ class Twin:
             int(mode),
             commands if commands.ndim == 3 else commands[:, None],
             readings,
+            BATON,
         )
         if runaway >= 0:
             joint = self.model.joint(self.model.dof_jntid[runaway])

@@ -1,5 +1,6 @@
 """Running a sweep's trials on threads or on Dask, and keeping each as soon as it is done."""
 
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from dvidia_hw.files.json_file import read_json, write_json
 from dvidia_hw.machine import cores
 
 PLAN_SCHEMA, CONNECTING_S = "dvidia.sweep-plan/v1", 10
+SWITCHING_S = 5e-5
 Submit = Callable[[int], Future[Trial]]
 
 
@@ -54,8 +56,14 @@ def run_sweep(
 
 @contextmanager
 def _on_threads(plan: Plan, workers: int | None) -> Iterator[Submit]:
-    with threadpool_limits(1), ThreadPoolExecutor(workers or cores()) as pool:
-        yield lambda number: pool.submit(run_trial, plan, number)
+    # Or a thread that builds its twin would hold up every period of the others.
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCHING_S)
+    try:
+        with threadpool_limits(1), ThreadPoolExecutor(workers or cores()) as pool:
+            yield lambda number: pool.submit(run_trial, plan, number)
+    finally:
+        sys.setswitchinterval(usual_s)
 
 
 @contextmanager

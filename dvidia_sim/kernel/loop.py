@@ -3,6 +3,7 @@
 from typing import Any
 
 from dvidia_hw.arrays import Floats
+from dvidia_sim.kernel.baton import drop_baton, take_baton
 from dvidia_sim.kernel.compiling import compiled, entry_point
 from dvidia_sim.kernel.control import control, plan
 from dvidia_sim.kernel.delay import recall, remember
@@ -39,10 +40,25 @@ def run(
     mode: int,
     commands: Floats,
     readings: Any,
+    baton: Any,
 ) -> int:
     """Take a step per row of `commands`. Return the degree of freedom that ran away, or -1."""
-    parameters: Parameters = parameter_array[0]
-    state: State = state_array[0]
+    drop_baton(baton)
+    runaway = _steps(plant, parameter_array[0], state_array[0], lines, mode, commands, readings)
+    take_baton(baton)
+    return runaway
+
+
+@compiled
+def _steps(
+    plant: Physics,
+    parameters: Parameters,
+    state: State,
+    lines: DelayLines,
+    mode: int,
+    commands: Floats,
+    readings: Any,
+) -> int:
     h, gripper = parameters.step_s, parameters.gripper
     for row in range(len(commands)):
         reading = readings[row]

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from functools import cache
 from pathlib import Path
 
 import mujoco
@@ -16,6 +17,7 @@ UR5E = "universal_robots_ur5e/ur5e.xml"
 ROBOTIQ_2F85 = "robotiq_2f85/2f85.xml"
 
 
+@cache
 def pinned_hashes() -> dict[str, str]:
     lines = Path(__file__).with_suffix(".sha256").read_text().splitlines()
     return {name: digest for digest, name in map(str.split, lines)}
@@ -31,9 +33,14 @@ def asset(name: str) -> Path:
     remedy = f"point {CHECKOUT_VARIABLE} at a Menagerie checkout of {COMMIT}, or unset it"
     if not path.is_file():
         raise InputError(path, "is missing", remedy)
-    if hashlib.sha256(path.read_bytes()).hexdigest() != pinned_hashes()[name]:
+    if _sha256(path, path.stat().st_mtime_ns) != pinned_hashes()[name]:
         raise InputError(path, "differs from the pinned file", remedy)
     return path
+
+
+@cache
+def _sha256(path: Path, _changed_ns: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def whole_spec(name: str) -> mujoco.MjSpec:
