@@ -1,6 +1,5 @@
 """Time and memory for long synthetic bags. `shift.py HOURS...`, by default 1 and 10."""
 
-import os
 import struct
 import subprocess
 import sys
@@ -21,6 +20,9 @@ from dvidia_sim.stand_in import point_to_point
 MOST_MB, MOST_REPORT_MB, SLACK = 500, 10, 1.1
 SIDES_HOURS, ROUNDS = 0.5, 3
 MEASURED = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
+# The kernel's own count of a child would include the parent that it was forked from.
+AT_EXIT = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()))\n"
+DVIDIA = "from dvidia_cli.main import main; main()"
 DECODING = """import sys, pathlib
 from rosbags.highlevel import AnyReader
 with AnyReader([pathlib.Path(sys.argv[1])]) as reader:
@@ -62,37 +64,33 @@ def write_bag(path: Path, hours: float, sides: dict[str, Trace]) -> None:
         writer.finish()
 
 
-def measured(*words: object) -> tuple[float, float]:
-    """A Python process's seconds and peak megabytes."""
+def measured(script: str, *words: object) -> tuple[float, float]:
+    """A Python process's seconds, and its peak megabytes."""
     started_s = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, words)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - started_s, usage.ru_maxrss * 1024 / 1e6
+    printed = subprocess.check_output([sys.executable, "-c", AT_EXIT + script, *map(str, words)])
+    return time.perf_counter() - started_s, int(printed.split(b"VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
 def main(folder: Path, durations_h: list[float]) -> bool:
     bag, robot = folder / "run.mcap", cycle(1, payload={"mass_kg": 0.4})
-    score = ("-m", "dvidia_cli", "score", bag, "--profile", "ur5e", "--out", folder / "out")
+    score = (DVIDIA, "score", bag, "--profile", "ur5e", "--out", folder / "out")
     write_bag(bag, SIDES_HOURS, {"/": robot.only(*MEASURED), "/sim": cycle(None).only(*MEASURED)})
     rounds = [
-        (measured(*score, "--twin", "/sim")[0], measured("-c", DECODING, bag)[0])
-        for _ in range(ROUNDS)
+        (measured(*score, "--twin", "/sim")[0], measured(DECODING, bag)[0]) for _ in range(ROUNDS)
     ]
     ours_s, theirs_s = np.median(rounds, axis=0)
-    print(
-        f"Two sides of {SIDES_HOURS} h: {ours_s:.0f} s, {ours_s / theirs_s:.2f}× rosbags' {theirs_s:.0f} s."
-    )
+    print(f"Two sides of {SIDES_HOURS} h take {ours_s:.0f} s, and rosbags alone {theirs_s:.0f} s.")
 
     rows = []
-    print("| Hours | Time | Each hour | Peak memory | Report |\n|---|---|---|---|---|")
+    print("| Hours | Time for each | Peak memory | Report |\n|---|---|---|---|")
     for hours in durations_h:
-        write_bag(bag, hours, {"/": robot.only(*MEASURED, *TARGETS, Signal.TARGET_CURRENT)})
+        write_bag(bag, hours, {"/": robot.only(*MEASURED, *TARGETS)})
         took_s, peak_mb = measured(*score)
         size_mb = sum(path.stat().st_size for path in (folder / "out").iterdir()) / 1e6
         rows.append((took_s / hours, peak_mb, size_mb))
         print(
-            f"| {hours:g} | {took_s:.0f} s | {took_s / hours:.0f} s | {peak_mb:.0f} MB | {size_mb:.1f} MB |"
+            f"| {hours:g} | {took_s / hours:.0f} s | {peak_mb:.0f} MB | {size_mb:.1f} MB |",
+            flush=True,
         )
     rate_s, peak_mb, size_mb = np.transpose(rows)
     is_flat = rate_s[-1] < SLACK * rate_s[0] and peak_mb[-1] < SLACK * peak_mb[0]

@@ -11,10 +11,9 @@ from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.interpolation import longest_step_s
 from dvidia_hw.traces.trace import Channel
-from dvidia_hw.traces.windows import WINDOW_S
 
 MOST_LISTED = 1000
-REST_S, WATCHED_S = 0.2, 2.0
+REST_S, WATCHED_S, LONGEST_S = 0.2, 2.0, 30.0
 BAND_RAD = 2e-4  # some ten times an encoder's noise
 ONSET_RAD, LEAST_MOVE_RAD = 1e-3, 5e-3
 _LEAST_RINGING_RAD, _SAMPLES_PER_CYCLE = 1e-5, 4
@@ -37,7 +36,7 @@ class Moves:
             if self._ended_s < move["start_s"] and move["end_s"] < settled_s:
                 self.first += [move] * (self.count < MOST_LISTED)
                 self.count, self._ended_s = self.count + 1, move["end_s"]
-        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - WINDOW_S)
+        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - LONGEST_S)
         self._held = [part[kept] for part in parts]
 
 

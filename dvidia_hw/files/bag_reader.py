@@ -20,7 +20,7 @@ from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_hw.traces.transforms import TfChain, chain_named
 from dvidia_hw.traces.wire import NANOSECONDS
 
-CHUNK_S = 30.0
+CHUNK_S = 10.0
 _MESSAGES_PER_BATCH = 8192
 
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from pydantic import Field
 
 from dvidia_hw.arrays import Floats
@@ -128,6 +127,8 @@ def _episode(folder: Path, features: list[str], episode: int | None) -> tuple[in
 
 
 def _columns(file: Path, names: list[str]) -> pa.Table:
+    import pyarrow.parquet as pq  # Only now, since it costs every other reader 13 MB.
+
     with pq.ParquetFile(file) as parquet:
         if missing := [name for name in names if name not in parquet.schema_arrow.names]:
             raise InputError(file, f"has no column {missing[0]}", "write the dataset again")

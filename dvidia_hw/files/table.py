@@ -23,7 +23,7 @@ from dvidia_hw.progress import Progress, quietly
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 MOST_TITLE_LINES, MOST_LINE_CHARACTERS = 50, 1 << 20
-_ROWS_PER_BLOCK, _CHARACTERS_PER_BLOCK = 2048, 1 << 22
+_ROWS_PER_BLOCK, _CHARACTERS_PER_BLOCK = 2048, 1 << 21
 _NOTHING = "".join(SEPARATORS) + '"\n'
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
 
@@ -201,6 +201,7 @@ class _Parser:
                 pyarrow.csv.ConvertOptions(
                     include_columns=keys, column_types=dict.fromkeys(keys, pa.string())
                 ),
+                memory_pool=pa.system_memory_pool(),  # Arrow's own would keep 30 MB.
             )
         except pa.ArrowInvalid as error:
             where = f"{self.path}, lines {numbers[0]} to {numbers[-1]}"

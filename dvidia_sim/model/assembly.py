@@ -85,6 +85,7 @@ def _links(profile: Profile) -> mujoco.MjSpec:
     spec, arm = mujoco.MjSpec(), profile.arm
     spec.modelname = profile.name
     spec.compiler.degree = False
+    spec.compiler.usethread = False  # Each of its threads would keep the memory that it used.
     spec.option.timestep = profile.step_s
     spec.option.gravity = poses.rotation_of(WORLD_T_BASE).apply(profile.mount.gravity_base_m_s2)
     # A silent reset would turn a diverging run into plausible numbers.

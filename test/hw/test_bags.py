@@ -1,12 +1,14 @@
 import sqlite3
 from dataclasses import replace
 
+import mcap.writer
 import numpy as np
 import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from dvidia_hw import JOINTS, InputError, Signal, read_recording, write_recording
+from dvidia_hw.files import mcap_file
 from dvidia_hw.files.live_bag import LiveBag
 from dvidia_hw.robot import graph, poses
 from dvidia_hw.traces import wire
@@ -22,7 +24,7 @@ def messages(robot):
     return [(topic.under("/"), wire.deserialize(raw, topic.type)) for _, topic, raw in encoded]
 
 
-def write_bag(path, messages, storage="mcap"):
+def write_bag(path, messages, storage="mcap", compression=None, first=0):
     """A bag from rosbags' writers, which share nothing with ours."""
     types, connections = wire.jazzy_types(), {}
     if storage == "ros1":
@@ -33,8 +35,10 @@ def write_bag(path, messages, storage="mcap"):
     else:
         plugin = rosbag2.StoragePlugin[storage.upper()]
         writer, store = rosbag2.Writer(path, version=9, storage_plugin=plugin), types
+    if compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
     with writer:
-        for i, (name, message) in enumerate(messages):
+        for i, (name, message) in enumerate(messages, start=first):
             kind = message.__msgtype__
             if name not in connections:
                 connections[name] = writer.add_connection(name, kind, typestore=store)
@@ -220,3 +224,67 @@ def test_a_hidden_marker_costs_only_its_own_poses(tmp_path, messages):
     seen[10].pose.position.x, seen[11].pose.orientation = np.nan, wire.pose(np.zeros(7)).orientation
     read = read_recording(write_bag(tmp_path / "bag", messages))
     assert (len(read[Signal.TCP_POSE]), read.warnings[0].code) == (len(seen) - 2, "not_a_number")
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+@pytest.mark.parametrize("compression", ["FILE", "MESSAGE"])
+@pytest.mark.parametrize("has_metadata", [True, False])
+def test_compressed_bags(tmp_path, messages, robot, storage, compression, has_metadata):
+    bag = write_bag(tmp_path / "bag", messages, storage, compression)
+    if not has_metadata:
+        (bag / "metadata.yaml").unlink()
+    assert_holds(read_recording(bag), robot)
+
+
+@pytest.mark.parametrize(("storage", "suffix"), [("mcap", "mcap"), ("sqlite3", "db3")])
+def test_a_bag_split_into_more_than_ten_files(tmp_path, messages, robot, storage, suffix):
+    (bag := tmp_path / "run").mkdir()
+    for n, first in enumerate(range(0, len(messages), size := len(messages) // 11)):
+        part = write_bag(
+            tmp_path / f"part{n}", messages[first : first + size], storage, first=first
+        )
+        next(part.glob(f"*.{suffix}")).rename(bag / f"run_{n}.{suffix}")
+    assert_holds(read_recording(bag), robot)
+    listed = f"relative_file_paths: [run_0.{suffix}, run_99.{suffix}]"
+    (bag / "metadata.yaml").write_text(f"rosbag2_bagfile_information: {{{listed}}}")
+    with pytest.raises(InputError, match=f"lacks run_99.{suffix}"):
+        read_recording(bag)
+
+
+def write_mcap(path, messages, others=(), **options):
+    """With no type definitions. `others` are a topic, a type and bytes."""
+    records = [(name, m.__msgtype__, wire.serialize(m)) for name, m in messages] + [*others]
+    with path.open("wb") as file:
+        (writer := mcap.writer.Writer(file, **options)).start("ros2")
+        channels = {
+            name: writer.register_channel(name, "cdr", writer.register_schema(kind, "", b""))
+            for name, kind in {name: kind for name, kind, _ in records}.items()
+        }
+        for ns, (name, _, raw) in enumerate(records, start=1_800_000_000 * 10**9):
+            writer.add_message(channels[name], ns, raw, ns)
+        writer.finish()
+    return path
+
+
+def test_cameras_and_unknown_types_are_not_decoded(tmp_path, messages, robot):
+    others = [("/image", "sensor_msgs/msg/Image", b"no image"), ("/own", "lab/msg/Own", b"\xff")]
+    assert_holds(read_recording(write_mcap(tmp_path / "bag.mcap", messages, others)), robot)
+
+
+@pytest.mark.parametrize("compression", ["NONE", "LZ4", "ZSTD"])
+def test_a_bag_cut_within_a_chunk_gives_what_came_before(tmp_path, messages, robot, compression):
+    options = {"chunk_size": 20_000, "compression": mcap.writer.CompressionType[compression]}
+    whole, counts = write_mcap(bag := tmp_path / "bag.mcap", messages, **options).read_bytes(), []
+    for share in (0.4, 0.6, 0.8):
+        bag.write_bytes(whole[: int(share * len(whole))])
+        counts.append(len(position := (read := read_recording(bag))[Signal.POSITION]))
+        np.testing.assert_array_equal(position.values, robot[Signal.POSITION].values[: counts[-1]])
+        assert [notice.code for notice in read.warnings] == ["cut_bag"]
+    assert 10 < counts[0] < counts[1] < counts[2]
+
+
+def test_a_chunk_that_unpacks_to_too_much(tmp_path, messages, monkeypatch):
+    bag = write_mcap(tmp_path / "bag.mcap", messages, [("/own", "lab/msg/Own", bytes(3 << 20))])
+    monkeypatch.setattr(mcap_file, "MOST_BYTES", 1 << 20)
+    with pytest.raises(InputError, match="unpacks to over 1 MiB"):
+        read_recording(bag)

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -91,3 +92,75 @@ def test_a_bad_log_names_the_place_and_the_cause(log, spoil, message):
     log.write_text(spoil(log.read_text()))
     with pytest.raises(InputError, match=f"log.csv.*{message}"):
         read_recording(log)
+
+
+def assert_same_motion(read, robot):
+    for signal in (Signal.POSITION, Signal.VELOCITY, Signal.TARGET_ACCELERATION, Signal.TCP_POSE):
+        np.testing.assert_allclose(read[signal].time_s, robot[signal].time_s, atol=1e-9)
+        np.testing.assert_allclose(abs(read[signal].values), abs(robot[signal].values), atol=1e-9)
+
+
+def in_degrees(text, prefixes=("actual_q", "target_q")):
+    return scaled(text, prefixes, 180 / np.pi)
+
+
+def counted_from_one(text):
+    header, rows = text.split("\n", 1)
+    return re.sub(r"_(\d)\b", lambda found: f"_{int(found[1]) + 1}", header) + "\n" + rows
+
+
+@pytest.mark.parametrize(
+    ("change", "warning"),
+    [
+        (in_degrees, "converted"),
+        (lambda t: in_degrees(t, ("actual_q_", "target_q_")), "converted"),
+        (lambda t: scaled(t, "timestamp", 1e3), "converted"),
+        (lambda t: scaled(t, "timestamp", 1e9), "converted"),
+        (lambda t: scaled(in_degrees(t), "timestamp", 1e6), "converted"),
+        (lambda t: scaled(t, tuple(f"actual_TCP_pose_{i}" for i in range(3)), 1e3), "converted"),
+        (lambda t: scaled(t, "timestamp", 1e3).replace("timestamp", "Time (ms)"), None),
+        (lambda t: t.replace("actual_qd_", "actual_dq_"), "renamed"),
+        (lambda t: t.replace("actual_current_", "actual_curent_"), "unread_column"),
+        (lambda t: re.sub(r"([a-z])_(\d)\b", r"\1[\2]", t), None),
+        (counted_from_one, None),
+    ],
+)
+def test_other_units_and_names_give_the_same_and_say_what_was_assumed(log, robot, change, warning):
+    log.write_text(change(log.read_text()))
+    assert_same_motion(read := read_recording(log), robot)
+    assert [notice.code for notice in read.warnings] == [warning] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("header", "columns"),
+    [
+        ("", "{timestamp: 1, actual_q: [7, 6, 5, 4, 3, 2]}"),
+        ("Zeit;F;E;D;C;B;A\n", "{timestamp: Zeit, actual_q: [A, B, C, D, E, F]}"),
+    ],
+)
+def test_a_column_map(tmp_path, robot, header, columns):
+    position, log, column_map = robot[Signal.POSITION], tmp_path / "log.txt", tmp_path / "map.yaml"
+    rows = np.c_[1e3 * position.time_s, np.degrees(position.values[:, ::-1])]
+    log.write_text(header + "\n".join(";".join(map(str, r)).replace(".", ",") for r in rows))
+    column_map.write_text(f"columns: {columns}\nunits: {{timestamp: ms, actual_q: deg}}")
+    read = read_recording(log, columns=column_map)[Signal.POSITION]
+    np.testing.assert_allclose(read.time_s, position.time_s)
+    np.testing.assert_allclose(read.values, position.values, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("colums: {}", "columns"),
+        ("columns: {actual_p: 1}", "is no field.*actual_q"),
+        ("columns: {actual_q: [1, 2]}", "has 2 columns.*give 6"),
+        ("columns: {timestamp: 1, actual_q: [1, 2, 3, 4, 5, 6]}", "column 1 twice"),
+        ("columns: {actual_q: [a, b, c, d, e, f]}", "has no column a"),
+        ("columns: {timestamp: 1, actual_q: [2, 3, 4, 5, 6, 700]}", "up to 700"),
+        ("units: {actual_q: degs}", "in degs.*deg"),
+    ],
+)
+def test_a_bad_column_map(log, tmp_path, text, message):
+    (tmp_path / "map.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_recording(log, columns=tmp_path / "map.yaml")
