@@ -157,7 +157,13 @@ def _layout(panels: Sequence[str], x_title: str, scale: str) -> dict[str, Any]:
         "grid": {"rows": rows, "columns": columns, "pattern": "independent", "ygap": 0.3},
         "height": 80 + 170 * rows,
         "margin": {"l": 50, "r": 10, "t": 44, "b": 44},
-        "legend": {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.07, "yanchor": "bottom"},
+        "legend": {
+            "orientation": "h",
+            "x": 0.5,
+            "xanchor": "center",
+            "y": 1.07,
+            "yanchor": "bottom",
+        },
         "font": {"family": "system-ui, sans-serif", "size": 11},
         "annotations": [],
     }

@@ -114,6 +114,8 @@ def _absolute(name: str) -> str:
 def _splits(folder: Path) -> list[Path]:
     """The files of one rosbag2, in order, if the folder holds no other recording."""
     files = [file for file in folder.iterdir() if _STORAGE.fullmatch(file.name)]
+    if len(files) == 1 and files[0].name.partition(".")[0] == folder.name:  # as rosbags names it
+        return files
     found = [name for file in files if (name := _SPLIT.fullmatch(file.name))]
     numbered = {int(name[2]): folder / name[0] for name in sorted(found, key=lambda n: -len(n[0]))}
     is_one_bag = len(found) == len(files) and len({name[1] for name in found}) == 1

@@ -43,7 +43,8 @@ def read_mapping(path: Path) -> dict[str, Any]:
 
 def _check_size(path: Path, text: str) -> None:
     """An alias counts for all that it stands for, since validating it costs as much."""
-    if not re.search(r"(?<![^\s,\[{])\*\S", text) and _brackets(text) <= MOST_DEPTH:
+    indent = max(map(len, re.findall(r"^[ ?:-]*", text, re.MULTILINE)))
+    if not re.search(r"(?<![^\s,\[{])\*\S", text) and 2 * indent + _brackets(text) < MOST_DEPTH:
         return  # It has no alias and is shallow, and parsing is slow.
     count, sizes, opened = 0.0, dict[str, float](), list[tuple[str, float]]()
     for event in YAML(typ="safe", pure=True).parse(text):

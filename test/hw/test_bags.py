@@ -273,7 +273,7 @@ def test_cameras_and_unknown_types_are_not_decoded(tmp_path, messages, robot):
 
 @pytest.mark.parametrize("compression", ["NONE", "LZ4", "ZSTD"])
 def test_a_bag_cut_within_a_chunk_gives_what_came_before(tmp_path, messages, robot, compression):
-    options = {"chunk_size": 20_000, "compression": mcap.writer.CompressionType[compression]}
+    options = {"chunk_size": 5000, "compression": mcap.writer.CompressionType[compression]}
     whole, counts = write_mcap(bag := tmp_path / "bag.mcap", messages, **options).read_bytes(), []
     for share in (0.4, 0.6, 0.8):
         bag.write_bytes(whole[: int(share * len(whole))])
