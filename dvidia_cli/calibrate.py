@@ -1,6 +1,7 @@
 """dvidia calibrate"""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -44,7 +45,7 @@ def kinematics(
         return say(f"Profile: {out}", "bold")
     if sigma_m is None:
         raise InputError(poses, "is of unknown accuracy", "give the reference's with --sigma-m")
-    chosen, found = calibrate_kinematics(poses, chosen, sigma_m, sigma_rad)
+    chosen, found = calibrate_kinematics(poses, chosen, sigma_m, sigma_rad, _warn)
     write_profile(chosen, out)
     if as_json:
         return print(json.dumps(found, indent=2))
@@ -74,8 +75,14 @@ def gripper(
     from dvidia_sim.profile.writer import write_profile
 
     options.check_profile_file(out)
-    chosen, keys = calibrate_gripper(table, options.profile_named(profile))
+    chosen, keys = calibrate_gripper(table, options.profile_named(profile), _warn)
     write_profile(chosen, out)
     for key in keys:
         say(f"gripper.{key}: {json.dumps(getattr(chosen.gripper, key))}")
     say(f"Profile: {out}", "bold")
+
+
+def _warn(sentence: str) -> None:
+    from dvidia_hw.errors import one_line
+
+    print(f"Warning: {one_line(sentence)}", file=sys.stderr)  # Beside --json too.

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import t as student
 
-from dvidia_fidelity.calibration.tables import SYNTHETIC, metres, with_table
+from dvidia_fidelity.calibration.tables import SYNTHETIC, Warn, metres, read_known, with_table
 from dvidia_fidelity.identification.profiles import fitted, source_text
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.table import read_table
 from dvidia_hw.files.yaml_file import validated
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import WIDEST_GAP_M, Gripper, Profile
@@ -24,9 +23,9 @@ _SPARE = 2  # measurements beyond the unknowns, to judge their scatter by
 Estimate = tuple[Floats, Floats]  # values, and half their 95 % intervals
 
 
-def calibrate_gripper(path: Path, profile: Profile) -> tuple[Profile, list[str]]:
+def calibrate_gripper(path: Path, profile: Profile, warn: Warn) -> tuple[Profile, list[str]]:
     """Also returns the keys that were fitted. Each row is what was measured at one byte."""
-    table = read_table(path, SETTING, lambda names: [*filter(_KNOWN.fullmatch, names)])
+    table = read_known(path, SETTING, _KNOWN, warn)
     byte, profile = table.columns[SETTING], with_table(profile, path, table)
     if not (is_byte := (byte >= 0) & (byte <= 255)).all():
         where = f"{path}, line {table.line_numbers[is_byte.argmin()]}"

@@ -8,7 +8,7 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from dvidia_fidelity.calibration.measured_poses import MeasuredPoses, read_poses
-from dvidia_fidelity.calibration.tables import with_table
+from dvidia_fidelity.calibration.tables import Warn, with_table
 from dvidia_fidelity.identification.profiles import SIGMAS, source_text
 from dvidia_fidelity.residuals.blocks import Blocks
 from dvidia_hw.arrays import Flags, Floats
@@ -26,10 +26,10 @@ _PRIOR = np.repeat([(1.0, 1.0), *[(5e-4, 1.5e-3)] * 6, (0.3, 1.0)], 3, axis=1)
 
 
 def calibrate_kinematics(
-    path: Path, profile: Profile, sigma_m: float, sigma_rad: float
+    path: Path, profile: Profile, sigma_m: float, sigma_rad: float, warn: Warn
 ) -> tuple[Profile, dict[str, Any]]:
     """The sigmas are the reference's, on each axis. Every fourth pose only judges the fit."""
-    measured = read_poses(path)
+    measured = read_poses(path, warn)
     # A pose that was measured again must not be on both sides.
     _, first, same = np.unique(
         (measured.q_rad / _SAME_POSE_RAD).round(), axis=0, return_index=True, return_inverse=True

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dvidia_fidelity.calibration.tables import SYNTHETIC, metres
+from dvidia_fidelity.calibration.tables import SYNTHETIC, Warn, metres, read_known
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.table import Table, read_table
+from dvidia_hw.files.table import Table
 from dvidia_hw.traces.plausibility import FARTHEST_RAD
 
 ANGLES = [f"actual_q_{j}" for j in range(6)]
@@ -25,8 +25,8 @@ class MeasuredPoses(NamedTuple):
     table: Table
 
 
-def read_poses(path: Path) -> MeasuredPoses:
-    table = read_table(path, ANGLES[0], lambda names: [*filter(_KNOWN.fullmatch, names)])
+def read_poses(path: Path, warn: Warn) -> MeasuredPoses:
+    table = read_known(path, ANGLES[0], _KNOWN, warn)
     columns = {**table.columns, **{f"{axis}_m": metres(table, axis) for axis in "xyz"}}
 
     def block(names: list[str]) -> Floats:

@@ -1,17 +1,35 @@
 """What the two calibrations' tables have in common."""
 
 import hashlib
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from dvidia_fidelity.lineage import with_sources
 from dvidia_hw.arrays import Floats
-from dvidia_hw.files.table import Table
+from dvidia_hw.files.table import Table, read_table
 from dvidia_sim.profile.fit import Source
 from dvidia_sim.profile.schema import Profile
 
 SYNTHETIC = "synthetic"
+
+
+Warn = Callable[[str], None]
+
+
+def read_known(path: Path, key: str, known: re.Pattern[str], warn: Warn) -> Table:
+    """Most columns are optional, so a misspelt one would otherwise go unnoticed."""
+
+    def choose(names: list[str]) -> list[str]:
+        if others := [
+            name[:40] for name in names if name not in ("", key) and not known.fullmatch(name)
+        ]:
+            warn(f"These columns of {path} were not read: {', '.join(others[:10])}.")
+        return [*filter(known.fullmatch, names)]
+
+    return read_table(path, key, choose)
 
 
 def metres(table: Table, name: str) -> Floats | None:

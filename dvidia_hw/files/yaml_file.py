@@ -34,6 +34,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         where = f"{path}, line {mark.line + 1}" if mark else path
         problem = str(getattr(error, "problem", None) or error)[:160]
         remedy = "indent with spaces, not tabs" if "\\t" in problem else "correct it"
+        remedy = "replace its no-break spaces with plain ones" if "\xa0" in text else remedy
         raise InputError(where, f"is not valid YAML ({problem})", remedy) from None
     if not isinstance(document, dict):
         cause = "is empty" if document is None else "is not a mapping"
@@ -105,7 +106,9 @@ def validated(model: type[Model], values: dict[str, Any], source: object) -> Mod
     cause = cause.replace("a valid tuple", "a list").replace("Tuple should", "should")
     if isinstance(first["input"], str | int | float):
         cause += f", not {str(first['input'])[:40]!r}"
-    raise InputError(where, cause, "correct the value")
+    is_quoted = first["type"] in ("float_type", "int_type") and isinstance(first["input"], str)
+    remedy = "write it with a point, and no quotes or unit" if is_quoted else "correct the value"
+    raise InputError(where, cause, remedy)
 
 
 def _keys(model: type[BaseModel], parents: Sequence[str | int]) -> list[str]:

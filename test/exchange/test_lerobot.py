@@ -33,7 +33,7 @@ def test_timing_is_claimed_only_with_the_sidecar(dataset, ur5e):
     untimed = score(read_recording(dataset, episode=1), ur5e).data
     assert "untimed" in [warning["code"] for warning in untimed["warnings"]]
     assert (untimed["lag"], untimed["clock"]["offset_s"]) == (None, None)
-    assert (untimed["moves"], untimed["baselines"].get("delayed_mirror")) == ([], None)
+    assert (untimed["moves"], untimed["baselines"]["delayed_mirror"]["delay_s"]) == ([], None)
 
     write_timing(dataset, stamps_s := 100 + 0.021 * np.arange(31))
     assert_allclose((read := read_recording(dataset, episode=1))[Signal.POSITION].time_s, stamps_s)

@@ -176,3 +176,10 @@ def test_the_gaps_of_a_twins_gripper_and_made_up_speeds_and_forces(dvidia, tmp_p
         "q.yaml",
     )
     assert (code, "both directions" in said) == (2, True)
+
+
+def test_a_misspelt_column_is_named(dvidia, tmp_path):
+    byte = np.arange(0, 250, 50)
+    path = table(tmp_path / "a.csv", setting=byte, force_n=30 + byte / 2, speed=40 + byte)
+    code, _, said = dvidia("calibrate", "gripper", path, "--out", "cell.yaml")
+    assert (code, said.endswith("were not read: speed.\n")) == (0, True)
