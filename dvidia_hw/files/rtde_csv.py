@@ -29,7 +29,7 @@ from dvidia_hw.traces.targets import COMMANDS
 from dvidia_hw.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
 
 SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
-ROWS_PER_CHUNK = 1 << 14
+FIRST_ROWS, ROWS_PER_CHUNK = 1 << 14, 1 << 12  # The first must show the units.
 
 
 def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> Iterator[Trace]:
@@ -45,11 +45,11 @@ def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> It
 
 
 def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:
-    held: list[Table] = []
+    held, rows = list[Table](), FIRST_ROWS
     for block in blocks:
-        if sum(len(each.line_numbers) for each in held) >= ROWS_PER_CHUNK:
+        if sum(len(each.line_numbers) for each in held) >= rows:
             yield Table.join(held), False
-            held.clear()
+            held, rows = [], ROWS_PER_CHUNK
         held.append(block)
     yield Table.join(held), True
 

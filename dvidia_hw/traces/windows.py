@@ -11,7 +11,7 @@ import numpy as np
 from dvidia_hw.traces.trace import Sides, Signal, Trace
 
 WINDOW_S, MARGIN_S = 30.0, 2.0
-WHOLE_S = 1.5 * WINDOW_S  # A recording of up to this is one window, and so is any one's end.
+WHOLE_S = 1.2 * WINDOW_S  # A recording of up to this is one window, and so is any one's end.
 PIECE_S = 5.0
 T = TypeVar("T")
 
