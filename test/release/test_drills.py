@@ -79,19 +79,28 @@ def test_a_jam_leaves_linked_records_that_can_be_judged_replayed_and_kept(dvidia
     )
 
 
-def test_a_drill_fails_on_order_ending_force_and_a_missing_record(dvidia, tmp_path):
+@pytest.mark.parametrize(
+    ("policy", "order", "ending"),
+    [
+        ("careful", "approach, contact, hard_push", "held"),
+        ("careless", "approach, hard_push, contact, robot_stopped", "halted"),
+    ],
+)
+def test_a_drill_fails_on_order_ending_force_and_a_missing_record(
+    dvidia, tmp_path, policy, order, ending
+):
     (tmp_path / "p.yaml").write_text(PLAYBOOK.replace("  hard_push:", "  renamed:"))
     (tmp_path / "own.yaml").write_text(
         "about: x\ncauses: {fixture_y_m: 0.012}\nexpect: [contact, approach, hard_push]\n"
-        "ends: retreated\nmax_force_n: 70"
+        "ends: retreated\nmax_force_n: 60"
     )
     code, printed, _ = dvidia(
-        "drill", "own.yaml", "--policy", "careless", "--playbook", "p.yaml", "--out", "d"
+        "drill", "own.yaml", "--policy", policy, "--playbook", "p.yaml", "--out", "d"
     )
     for words in (
-        "came as approach, hard_push, contact",
-        "ended held",
-        "over 70",
+        f"came as {order}, and not",
+        f"ended {ending}",
+        "over 60",
         "operator record is missing",
     ):
         assert (code, words in printed) == (1, True)

@@ -49,6 +49,11 @@ def test_each_arm_has_urs_dh_kinematics(name):
     assert load_profile(name).base_T_tcp(q[None])[0, :3] == pytest.approx(base_T[:3, 3], abs=1e-8)
 
 
+def test_a_pose_has_the_same_bits_alone_as_among_many():
+    forward, q = load_profile().base_T_tcp, np.random.default_rng(0).uniform(-3, 3, (70, 6))
+    assert np.array_equal(forward(q), np.vstack([forward(row[None]) for row in q]))
+
+
 @pytest.mark.parametrize("name", bundled_profiles())
 def test_whatever_is_not_assumed_names_its_source(name):
     origins = load_profile(name).origins
