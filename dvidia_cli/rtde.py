@@ -14,9 +14,13 @@ def rtde(
         str, Option(metavar="NAMESPACE", help="Its ROS driver's namespace, for the gripper.")
     ] = "/",
     tf_prefix: options.TfPrefix = None,
+    rtde_hz: Annotated[
+        float | None,
+        Option(min=1, max=500, metavar="HZ", help="By default the controller's own rate."),
+    ] = None,
 ) -> None:
     """Publish a controller's own targets and signals under /fidelity/rtde. It only reads."""
     options.require_ros("rtde")
     from dvidia_hw.nodes import rtde as node
 
-    node.relay(host, options.robot_namespace(robot) or "/", tf_prefix, say)
+    node.relay(host, options.robot_namespace(robot) or "/", tf_prefix, rtde_hz, say)

@@ -24,6 +24,7 @@
   <xacro:arg name="input_recipe_filename" default=""/>
   <xacro:arg name="output_recipe_filename" default=""/>
   <xacro:arg name="headless_mode" default="false"/>
+  <xacro:arg name="verify_robot_model" default="false"/>
   <xacro:arg name="reverse_ip" default="0.0.0.0"/>
   <xacro:arg name="reverse_port" default="50001"/>
   <xacro:arg name="script_sender_port" default="50002"/>
@@ -57,6 +58,7 @@
     <xacro:if value="${driver_takes_ur_type}">
       <xacro:ur_ros2_control
         name="$(arg ur_type)" ur_type="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
+        verify_robot_model="$(arg verify_robot_model)"
         kinematics_parameters_file="$(arg kinematics_params)"
         robot_ip="$(arg robot_ip)"
         script_filename="$(arg script_filename)"
@@ -79,6 +81,9 @@
         tool_tcp_port="$(arg tool_tcp_port)"/>
     </xacro:if>
     <xacro:unless value="${driver_takes_ur_type}">
+      <xacro:if value="$(arg verify_robot_model)">
+        ${xacro.fatal('verify_robot_model needs a UR driver after 3.8.0')}
+      </xacro:if>
       <xacro:ur_ros2_control
         name="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
         kinematics_parameters_file="$(arg kinematics_params)"

@@ -10,7 +10,7 @@ from dvidia_fidelity.gates.thresholds import BUDGETS, Thresholds
 from dvidia_sim.profile.schema import Profile
 
 SCHEMA, FILE = "dvidia.decision/v1", "gate.json"
-REJECT, NOT_ENOUGH, ELIGIBLE = OUTCOMES = (
+REJECT, NOT_ENOUGH, ELIGIBLE = (
     "reject",
     "not enough evidence",
     "eligible for a limited hardware trial",

@@ -22,9 +22,11 @@ _TOPICS = (
 )
 
 
-def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], None]) -> None:
+def relay(
+    host: str, robot: str, tf_prefix: str | None, rate_hz: float | None, say: Callable[[str], None]
+) -> None:
     """Publish what the controller at `host` says under /fidelity/rtde, until Ctrl-C."""
-    reader: RtdeReader | None = RtdeReader(host)
+    reader: RtdeReader | None = RtdeReader(host, rate_hz)
     with ros_session("dvidia_rtde", parameters=True) as session:
         declare_settings(
             session.node,
@@ -35,10 +37,12 @@ def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], Non
         listener = Listener(
             session.node, robot, [graph.JOINT_STATES, graph.FREEDRIVE], gripper=True
         )
-        inbox, merger, told = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix)), Relay(), None
+        inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix), newest=True)
+        merger, told = Relay(), None
         while reader:
             say(f"Reading {host} over RTDE, and publishing it under {graph.RTDE}.")
             with closing(reader):
+                reader.take()  # What came while the node started is stale.
                 for _ in session.ticks(period_s=TICK_S):
                     ros = inbox.take()
                     synthetic = ros.synthetic or reader.is_synthetic
@@ -49,11 +53,11 @@ def relay(host: str, robot: str, tf_prefix: str | None, say: Callable[[str], Non
                     if not reader.is_connected:
                         say(f"{host} has stopped answering. Trying again.")
                         break
-            reader = _reconnected(session, host)
+            reader = _reconnected(session, host, rate_hz)
 
 
-def _reconnected(session: Session, host: str) -> RtdeReader | None:
+def _reconnected(session: Session, host: str, rate_hz: float | None) -> RtdeReader | None:
     for _ in session.ticks(period_s=RETRY_S):
         with suppress(InputError):
-            return RtdeReader(host)
+            return RtdeReader(host, rate_hz)
     return None

@@ -13,6 +13,7 @@ from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import wire
 from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.relay import newest_of
 from dvidia_hw.traces.trace import Trace
 
 _DISCOVERY_S = 4  # Fast DDS repeats a lost announcement after three seconds.
@@ -50,15 +51,15 @@ class Outlet:
 
 
 class Inbox:
-    """Everything that a `Listener` has heard since the last `take`."""
+    """Everything that a `Listener` has heard since the last `take`, or only the `newest`."""
 
-    def __init__(self, listener: Listener, decoder: Decoder) -> None:
-        self._listener, self.decoder = listener, decoder
+    def __init__(self, listener: Listener, decoder: Decoder, *, newest: bool = False) -> None:
+        self._listener, self.decoder, self._newest = listener, decoder, newest
 
     def take(self, *, last: bool = False) -> Trace:
         listener, decoder = self._listener, self.decoder
         for _, topic, messages in listener.take():
-            for raw, arrival_ns in messages:
+            for raw, arrival_ns in newest_of(topic, messages) if self._newest else messages:
                 decoder.add(topic, wire.deserialize(raw, topic.type), arrival_ns / wire.NANOSECONDS)
         # An arm may start after a gripper on its topic, so only commands are judged early.
         decoder.check_joints(graph.OWN_COMMANDS)

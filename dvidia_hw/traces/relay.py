@@ -5,11 +5,21 @@ from math import inf
 
 import numpy as np
 
+from dvidia_hw.robot import graph
+from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces.interpolation import first_in_each_tenth
 from dvidia_hw.traces.trace import STATUS, Channel, Signal, Trace
 
 _PASSED = (Signal.GRIPPER_REQUEST, Signal.FREEDRIVE)
 _KNUCKLE_LASTS_S = 0.5
+_FIRST_NAME = slice(12, 60)  # A serialised JointState's bytes after its stamp.
+
+
+def newest_of(topic: Topic, messages: list[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
+    """Each sender's last message. Decoding them all would cost more than RTDE itself."""
+    telling = _FIRST_NAME if topic == graph.JOINT_STATES else slice(0)
+    lasts = {(len(raw), raw[telling]): i for i, (raw, _) in enumerate(messages)}
+    return [messages[i] for i in sorted(lasts.values())]
 
 
 class Relay:
@@ -35,9 +45,7 @@ class Relay:
         if Signal.GRIPPER_POSITION in self._ros:
             self._knuckle = states.time_s[-1], self._ros[Signal.GRIPPER_POSITION]
         if self._knuckle and states.time_s[0] < self._knuckle[0] + _KNUCKLE_LASTS_S:
-            rows = np.arange(-len(states), 0).clip(min=-len(self._knuckle[1]))
-            fresh = Signal.GRIPPER_POSITION in self._ros
-            values = self._knuckle[1].values[rows if fresh else np.full(len(states), -1)]
+            values = self._knuckle[1].values[np.full(len(states), -1)]
             channels[Signal.GRIPPER_POSITION] = Channel(states.time_s, values)
         self._ros, self._before = Trace("", {}), rtde
         return replace(rtde, channels={signal: c for signal, c in channels.items() if c})

@@ -30,14 +30,14 @@ _FIELDS = {
     Signal.DIGITAL_INPUTS: ("actual_digital_input_bits", "getActualDigitalInputBits"),
     Signal.FREEDRIVE: ("robot_status_bits", "getRobotStatus"),
 }
-_TEACH_BUTTON = 2
-_POLL_S, _SILENCE_S = 0.0003, 2.0
+_TEACH_BUTTON, _OWN_RATE = 2, -1.0
+_POLL_SHARE, _SILENCE_S = 0.15, 2.0  # The first is of a period.
 
 
 class RtdeReader:
     """Stamps keep the controller's spacing, and start at this host's time."""
 
-    def __init__(self, host: str) -> None:
+    def __init__(self, host: str, rate_hz: float | None = None) -> None:
         try:
             client = import_module("rtde_receive").RTDEReceiveInterface
         except ImportError:
@@ -46,7 +46,7 @@ class RtdeReader:
             ) from None
         try:
             fields = ["timestamp", marks.REGISTER_FIELD, *(field for field, _ in _FIELDS.values())]
-            self._robot = client(host, -1.0, fields)
+            self._robot = client(host, rate_hz or _OWN_RATE, fields)
         except RuntimeError as error:
             cause = f"does not answer over RTDE ({str(error).strip()[:120]})"
             raise InputError(host, cause, "check the address, and that RTDE is enabled") from None
@@ -54,6 +54,7 @@ class RtdeReader:
         self.is_synthetic = self._robot.getOutputIntRegister(marks.REGISTER) == marks.REGISTER_VALUE
         self._rows: deque[tuple[float, float, list[Any]]] = deque()
         self._ahead_s: float | None = None
+        self._poll_s = _POLL_SHARE / (rate_hz or 500)
         sys.setswitchinterval(2e-4)  # This thread has 2 ms to fetch each packet.
         self._thread = threading.Thread(target=self._poll, daemon=True)
         self._thread.start()
@@ -91,7 +92,7 @@ class RtdeReader:
         getters = [getattr(robot, name) for _, name in _FIELDS.values()]
         while not self._closing and robot.isConnected() and time.monotonic() < heard_s + _SILENCE_S:
             if (stamp_s := robot.getTimestamp()) == newest_s:
-                time.sleep(_POLL_S)
+                time.sleep(self._poll_s)
                 continue
             arrival_s, values = time.time(), [get() for get in getters]
             # Twice alike, so that no field is of another packet.

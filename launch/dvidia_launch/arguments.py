@@ -57,6 +57,7 @@ DESCRIPTION = {
     "safety_pos_margin": "0.15",
     "safety_k_position": "20",
     "headless_mode": "false",
+    "verify_robot_model": "false",
     "reverse_ip": "0.0.0.0",
     "reverse_port": "50001",
     "script_sender_port": "50002",

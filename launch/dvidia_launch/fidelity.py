@@ -28,6 +28,7 @@ _BOTH = {
 SHADOW = {
     "robot": ("/", "The namespace of the robot, of the sim, or of a bag that is playing."),
     "robot_ip": ("", "The control box's address, to read its own targets over RTDE."),
+    "rtde_hz": ("", "By default the controller's own rate. A lower one spares a small host."),
     **_BOTH,
     "out": ("out/shadow", "The folder for the report, which is written on Ctrl-C."),
     "record": ("", "A new .mcap file, for a bag of what is compared."),
@@ -47,7 +48,8 @@ def shadow(context: LaunchContext) -> list[Action]:
     arguments, robot = Arguments(context), f"--robot={context.launch_configurations['robot']}"
     actions: list[Action] = []
     if arguments["robot_ip"]:
-        actions = [_command(arguments, ["rtde", arguments["robot_ip"], robot], "tf_prefix")]
+        relay = ["rtde", arguments["robot_ip"], robot]
+        actions = [_command(arguments, relay, "tf_prefix", "rtde_hz")]
         robot = "--robot=/fidelity/rtde"
     prefix = [] if arguments["robot_ip"] else ["tf_prefix"]
     actions.append(_command(arguments, ["shadow", robot], "profile", "scene", *prefix))

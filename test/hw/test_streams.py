@@ -13,11 +13,13 @@ from hypothesis import strategies as st
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, Signal, Trace, read_recording, write_recording
 from dvidia_hw.robot import graph
+from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces import receipts, wire
 from dvidia_hw.traces.decoding import Decoder
 from dvidia_hw.traces.encoding import encode
 from dvidia_hw.traces.health import Health, health_of
 from dvidia_hw.traces.ordering import Ordering, unmended
+from dvidia_hw.traces.relay import newest_of
 
 EPOCH_S, PERIOD_S = 1.8e9, 0.002
 TRUE_S = EPOCH_S + PERIOD_S * np.arange(1000)
@@ -188,3 +190,12 @@ def test_status_survives_writing(robot, tmp_path, suffix):
         values, first = np.unique(read[signal].values, axis=0, return_index=True)
         assert values.tolist() == channel.values.tolist()
         assert read[signal].time_s[first] == pytest.approx(time_s)
+
+
+def test_the_relay_keeps_the_newest_state_of_each_sender():
+    senders = (JOINTS, [f"a_{KNUCKLE}"], [f"b_{KNUCKLE}"])
+    messages = [
+        (wire.serialize(wire.joint_state(i, names, np.full(len(names), i), None, None)), i)
+        for i, names in enumerate(senders * 4 + senders[:1])
+    ]
+    assert [i for _, i in newest_of(graph.JOINT_STATES, messages)] == [10, 11, 12]

@@ -21,7 +21,8 @@ from virtual import running_box
 
 SHARE = get_package_share_path("dvidia")
 _PLUGINS = (get_package_share_path("ur_controllers") / "controller_plugins.xml").read_text()
-CONTROLLERS = 18 + ("GravityUpdateController" in _PLUGINS)  # with the gripper's two
+IS_AFTER_3_8 = "GravityUpdateController" in _PLUGINS  # the UR driver
+CONTROLLERS = 18 + IS_AFTER_3_8  # with the gripper's two
 _forever = ExitStack()
 FOLDER = Path(_forever.enter_context(tempfile.TemporaryDirectory()))
 

@@ -49,7 +49,7 @@ class TestBox(unittest.TestCase):
         )
         cls.box, cls.stack = stack.enter_context(harness.box(*options)), stack
         words = ("ur_type:=ur5e", f"robot_ip:={cls.box.host}", "headless_mode:=true")
-        words += (f"com_port:={FOLDER}/jaws",)
+        words += (f"com_port:={FOLDER}/jaws", f"verify_robot_model:={harness.IS_AFTER_3_8}")
         cls.hw = stack.enter_context(Launched("hw.launch.py", *words))
         cls.ros = stack.enter_context(closing(Client()))
         cls.ros.wait_until_up(harness.CONTROLLERS)
@@ -100,10 +100,11 @@ class TestBox(unittest.TestCase):
 
     def test_5_the_shadow_shows_a_residual_that_a_fit_removes(self):
         words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
-        with Launched("shadow.launch.py", *words) as shadow:
+        with Launched("shadow.launch.py", *words, "rtde_hz:=125") as shadow:
             self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
+            # For later, so that the command's own load on the host is over by then.
+            dvidia("inject", "clock_offset=0.06@7", "--host", self.box.host)
             self.tour(seed=1, moves=5)
-            dvidia("inject", "clock_offset=0.06", "--host", self.box.host)
             self.tour(seed=2, moves=5)
             assert shadow.interrupt() == 0
         other = ["dvidia", "record", "--rtde", self.box.host, "--out", FOLDER / "other.csv"]
@@ -118,7 +119,8 @@ class TestBox(unittest.TestCase):
         live = json.loads((FOLDER / "live/report.json").read_text())
         assert live["evidence"]["synthetic"]
         assert live["pooled"]["position"]["rmse"] > 80e-6  # four times the encoders' noise
-        assert any(abs(step["size_s"] - 0.06) < 0.01 for step in live["clock_steps"])
+        sizes_s = [step["size_s"] for step in live["clock_steps"]]
+        assert any(abs(size_s - 0.06) < 0.01 for size_s in sizes_s), sizes_s
         fitted, _ = identify([read_recording(FOLDER / "run.mcap")], twin := load_profile())
         held_out = read_recording(FOLDER / "other.csv")
         before, after = (score(held_out, each).data["pooled"] for each in (twin, fitted))
