@@ -46,6 +46,7 @@ class TestBox(unittest.TestCase):
             1,
             "--com-port",
             FOLDER / "jaws",
+            "--real-time",
         )
         cls.box, cls.stack = stack.enter_context(harness.box(*options)), stack
         words = ("ur_type:=ur5e", f"robot_ip:={cls.box.host}", "headless_mode:=true")
