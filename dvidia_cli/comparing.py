@@ -10,6 +10,7 @@ from dvidia_hw import InputError
 from dvidia_hw.files.recording import kind_of, read_chunks, read_sides
 from dvidia_hw.progress import Progress
 from dvidia_sim import Profile, Twin
+from dvidia_sim.precompiling import precompile
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Request:
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):
+            precompile()
             twin = Twin(self.profile, self.scene, self.seed)
             return sides.replayed(self.read.chunks(path, progress), twin)
         check_no_twin(other or self.twin or path, self.scene, self.seed)

@@ -128,15 +128,16 @@ def test_python_runs_while_the_kernel_does(ur5e):
     assert len(seen) > 100
 
 
-def test_a_second_process_loads_the_kernel_from_disk(tmp_path):
+def test_a_kernel_that_another_process_compiled_is_loaded_from_disk(tmp_path):
     script = (
+        "from dvidia_sim import precompiling; precompiling.precompile();"
+        "del precompiling.subprocess; precompiling.precompile();"  # It starts no second one.
         "from dvidia_sim import Twin, load_profile; from dvidia_sim.kernel.loop import run;"
         "import numpy; Twin(load_profile()).step(numpy.zeros((1, 3, 6)));"
         "print(len(run.stats.cache_hits), len(run.stats.cache_misses))"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    runs = [subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in "12"]
-    assert [run.split() for run in runs] == [[b"0", b"1"], [b"1", b"0"]]
+    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1 0\n"
 
 
 def test_an_edit_to_any_kernel_file_renews_the_cache(tmp_path):
