@@ -70,10 +70,18 @@ def _brackets(text: str) -> int:
 def read_versioned(path: Path, schema: str) -> dict[str, Any]:
     """Without its `schema` key, which people may leave out."""
     document = read_mapping(path)
-    if (given := document.pop("schema", schema)) != schema:
-        cause = f"has schema {str(given)[:40]!r}, and this release reads {schema}"
-        raise InputError(path, cause, "correct it, or upgrade dvidia")
+    pop_schema(document, path, schema)
     return document
+
+
+def pop_schema(document: dict[str, Any], path: Path, *known: str) -> str | None:
+    """Remove and return the `schema` key, which must be one of `known` if it is there."""
+    if "schema" not in document:
+        return None
+    if (given := document.pop("schema")) not in known:
+        cause = f"has schema {str(given)[:40]!r}, and this release reads {' and '.join(known)}"
+        raise InputError(path, cause, "correct it, or upgrade dvidia")
+    return str(given)
 
 
 def write_mapping(document: Mapping[str, Any], path: Path) -> None:

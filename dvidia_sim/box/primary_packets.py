@@ -6,14 +6,14 @@ import numpy as np
 
 from dvidia_hw.robot.denavit_hartenberg import parameters_of
 from dvidia_hw.robot.modes import ProgramState, SafetyMode
+from dvidia_hw.robot.ur_types import ur_type_of
 from dvidia_sim.box.rtde_outputs import joint_mode, program_scaling, rtde_pose
 from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.controller.dashboard import BUILT, robot_model
+from dvidia_sim.controller.dashboard import BUILT
 
 STATE, MESSAGE = 16, 20
 ROBOT_MODE, JOINTS, CARTESIAN, KINEMATICS, CONFIGURATION = 0, 1, 4, 5, 6  # parts of a state
 TEXT, VERSION, SAFETY_MODE, KEY, EXCEPTION = 0, 3, 5, 7, 10  # kinds of message
-_TYPES = {"UR5": 1, "UR10": 2, "UR3": 3, "UR16": 4}
 _CONTROLLER, _CALIBRATED, _MOST_TEXT = -2, 1, 1000
 _DEFAULTS = (np.pi / 3, np.radians(80), 0.25, 1.2, 0.25)  # speeds, accelerations and a radius
 
@@ -27,7 +27,7 @@ def greeting(box: ControlBox) -> bytes:
         arm.max_velocity_rad_s, box.twin.profile.servoj.max_acceleration_rad_s2, strict=True
     )
     limits = (*np.ravel(ranges_rad), *np.ravel([*fastest]), *_DEFAULTS)
-    types = (0, 0, _TYPES.get(robot_model(box), 0), 0)
+    types = (0, 0, ur_type_of(arm.model).primary_code, 0)
     version = bytes([len(name)]) + name + struct.pack(">BBii", *box.version) + BUILT.encode()
     kinematics = struct.pack(">6I24dI", *[0xFFFFFFFF] * 6, *theta, *a, *d, *alpha, _CALIBRATED)
     configuration = struct.pack(">53d4i", *limits, *a, *d, *alpha, *theta, *types)

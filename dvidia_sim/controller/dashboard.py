@@ -1,10 +1,10 @@
 """The dashboard server's commands, and its replies."""
 
-import re
 from collections.abc import Callable
 
 from dvidia_hw.robot.marks import SERIAL_NUMBER
 from dvidia_hw.robot.modes import ProgramState
+from dvidia_hw.robot.ur_types import ur_type_of
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 
 PROGRAM = "dvidia_synthetic.urp"
@@ -85,9 +85,7 @@ def program_state(box: ControlBox) -> str:
 
 
 def robot_model(box: ControlBox) -> str:
-    """As a controller names it, with no `e`."""
-    found = re.match(r"ur\d+", box.twin.profile.arm.model.lower())
-    return found[0].upper() if found else "UR5"
+    return ur_type_of(box.twin.profile.arm.model).dashboard_name
 
 
 def _version(box: ControlBox) -> str:

@@ -18,6 +18,7 @@ BASE = "base_link_inertia"
 COLLISION_GROUP, VISUAL_GROUP = 3, 2
 # A UR's housings keep these proportions to the length of its second wrist, near enough.
 _LARGE, _TUBE, _SMALL = 0.56, 0.46, 0.38
+_SHAPED_LIKE_UR5E = ("ur5e", "ur7e")
 _GREY = (0.72, 0.74, 0.77, 1.0)
 
 # The meshes' files, and for each link a frame and its shapes. A sweep asks for them very often.
@@ -28,7 +29,7 @@ _BORROWED, _MOST_KEPT = dict[object, Borrowed](), 16
 def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
     """Add collision shapes to the links, and with `visual` the meshes that only a picture needs."""
     wrist_m = float(np.linalg.norm(arm.origin_xyz_m[4]))
-    if arm.model == "ur5e":
+    if arm.model in _SHAPED_LIKE_UR5E:
         _borrow(spec, arm, visual)
     else:
         for link, radius_m, start_m, end_m in _capsules(arm, wrist_m):
@@ -40,7 +41,7 @@ def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
     # These overlap or cannot meet. MuJoCo already leaves out a moving parent and its child.
     for first, second in ((BASE, LINKS[0]), (BASE, LINKS[1]), (LINKS[3], LINKS[5])):
         spec.add_exclude(bodyname1=first, bodyname2=second)
-    if arm.model != "ur5e":
+    if arm.model not in _SHAPED_LIKE_UR5E:
         for geom in spec.geoms:
             geom.group = VISUAL_GROUP
 

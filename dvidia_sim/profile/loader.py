@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from dvidia_hw.errors import InputError, suggest
-from dvidia_hw.files.yaml_file import read_mapping, read_versioned, validated
+from dvidia_hw.files.yaml_file import pop_schema, read_mapping, validated
 from dvidia_hw.robot.joints import JOINTS
-from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
+from dvidia_sim.profile.schema import SCHEMA, SCHEMA_V1, Origin, Profile
 
 DEFAULT_PROFILE = "ur5e_2f85"
 _BUNDLED = Path(__file__).parent / "bundled"
 _PRESETS = _BUNDLED / "presets"
+_V1_VALUES = _BUNDLED / "v1"
 _ORIGIN_KEYS = tuple(Origin.model_fields)
 
 
@@ -44,16 +45,37 @@ def _locate(name: str, folder: Path) -> Path:
     return path
 
 
-def _read(path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+def _read(path: Path, extended_by: tuple[Path, ...], for_v1: bool = False) -> dict[str, Any]:
+    """Return the values of a file and of those that it extends.
+
+    A version 1 file holds only what differs from its bundled profile. To stay the same twin, it
+    gets that profile as it was then. `for_v1` says that such a file extends this one.
+    """
     if path.resolve() in extended_by:
         raise InputError(path, "extends itself", "end the chain at a bundled profile")
-    document = read_versioned(path, SCHEMA)
+    document = read_mapping(path)
+    schema = pop_schema(document, path, SCHEMA_V1, SCHEMA)
+    is_v1 = schema == SCHEMA_V1 if schema else for_v1 or _has_fitted_values(document)
     base: dict[str, Any] = {"origins": {}}
     if (parent := document.pop("extends", None)) is not None:
-        base = _read(_locate(str(parent), path.parent), (*extended_by, path.resolve()))
+        parent_path = _locate(str(parent), path.parent)
+        base = _read(parent_path, (*extended_by, path.resolve()), is_v1)
+        if is_v1 and parent_path.parent == _BUNDLED:
+            base = _as_in_v1(base)
     elif "arm" not in document and path.parent != _BUNDLED:
         raise InputError(path, "describes no arm", "start it with a line such as `extends: ur5e`")
     return _overlay(base, {"name": path.stem, **document}, path)
+
+
+def _has_fitted_values(entry: object) -> bool:
+    if not isinstance(entry, Mapping):
+        return False
+    return entry.get("origin") == "fitted" or any(map(_has_fitted_values, entry.values()))
+
+
+def _as_in_v1(bundled: dict[str, Any]) -> dict[str, Any]:
+    path = _V1_VALUES / f"{bundled['arm'].get('model')}.yaml"
+    return _overlay(bundled, read_mapping(path), path) if path.is_file() else bundled
 
 
 def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> dict[str, Any]:

@@ -38,7 +38,7 @@ from dvidia_sim.profile.drive import (
 )
 from dvidia_sim.profile.fit import Fit
 
-SCHEMA = "dvidia.profile/v1"
+SCHEMA, SCHEMA_V1 = "dvidia.profile/v2", "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
 WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
 

@@ -1,4 +1,4 @@
-"""A profile as a file that extends the bundled one of its arm."""
+"""Writing a profile to a file that holds all its values."""
 
 from pathlib import Path
 from typing import Any
@@ -11,20 +11,25 @@ from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 
 
 def write_profile(profile: Profile, path: str | Path) -> None:
-    """It names no other file of the user's, so it can be moved."""
+    """Write `profile` as YAML.
+
+    The file states every value, so a later correction to a bundled profile cannot change this twin.
+    It names no other file of the user's, so it can be moved.
+    """
     parent = profile.arm.model if profile.arm.model in bundled_profiles() else "ur5e"
     base, values = load_profile(parent), profile.model_dump(mode="json")
     inherited, document = base.model_dump(mode="json"), {"schema": SCHEMA, "extends": parent}
-    sections: dict[str, Any] = {"step_s": profile.step_s} if profile.step_s != base.step_s else {}
+    sections: dict[str, Any] = {"step_s": profile.step_s}
     for section, entries in values.items():
         if section in ("origins", "fit", "residual") or not isinstance(entries, dict):
             continue
         for key, value in entries.items():
-            origin = profile.origins.get(name := f"{section}.{key}", Origin())
-            if (value, origin) != (inherited[section][key], base.origins.get(name, Origin())):
-                stated = origin.model_dump(mode="json", exclude_defaults=True)
-                entry = {"value": _inline(value), **{k: _inline(v) for k, v in stated.items()}}
-                sections.setdefault(section, {})[key] = entry if stated else entry["value"]
+            origin = profile.origins.get(f"{section}.{key}")
+            if origin is None and value == inherited[section][key]:
+                continue  # No file has stated it, so it is the schema's own default.
+            stated = (origin or Origin()).model_dump(mode="json", exclude_defaults=True)
+            entry = {"value": _inline(value), **{k: _inline(v) for k, v in stated.items()}}
+            sections.setdefault(section, {})[key] = entry if stated else entry["value"]
     if profile.residual:
         sections["residual"] = {key: _inline(value) for key, value in values["residual"].items()}
     if profile.fit:

@@ -1,5 +1,5 @@
 # What every bundled arm shares. Not a profile by itself.
-schema: dvidia.profile/v1
+schema: dvidia.profile/v2
 step_s: 0.001
 
 arm:

@@ -1,4 +1,4 @@
-schema: dvidia.profile/v1
+schema: dvidia.profile/v2
 extends: _common.yaml
 
 arm:
