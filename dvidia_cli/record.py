@@ -64,7 +64,8 @@ def _from_ros(out: Path, robot: str | None, group: str, topics: list[str], for_s
         out, say, robot=robot, source_group=group, others=others, duration_s=for_s
     )
     stream = sidecar["stream"]
-    say(f"{out}: {_counted(stream, sidecar['synthetic'])}, {stream['lost']} messages lost.")
+    lost = "an unknown number of" if stream["lost"] is None else stream["lost"]
+    say(f"{out}: {_counted(stream, sidecar['synthetic'])}, {lost} messages lost.")
     for name in (name for name in others if name not in sidecar["topics"]):
         say(f"Warning: nothing came on {name}.", "yellow")
 

@@ -172,11 +172,7 @@ class Replayer:
             end = self._steps - self._steps % size + size
             end = min(end, step_of[-1] + 1, self._work_gripper(self._start_s))
             steps = np.arange(self._steps, end)
-            commands = curve.at(h * steps)
-            if curve.level is Signal.TARGET_POSITION:
-                readings = self.twin.step(commands)
-            else:
-                readings = self.twin.step(commands[:, 0], Mode.SETPOINT)
+            readings = self.twin.step(*commands_for(curve, h * steps, self.twin.profile))
             rows = slice(*np.searchsorted(step_of, [steps[0], end]))
             picked.append(readings[step_of[rows] - steps[0]])
             self._steps, self._last_reading = end, readings[-1:]
@@ -204,6 +200,14 @@ class Replayer:
         name = f"twin ({self.twin.profile.name})"
         used = {"residual_model": model.summary()} if (model := self.twin._correction) else {}
         return Trace(name, channels, True, self._about | used, (TOUCHED,) * touched)
+
+
+def commands_for(curve: TargetCurve, start_s: Floats, profile: Profile) -> tuple[Floats, Mode]:
+    """Return what `Twin.step` takes for the steps that begin at `start_s`."""
+    if curve.level is Signal.TARGET_POSITION:
+        return curve.at(start_s), Mode.TARGET
+    period_s = profile.arm.control_period_s
+    return curve.setpoints_rad(start_s, profile.step_s, period_s), Mode.SETPOINT
 
 
 def position_of(readings: Any, into_s: Floats, twin: Twin) -> Floats:

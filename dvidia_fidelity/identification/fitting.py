@@ -67,8 +67,8 @@ def identify(
         [with_both_wrenches(r, start.arm, start.tool0_T_tcp) for r in own]
         for own in (recordings, holdout)
     )
-    segments = segments_of(recordings, start.step_s, contact=scene is not None)
-    judges = segments_of(holdout, start.step_s, contact=scene is not None) if holdout else []
+    segments = segments_of(recordings, start, contact=scene is not None)
+    judges = segments_of(holdout, start, contact=scene is not None) if holdout else []
     check_independent(recordings, holdout, start)
     segments = segments if holdout else [*map(_partly_held_out, segments)]
     if residual:

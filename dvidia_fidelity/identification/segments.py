@@ -19,6 +19,8 @@ from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_sim.ensemble.catalogue import Shows
 from dvidia_sim.interruptions import Interruptions
 from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.replaying import commands_for
 
 OF_JOINTS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
 LONGEST_S, MOST_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
@@ -67,19 +69,19 @@ def experiment_of(recording: Trace) -> str:
     return str(recording.about.get("experiment", ""))
 
 
-def segments_of(recordings: Sequence[Trace], step_s: float, *, contact: bool) -> list[Segment]:
+def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool) -> list[Segment]:
     """Of long ordinary logs, only some that have motion, evenly spread."""
     bench, ordinary = list[Segment](), list[Segment]()
     for recording in recordings:
         if experiment_of(recording) != "gripper":
-            found = [*_cut(recording, step_s, contact)]
+            found = [*_cut(recording, profile, contact)]
             if not found:
                 cause = "has no stretch in which the arm follows its commands and moves"
                 raise InputError(recording.name, cause, "record it in motion, or leave it out")
             (bench if experiment_of(recording) else ordinary).extend(found)
     if not bench + ordinary:
         raise InputError(recordings[0].name, "has only the gripper's motion", "add the arm's")
-    total_s = step_s * sum(len(segment.commands) for segment in ordinary)
+    total_s = profile.step_s * sum(len(segment.commands) for segment in ordinary)
     count = max(round(len(ordinary) * min(MOST_S / max(total_s, 1.0), 1.0)), bool(ordinary))
     found = bench + [
         ordinary[i] for i in np.linspace(0, len(ordinary) - 1, count).round().astype(int)
@@ -90,8 +92,9 @@ def segments_of(recordings: Sequence[Trace], step_s: float, *, contact: bool) ->
     return found
 
 
-def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
+def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]:
     _check(recording)
+    step_s = profile.step_s
     if experiment_of(recording) in _DRIVEN:
         segment = _driven(recording, step_s)
         if segment.shows & Shows.LOCKED:  # Until it is first wound up, a rotor may lie anywhere.
@@ -122,7 +125,7 @@ def _cut(recording: Trace, step_s: float, contact: bool) -> Iterator[Segment]:
                 len(rows) >= FEWEST_SAMPLES
                 and np.ptp(states.values[rows], axis=0).max() > STILL_RAD
             ):
-                yield from _creep_apart(_servoed(recording, curve, states[rows], step_s, contact))
+                yield from _creep_apart(_servoed(recording, curve, states[rows], profile, contact))
 
 
 def _creep_apart(segment: Segment) -> Iterator[Segment]:
@@ -192,18 +195,18 @@ def _steps_s(states: Channel, step_s: float) -> Floats:
 
 
 def _servoed(
-    recording: Trace, curve: TargetCurve, states: Channel, step_s: float, contact: bool
+    recording: Trace, curve: TargetCurve, states: Channel, profile: Profile, contact: bool
 ) -> Segment:
-    commands = replace(curve, time_s=curve.time_s - states.time_s[0]).at(_steps_s(states, step_s))
-    is_target, qd = curve.level is Signal.TARGET_POSITION, commands[:, 1]
+    step_s, curve = profile.step_s, replace(curve, time_s=curve.time_s - states.time_s[0])
+    steps_s = _steps_s(states, step_s)
+    commands, mode = commands_for(curve, steps_s, profile)
+    _, qd, qdd = (commands if mode is Mode.TARGET else curve.at(steps_s)).swapaxes(0, 1)
     shows, signals = Shows.MOTION | Shows.SERVO, [Signal.POSITION, Signal.CURRENT]
-    if not is_target:
+    if mode is Mode.SETPOINT:
         shows |= Shows.SERVOJ
     if experiment_of(recording) == "holding":
         shows |= Shows.HOLDING
-    creeping = (
-        (abs(qd) > _CREEP_RAD_S[0]) & (abs(qd) < _CREEP_RAD_S[1]) & (abs(commands[:, 2]) < 1e-3)
-    )
+    creeping = (abs(qd) > _CREEP_RAD_S[0]) & (abs(qd) < _CREEP_RAD_S[1]) & (abs(qdd) < 1e-3)
     if step_s * creeping.sum(axis=0).max() > _CREEPING_S:
         shows |= Shows.CREEP
     if experiment_of(recording) == "chirp" or (
@@ -212,13 +215,13 @@ def _servoed(
         shows, signals = shows | Shows.RINGING, [*signals, Signal.GYRO]
     if contact and Signal.WRENCH in recording:
         shows, signals = shows | Shows.CONTACT, [*signals, Signal.WRENCH]
-    start = (states.values[0], qd[0], commands[0, 2])
-    if not is_target and Signal.VELOCITY in recording:
+    start = (states.values[0], qd[0], qdd[0])
+    if mode is Mode.SETPOINT and Signal.VELOCITY in recording:
         speed = resample(recording[Signal.VELOCITY], states.time_s[:1], Signal.VELOCITY)[0]
         start = (states.values[0], speed, 0 * speed)
     return Segment(
-        mode=Mode.TARGET if is_target else Mode.SETPOINT,
-        commands=commands if is_target else np.ascontiguousarray(commands[:, 0]),
+        mode=mode,
+        commands=commands,
         start=start,
         moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > _CREEP_RAD_S[1],
         shows=shows,

@@ -57,12 +57,16 @@ class Recorder:
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._clock: dict[str, Any] = {"first": None, "last": None}
         self._hardware: dict[str, dict[str, str]] | None = None
-        self.lost: Mapping[str, int] = {}
+        self.lost: Mapping[str, int] = {}  # for each topic whose messages are numbered
         self.parameters: Mapping[str, Any] = {}
 
     @property
     def samples(self) -> int:
         return self._counts[graph.JOINT_STATES.under(self._robot)]
+
+    def note_polling(self) -> None:
+        """Say, in the bag, that its times are when messages were taken, and not when they came."""
+        self._decoder.is_polled = True
 
     def add(self, name: str, topic: Topic, messages: list[tuple[bytes, int]]) -> None:
         self._counts[name] += len(messages)
@@ -85,7 +89,9 @@ class Recorder:
             self._note_clock()
         # The bag says this too, since it may be passed on alone.
         declared = {**self._chunk.about, **self._about}
-        declared |= {"lost": sum(self.lost.values()), "synthetic": self._chunk.synthetic}
+        declared |= {"lost": self._total_lost(), "synthetic": self._chunk.synthetic}
+        if self._decoder.is_polled:
+            declared["polled"] = True
         if self._newest_ns and declared != self._declared:
             self._declared, text = declared, json.dumps({**declared, "schema": PROVENANCE_SCHEMA})
             name = graph.PROVENANCE.under(self._robot)
@@ -104,13 +110,16 @@ class Recorder:
             **self._about,
             "synthetic": self._chunk.synthetic,
             "clock": self._clock | {"jumps_s": [jump.size_s for jump in self._decoder.jumps]},
-            "stream": self._health.counts() | {"lost": sum(self.lost.values())},
+            "stream": self._health.counts() | {"lost": self._total_lost()},
             "topics": {
-                n: {"messages": c, "lost": self.lost.get(n, 0)}
+                n: {"messages": c, "lost": self.lost.get(n)}
                 for n, c in sorted(self._counts.items())
             },
             "controller": {"hardware": self._hardware, "parameters": self.parameters},
         }
+
+    def _total_lost(self) -> int | None:
+        return sum(self.lost.values()) if self.lost else None
 
     def _write(self, name: str, topic: Topic, arrival_ns: int, raw: bytes) -> None:
         if name not in self._bag:

@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from copy import copy
 from functools import cache
@@ -11,11 +10,12 @@ from math import inf
 from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from dvidia_hw.nodes.session import NEVER_SPUN, message_class, published_types
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
-from dvidia_hw.traces.receipts import Sequence, SteadyArrivals
+from dvidia_hw.traces.receipts import POLLED_MIDDLEWARES, Sequence, SteadyArrivals
 from dvidia_hw.traces.targets import IN_FLIGHT_S
 from dvidia_hw.traces.trace import Signal
 
@@ -77,7 +77,9 @@ class Listener:
         self._node, self._namespace, self._commands = node, namespace, commands
         self._subscriptions: dict[str, _Subscription] = {}
         self._arrivals, self._reviewed_s = SteadyArrivals(), -inf
-        self.lost: Counter[str] = Counter()
+        # By topic. One whose middleware numbers no messages is absent, as its losses are unknown.
+        self.lost: dict[str, int] = {}
+        self.is_polled = get_rmw_implementation_identifier() in POLLED_MIDDLEWARES
         self._gripper, self._others = gripper or commands, others
         own = [*graph.OWN_COMMANDS * commands, *[graph.GRIPPER_REQUESTS] * self._gripper]
         names = {t: t.under(namespace) for t in (graph.PROVENANCE, *topics, *own)} | (named or {})
@@ -104,9 +106,8 @@ class Listener:
                 if name in self._once:
                     self._node.destroy_subscription(subscription)
                     del self._subscriptions[name], self._wanted[name], taken[1:]
-                self.lost[name] += sequence.missed(
-                    i["publication_sequence_number"] for _, i in taken
-                )
+                if any(numbers := [info["publication_sequence_number"] for _, info in taken]):
+                    self.lost[name] = self.lost.get(name, 0) + sequence.missed(numbers)
                 arrivals_ns = self._arrivals.of([_time_ns(topic, info) for _, info in taken])
                 yield Batch(
                     name, topic, [(m[0], ns) for m, ns in zip(taken, arrivals_ns, strict=True)]

@@ -38,6 +38,8 @@ class Recording:
         self.recorder = Recorder(path, robot, about, _definition)
         self._listener = Listener(node, robot, _TOPICS, commands=True, named=named, others=others)
         self._path, self._saved_s, self.recorder.lost = path, 0.0, self._listener.lost
+        if self._listener.is_polled:
+            self.recorder.note_polling()
 
     def turn(self, *, last: bool = False) -> None:
         """Call it every tick."""

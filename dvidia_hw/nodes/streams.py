@@ -55,6 +55,7 @@ class Inbox:
 
     def __init__(self, listener: Listener, decoder: Decoder, *, newest: bool = False) -> None:
         self._listener, self.decoder, self._newest = listener, decoder, newest
+        decoder.is_polled = listener.is_polled
 
     def take(self, *, last: bool = False) -> Trace:
         listener, decoder = self._listener, self.decoder
@@ -63,6 +64,9 @@ class Inbox:
                 decoder.add(topic, wire.deserialize(raw, topic.type), arrival_ns / wire.NANOSECONDS)
         # An arm may start after a gripper on its topic, so only commands are judged early.
         decoder.check_joints(graph.OWN_COMMANDS)
-        chunk, lost = decoder.take(last=last), listener.lost.total()
+        chunk = decoder.take(last=last)
+        if not listener.lost:
+            return chunk
+        lost = sum(listener.lost.values())
         listener.lost.clear()
         return replace(chunk, flaws={**chunk.flaws, "lost": lost})

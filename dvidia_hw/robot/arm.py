@@ -84,6 +84,11 @@ class Arm(Section):
     home_rad: PerJoint[Number]
 
     @property
+    def control_period_s(self) -> float:
+        """How often its controller takes a command. Only a CB3 has no wrench sensor."""
+        return 0.002 if self.has_wrench_sensor else 0.008
+
+    @property
     def parent_R_joints(self) -> Floats:
         return _matrices(self.origin_rpy_rad).copy()
 

@@ -64,6 +64,11 @@ UNSTAMPED = (FORWARD_COMMANDS, SAFETY_MODE, IO_STATES, PROGRAM_RUNNING, SPEED_SC
 LATCHED = (PROVENANCE, SAFETY_MODE, PROGRAM_RUNNING, DESCRIPTION, INTERFACE_NAMES, TF_STATIC)
 
 
+def is_forward_position(controller: str) -> bool:
+    """Positions, velocities and torques share a message type, so only the name tells them apart."""
+    return "position" in controller and "gripper" not in controller
+
+
 def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
     """If a topic carries commands that can be replayed, its robot's namespace and its kind."""
     parent, _, leaf = name.rpartition("/")
@@ -72,14 +77,16 @@ def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
         return parent or "/", topic
     if type_name == CONTROLLER_STATE.type and leaf in (CONTROLLER_STATE.name, "state"):
         return namespace or "/", CONTROLLER_STATE
-    # The same type carries velocities and torques, and only the name tells them apart.
-    if topic == FORWARD_COMMANDS and "position" in controller and "gripper" not in controller:
+    if topic == FORWARD_COMMANDS and is_forward_position(controller):
         return namespace or "/", FORWARD_COMMANDS
     return None
 
 
 def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
-    """Each robot's commands, by namespace and name. Targets make its setpoints needless."""
+    """Each robot's commands, by namespace and name.
+
+    Targets make its setpoints needless, and so do stamped forward commands the unstamped ones.
+    """
     found: dict[str, dict[str, Topic]] = {}
     for name, type_name in sorted(types.items()):
         superseded = name.endswith("/state") and f"{name[:-5]}{CONTROLLER_STATE.name}" in types
@@ -88,6 +95,10 @@ def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
     for namespace, topics in found.items():
         if JOINT_TARGETS in topics.values():
             found[namespace] = {JOINT_TARGETS.under(namespace): JOINT_TARGETS}
+        elif HELD_SETPOINTS in topics.values():
+            found[namespace] = {
+                n: topic for n, topic in topics.items() if topic != FORWARD_COMMANDS
+            }
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from rosbags.interfaces import Nodetype
 
 from dvidia_hw.arrays import Indices
-from dvidia_hw.traces.wire import fields_of
+from dvidia_hw.traces.wire import PADDING, fields_of
 
 _ENCAPSULATION = 4  # bytes, which say the byte order
 _DTYPES = {"bool": "u1", "byte": "u1", "char": "u1"}
@@ -16,6 +16,8 @@ _DTYPES = {"bool": "u1", "byte": "u1", "char": "u1"}
 
 def batches(raws: Sequence[bytes], type_name: str) -> Iterator[tuple[Indices, Any]]:
     """Which of `raws` share strings and lengths, and their message, whose last axis is time."""
+    if padding := PADDING.get(type_name):
+        raws = [bytes(raw) + padding for raw in raws]
     lengths = np.fromiter(map(len, raws), np.intp, len(raws))
     for length in np.unique(lengths):
         rows = np.flatnonzero(lengths == length)

@@ -14,6 +14,7 @@ from dvidia_hw.robot import graph, marks
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import ordering
 from dvidia_hw.traces.batches import batches
+from dvidia_hw.traces.control_cycles import ControlCycles
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
 from dvidia_hw.traces.fields import BATCHED, Field, FieldReader
 from dvidia_hw.traces.ordering import Ordering
@@ -62,12 +63,14 @@ class Decoder:
         self.jumps = [] if jumps is None else jumps
         self._fields = FieldReader(name, tf_prefix)
         self._about: dict[str, Any] = {}
-        self._is_marked = False
+        self._is_marked = self._has_stamped_commands = False
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
         self._batches: dict[Signal, list[Channel]] = defaultdict(list)
         self._unstamped: set[Signal] = set()
         self._orderings: dict[Signal, Ordering] = {}
         self._clock_map: tuple[Floats, Floats] | None = None
+        self._cycles = ControlCycles()
+        self.is_polled = False  # The times given as arrivals only say when a message was taken.
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
         if topic == graph.IO_STATES:
@@ -120,6 +123,8 @@ class Decoder:
             about["effort_unit"] = self._effort_unit
         if about.get("effort_unit") == "Nm" and Signal.CURRENT in channels:
             channels[Signal.TORQUE] = channels.pop(Signal.CURRENT)
+        if self.is_polled or about.get("polled") is True:
+            channels = {s: replace(channel, arrival_s=None) for s, channel in channels.items()}
         synthetic = about.pop("synthetic", False) is True or self._is_marked
         warnings += ordering.notices(flaws)
         distinct = tuple(dict.fromkeys(warnings))
@@ -141,17 +146,21 @@ class Decoder:
         """Some messages have only arrival times. The robot's states have stamps as well."""
         states = channels.get(Signal.POSITION)
         if states and states.arrival_s is not None:
+            self._cycles.add(states)
             ahead_s = states.time_s - states.arrival_s
             if self._clock_map or self.jumps or abs(np.median(ahead_s)) > SAME_CLOCK_S:
                 self._clock_map = states.arrival_s, ahead_s
         for signal in sorted(self._unstamped):
             if Signal.POSITION not in self._orderings and not last:  # Its clock is not known yet.
                 del self._rows[signal][:-_MOST_WAITING]
-            elif channel := self._channel(signal, warnings):
-                if self._clock_map:
-                    ahead_s = np.interp(channel.time_s, *self._clock_map)
-                    channel = replace(channel, time_s=channel.time_s + ahead_s)
-                    warnings += [_RESTAMPED] * (signal is Signal.HELD_SETPOINT)
+                continue
+            if (channel := self._channel(signal, warnings)) and self._clock_map:
+                ahead_s = np.interp(channel.time_s, *self._clock_map)
+                channel = replace(channel, time_s=channel.time_s + ahead_s)
+                warnings += [_RESTAMPED] * (signal is Signal.HELD_SETPOINT)
+            if signal is Signal.HELD_SETPOINT:
+                channel = self._cycles.stamp(channel, last=last)
+            if channel:
                 channels[signal] = self._ordering(signal, []).feed(channel)
 
     def _add_provenance(self, text: str) -> None:
@@ -165,6 +174,12 @@ class Decoder:
             self._about.update(about)
 
     def _read(self, topic: Topic, message: Any) -> list[Field]:
+        if topic == graph.HELD_SETPOINTS and not self._has_stamped_commands:
+            self._has_stamped_commands = True
+            self._unstamped.discard(Signal.HELD_SETPOINT)
+            self._gathered(Signal.HELD_SETPOINT)  # Those were the same commands, without stamps.
+        elif topic == graph.FORWARD_COMMANDS and self._has_stamped_commands:
+            return []
         fields = list(self._fields.read(topic, message))
         if topic in graph.UNSTAMPED:
             self._unstamped.update(signal for signal, _ in fields)

@@ -145,7 +145,8 @@ def encode(
 def encode_provenance(trace: Trace) -> bytes:
     """What the standard messages cannot say of a trace."""
     about = {**trace.about, "schema": PROVENANCE_SCHEMA, "synthetic": trace.synthetic}
-    about.pop("lost", None)  # Whoever hears these messages counts for themselves.
+    for key in ("lost", "polled"):  # Whoever hears these messages finds that out for themselves.
+        about.pop(key, None)
     about.setdefault("source", trace.name)
     if Signal.TORQUE in trace:
         about["effort_unit"] = "Nm"

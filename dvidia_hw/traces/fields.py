@@ -74,10 +74,8 @@ class FieldReader:
         elif topic == graph.GRIPPER_REQUESTS:
             yield Signal.GRIPPER_REQUEST, self._request(message)
         elif topic == graph.CONTROLLER_STATE:
-            point = message.reference if hasattr(message, "reference") else message.desired
-            yield from self._by_joint(
-                topic, message.joint_names, {Signal.SETPOINT: point.positions}
-            )
+            setpoint = {Signal.SETPOINT: _commanded_rad(message)}
+            yield from self._by_joint(topic, message.joint_names, setpoint)
         elif topic == graph.FORWARD_COMMANDS:
             if len(message.data) == len(JOINTS):  # The controller does not follow any other.
                 yield Signal.HELD_SETPOINT, message.data
@@ -181,6 +179,19 @@ class FieldReader:
             elif len(values):
                 cause = f"a {topic.name} message has {len(names)} names and {len(values)} values"
                 raise InputError(self._name, cause, "correct its publisher")
+
+
+def _commanded_rad(state: Any) -> Floats:
+    """Return the positions that a trajectory controller sent to the hardware.
+
+    From Jazzy on, `reference` is a period behind them. It stands in where `output` is missing, or
+    still has the zeros that it starts with.
+    """
+    reference = (state.reference if hasattr(state, "reference") else state.desired).positions
+    if not hasattr(state, "output") or len(output := state.output.positions) != len(reference):
+        return np.asarray(reference)
+    is_filled = np.isfinite(output).all(axis=0) & output.any(axis=0)
+    return np.asarray(np.where(is_filled, output, reference))
 
 
 def _status(topic: Topic, message: Any) -> Iterator[Field]:

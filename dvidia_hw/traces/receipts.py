@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterable
 
+# These give the time at which a message is taken as its arrival, and do not number messages.
+POLLED_MIDDLEWARES = ("rmw_cyclonedds_cpp",)
 _STEP_NS = 1_000_000
 _LONGEST_WAIT_NS = 10**10  # in a subscription's queue
 

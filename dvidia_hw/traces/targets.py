@@ -143,6 +143,33 @@ class TargetCurve:
             np.copyto(out[:, 2], (2 * c2 + 6 * u * c3) / span_s, where=sparse & ~partial)
         return out
 
+    def setpoints_rad(self, start_s: Floats, step_s: float, period_s: float) -> Floats:
+        """Return the setpoint for each simulation step that begins at `start_s`.
+
+        A controller holds a setpoint until the next cycle, so the curve becomes a staircase. A step
+        in which the setpoint changes gets its mean. `period_s` is the time between cycles.
+        """
+        before_rad, _ = self._held_at(start_s, period_s)
+        after_rad, since_s = self._held_at(start_s + step_s - 2 * SAME_INSTANT_S, period_s)
+        share = np.clip((start_s + step_s - since_s) / step_s, 0.0, 1.0)
+        return np.asarray(before_rad + share[:, None] * (after_rad - before_rad))
+
+    def _held_at(self, time_s: Floats, period_s: float) -> tuple[Floats, Floats]:
+        """Return the setpoint in force at each time, and when its cycle began."""
+        rows = latest(self.time_s, time_s)
+        held_rad, since_s = self.q_rad[rows], self.time_s[rows]
+        if self.level.is_held:
+            return held_rad, since_s
+        # A trajectory controller also sent setpoints in the cycles that were not recorded.
+        span_s = self.time_s[np.minimum(rows + 1, len(self.time_s) - 1)] - since_s
+        cycles = np.maximum(np.round(span_s / period_s), 1)
+        cycle_s = np.where(cycles > 1, span_s / cycles, np.inf)
+        passed = np.floor((time_s + SAME_INSTANT_S - since_s) / cycle_s)
+        if (unrecorded := passed > 0).any():
+            since_s[unrecorded] += passed[unrecorded] * cycle_s[unrecorded]
+            held_rad[unrecorded] = self.at(since_s[unrecorded])[:, 0]
+        return held_rad, since_s
+
 
 def _logged(trace: Trace, signal: Signal, position: Channel) -> Floats | None:
     """`signal` at the stamps of `position`, if it was logged at every one."""

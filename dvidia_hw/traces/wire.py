@@ -14,11 +14,13 @@ from dvidia_hw.robot import graph
 NANOSECONDS = 10**9
 OK, WARN, ERROR, STALE = range(4)  # a diagnostic's levels
 _HEADER = "std_msgs/Header header\n"
+_POINT = "trajectory_msgs/JointTrajectoryPoint"
 # Of other packages' messages, the fields up to the last that we need. Those have outlived every
 # distribution, while the later ones have not.
 _STARTS = {
     graph.CONTROLLER_STATE.type: (
-        f"{_HEADER}string[] joint_names\ntrajectory_msgs/JointTrajectoryPoint reference"
+        f"{_HEADER}string[] joint_names\n{_POINT} reference\n{_POINT} feedback\n{_POINT} error\n"
+        "dvidia/Positions output"
     ),
     graph.SAFETY_MODE.type: "uint8 mode",
     graph.IO_STATES.type: (
@@ -28,6 +30,8 @@ _STARTS = {
     graph.INTERFACE_NAMES.type: f"{_HEADER}string[] names\nuint32 names_version",
     graph.INTERFACE_VALUES.type: f"{_HEADER}float64[] values\nuint32 names_version",
 }
+# A controller's state may end before `output`, or go on with an empty list. It then reads as empty.
+PADDING = {graph.CONTROLLER_STATE.type: bytes(4)}
 
 
 def _start_of(type_name: str) -> str:
@@ -38,6 +42,7 @@ def _start_of(type_name: str) -> str:
 def jazzy_types() -> Typestore:
     types = get_typestore(Stores.ROS2_JAZZY)
     types.register(get_types_from_msg("uint8 pin\nbool state", "dvidia/msg/Digital"))
+    types.register(get_types_from_msg("float64[] positions", "dvidia/msg/Positions"))
     analog = "uint8 pin\nuint8 domain\nfloat32 state"
     types.register(get_types_from_msg(analog, "dvidia/msg/Analog"))
     for type_name, fields in _STARTS.items():
@@ -68,7 +73,7 @@ def deserialize(raw: bytes, type_name: str) -> Any:
         return jazzy_types().deserialize_cdr(raw, type_name)
     start = jazzy_types().get_msgdef(_start_of(type_name))
     read = start.deserialize_cdr_le if raw[1] else start.deserialize_cdr_be
-    return read(raw[4:], 0, start.cls, jazzy_types())[0]
+    return read(bytes(raw[4:]) + PADDING.get(type_name, b""), 0, start.cls, jazzy_types())[0]
 
 
 def nanoseconds(time_s: float) -> int:

@@ -1,15 +1,19 @@
 """Setpoints, wrenches and the gripper, as the drivers' topics carry them."""
 
+from itertools import groupby
+
 import numpy as np
 import pytest
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from dvidia_fidelity import score
-from dvidia_hw import JOINTS, InputError, Signal, read_recording
+from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces import wire
+from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.encoding import encode
 from dvidia_sim import replay
 
 STATE = graph.CONTROLLER_STATE.type
@@ -17,6 +21,7 @@ POINTS = {
     "jazzy": ("reference", "feedback", "error", "output"),
     "humble": ("reference", "feedback", "error", "output", "desired", "actual"),
     "early humble": ("desired", "actual", "error"),
+    "foxy": ("desired", "actual", "error"),
 }
 HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 EPOCH_S = 1.8e9
@@ -45,11 +50,17 @@ def bag(tmp_path):
     return write
 
 
-def controller_states(layout="jazzy", name="/scaled_joint_trajectory_controller/controller_state"):
+def controller_states(layout="jazzy", output_lead_s=None):
+    """With no `output_lead_s`, the output has the zeros that a controller starts with."""
+    name = "/scaled_joint_trajectory_controller/controller_state"
     types, fields = get_typestore(Stores.ROS2_JAZZY), POINTS[layout]
     definition = "std_msgs/Header header\nstring[] joint_names\n"
     definition += "".join(f"trajectory_msgs/JointTrajectoryPoint {field}\n" for field in fields)
-    types.register(get_types_from_msg(definition + "float64 speed_scaling_factor", STATE))
+    ending = {"jazzy": [1.0], "foxy": []}.get(layout, [[]])
+    definition += {"jazzy": "float64 speed_scaling_factor", "foxy": ""}.get(
+        layout, "string[] multi_dof_joint_names"
+    )
+    types.register(get_types_from_msg(definition, STATE))
 
     def point(positions):
         empty = dict.fromkeys(("velocities", "accelerations", "effort"), wire.array(None))
@@ -59,7 +70,9 @@ def controller_states(layout="jazzy", name="/scaled_joint_trajectory_controller/
 
     def state(t):
         points = [point((HOME + 0.1 * t)[::-1])] + [point(np.zeros(6))] * (len(fields) - 1)
-        return types.types[STATE](wire.header(EPOCH_S + t), list(JOINTS[::-1]), *points, 1.0)
+        if output_lead_s is not None:
+            points[3] = point((HOME + 0.1 * (t + output_lead_s))[::-1])
+        return types.types[STATE](wire.header(EPOCH_S + t), list(JOINTS[::-1]), *points, *ending)
 
     return [(t, name, state(t)) for t in 0.02 * np.arange(50)], types
 
@@ -71,11 +84,52 @@ def forward(t, values, controller="forward_position_controller"):
 
 
 @pytest.mark.parametrize("layout", POINTS)
-def test_a_trajectory_controllers_reference_is_a_setpoint(bag, layout):
+def test_a_controller_with_no_output_has_its_reference_for_a_setpoint(bag, layout):
     setpoint = read_recording(bag(*controller_states(layout)))[Signal.SETPOINT]
     assert setpoint.values == pytest.approx(
         HOME + 0.1 * (setpoint.time_s[:, None] - EPOCH_S), abs=1e-6
     )
+
+
+@pytest.mark.parametrize(("layout", "lead_s"), [("jazzy", 0.008), ("humble", 0.0)])
+def test_the_setpoint_is_what_a_trajectory_controller_commanded(bag, ur5e, layout, lead_s):
+    rows, types = controller_states(layout, lead_s)
+    expected_rad = HOME + 0.1 * (0.02 * np.arange(50)[:, None] + lead_s)
+    live = Decoder("live")
+    for t, _, message in rows:
+        raw = bytes(types.serialize_cdr(message, STATE))
+        live.add(graph.CONTROLLER_STATE, wire.deserialize(raw, STATE), EPOCH_S + t)
+    for read in (read_recording(bag(rows, types)), live.take(last=True)):
+        assert read[Signal.SETPOINT].values == pytest.approx(expected_rad, abs=1e-12)
+
+
+@pytest.mark.parametrize("chunk_s", [0.001, 0.007, 1.0])
+def test_a_forward_command_counts_from_the_next_cycle_and_only_a_cycles_newest(chunk_s):
+    rows = [forward(t, HOME + t) for t in (0.0171, 0.0411, 0.0452, 0.1301)]
+    rows = [(t, graph.FORWARD_COMMANDS, message) for t, _, message in rows]
+    for t in np.delete(0.008 * np.arange(25), [16, 17]):  # The last command's cycle is missing.
+        rows.append(
+            (t, graph.JOINT_STATES, wire.joint_state(EPOCH_S + t, JOINTS, HOME, None, None))
+        )
+    decoder, chunks = Decoder("live"), []
+    for _, group in groupby(sorted(rows), key=lambda row: row[0] // chunk_s):
+        for t, topic, message in group:
+            decoder.add(topic, message, EPOCH_S + t)
+        chunks.append(decoder.take())
+    held = Trace.join([*chunks, decoder.take(last=True)])[Signal.HELD_SETPOINT]
+    assert held.time_s - EPOCH_S == pytest.approx([0.024, 0.048, 0.1301], abs=1e-6)
+    assert held.values[:, 0] == pytest.approx([0.0171, 0.0452, 0.1301])
+
+
+def test_the_twins_stamped_commands_replace_the_unstamped_ones(bag):
+    stamped = Trace("", {Signal.HELD_SETPOINT: Channel(np.array([EPOCH_S + 0.2]), HOME[None])})
+    message = wire.deserialize(next(encode(stamped)).raw, graph.HELD_SETPOINTS.type)
+    rows = [forward(0.1, HOME), (0.3, "/held_joint_setpoints", message), forward(0.4, HOME)]
+    live = Decoder("live")
+    for t, name, each in rows:
+        live.add(graph.command_source(name, each.__msgtype__)[1], each, EPOCH_S + t)
+    for read in (read_recording(bag(rows)), live.take(last=True)):
+        assert read[Signal.HELD_SETPOINT].time_s - EPOCH_S == pytest.approx([0.2], abs=1e-6)
 
 
 def test_forward_commands_are_held_from_their_arrival_to_the_robots_last_sample(bag, ur5e):
@@ -135,7 +189,7 @@ def test_forward_commands_are_brought_onto_the_robots_clock(bag, monkeypatch):
     header = wire.header
     monkeypatch.setattr(wire, "header", lambda time_s: header(3 * (time_s - EPOCH_S) + 10))
     read = read_recording(bag([forward(0.1, HOME), forward(0.301, HOME)]))
-    assert read[Signal.HELD_SETPOINT].time_s == pytest.approx([10.3, 10.903], abs=1e-5)
+    assert read[Signal.HELD_SETPOINT].time_s == pytest.approx([10.3, 10.906], abs=1e-5)
     assert [notice.code for notice in read.warnings] == ["commands_restamped"]
 
 

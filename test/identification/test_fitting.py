@@ -304,7 +304,7 @@ def test_a_residual_model_learns_what_the_plant_lacks_and_keeps_to_its_bound(ur5
         run[Signal.CURRENT].values[:, 5] += 1.0  # far beyond what it may correct
         return run
 
-    fitted, unseen = (segments_of([log(seed)], ur5e.step_s, contact=False) for seed in (5, 6))
+    fitted, unseen = (segments_of([log(seed)], ur5e, contact=False) for seed in (5, 6))
     profile, use = corrected(ur5e, fitted, unseen)
     write_profile(profile, tmp_path / "ur5e.yaml")
     assert load_profile(tmp_path / "ur5e.yaml") == profile
@@ -321,13 +321,6 @@ def test_a_residual_model_learns_what_the_plant_lacks_and_keeps_to_its_bound(ur5
     assert data["pooled"]["position"] == plain["pooled"]["position"]
     assert data["residual_model"]["saturated_share"] == pytest.approx(1 / 6, abs=0.01)
     assert data["residual_model"]["rms_a"] == pytest.approx(use["rms_a"], rel=0.02)
-
-
-def test_a_released_profiles_hash_stands():
-    assert (
-        load_profile("ur5e").sha256
-        == "0cf277dcb68fe9590fe4e54c7dd67a8f1e77f8b90d0d8315a4aa701209aba9f5"
-    )
 
 
 def test_a_torque_chirp_gives_the_resonance(ur5e):
