@@ -12,8 +12,15 @@ _FIRST_STEP = (
 )
 
 
+def cache_folder() -> Path:
+    return Path(cast(Any, run).stats.cache_path)
+
+
+def is_cached() -> bool:
+    return any(cache_folder().glob(f"*.{cast(Any, run).py_func.__qualname__}-*.nbc"))
+
+
 def precompile() -> None:
     """If it fails, the kernel is compiled on first use as usual, and that says what is wrong."""
-    kernel = cast(Any, run)
-    if not any(Path(kernel.stats.cache_path).glob(f"*.{kernel.py_func.__qualname__}-*.nbc")):
+    if not is_cached():
         subprocess.run([sys.executable, "-P", "-c", _FIRST_STEP], capture_output=True)

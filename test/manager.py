@@ -11,17 +11,23 @@ HOME = np.array(load_profile().arm.home_rad)
 
 
 class Manager:
-    def __init__(self, profile="ur5e_2f85", scene=None, seed=None, **changes):
+    def __init__(self, profile="ur5e_2f85", scene=None, seed=None, activating=False, **changes):
         self.warnings = []
         self.twin = Twin(load_profile(profile, **changes), scene, seed)
         self.box = ControlBox(self.twin, self.warnings.append)
         self.arm = UrSystem(self.box, "")
         self.states, self.commands, self.systems = self.arm.states, self.arm.commands, [self.arm]
         if self.twin.profile.gripper.enabled:
-            self.systems.append(RobotiqSystem(self.twin.gripper, "", lambda _: None))
+            self.systems.append(
+                RobotiqSystem(self.twin.gripper, "", lambda _: None, self.warnings.append)
+            )
         for system in self.systems:
             system.activate()
         self.run(0.002)
+        if self.twin.profile.gripper.enabled and not activating:
+            self.box.reset()  # This skips the gripper's activation, which takes over a second.
+            self.systems[1].restart()
+            self.run(0.002)
 
     def run(self, duration_s, each=lambda _: None):
         """Returns what `each` gave before every cycle."""

@@ -42,7 +42,7 @@ def _gravity(box: ControlBox, values: Floats) -> None:
 def _force_mode(box: ControlBox, values: Floats) -> None:
     frame, compliant, wrench = values[:18].reshape(3, 6)
     kind, limits, damping, gain = values[18], values[19:25], values[25], values[26]
-    box.start_force_mode(kind, ForceRequest(frame, compliant != 0, wrench, limits, damping, gain))
+    box.start_force_mode(ForceRequest(frame, compliant != 0, wrench, kind, limits, damping, gain))
 
 
 def _friction_flag(box: ControlBox, values: Floats) -> None:

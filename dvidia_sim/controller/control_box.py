@@ -20,13 +20,12 @@ from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.twin import Twin
 
 E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
-CB3_STEP_S = 0.008
 SWITCHING_S = 0.4  # for each stage of powering up
 SCALING_PER_CYCLE = 0.01
 # After a touch, a controller has this long to bring its setpoint back to the arm.
 CANCELLING_S, AT_THE_ARM_RAD = 0.5, 1e-3
-_FIXED_FRAME = 2  # force mode's type
 _TOOL_RUNNING, _TOOL_OFF = 253, 245
+_INERTIA_ORDER = [0, 4, 8, 1, 2, 5]  # ixx, iyy, izz, ixy, ixz and iyz, in a flat matrix
 AnyMotion = TypeVar("AnyMotion", bound=Motion)
 
 
@@ -40,12 +39,17 @@ class ControlBox:
     def __init__(self, twin: Twin, warn: Callable[[str], None]) -> None:
         self.twin, self.warn = twin, warn
         self.version = E_SERIES if twin.profile.arm.has_wrench_sensor else CB3
-        self.step_s = CYCLE_S if self.version == E_SERIES else CB3_STEP_S  # between commands
+        self.step_s = twin.profile.arm.control_period_s  # between commands
         self.reset()
 
     def reset(self) -> None:
         self.twin.reset()
         self.arm, self.pins = Arm(self.twin), Pins()
+        self.arm.align_readings_with_cycles()
+        load = self.arm.load
+        # Mass, centre of mass and inertia. The driver checks that they read back as it set them.
+        self.payload = np.r_[load["mass_kg"], load["com_m"], load["inertia_kgm2"][_INERTIA_ORDER]]
+        self.user_role, self.operational_mode = "PROGRAMMER", "NONE"
         self.robot_mode = self._wanted_mode = RobotMode.RUNNING
         self.safety_mode, self.program = SafetyMode.NORMAL, ProgramState.PLAYING
         self.slider = self._scaling = 1.0
@@ -173,6 +177,7 @@ class ControlBox:
     def set_payload(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
         """An inertia of zeros is that of a ball."""
         self.twin.set_payload(mass_kg, com_tool0_m, inertia_kgm2 if inertia_kgm2.any() else None)
+        self.payload = np.r_[mass_kg, com_tool0_m, inertia_kgm2]
 
     def zero_wrench(self) -> None:
         if not self.twin.profile.arm.has_wrench_sensor:
@@ -220,9 +225,7 @@ class ControlBox:
         start = self._force_mode.path if self._force_mode else self.arm.next_target
         return self._begin_now(Trajectory, start, points, self.twin.profile.arm.max_velocity_rad_s)
 
-    def start_force_mode(self, kind: float, request: ForceRequest) -> None:
-        if kind != _FIXED_FRAME:
-            raise Refusal("the twin has only type 2, with a task frame that does not turn")
+    def start_force_mode(self, request: ForceRequest) -> None:
         self._require_program()
         self._force_mode = ForceMode(self.arm, request)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dvidia_hw.robot.marks import SERIAL_NUMBER
 from dvidia_hw.robot.modes import ProgramState
 from dvidia_hw.robot.ur_types import ur_type_of
-from dvidia_sim.controller.control_box import ControlBox, Refusal
+from dvidia_sim.controller.control_box import CB3, ControlBox, Refusal
 
 PROGRAM = "dvidia_synthetic.urp"
 BUILT = "dvidia, synthetic"  # in place of the software's date
@@ -17,19 +17,19 @@ ACTIONS: dict[str, tuple[Callable[[ControlBox], None], str]] = {
     "pause": (ControlBox.pause, "Pausing program"),
     "stop": (ControlBox.stop, "Stopped"),
     "unlock protective stop": (ControlBox.unlock, "Protective stop releasing"),
+    "clear operational mode": (
+        lambda box: setattr(box, "operational_mode", "NONE"),
+        "No longer controlling the operational mode.",
+    ),
     # With no pendant, these have nothing to do.
     "close safety popup": (lambda _: None, "closing safety popup"),
     "close popup": (lambda _: None, "closing popup"),
-    "clear operational mode": (lambda _: None, "No longer controlling the operational mode."),
     "quit": (lambda _: None, "Disconnected"),
 }
 REFUSED = (
     "restart safety",
     "shutdown",
     "load installation",
-    "set operational mode",
-    "setuserrole",
-    "getuserrole",
     "generate flight report",
     "generate support file",
 )
@@ -46,8 +46,12 @@ QUERIES: dict[str, Callable[[ControlBox], str]] = {
     "get serial number": lambda _: SERIAL_NUMBER,
     "get loaded program": lambda _: f"Loaded program: {PROGRAM}",
     "isprogramsaved": lambda _: f"true {PROGRAM}",
-    "get operational mode": lambda _: "NONE",
+    "get operational mode": lambda box: box.operational_mode,
+    "getuserrole": lambda box: box.user_role,
 }
+# With no pendant to lock, these are only remembered.
+_USER_ROLES = ("programmer", "operator", "none", "locked", "restricted")
+_OPERATIONAL_MODES = ("manual", "automatic")
 _NOTES = {"popup": "showing popup", "addtolog": "Added log message"}
 
 
@@ -63,6 +67,13 @@ def act(box: ControlBox, line: str) -> tuple[bool, str]:
         except Refusal as refusal:
             return False, failure(command, refusal)
         return True, reply
+    setting, _, value = command.rpartition(" ")
+    if setting == "setuserrole" and value in _USER_ROLES and box.version == CB3:
+        box.user_role = value.upper()
+        return True, f"Setting user role: {line[-len(value) :]}"
+    if setting == "set operational mode" and value in _OPERATIONAL_MODES and box.version != CB3:
+        box.operational_mode = value.upper()
+        return True, f"Operational mode '{line[-len(value) :]}' is set"
     if command.startswith(REFUSED):
         return False, failure(command)
     if verb.lower() in _NOTES:

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Flags, Floats
 from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.task_frame import FrameType, TaskFrame
 from dvidia_sim.controller.trajectory import ABSURD
 from dvidia_sim.kernel.layout import Mode
 
@@ -22,6 +23,7 @@ class ForceRequest:
     task_frame: Floats  # in `base`: position and rotation vector
     compliant: Flags
     wrench: Floats  # that the tool should exert, at the TCP and in the task's axes
+    frame_type: float  # one of `FrameType`
     limits: Floats  # of speed on compliant axes
     damping: float
     gain: float
@@ -29,6 +31,8 @@ class ForceRequest:
     def __post_init__(self) -> None:
         if not (abs(np.hstack([self.task_frame, self.wrench, self.limits])) < ABSURD).all():
             raise ValueError("a value is not finite, or is absurdly large")
+        if self.frame_type not in list(FrameType):
+            raise ValueError("its type is 1, 2 or 3")
         if not (0 <= self.damping <= 1 and 0 <= self.gain <= 2):
             raise ValueError("its damping goes from 0 to 1, and its gain from 0 to 2")
 
@@ -36,9 +40,7 @@ class ForceRequest:
 class ForceMode:
     def __init__(self, arm: Arm, request: ForceRequest) -> None:
         self._request = request
-        self._task_from_base = np.kron(
-            np.eye(2), Rotation.from_rotvec(request.task_frame[3:]).as_matrix().T
-        )
+        self._frame = TaskFrame(FrameType(int(request.frame_type)), request.task_frame)
         self._mobility = 2 * request.gain / (DAMPING * (1 + 4 * request.damping))
         self._q_rad, self._qd_rad_s = arm.next_target
         self._path = np.array([self._q_rad, np.zeros(6), np.zeros(6)])
@@ -50,18 +52,24 @@ class ForceMode:
         return self._path[:2]
 
     def drive(self, arm: Arm, scaling: float, path: Floats | None) -> None:
-        request, to_task = self._request, self._task_from_base
+        request, frame = self._request, self._frame
         self._path = self._path * [[1], [0], [0]] if path is None else path
+        here, there = arm.tcp_at(self._q_rad), arm.tcp_at(self._path[0])
+        path_twist = there.jacobian @ self._path[1]
+        frame.update(here.xyz_m, path_twist[:3])
+        to_task = np.zeros((6, 6))
+        to_task[:3, :3] = to_task[3:, 3:] = frame.base_R_task.T
+        compliant = request.compliant & frame.is_defined
+
         unbalanced = request.wrench + to_task @ arm.wrench_base()
         fastest = scaling * abs(request.limits)
-        wanted = np.clip(self._mobility * unbalanced, -fastest, fastest)
+        wanted = np.clip(self._mobility * unbalanced, -fastest, fastest) * compliant
         self._yielding += CYCLE_S / LAG_S * (wanted - self._yielding)
 
-        here, there = arm.tcp_at(self._q_rad), arm.tcp_at(self._path[0])
         turn_rad = Rotation.from_matrix(there.base_R_tcp @ here.base_R_tcp.T).as_rotvec()
-        off_path = np.concatenate([there.xyz_m - here.xyz_m, turn_rad])
-        following = to_task @ (there.jacobian @ self._path[1] + RETURN_1_S * off_path)
-        twist = to_task.T @ np.where(request.compliant, self._yielding, following)
+        off_path = np.r_[frame.offset_m(here.xyz_m, there.xyz_m), turn_rad @ frame.base_R_task]
+        following = to_task @ path_twist + RETURN_1_S * off_path
+        twist = to_task.T @ np.where(compliant, self._yielding, following)
         J = here.jacobian
         qd_rad_s = J.T @ np.linalg.solve(J @ J.T + _SINGULAR**2 * np.eye(6), twist)
         qd_rad_s /= max((abs(qd_rad_s) / arm.profile.arm.max_velocity_rad_s).max(), 1.0)

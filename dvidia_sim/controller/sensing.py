@@ -66,6 +66,16 @@ class Arm:
         """As a position and a rotation matrix, which may be written to."""
         return self._wrists[0]["tcp_tool0_m"], self._wrists[0]["tool0_R_tcp"].reshape(3, 3)
 
+    def align_readings_with_cycles(self) -> None:
+        """Make the last reading of a cycle the state at the time of the next command.
+
+        A reading describes the start of its step, so the twin is always one step beyond its last
+        reading, and a command reaches it one step late. That step is taken off the servoj delay.
+        """
+        servoj = self.profile.servoj
+        delay_steps = np.divide(servoj.delay_s, self.profile.step_s) * servoj.enabled
+        self.twin._joints["servoj"]["delay_steps"] = np.maximum(delay_steps - 1, 0)
+
     def tune_servoj(self, gain_1_s2: float, lookahead_s: float) -> None:
         servoj = self.twin._joints["servoj"]
         servoj["gain_1_s2"], servoj["lookahead_s"] = gain_1_s2, lookahead_s

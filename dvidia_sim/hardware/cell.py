@@ -1,9 +1,11 @@
 """The twin, served to a controller manager."""
 
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 
+from dvidia_hw.arrays import Floats
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.sensing import CYCLE_S
 from dvidia_sim.hardware.connection import Connection
@@ -27,17 +29,20 @@ class Cell:
         gripper_prefix: str | None = None,
         effort_in_amperes: bool = True,
         on_grip: Callable[[list[float]], None] = lambda _: None,
+        on_setpoint: Callable[[Floats], None] = lambda _: None,
     ) -> None:
         self.box, self.clock, self.lock = box, clock, threading.Lock()
-        self._arm = UrSystem(box, tf_prefix, effort_in_amperes=effort_in_amperes)
+        self._arm = UrSystem(
+            box, tf_prefix, effort_in_amperes=effort_in_amperes, on_setpoint=on_setpoint
+        )
         self._systems: dict[str, UrSystem | RobotiqSystem] = {"arm": self._arm}
         if box.twin.profile.gripper.enabled:
             prefix = tf_prefix if gripper_prefix is None else gripper_prefix
-            self._systems["gripper"] = RobotiqSystem(box.twin.gripper, prefix, on_grip)
-        self._server = Server(path, lambda: Connection(self._free, self._on_cycle))
+            self._systems["gripper"] = RobotiqSystem(box.twin.gripper, prefix, on_grip, box.warn)
+        self._server = Server(path, lambda: Connection(self._free, self._on_cycle, box.warn))
         self._cycled, self._wait_s = False, 0.0
-        # The manager's cycles, and those that began over half a period late by its own clock.
-        self.cycles = self.late_cycles = self._manager_ns = 0
+        self._cycles = self._late_cycles = self._manager_ns = 0
+        self._reset_s = time.monotonic()
 
     def turn(self) -> None:
         """Answer the plugins, or with none to drive the arm, let time pass for it."""
@@ -53,9 +58,22 @@ class Cell:
         """Put everything back but the clock. Returns a test of whether the controllers are back."""
         modes = self._arm.working_modes
         self.box.reset()
+        self._cycles, self._late_cycles, self._reset_s = 0, 0, time.monotonic()
         for system in self._systems.values():
             system.restart()
         return lambda: modes <= self._arm.working_modes
+
+    def statistics(self) -> dict[str, float]:
+        """Return counts and times since the start or the last reset.
+
+        A cycle is late if it began over half a period late, by the manager's own clock.
+        """
+        return {
+            "cycles": self._cycles,
+            "late_cycles": self._late_cycles,
+            "twin_s": self.box.twin.time_s,
+            "wall_s": time.monotonic() - self._reset_s,
+        }
 
     def close(self) -> None:
         self._server.close()
@@ -68,11 +86,11 @@ class Cell:
         if system is not self._arm:
             system.obey(period_s)
             return
-        self.cycles += 1
-        self.late_cycles += self._cycled and manager_ns - self._manager_ns > 1.5e9 * period_s
+        self._cycles += 1
+        self._late_cycles += self._cycled and manager_ns - self._manager_ns > 1.5e9 * period_s
         self._manager_ns = manager_ns
         self._cycled, cycles = True, self.clock.cycles_for(manager_ns, period_s)
+        system.obey(max(cycles * CYCLE_S, period_s))  # The clock still shows this cycle's time.
         self.clock.tick(True)  # It travels while the twin steps. The manager waits for both.
-        system.obey(max(cycles * CYCLE_S, period_s))
         for _ in range(cycles):
             self.box.cycle()

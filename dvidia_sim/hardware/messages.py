@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.robot.joints import JOINTS
@@ -23,8 +24,12 @@ _CLOCK_CDR = struct.Struct("<4siI")  # By hand, since it goes out every cycle.
 
 
 def topics(profile: Profile, ground_truth: bool) -> list[Topic]:
-    requests = [graph.GRIPPER_REQUESTS] * profile.gripper.enabled
-    return [graph.PROVENANCE, *requests, *[TRUE_JOINTS, TRUE_TCP] * ground_truth]
+    published = [graph.PROVENANCE, graph.HELD_SETPOINTS]
+    if profile.gripper.enabled:
+        published.append(graph.GRIPPER_REQUESTS)
+    if ground_truth:
+        published += [TRUE_JOINTS, TRUE_TCP]
+    return published
 
 
 def clock(now_ns: int) -> bytes:
@@ -36,6 +41,11 @@ def grip(now_ns: int, request: list[float]) -> tuple[Topic, bytes]:
         now_ns / wire.NANOSECONDS, [KNUCKLE], *([value] for value in request)
     )
     return graph.GRIPPER_REQUESTS, wire.serialize(message)
+
+
+def held_setpoint(now_ns: int, setpoint_rad: Floats) -> tuple[Topic, bytes]:
+    channel = Channel(np.array([now_ns / wire.NANOSECONDS]), setpoint_rad[None])
+    return graph.HELD_SETPOINTS, next(encode(Trace("", {Signal.HELD_SETPOINT: channel}))).raw
 
 
 def truth(now_ns: int, now: Truth, prefix: str) -> Iterator[tuple[Topic, bytes]]:

@@ -44,6 +44,9 @@ class System(ABC):
         self.commands[key] = values
         self.written.update(range(len(self.commands.names))[self.commands.slices[key]])
 
+    def configure(self) -> None:  # noqa: B027
+        """A plugin has connected."""
+
     @abstractmethod
     def activate(self) -> None: ...
 

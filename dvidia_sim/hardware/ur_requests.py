@@ -77,11 +77,10 @@ class Requests:
         inertia_kgm2 = np.nan_to_num(self._system.commands["payload_extras"][:6])
         self._system.write_back("payload_extras", np.nan)
         self._box.set_payload(load[0], load[1:], inertia_kgm2)
-        self._system.states["payload"] = np.concatenate([load, inertia_kgm2])
 
     def _start_force_mode(self, values: Floats) -> None:
         frame, compliant, wrench, limits = values[:24].reshape(4, 6)
         kind, damping, gain = values[24:]
         self._box.start_force_mode(
-            kind, ForceRequest(frame, compliant != 0, wrench, limits, damping, gain)
+            ForceRequest(frame, compliant != 0, wrench, kind, limits, damping, gain)
         )

@@ -1,10 +1,11 @@
 """The arm, behind the interfaces of ur_robot_driver's hardware plugin."""
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 from itertools import combinations
 
 import mujoco
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.robot.modes import ProgramState, RobotMode, SafetyMode
 from dvidia_sim.controller.control_box import CB3, ControlBox, Refusal
 from dvidia_sim.hardware.system import System
@@ -33,8 +34,18 @@ _TOUCHED, _GAVE_UP, _UNDECIDED = 0, 1, 3
 
 
 class UrSystem(System):
-    def __init__(self, box: ControlBox, prefix: str, *, effort_in_amperes: bool = True) -> None:
+    """`on_setpoint` is given the position command of every cycle in which the arm follows one."""
+
+    def __init__(
+        self,
+        box: ControlBox,
+        prefix: str,
+        *,
+        effort_in_amperes: bool = True,
+        on_setpoint: Callable[[Floats], None] = lambda _: None,
+    ) -> None:
         super().__init__()
+        self._on_setpoint = on_setpoint
         self._box, self.states, self.commands = box, ur_states(prefix), ur_commands(prefix)
         self.required = {
             f"{side} {name}"
@@ -112,6 +123,7 @@ class UrSystem(System):
             self._stale_s = (self._stale_s - elapsed_s) * bool(modes or self._leftover)
         elif "position" in modes:
             box.servoj(self.commands["position"], elapsed_s)
+            self._on_setpoint(self.commands["position"])
         elif "velocity" in modes:
             box.speedj(self.commands["velocity"])
         elif "effort" in modes:
@@ -128,6 +140,7 @@ class UrSystem(System):
         states["wrench"], states["tcp_position"] = arm.reading["wrench"], arm.tcp.xyz_m
         mujoco.mju_mat2Quat(states["tcp_orientation"], arm.tcp.base_R_tcp.ravel())
         states["tool_temperature"][0] = arm.reading["temperature_c"][5]
+        states["payload"] = box.payload
         states["scaling"][0] = 0.0 if self._stale_s > 0 else box.speed_scaling
 
         pins, connected = box.pins, box.program != ProgramState.STOPPED and self._stale_s <= 0

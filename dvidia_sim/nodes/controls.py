@@ -64,8 +64,7 @@ def _reset(cell: Cell) -> str | None:
 
 def _statistics(cell: Cell) -> str:
     with cell.lock:
-        counts = {"cycles": cell.cycles, "late_cycles": cell.late_cycles}
-        return json.dumps({**counts, "twin_s": cell.box.twin.time_s, "wall_s": time.monotonic()})
+        return json.dumps(cell.statistics())
 
 
 def _push(cell: Cell, message: Any) -> None:

@@ -6,13 +6,20 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from dvidia_hw.robot.marks import SERIAL_NUMBER
-from dvidia_hw.robot.modes import ProgramState
+from dvidia_hw.robot.modes import ProgramState, RobotMode
 from dvidia_sim.controller import dashboard
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.dashboard import PROGRAM
 from dvidia_sim.hardware.cell import Cell
+from dvidia_sim.nodes.waiting import wait_for_power
 
 NODE = "dashboard_client"
+# The driver answers these only once the robot has reached that mode, or a higher one.
+_AWAITED_MODES = {
+    "power on": RobotMode.IDLE,
+    "brake release": RobotMode.RUNNING,
+    "unlock protective stop": RobotMode.RUNNING,
+}
 
 
 class _Service(NamedTuple):
@@ -64,7 +71,9 @@ _SERVICES = {
         "GetRobotModel", "get robot model", lambda box: {"robot_model": dashboard.robot_model(box)}
     ),
     "get_operational_mode": _Service(
-        "GetOperationalMode", "get operational mode", lambda _: {"operational_mode.mode": "NONE"}
+        "GetOperationalMode",
+        "get operational mode",
+        lambda box: {"operational_mode.mode": box.operational_mode},
     ),
     "get_polyscope_version": _Service("GetPolyScopeVersion", "polyscopeversion", _version),
     "load_program": _Service("Load", "load {0.filename}"),
@@ -76,26 +85,23 @@ _SERVICES = {
     "upload_program": _Service("UploadProgram"),
     "update_program": _Service("UploadProgram"),
     "download_program": _Service("DownloadProgram"),
-    "get_user_role": _Service("GetUserRole"),
-    "set_user_role": _Service("SetUserRole"),
-    "set_operational_mode": _Service("SetOperationalMode"),
+    "get_user_role": _Service(
+        "GetUserRole", "getUserRole", lambda box: {"user_role.role": box.user_role}
+    ),
+    "set_user_role": _Service("SetUserRole", "setUserRole {0.user_role.role}"),
+    "set_operational_mode": _Service(
+        "SetOperationalMode", "set operational mode {0.operational_mode.mode}"
+    ),
     "generate_flight_report": _Service("GenerateFlightReport"),
     "generate_support_file": _Service("GenerateSupportFile"),
 }
 
 
 def offer_dashboard(node: Any, cell: Cell) -> None:
-    def trigger(command: str | None, _: Any, response: Any) -> Any:
-        with cell.lock:
-            response.success, response.message = (
-                dashboard.act(cell.box, command) if command else (True, "")
-            )
-        return response
-
     kind = import_module("std_srvs.srv").Trigger
     for command in (*dashboard.ACTIONS, "restart safety", "shutdown"):
-        node.create_service(kind, f"~/{command.replace(' ', '_')}", partial(trigger, command))
-    node.create_service(kind, "~/connect", partial(trigger, None))  # It always is.
+        node.create_service(kind, f"~/{command.replace(' ', '_')}", _trigger(node, cell, command))
+    node.create_service(kind, "~/connect", lambda _, __: kind.Response(success=True))
     try:
         kinds = import_module("ur_dashboard_msgs.srv")
     except ImportError:
@@ -104,6 +110,21 @@ def offer_dashboard(node: Any, cell: Cell) -> None:
     for name, service in _SERVICES.items():
         if kind := getattr(kinds, service.kind, None):  # An older driver has fewer.
             node.create_service(kind, f"~/{name}", partial(_answer, cell, name, service))
+
+
+def _trigger(node: Any, cell: Cell, command: str) -> Callable[[Any, Any], Any]:
+    async def answer(_: Any, response: Any) -> Any:
+        box = cell.box
+        with cell.lock:
+            response.success, response.message = dashboard.act(box, command)
+        if response.success and command in _AWAITED_MODES:
+            await wait_for_power(node, box, _AWAITED_MODES[command])
+            if box.robot_mode < _AWAITED_MODES[command]:
+                cause = f"the robot is still {box.robot_mode.name}"
+                response.success, response.message = False, dashboard.failure(command, cause)
+        return response
+
+    return answer
 
 
 def _answer(cell: Cell, name: str, service: _Service, request: Any, response: Any) -> Any:

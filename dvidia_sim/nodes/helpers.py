@@ -7,7 +7,6 @@ from importlib import import_module
 from typing import Any
 
 from rclpy.action import ActionServer
-from rclpy.task import Future
 
 from dvidia_hw.errors import DvidiaError
 from dvidia_hw.robot.modes import RobotMode
@@ -15,9 +14,9 @@ from dvidia_sim.box.scripts import name_of
 from dvidia_sim.box.settings import obey_script
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 from dvidia_sim.hardware.cell import Cell
+from dvidia_sim.nodes.waiting import wait_for_power
 
 SCRIPTS, MODES = "urscript_interface", "ur_robot_state_helper"
-POLLING_S = 0.05
 _TOWARDS: dict[int, Callable[[ControlBox], None]] = {
     RobotMode.POWER_OFF: ControlBox.power_off,
     RobotMode.IDLE: ControlBox.power_on,
@@ -64,21 +63,12 @@ async def _set_mode(node: Any, cell: Cell, goal: Any) -> None:
         if box.robot_mode > mode:
             box.power_off()
         _TOWARDS[mode](box)
-    while box.is_powering_up:
-        await _a_moment(node)
+    await wait_for_power(node, box, mode)
     with cell.lock:
         if box.robot_mode != mode:
-            raise Refusal(f"another request took the robot to {box.robot_mode.name}")
+            raise Refusal(f"the robot is {box.robot_mode.name}, after a pause or another request")
         if request.play_program and mode == RobotMode.RUNNING:
             box.play()
-
-
-async def _a_moment(node: Any) -> None:
-    """The executor goes on meanwhile, since a paused twin is resumed through it."""
-    passed = Future()
-    timer = node.create_timer(POLLING_S, lambda: passed.done() or passed.set_result(None))
-    await passed
-    node.destroy_timer(timer)
 
 
 def _offer_action(

@@ -24,6 +24,7 @@ from dvidia_sim.hardware import messages
 from dvidia_sim.hardware.cell import Cell
 from dvidia_sim.hardware.pacing import Lockstep, WallClock, keep_real_time
 from dvidia_sim.nodes import controls, dashboard, helpers
+from dvidia_sim.nodes.setpoints import SetpointStamper
 from dvidia_sim.twin import Twin
 from dvidia_sim.viewing.frames import FRAMES_1_S, Frame
 
@@ -68,6 +69,7 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         gripper_prefix=settings.gripper_prefix,
         effort_in_amperes=settings.effort_in_amperes,
         on_grip=lambda request: outlet.publish(*messages.grip(clock.now_ns, request)),
+        on_setpoint=SetpointStamper(node, outlet, lambda: clock.now_ns).on_setpoint,
     )
     with closing(cell), ExitStack() as stack:
         controls.offer_controls(node, cell)

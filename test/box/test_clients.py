@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from dashboard_client import DashboardClient
 from numpy.testing import assert_allclose
-from pyrobotiqgripper import RobotiqGripper
 from rtde_io import RTDEIOInterface
 from rtde_receive import RTDEReceiveInterface
 from virtual import rtde_packet, running_box, script
@@ -107,7 +106,8 @@ def test_ur_rtde_works_the_dashboard(box, robot, dvidia):
 @pytest.mark.parametrize("line", ["terminal", "tool"])
 def test_a_robotiq_client_works_the_gripper(box, line):
     tool = {"connection_type": "RTU_VIA_TCP", "tcp_host": box.host}
-    gripper = RobotiqGripper(str(box.port), **tool if line == "tool" else {})
+    client = pytest.importorskip("pyrobotiqgripper", reason="the robotiq-client extra is missing")
+    gripper = client.RobotiqGripper(str(box.port), **tool if line == "tool" else {})
     gripper.activate(reset=line == "terminal")
     gripper.move(120)
     assert abs(gripper.position() - 120) <= 2

@@ -18,10 +18,12 @@ from dvidia_sim.box import gripper
 from dvidia_sim.box.dashboard import DashboardSession
 from dvidia_sim.box.faults import parse_fault
 from dvidia_sim.box.primary import Primary
+from dvidia_sim.box.primary_packets import greeting
 from dvidia_sim.box.rtde import RtdeSession
 from dvidia_sim.box.rtde_inputs import INPUTS, Inputs
 from dvidia_sim.box.rtde_outputs import FORMATS, OUTPUTS, Moment
 from dvidia_sim.box.session import Malformed
+from dvidia_sim.controller.dashboard import act
 from dvidia_sim.profile.calibrated import with_calibration
 
 # From ur_description's default_kinematics.yaml.
@@ -190,3 +192,25 @@ def test_a_calibration_file_gives_its_own_hash(recordings, name):
     path = recordings / f"calibration/{name}.yaml"
     arm = with_calibration(load_profile("ur5e"), path).arm
     assert parameters_of(arm).hash == path.read_text().split()[-1]
+
+
+# The codes are those of the UR client library's `RobotType`.
+@pytest.mark.parametrize(
+    ("arm", "name", "code"),
+    [
+        ("ur3", "UR3", 3),
+        ("ur5e", "UR5", 1),
+        ("ur7e", "UR7", 1),
+        ("ur12e", "UR12", 2),
+        ("ur16e", "UR16", 4),
+        ("ur8long", "UR8LONG", 6),
+        ("ur15", "UR15", 9),
+        ("ur18", "UR18", 5),
+        ("ur20", "UR20", 7),
+        ("ur30", "UR30", 8),
+    ],
+)
+def test_the_dashboard_and_the_primary_interface_name_the_arm(arm, name, code):
+    box = control_box(arm)
+    assert act(box, "get robot model") == (True, name)
+    assert struct.unpack(">4i", greeting(box)[-16:])[2] == code

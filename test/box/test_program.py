@@ -1,11 +1,27 @@
 """The external control program, driven as the UR driver drives it."""
 
+import struct
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from virtual import FORWARD, IDLE, SERVOJ, SPEEDJ, TORQUE, Driver, control_box, feed, script
+from virtual import (
+    FORWARD,
+    IDLE,
+    SERVOJ,
+    SPEEDJ,
+    TORQUE,
+    Driver,
+    control_box,
+    feed,
+    rtde_packet,
+    script,
+)
 
 from dvidia_hw.robot.modes import ProgramState, SafetyMode
+from dvidia_sim.box.rtde import RtdeSession
+from dvidia_sim.box.rtde_inputs import Inputs
+from dvidia_sim.box.rtde_outputs import Moment
 
 PAN = np.eye(6)[0]
 
@@ -171,3 +187,27 @@ def test_after_a_protective_stop_it_plays_only_once_unlocked():
     feed(driver.session, "set unlock protective stop\n")
     driver.primary.play()
     assert driver.is_running
+
+
+@pytest.mark.parametrize("inertia_kgm2", [(0,) * 6, (0.01, 0.02, 0.025, 0.001, 0, 0)])
+def test_a_payload_reads_back_as_it_was_set_which_the_driver_checks(inertia_kgm2):
+    driver = Driver()
+    driver.command(12, 1.5, 0.01, 0.02, 0.03, *inertia_kgm2, 0)
+    session = RtdeSession(driver.box, Inputs(driver.box))
+    recipe = struct.pack(">d", 500) + b"payload,payload_cog,payload_inertia"
+    feed(session, rtde_packet("O", recipe) + rtde_packet("S"))
+    session.stream(1, Moment(driver.box, 0.0, {}), delay_s=0)
+    assert_allclose(
+        struct.unpack(">4x10d", feed(session, b"")), [1.5, 0.01, 0.02, 0.03, *inertia_kgm2]
+    )
+
+
+@pytest.mark.parametrize("frame_type", [1, 2, 3])
+def test_each_type_of_force_mode_starts_and_ends_with_the_program_still_running(frame_type):
+    driver = Driver()
+    driver.command(3, *[0] * 18, frame_type, *[0] * 6, 0.025, 0.5)
+    driver.run(0.05)
+    driver.command(4)
+    driver.run(0.05)
+    assert driver.is_running
+    assert driver.box.warnings == []

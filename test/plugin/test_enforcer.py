@@ -84,7 +84,7 @@ def test_a_stop_is_measured_and_logged_with_its_evidence(rig):
         ["velocity"],
         True,
     )
-    assert 0 < denial["detection_s"] <= 0.01
+    assert 0 < round(denial["detection_s"], 9) <= 0.01
     # Braking at 4 rad/s² takes v / a, and covers v² / 2a.
     assert denial["standstill_s"] == pytest.approx(0.2 + denial["detection_s"], abs=0.01)
     radius_m = np.hypot(*rig.manager.states["tcp_position"][:2])

@@ -141,16 +141,54 @@ def test_force_mode_settles_on_its_force_and_keeps_the_other_axes(tmp_path, payl
     assert manager.ask("force_off", 1, "force")
 
 
-def test_force_mode_keeps_its_speed_limit_and_refuses_the_types_that_it_lacks():
+def test_force_mode_keeps_its_speed_limit_and_refuses_a_type_that_does_not_exist():
     manager = Manager()
     manager.switch(["force mode"])
-    assert [manager.ask("force", pressing(100, kind, 0.01)) for kind in (1, 3, 2)] == [
-        False,
-        False,
-        True,
-    ]
+    for kind in (0, 1.5, 4):
+        assert not manager.ask("force", pressing(100, kind))
+    assert manager.ask("force", pressing(100, speed_m_s=0.01))
     height_m = manager.run(1, lambda _: manager.states["tcp_position"][2])
     assert height_m[-1] - height_m[249] == pytest.approx(-0.005, rel=0.02)
+
+
+def pushing(kind, axis, origin_m=(0, 0, 0)):
+    """Along one axis of the task frame, hard enough to move at the limit of 20 mm/s."""
+    along = np.eye(6)[axis]
+    return np.r_[origin_m, 0, 0, 0, along, 100 * along, np.full(6, 0.02), kind, 0.025, 0.5]
+
+
+def test_force_mode_of_type_1_moves_straight_towards_the_origin_of_its_frame():
+    manager = Manager("ur5e")
+    manager.switch(["force mode"])
+    start_m, direction = manager.states["tcp_position"].copy(), np.array([2, -1, -2]) / 3
+    assert manager.ask("force", pushing(1, axis=1, origin_m=start_m + 0.3 * direction))
+    manager.run(2)
+    assert manager.states["tcp_position"] - start_m == pytest.approx(0.04 * direction, abs=4e-4)
+
+
+def test_force_mode_of_type_1_goes_round_its_origin_when_compliant_sideways():
+    manager = Manager("ur5e")
+    manager.switch(["force mode"])
+    origin_m = np.add(manager.states["tcp_position"], [0, 0.1, 0])
+    assert manager.ask("force", pushing(1, axis=0, origin_m=origin_m))
+    manager.run(3)
+    angle_rad = 3 * 0.02 / 0.1
+    expected_m = 0.1 * np.array([np.sin(angle_rad), -np.cos(angle_rad), 0])
+    assert manager.states["tcp_position"] - origin_m == pytest.approx(expected_m, abs=5e-4)
+
+
+def test_force_mode_of_type_3_is_stiff_until_the_tcp_moves_and_then_turns_with_its_velocity():
+    manager = passthrough("force mode", profile="ur5e_2f85")
+    start_m = manager.states["tcp_position"].copy()
+    assert manager.ask("force", pushing(3, axis=1))
+    manager.run(0.5)
+    assert manager.states["tcp_position"] == pytest.approx(start_m, abs=1e-5)
+    # The path goes 50 mm along the base's y, so the frame's y is the base's -x.
+    goal_in_world_m = (start_m + np.array([0, 0.05, 0])) * [-1, -1, 1]
+    manager.hand_over([(2, above(manager.twin.profile, goal_in_world_m))])
+    manager.run(1.9)
+    moved_m = manager.states["tcp_position"] - start_m
+    assert moved_m == pytest.approx([-0.038, 0.05, 0], abs=0.003)
 
 
 def test_force_mode_wipes_along_a_passthrough_trajectory(tmp_path):
@@ -187,7 +225,8 @@ def test_tool_contact_finds_a_surface_and_nothing_in_free_air(tmp_path, shelf, p
 
 @pytest.mark.parametrize("rate_rad_s", [0.02, 0.05, 0.1, 0.2])
 def test_setpoints_that_run_on_after_a_touch_do_not_strike_again(rate_rad_s):
-    manager, down = Manager(scene="table"), np.array([0, 1, 0, -1, 0, 0])
+    # At the highest rate the first impact peaks near the bundled limit, which is not the subject.
+    manager, down = Manager(scene="table", safety={"force_n": 400}), np.array([0, 1, 0, -1, 0, 0])
     manager.switch(["position", "tool contact"])
 
     def advance(_, rate_rad_s=rate_rad_s):

@@ -7,6 +7,7 @@ import pytest
 from bench import above, scene_file
 from manager import HOME, Manager
 
+from dvidia_hw import Activation
 from dvidia_hw.robot.modes import RobotMode, SafetyMode
 from dvidia_sim.controller.control_box import Refusal
 from dvidia_sim.controller.dashboard import act
@@ -209,3 +210,55 @@ def test_the_gripper_moves_in_counts_and_its_reactivation_is_answered_truthfully
     manager.run(3)
     assert gripper.commands["answer"] == (not blocked)
     assert (gripper.states["position"] == pytest.approx(0.2, abs=0.004)) == (not blocked)
+
+
+def test_activating_the_hardware_resets_and_opens_the_gripper_as_its_driver_does():
+    manager = Manager(activating=True)
+    gripper, port = manager.systems[1], manager.twin.gripper
+    seen = manager.run(2.5, lambda _: (port.status.position, gripper.states["position"][0]))
+    assert seen[:, 0].max() > 225  # The fingers closed to find their end.
+    assert not seen[:, 1].any()  # The driver reads nothing meanwhile.
+    assert port.status.activation == Activation.READY
+
+    gripper.commands["request"][0] = 0.4
+    manager.run(1)
+    gripper.deactivate()
+    for _ in range(100):
+        manager.box.cycle()
+    assert port.status.activation == Activation.RESET
+    gripper.activate()
+    counts = manager.run(3, lambda _: port.status.position)
+    assert (counts.min(), counts.max() > 225) == (3, True)
+    assert gripper.states["position"] == pytest.approx(0.4, abs=0.004)  # The request stands.
+
+
+def test_deactivating_keeps_a_grip_and_activating_on_it_fails_with_a_warning(tmp_path):
+    post = '<geom type="box" pos="0.492 0.133 0.32" size="0.015 0.015 0.025"/>'
+    manager = Manager(scene=scene_file(tmp_path, post))
+    gripper = manager.systems[1]
+    gripper.commands["request"][0] = 0.79
+    manager.run(1.5)
+    gripping_n = manager.twin.truth().grip_n
+    gripper.deactivate()
+    for _ in range(250):
+        manager.box.cycle()
+    assert manager.twin.truth().grip_n == pytest.approx(gripping_n, rel=0.05)
+    assert gripping_n > 20
+    gripper.activate()
+    manager.run(1)
+    assert ["activation failed" in warning for warning in manager.warnings] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "query", "value"),
+    [
+        ("ur5", "setUserRole locked", "getUserRole", "LOCKED"),
+        ("ur5e", "set operational mode manual", "get operational mode", "MANUAL"),
+    ],
+)
+def test_each_generation_remembers_its_own_kind_of_pendant_setting(name, setting, query, value):
+    box = Manager(name).box
+    assert not act(box, f"{setting}ish")[0]
+    assert act(box, setting)[0]
+    assert act(box, query) == (True, value)
+    assert not act(Manager("ur5e" if name == "ur5" else "ur5").box, setting)[0]

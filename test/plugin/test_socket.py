@@ -125,11 +125,6 @@ def test_a_refused_switch_says_why_and_keeps_the_connection(serve, connect):
 @pytest.mark.parametrize(
     ("states", "commands", "message"),
     [
-        (
-            [*STATES, "gpio/robot_mod"],
-            COMMANDS,
-            "no state gpio/robot_mod (did you mean state gpio/robot_mode?)",
-        ),
         (STATES, COMMANDS[1:], "lacks command shoulder_pan_joint/position"),
         ([f"left_{name}" for name in STATES], [], "check tf_prefix"),
     ],
@@ -137,6 +132,42 @@ def test_a_refused_switch_says_why_and_keeps_the_connection(serve, connect):
 def test_a_mismatch_of_names_is_named(serve, connect, states, commands, message):
     serve()
     assert message in connect(states=states, commands=commands).said
+
+
+def test_unknown_interfaces_get_one_warning_and_only_a_claim_on_them_is_refused(
+    serve, connect, capsys, ur5e
+):
+    serve()
+    new = ["motion_primitive/q1", "motion_primitive/q2"]
+    probe = connect(
+        states=["gpio/robot_mod", *STATES], commands=[*COMMANDS[:7], *new, *COMMANDS[7:]]
+    )
+    assert probe.said == "ok"
+    assert np.isnan(probe.states[0])
+    assert probe.states[7:].tolist() == list(ur5e.arm.home_rad)
+    assert moving(probe).states[1:7] == pytest.approx([0.5, 0, 0, 0, 0, 0], abs=1e-3)
+    assert "claims motion_primitive/q2, which the twin" in probe("switch", 5, new[1]).said
+    probe("set", 15, 2)("set", 14, 0.5)("cycle", 3)
+    assert probe.commands[15] == 1
+    (warning,) = capsys.readouterr().out.splitlines()
+    assert "gpio/robot_mod, command motion_primitive/q1, command motion_primitive/q2" in warning
+    assert "did you mean state gpio/robot_mode?" in warning
+
+
+def test_statistics_count_from_the_start_and_from_each_reset(serve, connect):
+    started_s = time.monotonic()
+    cell = serve()
+    moving(connect())
+    with cell.lock:
+        before = cell.statistics()
+        reset_s = time.monotonic()
+        cell.reset()
+        after = cell.statistics()
+    assert before["cycles"] == 500
+    assert 0 < before["wall_s"] <= reset_s - started_s
+    assert (after["cycles"], after["late_cycles"]) == (0, 0)
+    assert after["twin_s"] <= 0.002
+    assert after["wall_s"] <= time.monotonic() - reset_s
 
 
 def test_a_mismatch_of_versions_is_named(serve, connect, monkeypatch):

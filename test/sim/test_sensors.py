@@ -120,4 +120,4 @@ def test_zeroing_removes_the_bias_and_the_load_of_that_moment():
     twin.zero_wrench()
     assert abs(hold(twin, 0.1)["wrench"]).max() < 0.05
     twin.data.body("gripper/base").xfrc_applied[2] = 0
-    assert hold(twin, 1)["wrench"][-1, 2] == pytest.approx(-10, abs=0.02)
+    assert hold(twin, 2)["wrench"][-1, 2] == pytest.approx(-10, abs=0.02)

@@ -137,7 +137,8 @@ def test_a_kernel_that_another_process_compiled_is_loaded_from_disk(tmp_path):
         "print(len(run.stats.cache_hits), len(run.stats.cache_misses))"
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    assert subprocess.check_output([sys.executable, "-c", script], env=environment) == b"1 0\n"
+    command = [sys.executable, "-P", "-c", script]
+    assert subprocess.check_output(command, env=environment) == b"1 0\n"
 
 
 def test_an_edit_to_any_kernel_file_renews_the_cache(tmp_path):

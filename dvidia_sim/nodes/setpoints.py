@@ -1,0 +1,37 @@
+"""A forward controller's commands, published again with the time of the cycle that took each."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from dvidia_hw.arrays import Floats
+from dvidia_hw.nodes.streams import Outlet
+from dvidia_hw.robot import graph
+from dvidia_sim.hardware import messages
+
+
+class SetpointStamper:
+    """The controller's own topic has no stamps, so a recorder can only guess at the cycle."""
+
+    def __init__(self, node: Any, outlet: Outlet, now_ns: Callable[[], int]) -> None:
+        self._outlet, self._now_ns = outlet, now_ns
+        self._is_forwarding, self._last = False, b""
+        with suppress(ImportError):  # Without ros2_control there is no such controller.
+            kind = import_module("controller_manager_msgs.msg").ControllerManagerActivity
+            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            node.create_subscription(kind, "controller_manager/activity", self._note, latched)
+
+    def on_setpoint(self, setpoint_rad: Floats) -> None:
+        """Take the position command of one cycle."""
+        values = setpoint_rad.tobytes()
+        if self._is_forwarding and values != self._last and np.isfinite(setpoint_rad).all():
+            self._outlet.publish(*messages.held_setpoint(self._now_ns(), setpoint_rad))
+        self._last = values
+
+    def _note(self, activity: Any) -> None:
+        active = [each.name for each in activity.controllers if each.state.label == "active"]
+        self._is_forwarding = any(map(graph.is_forward_position, active))
