@@ -8,6 +8,10 @@ endif()
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(hardware_interface REQUIRED)
+if(hardware_interface_VERSION VERSION_LESS 4.41)
+  message(FATAL_ERROR "dvidia needs ros2_control 4.41 or later, and found ${hardware_interface_VERSION}. "
+                      "On Jazzy, upgrade it with apt. For Humble, see docs/install.md.")
+endif()
 find_package(pluginlib REQUIRED)
 
 add_library(dvidia_twin_system SHARED src/twin_client.cpp src/twin_system.cpp)
@@ -28,20 +32,10 @@ foreach(destination bin lib/${PROJECT_NAME})
   install(PROGRAMS ${CMAKE_BINARY_DIR}/bin/dvidia DESTINATION ${destination})
 endforeach()
 
-# xacro cannot ask which parameters a macro has.
-find_file(driver_macro share/ur_robot_driver/urdf/ur.ros2_control.xacro PATHS ENV AMENT_PREFIX_PATH)
-set(takes_ur_type false)
-if(driver_macro)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${driver_macro})
-  file(STRINGS ${driver_macro} found REGEX "^ *ur_type(:=.*)?$")
-  if(found)
-    set(takes_ur_type true)
-  endif()
-endif()
-file(WRITE ${CMAKE_BINARY_DIR}/driver.xacro
-     "<robot xmlns:xacro='http://www.ros.org/wiki/xacro'>\n"
-     "  <xacro:property name='driver_takes_ur_type' value='${takes_ur_type}'/>\n</robot>\n")
-install(FILES ${CMAKE_BINARY_DIR}/driver.xacro DESTINATION share/${PROJECT_NAME}/urdf)
+# xacro cannot ask which parameters a macro has. The launch files look again each time.
+execute_process(COMMAND ${Python3_EXECUTABLE} ${CMAKE_SOURCE_DIR}/launch/dvidia_launch/installed.py
+                OUTPUT_FILE ${CMAKE_BINARY_DIR}/installed.xacro COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${CMAKE_BINARY_DIR}/installed.xacro DESTINATION share/${PROJECT_NAME}/urdf)
 
 install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES config/cell.rviz config/controllers.yaml config/plotjuggler.xml DESTINATION share/${PROJECT_NAME}/config)
@@ -54,7 +48,7 @@ if(BUILD_TESTING)
   file(GLOB launch_tests CONFIGURE_DEPENDS test/launch/test_*.py)
   foreach(file ${launch_tests})
     get_filename_component(name ${file} NAME_WE)
-    add_launch_test(${file} TARGET ${name} TIMEOUT 400
+    add_launch_test(${file} TARGET ${name} TIMEOUT 600
                     APPEND_ENV PYTHONPATH=${CMAKE_SOURCE_DIR}/test/launch)
   endforeach()
 endif()

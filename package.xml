@@ -8,32 +8,36 @@
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>
+  <buildtool_depend>ament_index_python</buildtool_depend>
 
-  <depend>hardware_interface</depend>
+  <depend version_gte="4.41.0">hardware_interface</depend>
   <depend>pluginlib</depend>
 
-  <!-- The other Python libraries come from pip; pyproject.toml lists them. -->
-  <exec_depend>controller_manager</exec_depend>
+  <!-- The other Python libraries come from pip; pyproject.toml lists them.
+       robotiq_driver, which a real gripper needs, is not listed because it is not released. -->
+  <exec_depend version_gte="4.41.0">controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
-  <exec_depend>effort_controllers</exec_depend>
+  <exec_depend condition="$ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">effort_controllers</exec_depend>
   <exec_depend>force_torque_sensor_broadcaster</exec_depend>
+  <exec_depend>forward_command_controller</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
-  <exec_depend>gripper_controllers</exec_depend>
+  <exec_depend condition="$ROS_DISTRO == jazzy">gripper_controllers</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
   <exec_depend>joint_trajectory_controller</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>parallel_gripper_controller</exec_depend>
   <exec_depend>pose_broadcaster</exec_depend>
-  <exec_depend>position_controllers</exec_depend>
+  <exec_depend condition="$ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">position_controllers</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>robotiq_controllers</exec_depend>
   <exec_depend>robotiq_description</exec_depend>
-  <exec_depend>robotiq_driver</exec_depend>
   <exec_depend>ros2bag</exec_depend>
+  <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rviz2</exec_depend>
@@ -42,12 +46,12 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
-  <exec_depend>ur_controllers</exec_depend>
+  <exec_depend version_gte="3.8.0">ur_controllers</exec_depend>
   <exec_depend>ur_dashboard_msgs</exec_depend>
   <exec_depend>ur_description</exec_depend>
   <exec_depend>ur_msgs</exec_depend>
-  <exec_depend>ur_robot_driver</exec_depend>
-  <exec_depend>velocity_controllers</exec_depend>
+  <exec_depend version_gte="3.8.0">ur_robot_driver</exec_depend>
+  <exec_depend condition="$ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">velocity_controllers</exec_depend>
   <exec_depend>xacro</exec_depend>
 
   <test_depend>control_msgs</test_depend>

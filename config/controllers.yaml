@@ -1,4 +1,5 @@
 # For the twin and the robot alike, under the drivers' own names and in any namespace.
+# The launch files leave out a controller that is not installed, or start its successor.
 /**/controller_manager:
   ros__parameters:
     enforce_command_limits: false  # It would limit from the lagging position, as the UR driver warns.
@@ -9,7 +10,7 @@
     io_and_status_controller: {type: ur_controllers/GPIOController}
     ur_configuration_controller: {type: ur_controllers/URConfigurationController}
     friction_model_controller: {type: ur_controllers/FrictionModelController}
-    gravity_update_controller: {type: ur_controllers/GravityUpdateController}  # if the driver has it
+    gravity_update_controller: {type: ur_controllers/GravityUpdateController}
     scaled_joint_trajectory_controller: {type: ur_controllers/ScaledJointTrajectoryController}
     joint_trajectory_controller: {type: joint_trajectory_controller/JointTrajectoryController}
     passthrough_trajectory_controller: {type: ur_controllers/PassthroughTrajectoryController}
@@ -19,6 +20,7 @@
     force_mode_controller: {type: ur_controllers/ForceModeController}
     freedrive_mode_controller: {type: ur_controllers/FreedriveModeController}
     tool_contact_controller: {type: ur_controllers/ToolContactController}
+    motion_primitive_forward_controller: {type: motion_primitives_controllers/MotionPrimitivesForwardController}
     robotiq_gripper_controller: {type: parallel_gripper_action_controller/GripperActionController}
     robotiq_activation_controller: {type: robotiq_controllers/RobotiqActivationController}
 
@@ -161,5 +163,9 @@
     tf_prefix: "$(var tf_prefix)"
 
 /**/tool_contact_controller:
+  ros__parameters:
+    tf_prefix: "$(var tf_prefix)"
+
+/**/motion_primitive_forward_controller:
   ros__parameters:
     tf_prefix: "$(var tf_prefix)"

@@ -12,6 +12,7 @@ from dvidia_cli import (
     check,
     demo,
     denied,
+    doctor,
     drill,
     enforce,
     excite,
@@ -42,6 +43,7 @@ app = typer.Typer(
 )
 for command in (
     demo.demo,
+    doctor.doctor,
     inspect.inspect,
     simulate.simulate,
     score.score,

@@ -6,6 +6,7 @@
 <robot xmlns:xacro="http://www.ros.org/wiki/xacro">
   <xacro:include filename="$(find ur_description)/urdf/ur_macro.xacro"/>
   <xacro:include filename="$(find ur_robot_driver)/urdf/ur.ros2_control.xacro"/>
+  <xacro:include filename="$(find dvidia)/urdf/installed.xacro"/>
 
   <!-- The launch files pass these under the names that the UR driver's own description uses. -->
   <xacro:arg name="ur_type" default="ur5e"/>
@@ -53,9 +54,8 @@
       <xacro:insert_block name="origin"/>
     </xacro:ur_robot>
 
-    <!-- Drivers after 3.8.0 need ur_type, and earlier ones refuse it. The build looked which it has. -->
-    <xacro:include filename="$(find dvidia)/urdf/driver.xacro"/>
-    <xacro:if value="${driver_takes_ur_type}">
+    <!-- Drivers after 3.8.0 need ur_type, and earlier ones refuse it. -->
+    <xacro:if value="$(arg driver_takes_ur_type)">
       <xacro:ur_ros2_control
         name="$(arg ur_type)" ur_type="$(arg ur_type)" tf_prefix="$(arg tf_prefix)"
         verify_robot_model="$(arg verify_robot_model)"
@@ -80,7 +80,7 @@
         tool_device_name="$(arg tool_device_name)"
         tool_tcp_port="$(arg tool_tcp_port)"/>
     </xacro:if>
-    <xacro:unless value="${driver_takes_ur_type}">
+    <xacro:unless value="$(arg driver_takes_ur_type)">
       <xacro:if value="$(arg verify_robot_model)">
         ${xacro.fatal('verify_robot_model needs a UR driver after 3.8.0')}
       </xacro:if>
@@ -111,8 +111,19 @@
     <xacro:if value="$(arg gripper)">
       <xacro:include filename="$(find robotiq_description)/urdf/ur_to_robotiq_adapter.urdf.xacro"/>
       <xacro:include filename="$(find robotiq_description)/urdf/robotiq_2f_85_macro.urdf.xacro"/>
-      <xacro:ur_to_robotiq
-        prefix="$(arg tf_prefix)" parent="$(arg tf_prefix)tool0" child="$(arg tf_prefix)gripper_mount"/>
+      <!-- The released adapter names its own mount link. We add ours, so that both have it. -->
+      <xacro:if value="$(arg adapter_takes_connected_to)">
+        <xacro:ur_to_robotiq prefix="$(arg tf_prefix)" connected_to="$(arg tf_prefix)tool0"/>
+        <link name="$(arg tf_prefix)gripper_mount"/>
+        <joint name="$(arg tf_prefix)gripper_mount_joint" type="fixed">
+          <parent link="$(arg tf_prefix)gripper_mount_link"/>
+          <child link="$(arg tf_prefix)gripper_mount"/>
+        </joint>
+      </xacro:if>
+      <xacro:unless value="$(arg adapter_takes_connected_to)">
+        <xacro:ur_to_robotiq
+          prefix="$(arg tf_prefix)" parent="$(arg tf_prefix)tool0" child="$(arg tf_prefix)gripper_mount"/>
+      </xacro:unless>
       <xacro:robotiq_gripper
         name="robotiq_2f_85" prefix="$(arg tf_prefix)" parent="$(arg tf_prefix)gripper_mount"
         com_port="$(arg com_port)">

@@ -17,8 +17,9 @@ from dvidia_hw.robot.controllers import moving_controllers
 from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces import wire
 
-CONTROLLERS = {
-    "trajectory": "scaled_joint_trajectory_controller",
+_SCALED = "scaled_joint_trajectory_controller"
+_CONTROLLERS = {
+    "trajectory": "joint_trajectory_controller",  # where the driver has no scaled one
     "position": "forward_position_controller",
     "effort": "forward_effort_controller",
 }
@@ -49,6 +50,12 @@ class Commander:
         listed = self.call("controller_manager/list_controllers", self._managing.ListControllers)
         claims = {each.name: each.claimed_interfaces for each in listed.controller}
         return moving_controllers(claims, self._prefix)
+
+    def controller_for(self, kind: str) -> str:
+        """Return the name of the trajectory, position or effort controller."""
+        listed = self.call("controller_manager/list_controllers", self._managing.ListControllers)
+        has_scaled = any(each.name == _SCALED for each in listed.controller)
+        return _SCALED if kind == "trajectory" and has_scaled else _CONTROLLERS[kind]
 
     def use(self, controllers: list[str]) -> None:
         """Make these the only ones."""
@@ -85,7 +92,7 @@ class Commander:
 
     def prepare(self, plan: Plan) -> Callable[[], None]:
         """All the slow work. What it returns starts the motion, and ends with it."""
-        name = CONTROLLERS[plan.controller]
+        name = self.controller_for(plan.controller)
         if plan.grips:
             grip = self.gripper()
             return lambda: self._grip(plan, grip)

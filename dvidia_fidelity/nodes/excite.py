@@ -9,7 +9,7 @@ from pathlib import Path
 from dvidia_fidelity.experiments.plan import Plan
 from dvidia_fidelity.experiments.rehearsing import Cell, rehearsed
 from dvidia_fidelity.nodes.arm import DISCOVERY_S, SAME_POSE_RAD, Arm, Permit
-from dvidia_fidelity.nodes.commanding import CONTROLLERS, Aborted, Commander
+from dvidia_fidelity.nodes.commanding import Aborted, Commander
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import published_types, ros_session
 from dvidia_hw.robot import graph
@@ -63,7 +63,7 @@ def _run(plan: Plan, arm: Arm, commander: Commander, settings: Settings) -> None
                 BACK_RAD if plan.controller == "effort" else SAME_POSE_RAD
             ):
                 raise Aborted("the arm is not where it was rehearsed")
-            commander.use([CONTROLLERS[plan.controller]])
+            commander.use([commander.controller_for(plan.controller)])
             start()
             if plan.controller == "effort":
                 commander.use([])

@@ -11,7 +11,7 @@ import numpy as np
 
 from dvidia_fidelity.drills.rehearsal import Job
 from dvidia_fidelity.nodes.arm import DISCOVERY_S, Arm, Permit
-from dvidia_fidelity.nodes.commanding import CONTROLLERS, Aborted, Commander
+from dvidia_fidelity.nodes.commanding import Aborted, Commander
 from dvidia_hw.errors import InputError
 from dvidia_hw.files.recorder import new_source_group
 from dvidia_hw.nodes.record import Recording
@@ -57,11 +57,11 @@ def _fly(
     commander: Commander,
     about: dict[str, object],
 ) -> None:
-    profile, send = job.cell.profile, commander.streamer(CONTROLLERS["position"])
+    profile, send = job.cell.profile, commander.streamer(commander.controller_for("position"))
     grip, count = commander.gripper() if profile.gripper.enabled else None, -1
     if profile.arm.has_wrench_sensor:
         commander.call(_ZEROING, import_module("std_srvs.srv").Trigger)
-    commander.use([CONTROLLERS["position"]])
+    commander.use([commander.controller_for("position")])
     *_, (_, (start_rad, _)) = commander.ticks(DISCOVERY_S)
     needs = {s for guard in job.cell.guards.by_name.values() for s in guard.needs} - {*COMMANDS}
     if unheard := sorted(needs - arm.recent.channels.keys() - {Signal.GRIPPER_REQUEST}):

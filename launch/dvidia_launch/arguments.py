@@ -8,6 +8,8 @@ from ament_index_python import get_package_share_path
 from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument
 
+from dvidia_launch import installed
+
 # Name: default and meaning. The UR driver's keep its names and defaults.
 GENERAL = {
     "ur_type": ("", "The arm. In sim, by default the profile's."),
@@ -19,10 +21,7 @@ GENERAL = {
     "description_file": ("", "A xacro or URDF of your own cell, written for the real drivers."),
     "controllers_file": ("", "In place of config/controllers.yaml."),
     "update_rate_config_file": ("", "By default the driver's, for ur_type."),
-    "initial_joint_controller": (
-        "scaled_joint_trajectory_controller",
-        "The one that starts active.",
-    ),
+    "initial_joint_controller": (installed.default_controller(), "The one that starts active."),
     "activate_joint_controller": ("true", "If false, the arm holds still until you start one."),
     "controller_spawner_timeout": ("10", "In seconds."),
     "launch_rviz": ("true", "Start RViz, if it is installed."),
@@ -57,7 +56,7 @@ DESCRIPTION = {
     "safety_pos_margin": "0.15",
     "safety_k_position": "20",
     "headless_mode": "false",
-    "verify_robot_model": "false",
+    "verify_robot_model": str(installed.driver_verifies_model()).lower(),
     "reverse_ip": "0.0.0.0",
     "reverse_port": "50001",
     "script_sender_port": "50002",

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from ament_index_python import get_package_share_path
 from launch.frontend.parse_substitution import parse_substitution
 from launch.utilities import perform_substitutions
 
+from dvidia_launch import installed
 from dvidia_launch.arguments import Arguments, LaunchError
 
 # These go on when the robot's program stops. Stopping the gripper's would abort its goal.
@@ -22,6 +22,7 @@ STEADY = (
     "gravity_update_controller",
 )
 GRIPPER = ("robotiq_gripper_controller", "robotiq_activation_controller")
+GRIPPER_PACKAGES = ("robotiq_description", "robotiq_controllers")
 MOVING = (
     "scaled_joint_trajectory_controller",
     "joint_trajectory_controller",
@@ -32,6 +33,7 @@ MOVING = (
     "force_mode_controller",
     "freedrive_mode_controller",
     "tool_contact_controller",
+    "motion_primitive_forward_controller",
 )
 # The manager hands these the time. Each would also follow /clock, in a thread, for nothing.
 CLOCKLESS = (*STEADY, GRIPPER[1], *(name for name in MOVING if "joint_trajectory" not in name))
@@ -39,6 +41,13 @@ GRIPPER_TYPES = {
     "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",
     "GripperCommand": "position_controllers/GripperActionController",
 }
+# Lyrical has only the general forward controller, which is told its interface.
+FORWARD_INTERFACES = {
+    "position_controllers/JointGroupPositionController": "position",
+    "velocity_controllers/JointGroupVelocityController": "velocity",
+    "effort_controllers/JointGroupEffortController": "effort",
+}
+Parameters = dict[str, Any]
 
 
 class Controllers(NamedTuple):
@@ -61,8 +70,6 @@ def controllers(
     declared = nodes[manager] = _nodes(arguments, rate).get(manager, {}) | nodes[manager]
 
     declared["use_sim_time"] = sim_time
-    if not _has_gravity_controller():
-        declared.pop("gravity_update_controller", None)
 
     if (action := arguments["gripper_action"]) not in GRIPPER_TYPES:
         raise LaunchError(f"gripper_action:={action} is neither {' nor '.join(GRIPPER_TYPES)}")
@@ -70,6 +77,11 @@ def controllers(
         declared[GRIPPER[0]]["type"] = GRIPPER_TYPES[action]
     if (initial := arguments["initial_joint_controller"]) not in declared:
         raise LaunchError(f"initial_joint_controller:={initial} is not declared in {path}")
+
+    if not arguments["controllers_file"] and installed.stock_controller_scales():
+        nodes["/**/joint_trajectory_controller"] |= _speed_scaling(arguments["tf_prefix"])
+    _use_successors(nodes, declared, arguments["tf_prefix"])
+    _leave_out_missing(declared, needed=[initial, *GRIPPER] if gripper else [initial])
 
     for name in CLOCKLESS if sim_time else ():
         if name in declared:
@@ -85,10 +97,40 @@ def controllers(
     return Controllers(written, active, inactive)
 
 
-def _has_gravity_controller() -> bool:
-    """It came after the UR driver's 3.8.0."""
-    plugins = get_package_share_path("ur_controllers") / "controller_plugins.xml"
-    return "GravityUpdateController" in plugins.read_text(encoding="utf-8")
+def _use_successors(nodes: dict[str, Parameters], declared: Parameters, tf_prefix: str) -> None:
+    """Where a controller's type is gone, start the one that replaced it, under the same name."""
+    for name in _missing(declared):
+        kind, parameters = declared[name]["type"], nodes.setdefault(f"/**/{name}", {})
+        if kind in FORWARD_INTERFACES:
+            declared[name]["type"] = "forward_command_controller/ForwardCommandController"
+            parameters["interface_name"] = FORWARD_INTERFACES[kind]
+        elif kind == installed.SCALED_TYPE:
+            declared[name]["type"] = "joint_trajectory_controller/JointTrajectoryController"
+            parameters |= _speed_scaling(tf_prefix)
+        elif not parameters:
+            del nodes[f"/**/{name}"]  # ROS cannot read a node that has no parameters.
+
+
+def _leave_out_missing(declared: Parameters, needed: list[str]) -> None:
+    for name in _missing(declared):
+        if name in needed:
+            raise LaunchError(f"{name} needs {declared[name]['type']}, which is not installed")
+        if name in (*STEADY, *GRIPPER, *MOVING):
+            del declared[name]
+
+
+def _missing(declared: Parameters) -> list[str]:
+    """Return the controllers whose type is not installed."""
+    available = installed.plugins("controller_interface")
+    return [
+        name
+        for name, entry in declared.items()
+        if isinstance(entry, dict) and "type" in entry and entry["type"] not in available
+    ]
+
+
+def _speed_scaling(tf_prefix: str) -> Parameters:
+    return {"speed_scaling": {"state_interface": f"{tf_prefix}speed_scaling/speed_scaling_factor"}}
 
 
 def _nodes(arguments: Arguments, path: Path) -> dict[str, dict[str, Any]]:

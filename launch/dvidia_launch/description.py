@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import xacro
 from ament_index_python import get_package_share_path
 
+from dvidia_launch import installed
 from dvidia_launch.arguments import DESCRIPTION, Arguments, LaunchError
 
 TWIN, MOCK = "dvidia/TwinSystem", "mock_components/GenericSystem"
@@ -18,6 +19,7 @@ def expanded(arguments: Arguments, ur_type: str, gripper: bool) -> str:
     through_tool = arguments.flag("use_tool_communication") and arguments["tool_device_name"]
     given = {
         **{name.removesuffix("_file"): arguments[name] for name in DESCRIPTION},
+        **installed.macro_signatures(),
         "name": ur_type,
         "ur_type": ur_type,
         "tf_prefix": arguments["tf_prefix"],
@@ -42,6 +44,11 @@ def expanded(arguments: Arguments, ur_type: str, gripper: bool) -> str:
 def has_gripper(urdf: str) -> bool:
     joints = ElementTree.fromstring(urdf).findall("ros2_control/joint")
     return any(joint.get("name", "").endswith(KNUCKLE) for joint in joints)
+
+
+def hardware_plugins(urdf: str) -> list[str]:
+    plugins = ElementTree.fromstring(urdf).findall("ros2_control/hardware/plugin")
+    return [(plugin.text or "").strip() for plugin in plugins]
 
 
 def with_twin(urdf: str, socket: Path, prefix: str) -> tuple[str, list[str]]:

@@ -13,7 +13,7 @@ from launch.events import matches_action
 from launch.events.process import SignalProcess
 
 from dvidia_launch.arguments import Arguments, LaunchError
-from dvidia_launch.stack import dvidia
+from dvidia_launch.program import dvidia, require_no_failure
 
 _BOTH = {
     "profile": ("", "The twin's: a YAML file or a bundled name. By default ur5e_2f85."),
@@ -40,11 +40,13 @@ SCORE = {
     **_BOTH,
     "out": ("out/score", "The folder for the report."),
 }
+_NEEDED = ("Libraries", "ROS")  # These nodes run without ros2_control or the drivers.
 _READING = ("tf_prefix", "effort_unit", "tcp_pose_topic", "tcp_frames")
 _REPORTING_S = "3600"  # Launch must not kill a monitor that is writing a long run's report.
 
 
 def shadow(context: LaunchContext) -> list[Action]:
+    require_no_failure(*_NEEDED)
     arguments, robot = Arguments(context), f"--robot={context.launch_configurations['robot']}"
     actions: list[Action] = []
     if arguments["robot_ip"]:
@@ -64,6 +66,7 @@ def shadow(context: LaunchContext) -> list[Action]:
 
 
 def score(context: LaunchContext) -> list[Action]:
+    require_no_failure(*_NEEDED)
     arguments, robot = Arguments(context), "--robot=/replay"
     playing = ["play", str(Path(arguments["bag"]).expanduser()), "--listeners=2", "--wait=120"]
     chain = [

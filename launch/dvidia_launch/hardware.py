@@ -6,10 +6,11 @@ from ament_index_python import get_package_prefix
 from launch import Action, LaunchContext
 from launch.actions import ExecuteProcess, LogInfo
 
-from dvidia_launch import description
+from dvidia_launch import description, installed
 from dvidia_launch.arguments import SIM, Arguments, LaunchError
-from dvidia_launch.controllers import controllers
-from dvidia_launch.stack import ask_profile, check_arm, node, private_folder, stack
+from dvidia_launch.controllers import GRIPPER_PACKAGES, controllers
+from dvidia_launch.program import ask_profile, require
+from dvidia_launch.stack import check_arm, check_installation, node, private_folder, stack
 
 
 def hardware(context: LaunchContext) -> list[Action]:
@@ -25,15 +26,22 @@ def hardware(context: LaunchContext) -> list[Action]:
         if arguments[name].lower() != default
     ]
 
+    check_installation(arguments)
     ur_type, gripper = arguments["ur_type"], True
     if arguments["profile"]:
         profile = ask_profile(arguments["profile"])["profile"]
         ur_type, gripper = check_arm(arguments, profile), profile["gripper"]["enabled"]
     elif not ur_type:
         raise LaunchError("ur_type is needed, unless a profile gives it")
-    urdf = description.expanded(
-        arguments, ur_type, arguments.flag("gripper") if arguments["gripper"] else gripper
-    )
+    if arguments["gripper"]:
+        gripper = arguments.flag("gripper")
+    if gripper and not arguments["description_file"]:
+        require(*GRIPPER_PACKAGES)
+    urdf = description.expanded(arguments, ur_type, gripper)
+    for plugin in description.hardware_plugins(urdf):
+        if plugin not in installed.plugins("hardware_interface"):
+            require(plugin.partition("/")[0])  # It may know the remedy.
+            raise LaunchError(f"the description needs the plugin {plugin}, which is not installed")
     if arguments["profile"]:
         (path := folder / "cell.urdf").write_text(urdf, encoding="utf-8")
         words = (f"--description={path}", f"--tf-prefix={arguments['tf_prefix']}")

@@ -8,8 +8,9 @@ from launch.event_handlers import OnProcessExit, OnProcessIO
 
 from dvidia_launch import description
 from dvidia_launch.arguments import Arguments, LaunchError
-from dvidia_launch.controllers import GRIPPER, controllers
-from dvidia_launch.stack import ask_profile, check_arm, dvidia, private_folder, stack
+from dvidia_launch.controllers import GRIPPER, GRIPPER_PACKAGES, controllers
+from dvidia_launch.program import ask_profile, dvidia, require
+from dvidia_launch.stack import check_arm, check_installation, private_folder, stack
 
 READY = b"The twin is ready."
 _PEER_SETTINGS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
@@ -25,6 +26,7 @@ def sim(context: LaunchContext) -> list[Action]:
         environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     arguments = Arguments(context, environment)
 
+    check_installation(arguments)
     wanted = arguments.flag("gripper") if arguments["gripper"] else None
     name = arguments["profile"] or arguments["ur_type"] or "ur5e"
     if not arguments["profile"] and name == "ur5e" and wanted is not False:
@@ -33,6 +35,8 @@ def sim(context: LaunchContext) -> list[Action]:
     ur_type = check_arm(arguments, profile)
     gripper = profile["gripper"]["enabled"] if wanted is None else wanted
 
+    if gripper and not arguments["description_file"]:
+        require(*GRIPPER_PACKAGES)
     urdf = description.expanded(arguments, ur_type, gripper)
     if description.has_gripper(urdf) and not gripper:
         raise LaunchError("the description has a gripper and the twin has none; add gripper:=true")

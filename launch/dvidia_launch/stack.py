@@ -1,22 +1,31 @@
 """The nodes that are the same for twin and robot."""
 
 import atexit
-import json
 import shutil
-import subprocess
+import signal
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from ament_index_python import get_package_prefix, get_packages_with_prefixes
-from launch import Action
-from launch.actions import ExecuteProcess, LogInfo, RegisterEventHandler
-from launch.event_handlers import OnProcessExit
+from ament_index_python import get_packages_with_prefixes
+from launch import Action, LaunchContext
+from launch.actions import (
+    EmitEvent,
+    ExecuteProcess,
+    LogInfo,
+    OpaqueFunction,
+    RegisterEventHandler,
+    TimerAction,
+)
+from launch.event_handlers import OnProcessExit, OnProcessIO
+from launch.events import matches_action
+from launch.events.process import SignalProcess
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from dvidia_launch.arguments import Arguments, LaunchError
 from dvidia_launch.controllers import GRIPPER, STEADY, Controllers
+from dvidia_launch.program import require, require_no_failure
 
 RECORDED = (
     "joint_states",
@@ -25,24 +34,18 @@ RECORDED = (
     "speed_scaling_state_broadcaster/speed_scaling",
     "io_and_status_controller/(robot_mode|safety_mode|robot_program_running|io_states)",
     r"\w+/(controller_state|commands)",
-    "(robot_description|provenance|gripper_requests|joint_targets)",
+    "(robot_description|provenance|gripper_requests|joint_targets|held_joint_setpoints)",
 )
-# trajectory_until_node looks for this action at the root, whatever its own namespace.
-TOOL_CONTACT = [
-    f"tool_contact_controller/detect_tool_contact/_action/{part}"
-    for part in ("send_goal", "cancel_goal", "get_result", "feedback", "status")
-]
+ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
+# The manager prints this once its controllers and hardware have shut down.
+SHUT_DOWN = b"Shutting down the controller manager."
+EXITING_S = 0.5
 
 
-def dvidia() -> str:
-    return str(Path(get_package_prefix("dvidia"), "lib/dvidia/dvidia"))
-
-
-def ask_profile(*words: str) -> Any:
-    done = subprocess.run([dvidia(), "profile", *words], capture_output=True, text=True)
-    if done.returncode:
-        raise LaunchError(done.stderr.strip().rpartition("\n")[2])
-    return json.loads(done.stdout)
+def check_installation(arguments: Arguments) -> None:
+    require_no_failure()
+    if arguments["record"]:
+        require("ros2bag", "rosbag2_storage_mcap")
 
 
 def check_arm(arguments: Arguments, profile: Any) -> str:
@@ -88,10 +91,11 @@ def stack(
         "joint_controller_active": arguments.flag("activate_joint_controller"),
         "consistent_controllers": [*STEADY, *GRIPPER],
     }
-    until = {"motion_controller": arguments["initial_joint_controller"]}
+    manager = node(arguments, "controller_manager", "ros2_control_node", chosen.parameters_file)
     # Following /clock costs a node every cycle, and the last three take their times from messages.
     actions = [
-        node(arguments, "controller_manager", "ros2_control_node", chosen.parameters_file),
+        _ending_promptly(manager),
+        manager,
         node(arguments, "robot_state_publisher", "robot_state_publisher", description),
         node(
             arguments,
@@ -100,18 +104,12 @@ def stack(
             stopper,
             name="controller_stopper",
         ),
-        node(
-            arguments,
-            "ur_robot_driver",
-            "trajectory_until_node",
-            until,
-            name="trajectory_until_node",
-            remappings=[(f"/{name}", name) for name in TOOL_CONTACT],
-        ),
+        _trajectory_until_node(arguments),
     ]
-    timeout = ["--controller-manager-timeout", arguments["controller_spawner_timeout"]]
+    options = ["--controller-manager-timeout", arguments["controller_spawner_timeout"]]
+    options += ["--param-file", str(chosen.parameters_file)]
     first, second = (
-        node(arguments, "controller_manager", "spawner", arguments=[*words, *timeout])
+        node(arguments, "controller_manager", "spawner", arguments=[*words, *options])
         for words in (chosen.active, [*chosen.inactive, "--inactive"])
     )
     # In turn, since spawners share a lock that a second one would try only every few seconds.
@@ -137,3 +135,56 @@ def stack(
         command = ["ros2", "bag", "record", *words]
         actions.append(ExecuteProcess(cmd=command, name="record", env=arguments.environment))
     return actions
+
+
+def _trajectory_until_node(arguments: Arguments) -> Node:
+    """Jazzy's takes its controller as a parameter, and later ones as a remapping.
+
+    It looks for its actions at the root, whatever its own namespace.
+    """
+    controller = arguments["initial_joint_controller"]
+    contact = "tool_contact_controller/detect_tool_contact"
+    actions = {
+        f"/{contact}": contact,
+        "/motion_controller/follow_joint_trajectory": f"{controller}/follow_joint_trajectory",
+    }
+    remappings = list(actions.items())
+    for old, new in actions.items():  # Jazzy cannot remap an action by its name alone.
+        remappings += [(f"{old}/_action/{part}", f"{new}/_action/{part}") for part in ACTION_PARTS]
+    return node(
+        arguments,
+        "ur_robot_driver",
+        "trajectory_until_node",
+        {"motion_controller": controller},
+        name="trajectory_until_node",
+        remappings=remappings,
+    )
+
+
+def _ending_promptly(manager: Node) -> Action:
+    """End a manager that has shut everything down, and then cannot exit.
+
+    The UR driver's freedrive controller never wakes its logging thread, so its destructor blocks.
+    """
+
+    def interrupt(_: LaunchContext) -> list[Action] | None:
+        if manager.return_code is not None:
+            return None
+        signalling = SignalProcess(
+            signal_number=signal.SIGINT, process_matcher=matches_action(manager)
+        )
+        note = (
+            "The controllers and the hardware have shut down. The UR driver's freedrive controller "
+            "keeps ros2_control_node from exiting, so it is interrupted. That does no harm."
+        )
+        return [LogInfo(msg=note), EmitEvent(event=signalling)]
+
+    def on_output(event: Any) -> Action | None:
+        if SHUT_DOWN not in event.text:
+            return None
+        later = [OpaqueFunction(function=interrupt)]
+        return TimerAction(period=EXITING_S, actions=later, cancel_on_shutdown=False)
+
+    return RegisterEventHandler(
+        OnProcessIO(target_action=manager, on_stdout=on_output, on_stderr=on_output)
+    )

@@ -57,7 +57,7 @@ def assert_publishes(node, name, expected):
         if name not in node.get_node_names():
             return set()
         topics = {topic for topic, _ in node.get_publisher_names_and_types_by_node(name, "/")}
-        return topics - {"/rosout", "/parameter_events"}
+        return topics - {"/rosout", "/parameter_events", "/tf"}  # The last needs tf2_msgs.
 
     spin_until(node, lambda: published() >= expected)
     assert published() == expected

@@ -1,0 +1,1 @@
+"""The checks behind `dvidia doctor`. They import nothing that they check."""

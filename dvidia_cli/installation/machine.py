@@ -1,0 +1,30 @@
+"""Whether this machine can draw, and can keep the compiled kernel."""
+
+from dvidia_cli import graphics
+from dvidia_cli.installation.finding import Finding, ProbeError, probe
+
+_KERNEL_CACHE = """
+from dvidia_sim.precompiling import cache_folder, is_cached
+print(is_cached(), cache_folder())
+"""
+
+
+def check_graphics() -> Finding:
+    has_window, backend = graphics.can_draw("glfw"), graphics.offscreen_backend()
+    window = "The viewer can open a window." if has_window else "The viewer cannot open a window."
+    if backend:
+        return Finding("Graphics", "ok", f"Pictures are drawn with {backend}. {window}")
+    remedy = "Run `sudo apt install libosmesa6`, and check any MUJOCO_GL that you have set."
+    return Finding("Graphics", "warning", f"`view --out` cannot draw. {window} {remedy}")
+
+
+def check_kernel_cache() -> Finding:
+    try:
+        is_cached, _, folder = probe(_KERNEL_CACHE).partition(" ")
+    except ProbeError as error:
+        remedy = "Fix any failure above, or set NUMBA_CACHE_DIR to a folder that you can write to."
+        return Finding("Kernel", "failed", f"It cannot be loaded ({error}). {remedy}")
+    if is_cached == "True":
+        return Finding("Kernel", "ok", f"It is compiled, and kept in {folder}.")
+    message = f"It is not yet compiled into {folder}, so the first start takes longer."
+    return Finding("Kernel", "warning", f"{message} Run `dvidia audit` once to compile it.")
