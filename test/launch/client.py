@@ -2,23 +2,35 @@
 
 import time
 
+import numpy as np
 import rclpy
-from control_msgs.action import FollowJointTrajectory
+from ament_index_python import get_package_share_path
+from control_msgs.action import FollowJointTrajectory, ParallelGripperCommand
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from rclpy.action import ActionClient
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectoryPoint
 from ur_msgs.action import FollowJointTrajectoryUntil as Until
 
 JOINTS = [f"{name}_joint" for name in ("shoulder_pan", "shoulder_lift", "elbow")]
 JOINTS += [f"wrist_{number}_joint" for number in "123"]
-SCALED = "scaled_joint_trajectory_controller"
+HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
+KNUCKLE, IO = "robotiq_85_left_knuckle_joint", "io_and_status_controller"
+# The driver's default controller. From Lyrical on, the stock one follows the speed scaling.
+_TYPES = (get_package_share_path("ur_controllers") / "controller_plugins.xml").read_text()
+SCALED = f"{'scaled_' if 'ScaledJointTrajectory' in _TYPES else ''}joint_trajectory_controller"
 PATIENCE_S = 90
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def floats(values):
+    return Float64MultiArray(data=list(map(float, values)))
 
 
 class Client:
@@ -48,7 +60,7 @@ class Client:
         self.until(future.done)
         return future.result()
 
-    def call(self, name, kind=Trigger, **fields):
+    def call(self, name, kind=Trigger, /, **fields):
         client = self._endpoint(name, lambda: self.node.create_client(kind, name), "service")
         return self.result_of(client.call_async(kind.Request(**fields)))
 
@@ -83,6 +95,20 @@ class Client:
     def state(self, field="position", names=None, topic="joint_states"):
         (message,) = self.listen(topic, JointState)
         return [getattr(message, field)[message.name.index(n)] for n in names or self.joints]
+
+    def now_s(self):
+        """On the robot's clock, which in lockstep is the twin's."""
+        return (
+            Time.from_msg(self.listen("joint_states", JointState)[0].header.stamp).nanoseconds / 1e9
+        )
+
+    def sleep(self, duration_s):
+        end_s = self.now_s() + duration_s
+        self.until(lambda: time.sleep(min(duration_s, 0.05)) or self.now_s() >= end_s)
+
+    def grip(self, angle_rad):
+        name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[angle_rad])
+        return self.outcome(self.send(name, ParallelGripperCommand, command=command)).result
 
     def controllers(self):
         listed = self.call("controller_manager/list_controllers", ListControllers).controller

@@ -20,9 +20,15 @@ sys.path.append(str(Path(__file__).parents[1]))
 from virtual import running_box
 
 SHARE = get_package_share_path("dvidia")
-_PLUGINS = (get_package_share_path("ur_controllers") / "controller_plugins.xml").read_text()
-IS_AFTER_3_8 = "GravityUpdateController" in _PLUGINS  # the UR driver
-CONTROLLERS = 18 + IS_AFTER_3_8  # with the gripper's two
+sys.path.insert(0, str(SHARE / "launch"))
+from dvidia_launch import installed  # noqa: E402
+
+_TYPES = installed.plugins("controller_interface")
+IS_AFTER_3_8 = "ur_controllers/GravityUpdateController" in _TYPES  # the UR driver
+HAS_PRIMITIVES = "motion_primitives_controllers/MotionPrimitivesForwardController" in _TYPES
+HAS_SCALED = installed.SCALED_TYPE in _TYPES
+HAS_GRIPPER_COMMAND = "position_controllers/GripperActionController" in _TYPES
+CONTROLLERS = 18 + IS_AFTER_3_8 + HAS_PRIMITIVES  # with the gripper's two
 _forever = ExitStack()
 FOLDER = Path(_forever.enter_context(tempfile.TemporaryDirectory()))
 
@@ -62,14 +68,15 @@ def written(name, text):
 class Launched:
     """`ros2 launch`, in a session of its own, like a terminal's."""
 
-    def __init__(self, *words, package="dvidia", environment=None):
+    def __init__(self, *words, package="dvidia", environment=None, domain=None):
+        environment = (environment or {}) | ({"ROS_DOMAIN_ID": str(domain)} if domain else {})
         self._log = tempfile.NamedTemporaryFile("r")  # noqa: SIM115
         with Path(self._log.name).open("a") as log:
             self.process = subprocess.Popen(
                 ["ros2", "launch", package, *map(str, words), "launch_rviz:=false"],
                 stdout=log,
                 stderr=log,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"} | (environment or {}),
+                env=os.environ | {"PYTHONUNBUFFERED": "1"} | environment,
                 start_new_session=True,
                 preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )

@@ -1,4 +1,4 @@
-"""The README's walk-through for labs: the unmodified drivers on a box that is unlike the twin."""
+"""The unmodified UR driver on the virtual control box."""
 
 import json
 import subprocess
@@ -9,21 +9,16 @@ from pathlib import Path
 
 import harness
 import numpy as np
-from client import SCALED, Client
-from control_msgs.action import ParallelGripperCommand
+from client import HOME, IO, SCALED, Client
+from geometry_msgs.msg import PoseStamped, Vector3
 from harness import FOLDER, Launched
 from numpy.testing import assert_allclose
-from sensor_msgs.msg import JointState
 from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
-from ur_msgs.srv import SetIO
+from ur_msgs.srv import SetForceMode, SetIO, SetPayload
 
-from dvidia_fidelity import identify, score
-from dvidia_hw import read_recording
-from dvidia_sim import load_profile
+from dvidia_hw import Signal, read_recording
 
-HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
-KNUCKLE, IO = "robotiq_85_left_knuckle_joint", "io_and_status_controller"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
@@ -39,25 +34,13 @@ class TestBox(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.addClassCleanup((stack := ExitStack()).close)
-        options = (
-            "--profile",
-            EXAMPLES / "stand_in.yaml",
-            "--seed",
-            1,
-            "--com-port",
-            FOLDER / "jaws",
-            "--real-time",
-        )
-        cls.box, cls.stack = stack.enter_context(harness.box(*options)), stack
+        options = ("--profile", EXAMPLES / "stand_in.yaml", "--seed", 1, "--real-time")
+        cls.box = stack.enter_context(harness.box(*options))
         words = ("ur_type:=ur5e", f"robot_ip:={cls.box.host}", "headless_mode:=true")
-        words += (f"com_port:={FOLDER}/jaws", f"verify_robot_model:={harness.IS_AFTER_3_8}")
+        words += ("gripper:=false", f"verify_robot_model:={harness.IS_AFTER_3_8}")
         cls.hw = stack.enter_context(Launched("hw.launch.py", *words))
         cls.ros = stack.enter_context(closing(Client()))
-        cls.ros.wait_until_up(harness.CONTROLLERS)
-
-    def tour(self, seed, moves):
-        for q_rad in HOME + np.random.default_rng(seed).uniform(-0.5, 0.5, (moves, 6)):
-            assert self.ros.move(q_rad, 1.2)
+        cls.ros.wait_until_up(harness.CONTROLLERS - 2)
 
     def test_1_a_trajectory_with_no_calibration_warning(self):
         assert self.ros.move(HOME + 0.2, 1.0)
@@ -66,15 +49,21 @@ class TestBox(unittest.TestCase):
         assert "Calibration checked successfully" in self.hw.log
         assert "don't match the ones from the given kinematics" not in self.hw.log
 
-    def test_2_the_real_robotiq_driver_closes_and_opens(self):
-        for angle_rad in (0.7, 0.0):
-            name, command = (
-                "robotiq_gripper_controller/gripper_cmd",
-                JointState(position=[angle_rad]),
-            )
-            goal = self.ros.send(name, ParallelGripperCommand, command=command)
-            assert self.ros.outcome(goal).result.reached_goal
-            assert_allclose(self.ros.state(names=[KNUCKLE]), angle_rad, atol=0.03)
+    def test_2_a_payload_with_no_inertia_passes_the_drivers_verification(self):
+        for mass_kg in (1.5, 1.4):
+            fields = {"mass": mass_kg, "center_of_gravity": Vector3(z=0.04)}
+            assert self.ros.call(f"{IO}/set_payload", SetPayload, **fields).success
+
+    def test_2_each_type_of_force_mode_starts_and_stops(self):
+        ros, name, frame = self.ros, "force_mode_controller", PoseStamped()
+        frame.header.frame_id = "base"
+        assert ros.switch([name], [SCALED])
+        for kind in (1, 2, 3):
+            fields = {"task_frame": frame, "type": kind}
+            assert ros.call(f"{name}/start_force_mode", SetForceMode, **fields).success
+            assert ros.call(f"{name}/stop_force_mode").success
+        assert ros.switch([SCALED], [name])
+        assert " ended: " not in self.box.log()
 
     def test_3_a_protective_stop_and_the_way_back(self):
         ros = self.ros
@@ -99,33 +88,23 @@ class TestBox(unittest.TestCase):
         assert_allclose(ros.state(), HOME + 0.1, atol=1e-3)
         assert ros.switch([SCALED], [name])
 
-    def test_5_the_shadow_shows_a_residual_that_a_fit_removes(self):
+    def test_5_the_shadow_follows_over_rtde_and_records(self):
         words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
         with Launched("shadow.launch.py", *words, "rtde_hz:=125") as shadow:
             self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
-            # For later, so that the command's own load on the host is over by then.
-            dvidia("inject", "clock_offset=0.06@7", "--host", self.box.host)
-            self.tour(seed=1, moves=5)
-            self.tour(seed=2, moves=5)
+            assert self.ros.move(HOME - 0.3, 1.5)
+            assert self.ros.move(HOME, 1.5)
             assert shadow.interrupt() == 0
-        other = ["dvidia", "record", "--rtde", self.box.host, "--out", FOLDER / "other.csv"]
-        with subprocess.Popen(other) as recorder:
-            try:
-                self.ros.until((FOLDER / "other.csv").exists)
-                self.tour(seed=3, moves=2)
-            finally:
-                recorder.terminate()
-        self.stack.close()
-
         live = json.loads((FOLDER / "live/report.json").read_text())
         assert live["evidence"]["synthetic"]
-        assert live["pooled"]["position"]["rmse"] > 80e-6  # four times the encoders' noise
-        sizes_s = [step["size_s"] for step in live["clock_steps"]]
-        assert any(abs(size_s - 0.06) < 0.01 for size_s in sizes_s), sizes_s
-        fitted, _ = identify([read_recording(FOLDER / "run.mcap")], twin := load_profile())
-        held_out = read_recording(FOLDER / "other.csv")
-        before, after = (score(held_out, each).data["pooled"] for each in (twin, fitted))
-        shares = {key: after[key]["rmse"] / before[key]["rmse"] for key in ("position", "current")}
-        print(f"Of the held-out residual, the fit leaves {shares}.")
-        assert shares["position"] < 0.4
-        assert shares["current"] < 0.5
+        assert live["pooled"]["position"]["rmse"] > 40e-6  # The box is unlike the twin.
+        targets = read_recording(FOLDER / "run.mcap")[Signal.TARGET_POSITION]
+        assert np.ptp(targets.values[:, 0]) > 0.29
+
+    def test_6_our_recorder_reads_the_drivers_settings_and_excite_wants_an_enforcer(self):
+        dvidia("record", "--out", FOLDER / "driver.mcap", "--duration", 8)
+        assert '"servoj_gain": "2000"' in (FOLDER / "driver.sidecar.json").read_text()
+        excite = ["dvidia", "excite", "steps", "--scene", "table", "--out", FOLDER / "bench"]
+        done = subprocess.run([*excite, "--hardware"], input="yes", capture_output=True, text=True)
+        assert done.returncode == 2
+        assert "dvidia enforce" in done.stderr

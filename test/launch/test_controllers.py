@@ -1,23 +1,20 @@
-"""The stock controllers on the twin, on the wall clock."""
+"""The stock controllers on the twin, in lockstep."""
 
-import json
-import subprocess
 import time
 import unittest
 from functools import partial
 
 import harness
-import launch_testing
 import numpy as np
 import yaml
 from ament_index_python import get_package_share_path
-from client import SCALED, Client
-from control_msgs.action import ParallelGripperCommand
+from client import HOME, IO, SCALED, Client, floats
+from controller_manager_msgs.srv import SetHardwareComponentState
 from geometry_msgs.msg import PoseStamped, Vector3, Wrench, WrenchStamped
+from lifecycle_msgs.msg import State
 from numpy.testing import assert_allclose
 from rclpy.time import Time
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64, Float64MultiArray
+from std_msgs.msg import Bool, Float64
 from tf2_ros import Buffer, TransformListener
 from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
@@ -32,16 +29,10 @@ from ur_msgs.srv import (
     SetSpeedSliderFraction,
 )
 
-HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 # Turned towards a shelf, and then lowered by 50 mm with the tool upright. The shelf is 25 mm down.
 OVER_SHELF = np.add(HOME, [0.8, 0, 0, 0, 0, 0])
 INTO_SHELF = np.add(OVER_SHELF, [0, 0.0076, 0.1202, -0.1278, 0, 0])
 AT_POST = np.add(HOME, [-0.8, 0, 0, 0, 0, 0])
-IO, KNUCKLE, BAG = (
-    "io_and_status_controller",
-    "robotiq_85_left_knuckle_joint",
-    harness.FOLDER / "bag",
-)
 OTHER_MODES = ("forward", "joint_trajectory", "passthrough", "force_mode", "freedrive", "tool")
 SCENE = """<mujoco><worldbody>
   <geom type="box" pos="0.247 0.446 0.25" size="0.1 0.1 0.05" solref="0.005 1"/>
@@ -63,11 +54,9 @@ def calibration():
 
 def generate_test_description():
     scene = harness.written("scene.xml", SCENE)
-    return harness.included(scene=scene, kinematics_params_file=calibration(), record=BAG)
-
-
-def floats(values):
-    return Float64MultiArray(data=list(map(float, values)))
+    return harness.included(
+        scene=scene, kinematics_params_file=calibration(), use_sim_time=True, real_time_factor=2
+    )
 
 
 class TestControllers(unittest.TestCase):
@@ -79,7 +68,7 @@ class TestControllers(unittest.TestCase):
 
     def tearDown(self):
         active = [name for name, state in self.ros.controllers().items() if state == "active"]
-        moving = [name for name in active if name.startswith(OTHER_MODES)]
+        moving = [name for name in active if name.startswith(OTHER_MODES) and name != SCALED]
         assert self.ros.switch([SCALED] * (SCALED not in active), moving)
         assert self.ros.move(HOME, 1.0)
 
@@ -97,48 +86,42 @@ class TestControllers(unittest.TestCase):
 
     def test_a_gripper_reaches_a_free_goal_and_reactivates(self):
         for position_rad in (0.7929, 0.3):
-            result = self.grip(position_rad)
+            result = self.ros.grip(position_rad)
             assert (result.reached_goal, result.stalled) == (True, False)
         assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
-        assert self.grip(0.0).reached_goal
-
-    def grip(self, position_rad):
-        command = JointState(name=[KNUCKLE], position=[position_rad])
-        goal = self.ros.send(
-            "robotiq_gripper_controller/gripper_cmd", ParallelGripperCommand, command=command
-        )
-        return self.ros.outcome(goal).result
+        assert self.ros.grip(0.0).reached_goal
 
     def test_a_grasp_ends_as_stalled(self):
         assert self.ros.move(AT_POST, 1.0)
         assert self.ros.move(np.add(AT_POST, INTO_SHELF - OVER_SHELF), 0.6)
-        result = self.grip(0.7929)
+        result = self.ros.grip(0.7929)
         assert (result.reached_goal, result.stalled) == (False, True)
         assert 0.3 < result.state.position[0] < 0.6
-        assert self.grip(0.0).reached_goal
+        assert self.ros.grip(0.0).reached_goal
         assert self.ros.move(AT_POST, 0.6)
 
     def test_effort_is_the_current_that_holds_the_arm(self):
-        time.sleep(0.3)
+        self.ros.sleep(0.3)
         assert -3.2 < self.ros.state("effort")[1] < -1.9
 
     def test_the_plain_trajectory_controller(self):
-        self.use("joint_trajectory_controller")
+        assert self.ros.switch([], [SCALED])
+        assert self.ros.switch(["joint_trajectory_controller"])
         assert self.ros.move(HOME - 0.2, 0.8, "joint_trajectory_controller")
-        time.sleep(0.3)
+        self.ros.sleep(0.3)
         assert_allclose(self.ros.state(), HOME - 0.2, atol=2e-4)
 
     def test_the_speed_slider_slows_a_trajectory(self):
         assert self.ros.call(
             f"{IO}/set_speed_slider", SetSpeedSliderFraction, speed_slider_fraction=0.25
         ).success
-        time.sleep(0.3)
+        self.ros.sleep(0.3)
         assert (
             self.ros.listen("speed_scaling_state_broadcaster/speed_scaling", Float64)[0].data == 25
         )
-        started_s = time.monotonic()
+        started_s = self.ros.now_s()
         assert self.ros.move(HOME - 0.1, 0.5)
-        assert time.monotonic() - started_s > 1.95
+        assert self.ros.now_s() - started_s > 1.95
         assert self.ros.call(
             f"{IO}/set_speed_slider", SetSpeedSliderFraction, speed_slider_fraction=1.0
         ).success
@@ -178,16 +161,16 @@ class TestControllers(unittest.TestCase):
                 f"{IO}/set_payload", SetPayload, mass=mass_kg, center_of_gravity=Vector3(z=0.05)
             ).success
 
-        time.sleep(0.5)
+        self.ros.sleep(0.5)
         assert_allclose(self.force_n(), 0, atol=0.3)
         assert set_payload(0.053)
-        time.sleep(0.5)
+        self.ros.sleep(0.5)
         assert_allclose(self.force_n()[2], 9.81, atol=0.3)
         assert self.ros.call(f"{IO}/zero_ftsensor").success
         assert_allclose(self.force_n(), 0, atol=0.3)
         assert not set_payload(-1.0)
         assert set_payload(1.053)
-        time.sleep(0.5)
+        self.ros.sleep(0.5)
         assert self.ros.call(f"{IO}/zero_ftsensor").success
 
     def test_outputs_read_back(self):
@@ -221,8 +204,9 @@ class TestControllers(unittest.TestCase):
         assert not self.ros.call("dashboard_client/play").success
         for command, mode in (("power_on", RobotMode.IDLE), ("brake_release", RobotMode.RUNNING)):
             assert self.ros.call(f"dashboard_client/{command}").success
-            self.wait_for("robot_mode", RobotMode, "mode", mode)
-        assert self.ros.call("dashboard_client/get_robot_mode", GetRobotMode).robot_mode.mode == 7
+            # As with the driver, the answer comes only once the robot is in that mode.
+            reached = self.ros.call("dashboard_client/get_robot_mode", GetRobotMode)
+            assert reached.robot_mode.mode == mode
         assert not self.ros.call("dashboard_client/shutdown").success
         assert self.ros.call("dashboard_client/play").success
         self.ros.until(lambda: self.ros.controllers()[SCALED] == "active", 20)
@@ -246,7 +230,7 @@ class TestControllers(unittest.TestCase):
         assert self.ros.move(HOME - 0.2, 0.8, name)
         assert_allclose(self.ros.state(), HOME - 0.2, atol=5e-4)
         goal = self.ros.start_move(HOME - 0.6, 20, name)
-        time.sleep(1)
+        self.ros.sleep(1)
         self.ros.result_of(goal.cancel_goal_async())
         self.ros.until(lambda: np.allclose(self.ros.state("velocity"), 0, atol=1e-6), 5)
         assert self.ros.state()[0] > -0.3
@@ -255,7 +239,7 @@ class TestControllers(unittest.TestCase):
     def test_freedrive_gives_way_to_a_push_only_while_enabled(self):
         self.use("freedrive_mode_controller")
         self.ros.publish("dvidia_twin/push", Wrench(torque=Vector3(z=1.0)))
-        time.sleep(0.3)
+        self.ros.sleep(0.3)
         assert abs(self.ros.state()[5]) < 1e-3
         self.ros.publish("dvidia_twin/push", Wrench(torque=Vector3(z=1.8)))
 
@@ -270,8 +254,8 @@ class TestControllers(unittest.TestCase):
 
     def test_force_mode_presses_with_the_force_asked_for(self):
         assert self.ros.move(OVER_SHELF, 1.0)
-        assert self.grip(0.7929).reached_goal  # Open fingers would fold under the push.
-        self.addCleanup(self.grip, 0.0)
+        assert self.ros.grip(0.7929).reached_goal  # Open fingers would fold under the push.
+        self.addCleanup(self.ros.grip, 0.0)
         self.use("force_mode_controller")
         request = {
             "task_frame": PoseStamped(),
@@ -281,14 +265,17 @@ class TestControllers(unittest.TestCase):
         request["task_frame"].header.frame_id = "base"
         request["speed_limits"] = SetForceMode.Request().speed_limits
         request["speed_limits"].linear.z = 0.05
-        assert not self.ros.call(
-            "force_mode_controller/start_force_mode", SetForceMode, type=3, **request
-        ).success
+        for kind in (SetForceMode.Request.TCP_TO_ORIGIN, SetForceMode.Request.TCP_VELOCITY_TO_X_Y):
+            frame = {"task_frame": request["task_frame"], "type": kind}
+            assert self.ros.call(
+                "force_mode_controller/start_force_mode", SetForceMode, **frame
+            ).success
+            assert self.ros.call("force_mode_controller/stop_force_mode").success
         assert self.ros.call(
             "force_mode_controller/start_force_mode", SetForceMode, **request
         ).success
         self.ros.until(lambda: self.force_n()[2] < -25, 20)
-        time.sleep(1)
+        self.ros.sleep(1)
         assert_allclose(self.force_n()[2], -30, atol=2)
         assert self.ros.call("force_mode_controller/stop_force_mode").success
 
@@ -308,7 +295,7 @@ class TestControllers(unittest.TestCase):
         assert self.ros.move(OVER_SHELF, 1.0)
         assert self.ros.switch(["tool_contact_controller"])
         assert self.ros.move_until_contact(INTO_SHELF, 4.0)
-        time.sleep(0.7)
+        self.ros.sleep(0.7)
         assert abs(self.force_n()[2]) < 10
         assert self.ros.controllers()[SCALED] == "active"
 
@@ -326,16 +313,22 @@ class TestControllers(unittest.TestCase):
         )
         assert_allclose([getattr(found.rotation, axis) for axis in "xyz"], 0, atol=1e-6)
 
-    def test_the_wall_clock_cannot_be_paused(self):
-        assert "use_sim_time" in self.ros.call("dvidia_twin/pause").message
+    def test_reactivating_the_grippers_hardware_closes_and_opens_it_as_its_driver_does(
+        self, proc_output
+    ):
+        def set_state(label):
+            kind, fields = SetHardwareComponentState, {"target_state": State(label=label)}
+            name = "controller_manager/set_hardware_component_state"
+            assert self.ros.call(name, kind, name="robotiq_2f_85", **fields).ok
 
-
-@launch_testing.post_shutdown_test()
-class TestRecording(unittest.TestCase):
-    def test_the_bag_is_marked_synthetic_and_holds_what_scoring_needs(self):
-        found = json.loads(subprocess.check_output(["dvidia", "inspect", BAG, "--json"]))
-        assert found["synthetic"]
-        assert {"current", "setpoint", "wrench", "gripper_position", "gripper_request"} <= {
-            *found["signals"]
-        }
-        assert 450 < found["rate_hz"] < 550
+        assert self.ros.move(AT_POST, 1.0)
+        assert self.ros.move(np.add(AT_POST, INTO_SHELF - OVER_SHELF), 0.6)
+        set_state("inactive")
+        set_state("active")
+        proc_output.assertWaitFor("The gripper's activation failed", timeout=30)
+        assert self.ros.move(AT_POST, 0.6)
+        stopped = [name for name, state in self.ros.controllers().items() if state == "inactive"]
+        if restarted := [name for name in stopped if name.startswith("robotiq")]:
+            assert self.ros.switch(restarted)
+        assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
+        assert self.ros.grip(0.0).reached_goal

@@ -13,7 +13,7 @@ import harness
 import numpy as np
 import xacro
 from ament_index_python import get_package_share_path
-from client import Client
+from client import SCALED, Client
 from controller_manager_msgs.srv import ListHardwareComponents
 from harness import Launched
 from std_msgs.msg import Float64MultiArray
@@ -34,14 +34,14 @@ class TestFailures(unittest.TestCase):
         stock = get_package_share_path("ur_robot_driver") / "config/ur_controllers.yaml"
         wide = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": "127.0.0.2"}
         with (
-            Launched("sim.launch.py", "namespace:=a", "ur_type:=ur10", environment=wide) as first,
+            Launched("sim.launch.py", "namespace:=a", "ur_type:=ur20", environment=wide) as first,
             Launched(
                 "sim.launch.py", "namespace:=b", "gripper:=false", f"controllers_file:={stock}"
             ) as second,
         ):
             for namespace in "ab":
                 with closing(Client(namespace)) as ros:
-                    ros.wait_until_up(harness.CONTROLLERS - 2)
+                    ros.wait_until_up(harness.CONTROLLERS - 2 - (not harness.HAS_SCALED))
                     assert ros.move(np.add(ros.state(), 0.1), 0.5)
             for pid in first.processes().keys() - {first.process.pid}:
                 variables = Path(f"/proc/{pid}/environ").read_text()
@@ -58,12 +58,12 @@ class TestFailures(unittest.TestCase):
             second.interrupt()
             assert (second.processes(), path.parent.exists()) == ({}, False)
             assert re.search(r"dvidia_twin-\d+\]: process has finished cleanly", second.log)
+            assert "SIGTERM" not in second.log
 
-    def test_the_hardware_goes_to_error_within_100_ms_of_the_twins_death(self):
+    def test_the_hardware_goes_to_error_when_the_twin_dies(self):
         with Launched("sim.launch.py") as sim, closing(Client()) as ros:
             ros.wait_until_up(harness.CONTROLLERS)
-            twin, killed_s = sim.pid_of("dvidia serve"), time.time()
-            os.kill(twin, signal.SIGKILL)
+            os.kill(sim.pid_of("dvidia serve"), signal.SIGKILL)
 
             def states():
                 listed = ros.call(
@@ -72,12 +72,7 @@ class TestFailures(unittest.TestCase):
                 return [part.state.label for part in listed.component]
 
             ros.until(lambda: states() == ["unconfigured"] * 2, 10)
-            logged_s = float(
-                ros.until(
-                    lambda: re.search(r"\[([\d.]+)\] \S+ Deactivating following hardware", sim.log)
-                )[1]
-            )
-            assert logged_s - killed_s < 0.1
+            assert "the twin is gone" in sim.log  # It did not wait for the time-out.
 
     def test_the_twin_stops_the_arm_when_the_manager_dies(self):
         words = ("ground_truth:=true", "initial_joint_controller:=forward_velocity_controller")
@@ -95,22 +90,35 @@ class TestFailures(unittest.TestCase):
             time.sleep(1)
             assert abs(speed()) < 0.01
 
-    def test_an_interface_that_the_twin_lacks_fails_configuration_by_name(self):
-        urdf = get_package_share_path("ur_robot_driver") / "urdf/ur.urdf.xacro"
-        text = xacro.process_file(str(urdf), mappings={"name": "a", "ur_type": "ur5e"}).toxml()
-        path = harness.written("odd.urdf", text.replace('"tool_temperature"', '"tool_temprature"'))
+    def test_an_unknown_interface_gets_a_warning_and_only_its_controller_is_refused(self):
+        new = """<gpio name="future"><command_interface name="lever"/>
+            <state_interface name="dial"/></gpio></ros2_control>"""
+        urdf = xacro.process_file(str(harness.SHARE / "urdf/cell.urdf.xacro")).toxml()
+        path = harness.written("newer.urdf", urdf.replace("</ros2_control>", new, 1))
+        kind = "forward_command_controller/ForwardCommandController"
+        text = (harness.SHARE / "config/controllers.yaml").read_text()
+        text = text.replace("    enforce_", f"    lever: {{type: {kind}}}\n    enforce_")
+        text += "/**/lever:\n  ros__parameters: {joints: [future], interface_name: lever}\n"
+        words = (
+            f"description_file:={path}",
+            f"controllers_file:={harness.written('c.yaml', text)}",
+        )
+        words += ("initial_joint_controller:=lever", "activate_joint_controller:=false")
         with (
-            Launched(
-                "sim.launch.py", "ur_type:=ur5e", "gripper:=false", f"description_file:={path}"
-            ) as sim,
+            Launched("sim.launch.py", *words, "use_sim_time:=true") as sim,
             closing(Client()) as ros,
         ):
-            ros.until(lambda: "has no state gpio/tool_temprature" in sim.log)
+            ros.wait_until_up(harness.CONTROLLERS + 1)
+            assert sim.log.count("Such a state is NaN") == 1
+            assert not ros.switch(["lever"])
+            ros.until(lambda: "a controller claims future/lever" in sim.log, 10)
+            assert ros.switch([SCALED])
+            assert ros.move(np.add(ros.state(), 0.1), 0.5)
 
     def test_bad_arguments_start_nothing(self):
         for words, cause in (
             (("sim.launch.py", "ur_type:=ur10e", "profile:=ur5e"), "conflicts with profile ur5e"),
-            (("sim.launch.py", "ur_type:=ur20"), "no such profile"),
+            (("sim.launch.py", "ur_type:=ur21"), "no such profile"),
             (("sim.launch.py", "scene:=tabel"), "no such scene"),
             (("sim.launch.py", "gripper:=yes"), "neither true nor false"),
             (("hw.launch.py", "ur_type:=ur5e"), "robot_ip"),

@@ -8,21 +8,19 @@ import unittest
 
 import harness
 import numpy as np
-from client import SCALED, Client
-from control_msgs.action import ParallelGripperCommand
+from client import HOME, KNUCKLE, SCALED, Client, floats
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Vector3, Wrench
 from harness import FOLDER, Launched
 from rclpy.time import Time
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool
 from tf2_ros import Buffer, TransformListener
 from ur_msgs.srv import SetForceMode, SetSpeedSliderFraction
 
 from dvidia_hw import Signal, read_recording
 
-HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
-PAN, KNUCKLE = np.eye(6)[0], "robotiq_85_left_knuckle_joint"
+PAN = np.eye(6)[0]
 # A busy test machine may starve a node, and that is not what these tests are about.
 GUARDS = "stale_s: 2\nguards:\n  fast: {kind: joint_speed, max_rad_s: 0.12, debounce_s: 0.02}\n"
 GUARDS += "  door: {kind: digital_input, pin: 0, when: high}\n  stopped: {kind: safety_mode}"
@@ -30,10 +28,6 @@ GUARDS += "  door: {kind: digital_input, pin: 0, when: high}\n  stopped: {kind: 
 
 def generate_test_description():
     return harness.included()
-
-
-def floats(values):
-    return Float64MultiArray(data=list(map(float, values)))
 
 
 def report_in(name):
@@ -48,9 +42,7 @@ class TestFidelity(unittest.TestCase):
         cls.ros.wait_until_up(harness.CONTROLLERS)
 
     def grip(self, angle_rad):
-        name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[angle_rad])
-        goal = self.ros.send(name, ParallelGripperCommand, command=command)
-        assert self.ros.outcome(goal).result.reached_goal
+        assert self.ros.grip(angle_rad).reached_goal
 
     def slide(self, fraction):
         name = "io_and_status_controller/set_speed_slider"
@@ -87,7 +79,7 @@ class TestFidelity(unittest.TestCase):
             assert shadow.interrupt() == 0
 
         live, sidecar = report_in("live"), json.loads((FOLDER / "run.sidecar.json").read_text())
-        # The shadow has the sim's own model, so this is what following it through ROS costs.
+        # It follows at all. benchmarks/on_ros.py measures how well, on the wall clock.
         assert live["pooled"]["position"]["p95"] < 0.005
         assert live["gripper"]["gap"]["max_abs"] < 0.02
         assert live["guards"]["matched"] >= 2
@@ -117,6 +109,9 @@ class TestFidelity(unittest.TestCase):
                 for r in (report, from_file)
             )
             assert next(rows) == next(rows)
+
+    def test_2_the_wall_clock_cannot_be_paused(self):
+        assert "use_sim_time" in self.ros.call("dvidia_twin/pause").message
 
     def test_2_excite_runs_and_records_under_each_kind_of_controller(self):
         def excite(*words, out="bench"):

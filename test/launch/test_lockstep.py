@@ -1,11 +1,12 @@
 """Sim time, in a lab's own cell, under a namespace and a prefix."""
 
+import json
 import time
 import unittest
 
 import harness
 import numpy as np
-from client import SCALED, Client
+from client import HOME, SCALED, Client
 from control_msgs.action import GripperCommand
 from control_msgs.msg import GripperCommand as Command
 from geometry_msgs.msg import Vector3, Wrench
@@ -15,7 +16,6 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 
-HOME = np.array([0, -1.5708, 1.5708, -1.5708, -1.5708, 0])
 CELL = """<robot xmlns:xacro="http://www.ros.org/wiki/xacro" name="lab">
   <xacro:include filename="$(find dvidia)/urdf/cell_macro.xacro"/>
   <link name="bench"/>
@@ -37,7 +37,9 @@ def generate_test_description():
         namespace="cell",
         tf_prefix="left_",
         description_file=harness.written("lab.xacro", CELL),
-        gripper_action="GripperCommand",
+        gripper_action="GripperCommand"
+        if harness.HAS_GRIPPER_COMMAND
+        else "ParallelGripperCommand",
         use_currents_as_efforts=False,
         activate_joint_controller=False,
     )
@@ -92,10 +94,13 @@ class TestLockstep(unittest.TestCase):
 
     def test_a_reset_brings_the_arm_home_and_keeps_the_clock(self):
         assert self.ros.move(HOME + 0.3, 1.0)
-        before_s = self.now_s()
+        before_s, reset_s = self.now_s(), time.monotonic()
         assert self.ros.call("dvidia_twin/reset").success
         assert self.ros.controllers()[SCALED] == "active"
         assert self.now_s() > before_s
+        counts = json.loads(self.ros.call("dvidia_twin/statistics").message)
+        assert abs(0.002 * counts["cycles"] - counts["twin_s"]) < 0.01
+        assert counts["wall_s"] < time.monotonic() - reset_s
         assert_allclose(self.ros.state(), HOME, atol=1e-6)
         assert self.ros.move(HOME + 0.1, 0.5)
 
@@ -110,7 +115,10 @@ class TestLockstep(unittest.TestCase):
         time.sleep(0.5)
         assert_allclose(self.ros.state(), before_rad, atol=1e-3)
 
-    def test_the_older_gripper_action(self):
+    def test_the_older_gripper_action_where_it_is_installed(self):
+        if not harness.HAS_GRIPPER_COMMAND:
+            assert self.ros.grip(0.5).reached_goal
+            return
         name, command = "robotiq_gripper_controller/gripper_cmd", Command(position=0.5)
         assert self.ros.outcome(
             self.ros.send(name, GripperCommand, command=command)

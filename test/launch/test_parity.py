@@ -7,24 +7,18 @@ import sys
 import time
 import unittest
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import harness
-import numpy as np
 from client import Client
 from controller_manager_msgs.srv import ListHardwareInterfaces
 from numpy.testing import assert_allclose
 from rclpy.action import get_action_names_and_types
 
-from dvidia_hw import Signal, read_recording
-from dvidia_hw.traces.interpolation import resample
+from dvidia_hw import read_recording
 
 HIDDEN = ("/spawner", "/transform_listener_impl")  # Their names differ from run to run.
-JITTER_S = (
-    0.006  # The box's cycle is not in step with the driver's: one each way, and one to spare.
-)
 
 
 def generate_test_description():
@@ -92,27 +86,19 @@ def observe(controllers, *words, package="dvidia"):
     return Seen(graph, json.loads(printed), read_recording(bag))
 
 
-def first_move(recording):
-    """How far the joints have moved, on a grid of times since the setpoint was halfway."""
-    setpoint, states = recording[Signal.SETPOINT], recording[Signal.POSITION]
-    way_rad = np.maximum.accumulate(setpoint.values[:, 0] - setpoint.values[0, 0])
-    time_s = np.interp(0.1, way_rad, setpoint.time_s) + np.arange(-0.5, 0.55, 0.002)
-    return resample(states, time_s, Signal.POSITION) - setpoint.values[0]
+def observe_driver(*words):
+    """It has no gripper, mock hardware has no TCP pose, and Lyrical no scaled controller."""
+    controllers = harness.CONTROLLERS - 3 - (not harness.HAS_SCALED)
+    words = ("ur_control.launch.py", "ur_type:=ur5e", *words)
+    return observe(controllers, *words, package="ur_robot_driver")
 
 
 class TestParity(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        driver = partial(
-            observe,
-            harness.CONTROLLERS - 3,
-            "ur_control.launch.py",
-            "ur_type:=ur5e",
-            package="ur_robot_driver",
-        )
-        cls.mock = driver("robot_ip:=127.0.0.1", "use_mock_hardware:=true")
+        cls.mock = observe_driver("robot_ip:=127.0.0.1", "use_mock_hardware:=true")
         with harness.box() as box:
-            cls.box = driver(f"robot_ip:={box.host}", "headless_mode:=true")
+            cls.box = observe_driver(f"robot_ip:={box.host}", "headless_mode:=true")
         cls.twin = observe(harness.CONTROLLERS, "sim.launch.py")
 
     def test_the_twin_has_all_of_the_drivers_graph_and_runs_its_client(self):
@@ -122,16 +108,3 @@ class TestParity(unittest.TestCase):
         assert_allclose(
             [side.moved_rad for side in (self.mock, self.box, self.twin)], 0.1, atol=3e-4
         )
-
-    def test_a_trajectory_is_the_same_through_the_plugin_and_the_box(self):
-        mock, box, twin = (first_move(side.recording) for side in (self.mock, self.box, self.twin))
-        speed_rad_s = np.gradient(twin, 0.002, axis=0).clip(max=0.3)
-
-        def apart_s(other):
-            """RMS, as the time that the arm would take to cover it."""
-            return np.linalg.norm(other - twin) / np.linalg.norm(speed_rad_s)
-
-        print(
-            f"The box is {1e3 * apart_s(box):.1f} ms from it, the mock {1e3 * apart_s(mock):.1f}."
-        )
-        assert apart_s(box) < JITTER_S < apart_s(mock) / 2

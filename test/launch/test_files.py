@@ -1,10 +1,7 @@
-"""hw.launch.py and the files, as far as they can be checked with no robot, RViz or MoveIt."""
+"""The description and the configuration files, as far as they go with no RViz or MoveIt."""
 
 import subprocess
-import sys
-import time
 import unittest
-from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,15 +9,10 @@ import harness
 import xacro
 import yaml
 from ament_index_python import get_package_share_path
-from client import SCALED, Client
-from control_msgs.action import ParallelGripperCommand
-from harness import SHARE, Launched
+from harness import SHARE
 from launch.launch_description_sources import get_launch_description_from_python_launch_file
-from sensor_msgs.msg import JointState
 
-from dvidia_hw import Signal, read_recording
-
-sys.path.insert(0, str(SHARE / "launch"))
+# isort: split
 from dvidia_launch.arguments import ALL
 from dvidia_launch.description import with_twin
 
@@ -102,63 +94,3 @@ class TestFiles(unittest.TestCase):
         displays = load("cell.rviz")["Visualization Manager"]["Displays"]
         topics = [display["Topic"]["Value"] for display in displays if "Topic" in display]
         assert [f"/**/{topic.partition('/')[0]}" in ours for topic in topics] == [True, True]
-
-
-class TestHardwareLaunch(unittest.TestCase):
-    def test_our_controllers_file_works_with_the_real_robotiq_plugin(self):
-        # That plugin has a dummy device of its own. The arm is the UR driver's mock.
-        urdf = expand("urdf/cell.urdf.xacro").replace('"use_dummy">false', '"use_dummy">true')
-        urdf = urdf.replace(
-            "ur_robot_driver/URPositionHardwareInterface", "mock_components/GenericSystem"
-        )
-        words = ("robot_ip:=127.0.0.1", "profile:=ur5e", "headless_mode:=true")
-        path = harness.written("dummy.urdf", urdf)
-        with (
-            Launched("hw.launch.py", *words, f"description_file:={path}") as hw,
-            closing(Client()) as ros,
-        ):
-            wanted = ("robotiq_gripper_controller", "robotiq_activation_controller", SCALED)
-            ros.until(lambda: [*map(ros.controllers().get, wanted)] == ["active"] * 3)
-            # Only the manager's introspection shows what this plugin is asked.
-            bag, values = (
-                harness.FOLDER / "dummy.mcap",
-                "/controller_manager/introspection_data/values",
-            )
-            recorder = subprocess.Popen(["dvidia", "record", "--out", bag])
-            self.addCleanup(recorder.kill)
-            sidecar = bag.with_suffix(".sidecar.json")
-            ros.until(lambda: sidecar.exists() and values in sidecar.read_text())
-            name, command = "robotiq_gripper_controller/gripper_cmd", JointState(position=[0.5])
-            assert ros.outcome(
-                ros.send(name, ParallelGripperCommand, command=command)
-            ).result.reached_goal
-            time.sleep(0.2)
-            recorder.terminate()
-            assert recorder.wait(30) == 0
-            assert read_recording(bag)[Signal.GRIPPER_REQUEST].values[-1].tolist() == [
-                0.5,
-                0.15,
-                117.5,
-            ]
-            assert '"servoj_gain": "2000"' in sidecar.read_text()
-            excite = [
-                "dvidia",
-                "excite",
-                "steps",
-                "--scene",
-                "table",
-                "--out",
-                harness.FOLDER / "b",
-            ]
-            refused = subprocess.run(
-                [*excite, "--hardware"], input="yes", capture_output=True, text=True
-            )
-            assert (refused.returncode, "dvidia enforce" in refused.stderr) == (2, True)
-            assert "The description has a gripper, and the profile has none" in hw.log
-            for program in (
-                "dashboard_client",
-                "robot_state_helper",
-                "urscript_interface",
-                "controller_stopper",
-            ):
-                assert f"[{program}" in hw.log
