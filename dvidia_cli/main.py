@@ -1,6 +1,8 @@
 """The `dvidia` program. Commands import what they need when run, so that help is instant."""
 
 import sys
+import traceback
+from typing import Annotated
 
 import typer
 
@@ -75,13 +77,32 @@ app.add_typer(denied.app, name="denied")
 app.add_typer(bundle.app, name="bundle")
 
 
+@app.callback()
+def options(
+    debug: Annotated[bool, typer.Option("--debug", help="Show an error's traceback.")] = False,
+) -> None:
+    """List the options that every command takes. `main` reads them, wherever they stand."""
+
+
 def main() -> None:
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
-        app(prog_name="dvidia")
+        app(arguments, prog_name="dvidia")
     except Exception as error:
         from dvidia_hw.errors import DvidiaError
 
         if not isinstance(error, DvidiaError):
             raise
+        if "--debug" in sys.argv:
+            _print_with_causes(error)
         print(f"dvidia: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+def _print_with_causes(error: BaseException) -> None:
+    """Print the traceback, with those that `raise ... from None` would hide."""
+    cause: BaseException | None = error
+    while cause:
+        cause.__suppress_context__ = False
+        cause = cause.__cause__ or cause.__context__
+    traceback.print_exception(error)

@@ -22,6 +22,10 @@ class InputError(DvidiaError):
         return one_line(f"{self.where}: {self.cause}; {self.remedy}")
 
 
+class DamagedDataError(DvidiaError):
+    """Bytes do not follow their format. Whoever knows their file makes an `InputError` of this."""
+
+
 def one_line(text: str) -> str:
     """`text` with no line breaks, and no control characters to steer a terminal."""
     return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from xml.dom import minidom
 from xml.etree import ElementTree
 
 from dvidia_fidelity.assets.findings import Findings
@@ -55,12 +56,14 @@ def check_files(
 
 
 def _check_xml(out: Findings, path: Path, arguments: Mapping[str, str]) -> str:
-    root, text = read_xml(path)
+    root, data = read_xml(path)
     if root.tag == "mujoco":
-        check_mjcf(out, path, text)
+        check_mjcf(out, path, ElementTree.tostring(root, "unicode"))
         return "mjcf"
     if root.tag != "robot":
         raise InputError(path, f"is XML of <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD")
+    document = minidom.parseString(data)
+    text = document.toxml()
     if not (_XACRO_TAG.search(text) and "xmlns:xacro" in text):
         check_urdf(out, path, root)
         return "urdf"
@@ -69,7 +72,7 @@ def _check_xml(out: Findings, path: Path, arguments: Mapping[str, str]) -> str:
 
     try:
         xacro.init_stacks(str(path))  # Includes are relative to it.
-        xacro.process_doc(document := xacro.parse(text), mappings=dict(arguments))
+        xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # It evaluates the file's own expressions, which may raise anything.
         fix = "source the workspace that has its packages, and give its arguments with --arg"
         out.error("loads", "xacro", f"cannot expand it ({str(error)[:240]})", fix)

@@ -1,8 +1,9 @@
 """Writing that either completes or leaves what was there before."""
 
+import fcntl
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -24,6 +25,32 @@ def replacing(path: Path) -> Iterator[Path]:
             shutil.rmtree(scratch) if scratch.is_dir() else scratch.unlink()
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other dvidia processes from writing to `folder`. The lock ends with its process."""
+    _check_nearest_folder(folder, (folder.absolute(), *folder.absolute().parents))
+    created = [each for each in (folder, *folder.parents) if not each.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise _unwritable(folder, error.strerror or str(error)) from None
+    try:
+        # Some network file systems have no locks on folders.
+        with suppress(OSError):
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                created, remedy = [], "wait for it to end, or name another folder"
+                raise InputError(folder, "is being written by another run", remedy) from None
+        yield
+    finally:
+        with suppress(OSError):  # Only a folder that is still empty is removed.
+            for each in created:
+                each.rmdir()
+        os.close(descriptor)
+
+
 def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
     """By file name. None takes its place until all are written."""
     with ExitStack() as stack:
@@ -36,7 +63,11 @@ def check_writable(path: Path) -> None:
     """Refuse a file that could not be written, before the work that would fill it."""
     if path.is_dir():
         raise _unwritable(path, "it is a folder")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
+    _check_nearest_folder(path, path.absolute().parents)
+
+
+def _check_nearest_folder(path: Path, folders: Iterable[Path]) -> None:
+    nearest = next(folder for folder in folders if folder.exists())
     if not nearest.is_dir():
         raise _unwritable(path, f"{nearest} is not a folder")
     if not os.access(nearest, os.W_OK | os.X_OK):

@@ -13,6 +13,7 @@ from dvidia_hw.files.bag_storage import Bag, opened_bag
 from dvidia_hw.files.bag_topics import BagOptions, choose_topics
 from dvidia_hw.files.compression import ZSTD_MAGIC, bounded
 from dvidia_hw.files.mcap_file import Message
+from dvidia_hw.files.rtde_columns import read_joint_map
 from dvidia_hw.progress import Progress
 from dvidia_hw.robot import graph
 from dvidia_hw.traces.decoding import Decoder
@@ -37,7 +38,9 @@ def read_bag(
                 found = [n.rpartition("/")[0] or "/" for n in own if n.endswith("/joint_states")]
                 cause = f"has no {graph.JOINT_STATES.under(twin)}"
                 raise InputError(path, cause, suggest(twin, found))
-            states = BagOptions(joint_states_topic=graph.JOINT_STATES.under(twin))
+            states = BagOptions(
+                joint_states_topic=graph.JOINT_STATES.under(twin), columns=options.columns
+            )
             robots.append(_Robot(path, f"{twin} in {path}", apart, states))
         if twin == graph.TWIN:  # A shadow is on the robot's clock, and jumps when that does.
             robots[1].decoder.jumps = robots[0].decoder.jumps
@@ -73,7 +76,10 @@ class _Robot:
                 t.under("/"): t for t in (graph.TF, graph.TF_STATIC) if t.under("/") in types
             }
         self.topics, self._wanted_tcp = topics, tcp if options.tcp_frames else None
-        self.decoder = Decoder(name, options.effort_unit, options.tf_prefix, tcp=tcp)
+        joint_map = read_joint_map(Path(options.columns)) if options.columns else None
+        self.decoder = Decoder(
+            name, options.effort_unit, options.tf_prefix, tcp=tcp, joint_map=joint_map
+        )
 
     def add(self, bag: Bag, messages: list[Message]) -> None:
         by_topic: dict[str, list[Message]] = defaultdict(list)

@@ -1,6 +1,7 @@
 """The files of a rosbag2 or a ROS 1 bag, as one run of messages."""
 
 import re
+import struct
 import tempfile
 from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,10 +9,12 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
+from mcap.exceptions import McapError
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import Reader
+from zstandard import ZstdError
 
-from dvidia_hw.errors import DvidiaError, InputError
+from dvidia_hw.errors import DamagedDataError, InputError
 from dvidia_hw.files.compression import bounded, unpack_file
 from dvidia_hw.files.mcap_file import McapFile, Message
 from dvidia_hw.files.yaml_file import read_mapping
@@ -20,6 +23,7 @@ from dvidia_hw.traces.trace import Notice
 METADATA = "metadata.yaml"
 _STORAGE = re.compile(r".*\.(mcap|db3|bag)(\.zstd)?", re.IGNORECASE)
 _SPLIT = re.compile(r"(.*)_(\d+)\.(?:mcap|db3)(?:\.zstd)?")  # as rosbag2 names its files
+_DAMAGE = (DamagedDataError, McapError, OSError, UnicodeDecodeError, ZstdError, struct.error)
 
 
 def is_bag(path: Path) -> bool:
@@ -40,7 +44,7 @@ class Bag:
         ]
         self._parts = [part for part in parts if part and part.types]
         if self.notices and not self._parts:
-            raise ValueError("it is cut short before its first whole message")
+            raise DamagedDataError("it is cut short before its first whole message")
         self.types = {_absolute(n): t for part in self._parts for n, t in part.types.items()}
         self.start_ns = min((part.start_ns for part in self._parts), default=0)
         self.end_ns = max((part.end_ns for part in self._parts), default=0)
@@ -65,9 +69,11 @@ class Bag:
             self.notices += (part := McapFile(file)).notices(name)
             return part
         if file.suffix.lower() == ".db3":
-            return _Indexed(stack.enter_context(Reader(file)))
-        reader = stack.enter_context(AnyReader([file]))
-        self.read_ros1 = reader.deserialize
+            with _calling_rosbags():
+                return _Indexed(stack.enter_context(Reader(file)))
+        with _calling_rosbags():
+            reader = stack.enter_context(AnyReader([file]))
+        self.read_ros1 = _calling_rosbags()(reader.deserialize)
         _bound_chunks(reader.readers[0])
         return _Indexed(reader)
 
@@ -77,14 +83,21 @@ def opened_bag(path: Path) -> Iterator[Bag]:
     try:
         with ExitStack() as stack:
             yield Bag(path, stack)
-    except DvidiaError:
-        raise
-    except Exception as error:  # Damage surfaces from sqlite, zstd, struct and rosbags alike.
+    except _DAMAGE as error:
         raise InputError(
             path,
             f"is not a readable bag ({str(error)[:160] or type(error).__name__})",
             "if its recorder was killed, try `mcap recover` or `ros2 bag reindex`",
         ) from None
+
+
+@contextmanager
+def _calling_rosbags() -> Iterator[None]:
+    """rosbags meets damage with errors of every type, from its own to SQLite's and `KeyError`."""
+    try:
+        yield
+    except Exception as error:
+        raise DamagedDataError(str(error) or type(error).__name__) from error
 
 
 class _Indexed:
@@ -96,8 +109,9 @@ class _Indexed:
 
     def messages(self, topics: Container[str]) -> Iterator[Message]:
         if connections := [c for c in self._reader.connections if c.topic in topics]:
-            for connection, arrival_ns, raw in self._reader.messages(connections):
-                yield arrival_ns, connection.topic, raw
+            with _calling_rosbags():
+                for connection, arrival_ns, raw in self._reader.messages(connections):
+                    yield arrival_ns, connection.topic, raw
 
 
 def _bound_chunks(ros1: Any) -> None:

@@ -32,6 +32,7 @@ class BagOptions:
     object_topic: str | None = None
     tf_prefix: str | None = None
     effort_unit: EffortUnit | None = None
+    columns: str | Path | None = None  # a map that renames joints
 
 
 def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:

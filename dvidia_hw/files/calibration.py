@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.text import open_text
-from dvidia_hw.files.yaml_file import MOST_CHARACTERS, read_mapping, validated
+from dvidia_hw.files.text import read_text
+from dvidia_hw.files.yaml_file import MAX_MIB, read_mapping, validated
 from dvidia_hw.robot import poses
 from dvidia_hw.robot.arm import Arm, Number, Section
 from dvidia_hw.robot.denavit_hartenberg import Parameters
@@ -49,8 +49,7 @@ class Calibration(NamedTuple):
 
 
 def read_calibration(path: Path, nominal: Arm) -> Calibration:
-    with open_text(path) as file:
-        text = file.read(MOST_CHARACTERS)
+    text = read_text(path, MAX_MIB)
     if re.search(r"^\s*delta_\w+\s*=", text, re.MULTILINE):
         stated = _with_deltas(nominal, *(_deltas(path, text, name) for name in _DELTAS))
         origins, name = _origins_of(stated, nominal), stated.hash

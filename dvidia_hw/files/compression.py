@@ -6,6 +6,8 @@ from pathlib import Path
 import lz4.frame
 import zstandard
 
+from dvidia_hw.errors import DamagedDataError
+
 MOST_BYTES = 512 << 20  # of a bag's chunk, or one of its messages
 MOST_RATIO = 1000  # of a whole file's size to its packed one
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -20,17 +22,20 @@ def inflated(data: bytes, compression: str, most: int) -> bytes:
             left -= len(part)
         return b"".join(parts)
     if compression == "lz4":
-        return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, most + 1))
+        try:
+            return bytes(lz4.frame.LZ4FrameDecompressor().decompress(data, most + 1))
+        except RuntimeError as error:
+            raise DamagedDataError(error) from error
     if compression == "bz2":
         return bz2.BZ2Decompressor().decompress(data, most + 1)
     if compression not in ("", "none"):
-        raise ValueError(f"its compression is {compression[:20]!r}")
+        raise DamagedDataError(f"its compression is {compression[:20]!r}")
     return data
 
 
 def bounded(data: bytes, compression: str) -> bytes:
     if len(data := inflated(data, compression, MOST_BYTES)) > MOST_BYTES:
-        raise ValueError(f"a part of it unpacks to over {MOST_BYTES >> 20} MiB")
+        raise DamagedDataError(f"a part of it unpacks to over {MOST_BYTES >> 20} MiB")
     return data
 
 
@@ -39,5 +44,5 @@ def unpack_file(packed: Path, plain: Path) -> None:
     with zstandard.open(packed, "rb") as source, plain.open("wb") as target:
         while part := source.read(1 << 20):
             if (left := left - len(part)) < 0:
-                raise ValueError(f"it unpacks to over {MOST_RATIO} times its size")
+                raise DamagedDataError(f"it unpacks to over {MOST_RATIO} times its size")
             target.write(part)

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 from dvidia_hw.errors import InputError
 from dvidia_hw.files.atomic import replacing
-from dvidia_hw.files.text import open_text
+from dvidia_hw.files.text import read_text
 
-MOST_CHARACTERS = 64 << 20
+MAX_MIB = 64
 
 
 class OtherKind(InputError):
@@ -25,12 +25,9 @@ def write_json(document: Mapping[str, Any], path: Path) -> None:
 
 
 def parsed_json(path: Path) -> Any:
-    with open_text(path) as file:
-        text = file.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(path, "is over 64 MiB", "check that this is the file you meant")
+    text = read_text(path, MAX_MIB)
     try:
-        return json.loads(text, parse_constant=_refuse)
+        return json.loads(text, parse_constant=_refuse, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
         raise InputError(path, f"is not JSON ({str(error)[:120]})", "make it again") from None
 
@@ -61,3 +58,13 @@ def as_written(path: Path) -> Iterator[None]:
 
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is no number")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a repeated key, since parsers and people differ on which of its values counts."""
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key[:60]!r} appears twice")
+        entries[key] = value
+    return entries

@@ -1,4 +1,4 @@
-"""One episode of a local LeRobotDataset v3. Nothing about its values is guessed."""
+"""One episode of a local LeRobotDataset, v2 or v3. Nothing about its values is guessed."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,18 +30,22 @@ _UNTIMED = Notice(
 )
 
 
+# A value's name, or its position from 1 if the dataset does not name each of its values.
+ValueName = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
 class Jaws(Section):
-    name: str
+    name: ValueName
     open: Number
     closed: Number
 
 
 class Feature(Section):
     feature: str
-    joints: Annotated[tuple[str, ...], Field(min_length=6, max_length=6)]  # from base to wrist
+    joints: Annotated[tuple[ValueName, ...], Field(min_length=6, max_length=6)]  # base first
     unit: Literal["rad", "deg"]
     gripper: Jaws | None = None
-    unused: tuple[str, ...] = ()
+    unused: tuple[ValueName, ...] = ()
 
 
 class Action(Feature):
@@ -59,7 +63,7 @@ def read_lerobot(folder: Path, adapter_path: Path | None, episode: int | None) -
     version, fps = (
         info.get(key) if isinstance(info, dict) else None for key in ("codebase_version", "fps")
     )
-    if not str(version).startswith("v3."):
+    if not str(version).startswith(("v2.", "v3.")):
         remedy = "convert it to v3 with LeRobot, or upgrade dvidia"
         raise InputError(folder / INFO, f"is of LeRobotDataset {str(version)[:20]}", remedy)
     if not isinstance(fps, int | float) or fps <= 0:
@@ -92,10 +96,14 @@ def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
     names, where = found.get("names"), f"{path}, {feature.feature}"
     if isinstance(names, dict) and len(names) == 1:  # Older datasets have {"motors": [...]}.
         (names,) = names.values()
-    if not isinstance(names, list) or found.get("shape") != [len({*map(str, names)})]:
-        raise InputError(where, "does not name each of its values once", "add their names")
-    names = [*map(str, names)]
     used = [*feature.joints, *feature.unused, *([feature.gripper.name] if feature.gripper else [])]
+    if isinstance(names, list) and found.get("shape") == [len({*map(str, names)})]:
+        names = [*map(str, names)]
+    elif found.get("shape") == [len(used)] and all(name.isdecimal() for name in used):
+        names = [str(position + 1) for position in range(len(used))]
+    else:
+        remedy = "in the adapter, give every value by its position, from 1"
+        raise InputError(where, "does not name each of its values once", remedy)
     for name in used:
         if name not in names:
             raise InputError(where, f"has no {name}", suggest(name, names))

@@ -17,6 +17,7 @@ from mcap.data_stream import ReadDataStream
 from mcap.opcode import Opcode
 from mcap.writer import MCAP0_MAGIC
 
+from dvidia_hw.errors import DamagedDataError
 from dvidia_hw.files.compression import MOST_BYTES, inflated
 from dvidia_hw.traces.trace import Notice
 
@@ -28,7 +29,7 @@ _ABOUT = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.STATISTICS)
 
 
 class McapFile:
-    """Damage raises `ValueError`, or whatever `struct` or a decompressor does."""
+    """Damage raises `DamagedDataError`, or the error of `struct` or of the MCAP library."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, path.stat().st_size
@@ -38,7 +39,7 @@ class McapFile:
         self.is_cut, self.end_ns = True, 0
         with path.open("rb") as file:
             if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC:
-                raise ValueError("it does not begin as MCAP does")
+                raise DamagedDataError("it does not begin as MCAP does")
             # A row for each chunk: its first time, and the bytes where it starts and ends.
             blocks = np.fromiter(self._scan(file), np.dtype((np.uint64, 3)))
             self._blocks = blocks[np.argsort(blocks[:, 0], kind="stable")]
@@ -121,7 +122,7 @@ class McapFile:
 
     def _contents(self, file: BinaryIO, start: int, end: int) -> bytes:
         if end - start > MOST_BYTES:
-            raise ValueError(f"the record at byte {start} is over {MOST_BYTES >> 20} MiB")
+            raise DamagedDataError(f"the record at byte {start} is over {MOST_BYTES >> 20} MiB")
         file.seek(start)
         data = file.read(end - start)
         if data[0] != Opcode.CHUNK:
@@ -129,12 +130,14 @@ class McapFile:
         *_, size, checksum, length = _CHUNK.unpack_from(data, _RECORD.size)
         at, is_whole = _RECORD.size + _CHUNK.size + length, end <= self._size
         if size > MOST_BYTES:
-            raise ValueError(f"the chunk at byte {start} unpacks to over {MOST_BYTES >> 20} MiB")
+            raise DamagedDataError(
+                f"the chunk at byte {start} unpacks to over {MOST_BYTES >> 20} MiB"
+            )
         if not is_whole and len(data) < at + 8:
             return b""
-        data = inflated(data[at + 8 :], data[at - length : at].decode(), size)
+        data = inflated(data[at + 8 :], data[at - length : at].decode(errors="replace"), size)
         if is_whole and (len(data) != size or checksum not in (0, zlib.crc32(data))):
-            raise ValueError(f"the chunk at byte {start} is damaged")
+            raise DamagedDataError(f"the chunk at byte {start} is damaged")
         return data
 
     def _messages_in(self, data: bytes) -> Iterator[tuple[int, int, int, int]]:

@@ -1,6 +1,7 @@
 """Recordings in any supported format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ def read_recording(path: str | Path, **bag_options: Any) -> Trace:
 
     For bags: `joint_states_topic`, `targets_topic`, `tcp_pose_topic`, `wrench_topic`,
     `imu_topic`, `object_topic`, `tcp_frames`, `tf_prefix` and `effort_unit`.
-    For tables: `columns`, the path of a column map. For datasets: `adapter` and `episode`.
+    For tables and bags: `columns`, the path of a map of columns or of joint names.
+    For datasets: `adapter` and `episode`.
     """
     return Trace.join([*read_chunks(path, **bag_options)])
 
@@ -108,7 +110,8 @@ def _examined(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str,
     if kind == "table" and "effort_unit" in given:
         cause = "is an RTDE log, which holds current in amperes"
         raise InputError(path, cause, "leave out --effort-unit")
-    for name in given.keys() & of_others if kind == "bag" else given.keys() - _OPTIONS[kind]:
+    unused = given.keys() & _OPTIONS["dataset"] if kind == "bag" else given.keys() - _OPTIONS[kind]
+    for name in unused:
         cause = f"is a {kind}, for which --{name.replace('_', '-')} means nothing"
         remedy = "leave it out" if name in of_others else "leave out the options for bags"
         raise InputError(path, cause, remedy)
@@ -120,6 +123,17 @@ def write_recording(trace: Trace, path: str | Path) -> None:
     write = writer_for(Path(path))
     with replacing(Path(path)) as scratch:
         write(trace, scratch)
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to replace a file unless it is marked synthetic, and so can be made again."""
+    if not path.exists() or path.stat().st_size == 0:
+        return
+    with suppress(InputError):
+        if next(read_chunks(path)).synthetic:
+            return
+    cause = "exists, and may be a physical recording"
+    raise InputError(path, cause, "choose another name, or pass --overwrite")
 
 
 def writer_for(path: Path) -> Callable[[Trace, Path], None]:

@@ -9,10 +9,12 @@ from typing import Annotated
 from pydantic import Field
 
 from dvidia_hw.errors import InputError, suggest
-from dvidia_hw.files.table import Layout, Names, plain_name
+from dvidia_hw.files.table_header import Layout, Names, plain_name
 from dvidia_hw.files.yaml_file import read_versioned, validated
 from dvidia_hw.robot import marks
-from dvidia_hw.robot.arm import Section
+from dvidia_hw.robot.arm import Section, Text
+from dvidia_hw.robot.joints import JOINTS
+from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces.trace import Notice, Signal
 
 FIELDS = {
@@ -42,6 +44,7 @@ SCALARS = {
     "freedrive": Signal.FREEDRIVE,
 }
 TIME = "timestamp"
+TIME_NS = "timestamp_nanosec"  # the second part of a stamp that is split as ROS splits it
 SYNTHETIC = "synthetic"  # 1 in every row that a twin made
 MAP_SCHEMA = "dvidia.columns/v1"
 VECTORS = {field.lower(): signal for field, signal in FIELDS.items()}
@@ -56,14 +59,38 @@ _UNIT = r"(?:_?[\[(]([^\])]{1,12})[\])])?"
 _PART = re.compile(rf"([a-z_]*[a-z])[_.\[]?(\d)\]?{_UNIT}")  # actual_q_0, actual_q[0] (deg)
 _TIME = re.compile(rf"(?:time|time_?stamp)(?:_([mnuµ]?s))?{_UNIT}")
 
+# As in `header.stamp.sec` and `stamp_nsecs`.
+_STAMP_PART = re.compile(r"(?:.*stamp[._/]|time_)?(nano|n)?secs?")
+
 Column = Annotated[int, Field(strict=True, ge=1)] | Annotated[str, Field(min_length=1)]
 
 
 class ColumnMap(Section):
-    """By field: its columns' names, or their numbers from 1; and its unit."""
+    """A table's columns and units by field, and a bag's names for the arm's joints."""
 
     columns: dict[str, Column | list[Column]] = Field(default_factory=dict)
     units: dict[str, str] = Field(default_factory=dict)
+    joints: dict[str, Text] | list[Text] = Field(default_factory=dict)
+
+
+def read_column_map(path: Path) -> ColumnMap:
+    return validated(ColumnMap, read_versioned(path, MAP_SCHEMA), path)
+
+
+def read_joint_map(path: Path) -> dict[str, str]:
+    """Return the UR name of each joint that a bag names otherwise."""
+    given, where = read_column_map(path), f"{path}, joints"
+    if given.columns or given.units or not given.joints:
+        raise InputError(path, "is a table's map", "for a bag, give only `joints`")
+    if isinstance(joints := given.joints, list):
+        if len(joints) != len(JOINTS):
+            raise InputError(where, f"has {len(joints)} names", "give six, from base to wrist")
+        joints = dict(zip(JOINTS, joints, strict=True))
+    for name in joints.keys() - {*JOINTS, KNUCKLE}:
+        raise InputError(where, f"has the key {name[:60]}", suggest(name, [*JOINTS, KNUCKLE]))
+    if len({*joints.values()}) < len(joints):
+        raise InputError(where, "gives two joints one name", "correct it")
+    return {theirs: ours for ours, theirs in joints.items()}
 
 
 def width(signal: Signal) -> int:
@@ -94,16 +121,20 @@ class Header:
         return Layout(TIME, self._choose, (), self._rename, () if has_names else numbers, remedy)
 
     def _read_map(self, path: Path) -> None:
-        given = validated(ColumnMap, read_versioned(path, MAP_SCHEMA), path)
+        given = read_column_map(path)
+        if given.joints:
+            raise InputError(path, "names a bag's joints", "for a table, give `columns`")
         for field in (*given.columns, *given.units):
             if field.lower() not in (TIME, *VECTORS, *SCALARS):
                 remedy = suggest(field, [TIME, *FIELDS, *SCALARS])
                 raise InputError(f"{path}, {field[:60]}", "is no field", remedy)
         for field, columns in given.columns.items():
-            own, parts = (
-                columns if isinstance(columns, list) else [columns],
-                parts_of(field.lower()),
-            )
+            own = columns if isinstance(columns, list) else [columns]
+            parts = parts_of(field.lower())
+            if parts == [TIME] and len(own) == 2:
+                parts = [TIME, TIME_NS]
+            elif isinstance(columns, str) and len(parts) > 1:  # It names a list-valued column.
+                own = [f"{columns}_{i}" for i in range(len(parts))]
             if len(own) != len(parts):
                 cause = f"has {len(own)} columns"
                 raise InputError(f"{path}, {field}", cause, f"give {len(parts)}")
@@ -121,6 +152,8 @@ class Header:
             shifted = dict(zip([*parts[1:], f"{field}_{len(parts)}"], parts, strict=True))
             if parts[0] not in names and shifted.keys() <= {*names}:
                 names = [shifted.get(name, name) for name in names]
+        if TIME not in (*names, *taken):
+            names = [_stamp_part(name) for name in names]
         self.units |= self._map_units
         return [
             self._mapped.get(number) or self._mapped.get(was) or ("" if name in taken else name)
@@ -157,7 +190,13 @@ class Header:
         vectors = [
             name for name in names if name.rpartition("_")[0] in VECTORS and name[-1].isdigit()
         ]
-        return [*vectors, *SCALARS, SYNTHETIC, marks.REGISTER_FIELD]
+        return [*vectors, *SCALARS, TIME_NS, SYNTHETIC, marks.REGISTER_FIELD]
+
+
+def _stamp_part(name: str) -> str:
+    if found := _STAMP_PART.fullmatch(name):
+        return TIME_NS if found[1] else TIME
+    return name
 
 
 def _near_misses(fields: set[str]) -> Iterator[Notice]:

@@ -13,6 +13,7 @@ from dvidia_hw.files.rtde_columns import (
     SCALARS,
     SYNTHETIC,
     TIME,
+    TIME_NS,
     VECTORS,
     Header,
     parts_of,
@@ -29,19 +30,33 @@ from dvidia_hw.traces.targets import COMMANDS
 from dvidia_hw.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
 
 SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
+_MAX_REPEATED_SHARE = 0.75
 FIRST_ROWS, ROWS_PER_CHUNK = 1 << 14, 1 << 12  # The first must show the units.
 
 
 def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> Iterator[Trace]:
     header, log = Header(path, column_map), None
     for table, is_last in _chunks(table_blocks(path, header.layout, progress)):
-        if len(rows := np.flatnonzero(np.isnan(table.columns[TIME]))):
-            where = f"{path}, line {table.line_numbers[rows[0]]}"
-            raise InputError(where, "has no timestamp", "remove that row")
-        fields = {n: table.columns[n][:, None] for n in (TIME, *SCALARS) if n in table.columns}
+        fields = {TIME: _stamps(path, table)[:, None]}
+        fields |= {n: table.columns[n][:, None] for n in SCALARS if n in table.columns}
         fields |= {f: found for f in VECTORS if (found := _vectors(path, table, f)) is not None}
         log = log or _Log(path, Units(path, header.units, fields), header.notices)
         yield log.chunk(table, fields, is_last)
+
+
+def _stamps(path: Path, table: Table) -> Floats:
+    stamps = table.columns[TIME]
+    if TIME_NS in table.columns:
+        stamps = stamps + table.columns[TIME_NS] / 1e9
+    if len(rows := np.flatnonzero(np.isnan(stamps))):
+        where = f"{path}, line {table.line_numbers[rows[0]]}"
+        raise InputError(where, "has no timestamp", "remove that row")
+    is_whole_seconds = not np.any(stamps % 1) and np.ptp(stamps) > 0
+    if is_whole_seconds and np.mean(np.diff(stamps) == 0) > _MAX_REPEATED_SHARE:
+        cause = "has whole numbers for stamps, which most rows share"
+        remedy = "if the nanoseconds are in another column, map `timestamp: [SECONDS, NANOSECONDS]`"
+        raise InputError(path, cause, remedy)
+    return stamps
 
 
 def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:

@@ -1,15 +1,10 @@
-"""Tables of numbers as recorders, people and spreadsheets save them."""
+"""Tables of numbers as recorders, people and spreadsheets save them, read a block at a time."""
 
-import csv
 import io
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +13,22 @@ import pyarrow.csv
 
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_hw.errors import InputError
+from dvidia_hw.files.table_cells import split_lists, to_numbers
+from dvidia_hw.files.table_header import (
+    BLANK,
+    MAX_LINE_CHARACTERS,
+    Column,
+    Layout,
+    Names,
+    TableHeader,
+    check_length,
+    find_header,
+)
 from dvidia_hw.files.text import open_text
 from dvidia_hw.progress import Progress, quietly
+from dvidia_hw.traces.windows import with_last
 
-SEPARATORS = (",", ";", "\t", "|", " ")
-MOST_TITLE_LINES, MOST_LINE_CHARACTERS = 50, 1 << 20
-_ROWS_PER_BLOCK, _CHARACTERS_PER_BLOCK = 2048, 1 << 21
-_NOTHING = "".join(SEPARATORS) + '"\n'
-_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d")
-
-Names = list[str]
-Line = tuple[int, str]
+_BLOCK_CHARACTERS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -51,18 +51,6 @@ class Table:
         )
 
 
-@dataclass(frozen=True)
-class Layout:
-    """How to find a table's columns. Names are in lower case, with `_` for spaces and dashes."""
-
-    key: str  # The header is the first line that has it.
-    choose: Callable[[Names], Names]  # the others to read
-    text: Collection[str] = ()  # These stay text.
-    rename: Callable[[Names], Names] = list
-    numbered: Collection[int] = ()  # With these, the rows start where those columns hold numbers.
-    remedy: str = "add the column names"
-
-
 def read_table(
     path: Path, key: str, choose: Callable[[Names], Names], text: Collection[str] = ()
 ) -> Table:
@@ -71,173 +59,142 @@ def read_table(
 
 def table_blocks(path: Path, layout: Layout, progress: Progress = quietly) -> Iterator[Table]:
     with open_text(path, progress) as file:
-        separator, names, lines = _find_header(path, _lines(path, file), layout)
-        wanted = {layout.key, *layout.choose(names)}
-        chosen = {name: i for i, name in enumerate(names) if name in wanted}
-        if repeated := [name for name in chosen if names.count(name) > 1]:
-            raise InputError(path, f"has two columns named {repeated[0]}", "remove one")
-        parser = _Parser(path, separator, len(names), chosen, layout.text)
-        rows = parser.whole_rows(lines)
-        if not (block := _block(rows)):
+        header, row_count = find_header(path, file, layout), 0
+        parser = _BlockParser(path, header, layout)
+        for (text, first_line), is_last in with_last(_text_blocks(path, file, header)):
+            block = parser.parse(text, first_line, is_last=is_last)
+            if row_count := row_count + len(block.line_numbers):
+                yield block
+        if not row_count:
             raise InputError(path, "has a header but no rows", "record again")
-        while block:
-            following = _block(rows)  # Only then is it known whether the last row was cut.
-            yield parser.parse(block, is_last=not following)
-            block = following
 
 
-def plain_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+def _text_blocks(path: Path, file: TextIO, header: TableHeader) -> Iterator[tuple[str, int]]:
+    """Yield runs of whole rows, each with the number of its first line."""
+    text, first_line = header.first_rows, header.first_line
+    while text := text + file.read(_BLOCK_CHARACTERS):
+        text += file.readline(MAX_LINE_CHARACTERS)
+        check_length(text.rstrip("\n").rpartition("\n")[2], path, first_line + text.count("\n"))
+        for _ in range(100):  # A quoted cell may go on over the next few lines.
+            if text.count('"') % 2 == 0:
+                break
+            text += file.readline(_BLOCK_CHARACTERS // 100)
+        if text.strip(BLANK):
+            yield text, first_line
+        text, first_line = "", first_line + text.count("\n")
 
 
-def _lines(path: Path, file: TextIO) -> Iterator[Line]:
-    for number, line in enumerate(iter(partial(file.readline, MOST_LINE_CHARACTERS), ""), start=1):
-        if len(line) == MOST_LINE_CHARACTERS:
-            raise InputError(
-                f"{path}, line {number}", "is over 1 MiB", "check that this is a table"
-            )
-        if line.strip(_NOTHING):
-            yield number, line
+class _BlockParser:
+    def __init__(self, path: Path, header: TableHeader, layout: Layout) -> None:
+        self._path, self._separator, self._text_names = path, header.separator, layout.text
+        self._width = header.columns[-1].cell + 1
+        wanted = {layout.key, *layout.choose([column.name for column in header.columns])}
+        self._columns = [column for column in header.columns if column.name in wanted]
 
+    def parse(self, text: str, first_line: int, *, is_last: bool) -> Table:
+        cells, lines, cut_line = self._whole_rows(text, first_line, is_last)
+        numbers: dict[str, Floats] = {}
+        texts: dict[str, list[str]] = {}
+        lists = {c.cell: split_lists(cells[c.cell]) for c in self._columns if c.item == 1}
+        for column in self._columns:
+            own = cells[column.cell]
+            if column.list_length:
+                own = self._item(lists.get(column.cell) or split_lists(own), column, lines)
+            if column.name in self._text_names:
+                self._store(texts, column.name, pc.utf8_trim_whitespace(own).to_pylist())
+            else:
+                self._store(numbers, column.name, self._numbers(own, column.name, lines))
+        return Table(numbers, lines, cut_line, texts)
 
-def _block(rows: Iterator[Line]) -> list[Line]:
-    block, size = [], 0
-    for row in islice(rows, _ROWS_PER_BLOCK):
-        block.append(row)
-        if (size := size + len(row[1])) > _CHARACTERS_PER_BLOCK:
-            break
-    return block
+    def _whole_rows(
+        self, text: str, first_line: int, is_last: bool
+    ) -> tuple[dict[int, pa.Array], Indices, int | None]:
+        """Return the wanted cells, their rows' line numbers, and that of a cut last row."""
+        if self._separator == " ":
+            text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
+        cells, lines, uneven = self._split(text, first_line)
+        last_line, cut_line = first_line + text.rstrip(BLANK).count("\n"), None
+        padded: dict[int, str] = {}
+        for line, row in uneven.items():
+            extra = row.actual_columns - self._width
+            if not row.text.strip(BLANK) or row.text.startswith("#"):
+                continue  # It is blank or a remark. A full row that starts with #N/A is neither.
+            if extra > 0 and row.text.endswith(self._separator * extra):
+                padded[line] = row.text[:-extra]
+            elif extra < 0 and is_last and line == last_line:
+                cut_line = line
+            else:
+                cause = f"has {row.actual_columns} values under a header of {self._width}"
+                raise InputError(f"{self._path}, line {line}", cause, "repair or remove that row")
+        if padded:
+            more, _, _ = self._split("\n".join(padded.values()), 0)
+            cells, lines = pa.concat_tables([cells, more]), np.r_[lines, [*padded]]
+            cells, lines = cells.take(np.argsort(lines)), np.sort(lines)
 
+        wanted = {c.cell: cells[str(c.cell)].combine_chunks() for c in self._columns}
+        kept = np.any([pc.binary_length(own).to_numpy() for own in wanted.values()], axis=0)
+        if is_last and text.rstrip("\n").rpartition("\n")[2].count('"') % 2 and text.count('"') % 2:
+            cut_line, kept = last_line, kept & (lines != last_line)  # It ends inside a quoted cell.
+        return {cell: own.filter(kept) for cell, own in wanted.items()}, lines[kept], cut_line
 
-def _find_header(
-    path: Path, lines: Iterator[Line], layout: Layout
-) -> tuple[str, Names, Iterator[Line]]:
-    """Also returns the lines that follow it."""
-    is_empty, key = True, layout.key
-    for number, line in islice(lines, MOST_TITLE_LINES):
-        is_empty = False
-        for separator in SEPARATORS if "\0" not in line else ():
-            cells = _cells(_tidy(line.lstrip("#"), separator), separator)
-            if layout.numbered:
-                own = [cells[i].replace(",", ".") for i in layout.numbered if i < len(cells)]
-                if len(own) == len(layout.numbered) and not np.isnan([*map(_number, own)]).any():
-                    return (
-                        separator,
-                        layout.rename([""] * len(cells)),
-                        chain([(number, line)], lines),
-                    )
-                continue
-            names = layout.rename([*map(plain_name, cells)])
-            is_no_title = any("_" in name for name in names) or len({*layout.text} & {*names}) > 1
-            if key in names and len(names) > 2 and is_no_title:
-                return separator, names, lines
-    if is_empty:
-        raise InputError(path, "is empty", "record again")
-    if layout.numbered:
-        cause = f"has no row with numbers in the mapped columns, up to {max(layout.numbered) + 1}"
-        raise InputError(path, cause, "correct the column map")
-    raise InputError(path, f"has no header line with a `{key}` column", layout.remedy)
+    def _split(self, text: str, first_line: int) -> tuple[pa.Table, Indices, dict[int, Any]]:
+        """Return the rows as wide as the header, their line numbers, and the others by line."""
+        uneven: list[Any] = []
 
+        def set_aside(row: Any) -> str:
+            uneven.append(row)
+            return "skip"
 
-def _tidy(line: str, separator: str) -> str:
-    return " ".join(line.split()) if separator == " " else line.rstrip("\n")
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    if '"' not in line:
-        return line.split(separator)
-    try:
-        return next(csv.reader([line], delimiter=separator))
-    except csv.Error:
-        return [line]
-
-
-@dataclass
-class _Parser:
-    path: Path
-    separator: str
-    width: int
-    chosen: dict[str, int]
-    text: Collection[str]
-    cut_line: int | None = None
-
-    def whole_rows(self, lines: Iterator[Line]) -> Iterator[Line]:
-        """The rows that are as wide as the header. Only the very last may fall short."""
-        short: InputError | None = None
-        for number, raw in lines:
-            if short:
-                raise short
-            line = _tidy(raw, self.separator)
-            quoted = '"' in line
-            count = len(_cells(line, self.separator)) if quoted else line.count(self.separator) + 1
-            if count > self.width and line.endswith(self.separator * (count - self.width)):
-                line, count = line[: self.width - count], self.width
-            if count == self.width and line.count('"') % 2 == 0:
-                yield number, line
-                continue
-            if line.startswith("#"):  # A remark. A full row that starts with #N/A is not one.
-                continue
-            short = InputError(
-                f"{self.path}, line {number}",
-                f"has {count} values under a header of {self.width}",
-                "repair or remove that row",
-            )
-            self.cut_line = number
-            if count > self.width:
-                raise short
-
-    def parse(self, rows: list[Line], *, is_last: bool) -> Table:
-        numbers = np.array([number for number, _ in rows])
-        keys = [str(i) for i in self.chosen.values()]
-        try:
-            cells = pyarrow.csv.read_csv(
-                io.BytesIO("\n".join(line for _, line in rows).encode()),
-                pyarrow.csv.ReadOptions(
-                    column_names=[*map(str, range(self.width))],
-                    use_threads=False,
-                    block_size=4 * _CHARACTERS_PER_BLOCK,
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator),
-                pyarrow.csv.ConvertOptions(
-                    include_columns=keys, column_types=dict.fromkeys(keys, pa.string())
-                ),
-                memory_pool=pa.system_memory_pool(),  # Arrow's own would keep 30 MB.
-            )
-        except pa.ArrowInvalid as error:
-            where = f"{self.path}, lines {numbers[0]} to {numbers[-1]}"
-            raise InputError(where, str(error)[:120], "repair that row") from None
-        trimmed = {name: pc.utf8_trim_whitespace(cells[str(i)]) for name, i in self.chosen.items()}
-        return Table(
-            {n: self._numbers(n, own, numbers) for n, own in trimmed.items() if n not in self.text},
-            numbers,
-            self.cut_line if is_last else None,
-            {name: own.to_pylist() for name, own in trimmed.items() if name in self.text},
+        names, data, has_quotes = [*map(str, range(self._width))], text.encode(), '"' in text
+        wanted = names if has_quotes else sorted({str(column.cell) for column in self._columns})
+        cells = pyarrow.csv.read_csv(
+            io.BytesIO(data),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=len(data) + 1
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=self._separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(
+                include_columns=wanted, column_types=dict.fromkeys(wanted, pa.string())
+            ),
+            memory_pool=pa.system_memory_pool(),  # Arrow's own would keep 30 MB.
         )
+        is_even = np.ones(len(cells) + len(uneven), bool)
+        is_even[[row.number - 1 for row in uneven]] = False
+        line_counts = np.ones(len(is_even), np.intp)
+        if has_quotes:
+            line_counts[is_even] += sum(pc.count_substring(c, "\n").to_numpy() for c in cells)
+        lines = first_line + np.cumsum(line_counts) - line_counts
+        return cells, lines[is_even], dict(zip(lines[~is_even].tolist(), uneven, strict=True))
 
-    def _numbers(self, name: str, cells: pa.ChunkedArray, line_numbers: Indices) -> Floats:
-        text = pc.replace_substring(cells, "−", "-")
-        if self.separator != ",":  # Elsewhere a comma can only be a decimal mark.
-            text = pc.replace_substring(text, ",", ".")
-        empty = pc.equal(text, "")
-        try:
-            values = pc.if_else(empty, None, text).cast(pa.float64()).to_numpy()
-        except pa.ArrowInvalid:
-            values = np.array([_number(cell) for cell in text.to_pylist()])
-        if len(bad := np.flatnonzero(~np.isfinite(values) & ~empty.to_numpy())):
+    def _item(self, lists: pa.Array, column: Column, lines: Indices) -> pa.Array:
+        lengths = pc.list_value_length(lists).to_numpy()
+        is_empty = pc.equal(pc.list_element(lists, 0), "").to_numpy(zero_copy_only=False)
+        if len(odd := np.flatnonzero((lengths != column.list_length) & ~is_empty)):
             raise InputError(
-                f"{self.path}, line {line_numbers[bad[0]]}, column {name}",
-                f"{cells[int(bad[0])].as_py()[:40]!r} is not a finite number",
+                f"{self._path}, line {lines[odd[0]]}, column {column.name.rpartition('_')[0]}",
+                f"has {lengths[odd[0]]} values, and the first row has {column.list_length}",
                 "correct or remove that row",
             )
-        return np.asarray(values)
+        return lists.flatten().take(np.cumsum(lengths) - lengths + column.item * ~is_empty)
 
+    def _numbers(self, cells: pa.Array, name: str, lines: Indices) -> Floats:
+        values = to_numbers(cells, decimal_comma=self._separator != ",")
+        if len(bad := np.flatnonzero(np.isinf(values))):
+            raise InputError(
+                f"{self._path}, line {lines[bad[0]]}, column {name}",
+                f"{cells[int(bad[0])].as_py().strip()[:40]!r} is not a finite number",
+                "correct or remove that row",
+            )
+        return values
 
-def _number(cell: str) -> float:
-    """A date with a time of day is its seconds since 1970, in UTC unless it says otherwise."""
-    try:
-        if not _DATE.match(cell):
-            return float(cell)
-        moment = datetime.fromisoformat(cell)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except ValueError:
-        return np.nan
+    def _store(self, columns: dict[str, Any], name: str, values: Any) -> None:
+        """A field that was recorded twice is read once, if both columns agree."""
+        before = columns.setdefault(name, values)
+        if not np.array_equal(before, values, equal_nan=isinstance(values, np.ndarray)):
+            cause = f"has two columns named {name}, with different values"
+            raise InputError(self._path, cause, "remove one")

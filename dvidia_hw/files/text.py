@@ -1,6 +1,5 @@
-"""Text files in the encodings that people's tools save them in."""
+"""Users' files as bytes or as text. Any of them may be gzipped."""
 
-import codecs
 import gzip
 import io
 import zlib
@@ -9,13 +8,43 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from bs4.dammit import UnicodeDammit
+
 from dvidia_hw.errors import InputError
 from dvidia_hw.progress import Progress, quietly
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_ENCODINGS = ("utf-8", "windows-1252")  # A byte order mark overrules these.
+_BUFFER_BYTES = 1 << 18
+_NON_ASCII = bytes(range(128, 256))
 
 
-class _Watched(io.FileIO):
+def read_bytes(path: Path, max_mib: int) -> bytes:
+    with _open_binary(path) as file:
+        data = file.read((max_mib << 20) + 1)
+    if len(data) > max_mib << 20:
+        raise InputError(path, f"is over {max_mib} MiB", "check that this is the file you meant")
+    return data
+
+
+def read_text(path: Path, max_mib: int) -> str:
+    """Read UTF-8, UTF-16 or Windows-1252."""
+    return _decoded(read_bytes(path, max_mib)).unicode_markup or ""
+
+
+@contextmanager
+def open_text(path: Path, progress: Progress = quietly) -> Iterator[TextIO]:
+    """Open a file too long to hold, in the encoding of its start. Any byte order mark stays."""
+    with _open_binary(path, progress) as file:
+        start = file.peek().rstrip(_NON_ASCII)  # The buffer may end inside a character.
+        yield io.TextIOWrapper(file, _decoded(start).original_encoding, errors="replace")
+
+
+def _decoded(data: bytes) -> UnicodeDammit:
+    return UnicodeDammit(data, user_encodings=_ENCODINGS)
+
+
+class _WatchedFile(io.FileIO):
     def __init__(self, path: Path, progress: Progress) -> None:
         super().__init__(path)
         self._progress, self._size, self._done = progress, path.stat().st_size, 0
@@ -27,14 +56,13 @@ class _Watched(io.FileIO):
 
 
 @contextmanager
-def open_text(path: Path, progress: Progress = quietly) -> Iterator[TextIO]:
-    """Open UTF-8 or UTF-16 text, gzipped or not, with any line ending."""
+def _open_binary(path: Path, progress: Progress = quietly) -> Iterator[Any]:
     try:
-        with io.BufferedReader(_Watched(path, progress), 1 << 18) as file:
-            raw = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
-            is_utf16 = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            # Numbers and names are ASCII, so a stray byte of another encoding is in a remark.
-            yield io.TextIOWrapper(raw, "utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+        with io.BufferedReader(_WatchedFile(path, progress), _BUFFER_BYTES) as file:
+            if file.peek().startswith(_GZIP_MAGIC):
+                yield io.BufferedReader(gzip.GzipFile(fileobj=file), _BUFFER_BYTES)
+            else:
+                yield file
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(path, f"cannot be read ({reason})", "check the file") from None

@@ -14,18 +14,15 @@ from ruamel.yaml.error import YAMLError
 
 from dvidia_hw.errors import InputError, suggest
 from dvidia_hw.files.atomic import replacing
-from dvidia_hw.files.text import open_text
+from dvidia_hw.files.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
-MOST_CHARACTERS, MOST_VALUES, MOST_DEPTH = 1 << 20, 500_000, 50
+MAX_MIB, MOST_VALUES, MOST_DEPTH = 1, 500_000, 50
 
 
 def read_mapping(path: Path) -> dict[str, Any]:
     """Read YAML 1.2, in which `1e-3` is a number and a repeated key is an error."""
-    with open_text(path) as file:
-        text = file.read(MOST_CHARACTERS + 1)
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(path, "is over 1 MiB", "check that this is the file you meant")
+    text = read_text(path, MAX_MIB)
     try:
         _check_size(path, text)
         document = YAML(typ="safe", pure=True).load(text)

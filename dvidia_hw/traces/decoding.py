@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -13,14 +13,16 @@ from dvidia_hw.errors import InputError
 from dvidia_hw.robot import graph, marks
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import ordering
-from dvidia_hw.traces.batches import batches
+from dvidia_hw.traces.batches import batches, decode
+from dvidia_hw.traces.clock_switches import without_early_clocks
 from dvidia_hw.traces.control_cycles import ControlCycles
 from dvidia_hw.traces.encoding import PROVENANCE_SCHEMA
 from dvidia_hw.traces.fields import BATCHED, Field, FieldReader
 from dvidia_hw.traces.ordering import Ordering
+from dvidia_hw.traces.publishers import PublisherCheck
 from dvidia_hw.traces.trace import STATUS, Channel, Jump, Notice, Signal, Trace
 from dvidia_hw.traces.transforms import TfChain
-from dvidia_hw.traces.wire import deserialize, seconds
+from dvidia_hw.traces.wire import seconds
 
 EffortUnit = Literal["A", "Nm"]
 Row = tuple[float, float, Any]  # stamp, arrival time and values
@@ -58,10 +60,12 @@ class Decoder:
         *,
         tcp: TfChain | None = None,
         jumps: list[Jump] | None = None,
+        joint_map: Mapping[str, str] | None = None,
     ) -> None:
         self._name, self._effort_unit, self._tcp = name, effort_unit, tcp
         self.jumps = [] if jumps is None else jumps
-        self._fields = FieldReader(name, tf_prefix)
+        self._fields = FieldReader(name, tf_prefix, joint_map or {})
+        self._publishers = PublisherCheck(name)
         self._about: dict[str, Any] = {}
         self._is_marked = self._has_stamped_commands = False
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
@@ -90,7 +94,7 @@ class Decoder:
         if topic not in BATCHED:
             before = message = None
             for raw, time_s in zip(raws, arrival_s.tolist(), strict=True):
-                message, before = message if raw == before else deserialize(raw, topic.type), raw
+                message, before = message if raw == before else decode(raw, topic.type), raw
                 self.add(topic, message, time_s)
             return
         for rows, batch in batches(raws, topic.type):
@@ -103,6 +107,8 @@ class Decoder:
         warnings = list(self._fields.notices)
         stamped = (signal for signal in Signal if signal not in self._unstamped)
         found = {s: channel for s in stamped if (channel := self._channel(s, warnings))}
+        found = self._publishers.screen(found, warnings)
+        found = without_early_clocks(found, self._orderings.keys(), warnings)
         if self._tcp and (poses := self._tcp.take()):
             found[Signal.TCP_POSE] = poses
         # In the order of `Signal`, so that the joint states are the first to show a jump.

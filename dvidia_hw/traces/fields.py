@@ -1,6 +1,6 @@
 """The signals that each of a robot's messages holds."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -43,8 +43,8 @@ _STATUS_NAMES = {signal: status_names(signal) for signal in STATUS}
 class FieldReader:
     """Picks one arm's values, and its gripper's, out of messages by their joints' names."""
 
-    def __init__(self, name: str, tf_prefix: str | None) -> None:
-        self._name, self._chosen_prefix = name, tf_prefix
+    def __init__(self, name: str, tf_prefix: str | None, joint_map: Mapping[str, str]) -> None:
+        self._name, self._chosen_prefix, self._joint_map = name, tf_prefix, joint_map
         self.tf_prefix = tf_prefix  # once an arm has been seen, its own
         self.notices: list[Notice] = []
         self._has_arm: set[Topic] = set()
@@ -94,7 +94,7 @@ class FieldReader:
                 raise InputError(
                     self._name,
                     f"{topic.name} has unknown joints ({', '.join(names[:8]) or 'no names'})",
-                    f"a UR arm has {', '.join(JOINTS)}, after {prefix}",
+                    f"a UR arm has {', '.join(JOINTS)}, after {prefix}; rename with --columns",
                 )
 
     def _wrench_kind(self, topic: Topic, frame: str) -> Signal:
@@ -151,16 +151,19 @@ class FieldReader:
 
     def _knuckle(self, message: Any) -> int | None:
         """The gripper with no prefix or the arm's, or any if no arm was chosen among others."""
-        names = message.name[: len(message.position)]
+        names = self._renamed(message.name[: len(message.position)])
         found = [i for i, name in enumerate(names) if name.endswith(KNUCKLE)]
         if len(found) > 1 or self._chosen_prefix is not None:
             found = [i for i in found if names[i].removesuffix(KNUCKLE) in ("", self.tf_prefix)]
         return found[0] if len(found) == 1 else None
 
+    def _renamed(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(map(self._joint_map.get, names, names))
+
     def _by_joint(
         self, topic: Topic, names: Sequence[str], fields: dict[Signal, Floats]
     ) -> Iterator[Field]:
-        arms = _arms(tuple(names))
+        arms = _arms(self._renamed(names))
         if self._chosen_prefix is not None:
             arms = {prefix: arms[prefix] for prefix in arms if prefix == self._chosen_prefix}
         if not arms:  # A gripper may publish on the same topic.

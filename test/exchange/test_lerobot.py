@@ -1,7 +1,10 @@
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 
@@ -46,7 +49,7 @@ def test_timing_is_claimed_only_with_the_sidecar(dataset, ur5e):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("info.json", "v3.0", "v2.1", "LeRobotDataset v2.1"),
+        ("info.json", "v3.0", "v1.6", "LeRobotDataset v1.6"),
         ("dvidia_adapter.yaml", "elbow", "elbo", "has no elbo.*elbow"),
         ("dvidia_adapter.yaml", "unused: [gripper]", "", "gripper, which the adapter names 0"),
         ("dvidia_adapter.yaml", "unit: deg", "", "unit: is missing"),
@@ -66,3 +69,19 @@ def test_it_asks_for_an_episode_and_an_adapter(dataset):
     (dataset / "meta/dvidia_adapter.yaml").unlink()
     with pytest.raises(InputError, match="does not say its units"):
         read_recording(dataset, episode=1)
+
+
+def test_version_2_1_with_values_that_have_no_names(tmp_path):
+    q_rad = np.random.default_rng(0).uniform(-0.01, 0.01, (30, 7)).cumsum(axis=0)
+    (tmp_path / "meta").mkdir()
+    (tmp_path / "data/chunk-000").mkdir(parents=True)
+    features = {"state": {"dtype": "float64", "shape": [7], "names": ["state"]}}
+    info = {"codebase_version": "v2.1", "fps": 20, "features": features}
+    (tmp_path / "meta/info.json").write_text(json.dumps(info))
+    for episode in (0, 1):
+        columns = {"episode_index": [episode] * 30, "frame_index": range(30)}
+        rows = pa.table(columns | {"state": (q_rad + episode).tolist()})
+        pq.write_table(rows, tmp_path / f"data/chunk-000/episode_{episode:06}.parquet")
+    adapter = "state: {feature: state, joints: [2, 3, 4, 5, 6, 7], unused: [1], unit: rad}"
+    (tmp_path / "meta/dvidia_adapter.yaml").write_text(adapter)
+    assert_allclose(read_recording(tmp_path, episode=1)[Signal.POSITION].values, q_rad[:, 1:] + 1)

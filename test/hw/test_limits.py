@@ -2,6 +2,7 @@ import pytest
 import zstandard
 
 from dvidia_hw import InputError
+from dvidia_hw.errors import DamagedDataError
 from dvidia_hw.files.compression import inflated, unpack_file
 from dvidia_hw.files.json_file import parsed_json
 from dvidia_hw.files.xml_file import read_xml
@@ -39,6 +40,6 @@ def test_ordinary_aliases_and_exponents_are_read(tmp_path):
 def test_unpacking_stops_at_its_limit(tmp_path):
     (packed := tmp_path / "packed").write_bytes(zstandard.compress(bytes(64 << 20)))
     assert len(inflated(packed.read_bytes(), "zstd", 1000)) == 1001
-    with pytest.raises(ValueError, match="1000 times its size"):
+    with pytest.raises(DamagedDataError, match="1000 times its size"):
         unpack_file(packed, tmp_path / "plain")
     assert (tmp_path / "plain").stat().st_size < 8 << 20
