@@ -20,11 +20,13 @@ def inspect(
     """Say what a recording holds, and what is odd about it."""
     from dvidia_hw.traces.inspection import Inspection
     from dvidia_hw.traces.windows import with_last
+    from dvidia_sim.profile.schema import screen_for
 
-    inspection = Inspection(options.profile_named(profile, calibration=calibration).arm)
+    chosen = options.profile_named(profile, calibration=calibration)
+    inspection, screen = Inspection(chosen.arm), screen_for(chosen)
     with progress_bar("Reading") as progress:
         for chunk, is_last in with_last(read.chunks(recording, progress)):
-            inspection.add(chunk, last=is_last)
+            inspection.add(screen.apply(chunk), last=is_last)
     found = inspection.summary()
     if as_json:
         print(json.dumps(found, indent=2))

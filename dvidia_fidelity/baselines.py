@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.residuals.motion import MovingAndRest
 from dvidia_fidelity.residuals.pairing import Paired
 from dvidia_hw.arrays import Floats
 from dvidia_hw.traces.targets import TargetCurve
@@ -23,9 +24,16 @@ class Baselines:
     def __init__(self, profile: Profile, exact_rows: int) -> None:
         self._profile, self._delays_s = profile, list[float]()
         self._scores = defaultdict[str, Comparison](lambda: Comparison(profile, exact_rows))
+        self._by_motion = defaultdict[str, MovingAndRest](lambda: MovingAndRest(exact_rows))
 
-    def add(self, real: Trace, curve: TargetCurve, paired: dict[Signal, Paired]) -> None:
-        """A window, and the samples of it that the twin was scored on."""
+    def add(
+        self,
+        real: Trace,
+        curve: TargetCurve,
+        paired: dict[Signal, Paired],
+        motion: TargetCurve | Channel,
+    ) -> None:
+        """Add a window, the samples of it that the twin was scored on, and what shows motion."""
         position = paired[Signal.POSITION]
         scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s in JOINT_SIGNALS}
         delay_s = best_delay_s(curve, position) if real.is_timed else None
@@ -39,12 +47,16 @@ class Baselines:
             current = {Signal.CURRENT: real[Signal.TARGET_CURRENT]}
             predictions["on_board"] = Trace("on board", current, about={"effort_unit": "A"})
         for name, prediction in predictions.items():
-            self._scores[name].update_apart(Trace(real.name, scored, about=real.about), prediction)
+            measured = Trace(real.name, scored, about=real.about)
+            own, _ = self._scores[name].update_apart(measured, prediction)
+            self._by_motion[name].add(own, motion)
 
     def summary(self) -> dict[str, Any] | None:
         """The report's `baselines`."""
         if not (found := {name: score.summary() for name, score in self._scores.items()}):
             return None
+        for name, summary in found.items():
+            summary |= self._by_motion[name].summary(summary["pooled"])
         found["delayed_mirror"]["delay_s"] = median(self._delays_s) if self._delays_s else None
         return found | {"on_board": found.get("on_board")}
 

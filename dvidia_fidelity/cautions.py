@@ -12,7 +12,7 @@ from dvidia_hw.traces.inspection import MISFIT_M, Inspection, ToolFit
 from dvidia_hw.traces.sample import Sample
 from dvidia_hw.traces.targets import SETPOINTS, command_level
 from dvidia_hw.traces.trace import Notice, Signal, Trace
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, notices_of
 
 LOST_RAD = 0.05  # Hundreds of times a real arm's tracking error.
 
@@ -43,7 +43,8 @@ class Cautions:
                 f"{len(reseeds)}. Each forgets the error that had built up."
             )
             yield Notice("reseeded", message)
-        if conflict := comparison.effort_conflict:
+        conflict = comparison.effort_conflict
+        if conflict and not any("impossible_current" in side.about for side in (real.whole, sim)):
             yield Notice("effort_unit", f"Current was not scored: {conflict}.")
 
         position = comparison.measured()[Signal.POSITION]
@@ -57,11 +58,25 @@ class Cautions:
             )
             yield Notice("far_apart", message)
         if "profile" in sim.about:  # It is a twin's output, and no second recording.
+            yield from notices_of(self._profile)
             yield from _tool_offset(real.tool_fit(), self._profile)
             yield from _saturation(self._at_limit / max(self._currents, 1))
             yield from _assumed_servoj(real.whole, self._profile)
         if self._forces_n:
             yield from _wrench_offset(self._forces_n.rows)
+
+
+def losses(lost_outputs: int | None, sim: Trace) -> Iterator[Notice]:
+    """Yield the losses on the way to the shadow, and on the way from the simulated side."""
+    if lost := sim.about.get("lost_inputs"):
+        message = (
+            f"The shadow lost {lost} of the robot's messages. Wherever commands were missing, "
+            "nothing was scored and the twin was re-seeded."
+        )
+        yield Notice("shadow_lost", message)
+    if lost_outputs:
+        message = f"{lost_outputs} of the twin's messages never came. That time was not scored."
+        yield Notice("twin_lost", message)
 
 
 def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:

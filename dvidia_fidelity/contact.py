@@ -26,6 +26,7 @@ class Contact:
         self._onsets_s: list[float | None] = [None, None]
         self._slips_m: list[float | None] = [None, None]
         self._peaks_n = [0.0, 0.0]
+        self._force = Blocks(1)  # of the residual, while either side touches
 
     def add(self, real: Trace, sim: Trace, wrench: Paired | None) -> None:
         self._has_scene = sim.about.get("has_scene") is not False
@@ -40,18 +41,20 @@ class Contact:
     def summary(self) -> tuple[dict[str, Any], dict[str, str]]:
         """The report's `contact`, and why each part of it that is None is."""
         found: dict[str, Any] = dict.fromkeys(("onset_s", "peak_force_n", "slip_m", "object"))
+        found["force"] = None
         if not self._has_scene:
             return found, {"contact.*": "the twin had no scene to touch; give yours with --scene"}
         touching = f"neither side's force rose by {ONSET_N:g} N"
         touching = touching if self._first else "it needs a wrench from both sides"
         if self._onsets_s != [None, None]:
             found["onset_s"], found["peak_force_n"] = _both(*self._onsets_s), _both(*self._peaks_n)
+            found["force"] = self._force.block()
         holding = "it needs the object's pose from both sides"
         if (blocks := self._object).rows:
             found["object"] = {"translation": blocks.block(0), "rotation": blocks.block(1)}
             found["slip_m"] = _both(*self._slips_m) if self._slips_m != [None, None] else None
             holding = "neither side's gripper carried the object"
-        reasons = zip(found, (touching, touching, holding, holding), strict=True)
+        reasons = zip(found, (touching, touching, holding, holding, touching), strict=True)
         return found, {
             **{f"contact.{key}": reason for key, reason in reasons if found[key] is None},
             "contact.*": "only one side touched, or carried the object",
@@ -60,12 +63,16 @@ class Contact:
     def _touch(self, wrench: Paired) -> None:
         early = wrench.time_s < wrench.time_s[0] + ZEROING_S
         first = self._first = self._first or Paired(*(part[early] for part in wrench))
+        touches = np.zeros(len(wrench.time_s), bool)
         for i, (own, at_first) in enumerate(zip(wrench[1:], first[1:], strict=True)):
             # Less what it was at first, since a real sensor's zero drifts.
             force_n = np.linalg.norm((own - np.median(at_first, axis=0))[:, :3], axis=1)
+            touches |= force_n > ONSET_N
             self._peaks_n[i] = max(self._peaks_n[i], float(force_n.max()))
             if self._onsets_s[i] is None:
                 self._onsets_s[i] = _onset_s(wrench.time_s - first.time_s[0], force_n)
+        if touches.any():
+            self._force.add(np.linalg.norm(wrench.residual[touches, :3], axis=1, keepdims=True))
 
 
 def _both(real: float | None, sim: float | None) -> dict[str, float | None]:

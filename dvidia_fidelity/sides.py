@@ -20,7 +20,7 @@ from dvidia_hw.traces.targets import COMMANDS, required_level
 from dvidia_hw.traces.trace import Channel, Sides, Signal, Trace
 from dvidia_hw.traces.windows import PIECE_S, WHOLE_S, pieces, with_last
 from dvidia_sim.following import Follower
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, screen_for
 from dvidia_sim.twin import Twin
 
 Chunks = Callable[[], Iterable[Trace]]  # Each call reads a recording from its start.
@@ -59,8 +59,9 @@ def in_paired_file(path: Path, profile: Profile) -> Run:
 
 def _with_replay(chunks: Iterable[Trace], twin: Twin) -> Iterator[Sides]:
     follower, commanded, has_states, has_followed = Follower(twin), _NOTHING, False, False
+    screen = screen_for(twin.profile)
     for piece, is_last in with_last(pieces(chunks)):
-        response = follower.feed(piece, last=is_last)
+        response = follower.feed(screen.apply(piece), last=is_last)
         commanded = replace(
             piece, channels={**commanded.channels, **piece.only(*COMMANDS).channels}
         )

@@ -12,7 +12,7 @@ from dvidia_fidelity.alignment.aligning import Aligned
 from dvidia_fidelity.alignment.steps import Step, steps_of
 from dvidia_fidelity.alignment.tracking import Tracker
 from dvidia_fidelity.baselines import Baselines
-from dvidia_fidelity.cautions import Cautions
+from dvidia_fidelity.cautions import Cautions, losses
 from dvidia_fidelity.contact import Contact
 from dvidia_fidelity.lineage import Lineage, nearest, relation_to
 from dvidia_fidelity.moves import MOST_LISTED, Moves
@@ -20,17 +20,20 @@ from dvidia_fidelity.report.document import SCHEMA, Report
 from dvidia_fidelity.report.findings import REPLAYED, findings
 from dvidia_fidelity.report.plots import Plots
 from dvidia_fidelity.report.reasons import reasons_for
-from dvidia_fidelity.residuals.comparison import Comparison
+from dvidia_fidelity.residuals.comparison import Comparison, pose_residual
+from dvidia_fidelity.residuals.motion import Motion, MovingAndRest
 from dvidia_fidelity.residuals.pairing import Paired
 from dvidia_hw.errors import InputError
 from dvidia_hw.guards.loading import Guards
 from dvidia_hw.traces.health import Health
 from dvidia_hw.traces.inspection import Inspection
+from dvidia_hw.traces.resemblance import COPY_RAD, CURRENT_NOISE_A
 from dvidia_hw.traces.targets import TargetCurve, command_level, with_one_level
 from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_hw.traces.whole_turns import whole_turns_rad, without_turns
 from dvidia_hw.traces.windows import Window
 from dvidia_hw.traces.wrenches import with_both_wrenches
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, screen_for
 
 
 class Tally:
@@ -50,6 +53,8 @@ class Tally:
         self._activations, self._contact = Activations(guards, profile), Contact(profile)
         self._cautions, self._conditions = Cautions(profile), conditions.Conditions()
         self._moves, self._plots = Moves(), Plots()
+        self._by_motion, self._motion = MovingAndRest(exact_rows), Motion(exact_rows)
+        self._screens = screen_for(profile), screen_for(profile)
         self._steps: list[Step] = []
         self._lineages: set[Lineage | None] = set()
         self._span_s = inf, -inf  # of what was paired
@@ -57,6 +62,9 @@ class Tally:
     def add(self, window: Window) -> None:
         arm, tool0_T_tcp = self._profile.arm, self._profile.tool0_T_tcp
         given, sim = (with_both_wrenches(side, arm, tool0_T_tcp) for side in window[:2])
+        given = self._screens[0].apply(given)
+        if not self._replayed:
+            sim = _on_the_same_turns(self._screens[1].apply(sim), given)
         if self._replayed and Signal.GRIPPER_REQUEST not in given:
             sim = sim.without(Signal.GRIPPER_POSITION)
         self._real.add(own := window.own(real := with_one_level(given)), last=window.is_last)
@@ -80,6 +88,7 @@ class Tally:
         real, sim, comparison = self._real.whole, self._sim, self._comparison
         self._check_overlap()
         timing, (contact, untouched) = self._tracker.overall(), self._contact.summary()
+        residuals = comparison.summary()
         data: dict[str, Any] = {
             "schema": SCHEMA,
             "mode": self._mode,
@@ -87,7 +96,9 @@ class Tally:
             "sim": sim.name,
             "start_s": self._span_s[0],
             "duration_s": self._span_s[1] - self._span_s[0],
-            **comparison.summary(),
+            **residuals,
+            **self._by_motion.summary(residuals["pooled"]),
+            "motion": self._motion.summary(),
             **comparison.tool_summary(),
             "contact": contact,
             **self._conditions.summary(self._profile),
@@ -98,22 +109,31 @@ class Tally:
             "as_stamped": self._as_stamped.blocks(),
             "moves": self._moves.first,
             "guards": self._activations.summary(),
-            "streams": {
-                "real": self._real.health.counts(),
-                "sim": None if self._mode == "replay" else self._sim_health.counts(),
-            },
+            "streams": {"real": self._real.health.counts(), "sim": self._sim_counts()},
             "reseeds": sim.about.get("reseeds", []) if self._replayed else [],
             "residual_model": sim.about.get("residual_model") if self._replayed else None,
             "evidence": self._evidence(),
             "warnings": [*map(vars, self._cautions.notices(self._real, sim, comparison))],
         }
+        if data["lag"]:
+            data["lag"]["removed"] = self._aligned.has_removed_lag
         if not self._replayed:
             data["warnings"] += map(vars, timing.notices())
+        data["warnings"] += map(vars, losses(self._sim_health.counts()["lost"], sim))
         reasons = reasons_for(data, real, comparison) | timing.reasons()
         data["not_measured"] = reasons | untouched | conditions.REASONS
         data["findings"] = findings(data)
         data["unlisted"] = _shorten_lists(data) | {"moves": self._moves.count - len(data["moves"])}
         return Report(data, self._plots.figures(data, command_level(real)))
+
+    def _sim_counts(self) -> dict[str, int | None] | None:
+        """Return the health of the twin's stream, whose `lost` includes what the shadow lost."""
+        if self._mode == "replay":
+            return None
+        counts = self._sim_health.counts()
+        if self._replayed and (lost := self._sim.about.get("lost_inputs")):
+            counts["lost"] = lost + (counts["lost"] or 0)
+        return counts
 
     def _note(self, sim: Trace, window: Window) -> None:
         """The part of the simulated side that the window before did not have."""
@@ -139,15 +159,22 @@ class Tally:
         if sim is not stamped:
             self._as_stamped.update_apart(own, stamped)
         self._aligned.add(own, stamped, timing)
-        if command_level(real):
-            self._baselines.add(real, curve := TargetCurve.of(real), paired)
+        motion: TargetCurve | Channel = real[Signal.POSITION]
+        if level := command_level(real):
+            curve = TargetCurve.of(real)
+            motion = motion if level.is_held else curve  # A held command has no speed.
+            self._baselines.add(real, curve, paired, motion)
             commanded_rad = curve.at(time_s)[:, 0]
+        self._by_motion.add(paired, motion)
+        tcp_m = pose_residual(self._comparison.tool_poses(position))[:, 0]
+        self._motion.add_arm(position, tcp_m, motion)
+        if knuckle := paired.get(Signal.GRIPPER_POSITION):
+            self._motion.add_gripper(knuckle, residuals[Signal.GRIPPER_POSITION])
         if real.is_timed:
             self._moves.add(position, commanded_rad, last=window.is_last)
         self._contact.add(own, sim, paired.get(Signal.WRENCH))
         self._cautions.add(sim, paired)
         tool = Channel(paired.get(Signal.TCP_POSE, position).time_s, residuals[Signal.TCP_POSE])
-        knuckle = paired.get(Signal.GRIPPER_POSITION)
         self._plots.add(paired, commanded_rad, tool, knuckle and self._comparison.gaps(knuckle))
         return sim, paired
 
@@ -160,17 +187,26 @@ class Tally:
             if is_short:
                 cause = "has fewer than two measured joint positions, so there is nothing to score"
                 raise InputError(side.name, cause, "record actual_q or /joint_states")
-        if Signal.POSITION not in self._comparison.measured():
+        if self._span_s[0] >= self._span_s[1]:
+            shared = "only one instant" if self._span_s[0] < inf else "no instant"
             ends_s = (*self._real.span_s, *self._sim_s)
             spans = "{:.3f} to {:.3f} s, against {:.3f} to {:.3f} s".format(*ends_s)
-            cause = f"shares no instant with {sim.name} ({spans})"
+            cause = f"shares {shared} with {sim.name} ({spans})"
             raise InputError(real.name, cause, "stamp both sides from one clock")
+
+    def _is_too_close(self) -> bool:
+        """Return whether the twin predicts the recording more closely than a sensor could read."""
+        measured = self._comparison.measured()
+        return self._replayed and any(
+            signal in measured and measured[signal].rmse.max() < noise
+            for signal, noise in ((Signal.POSITION, COPY_RAD), (Signal.CURRENT, CURRENT_NOISE_A))
+        )
 
     def _evidence(self) -> dict[str, Any]:
         real, profile, found = self._real.whole, self._profile, nearest(*self._lineages)
         origins = Counter(origin.origin for origin in profile.origins.values())
         return {
-            "provenance": self._real.provenance,
+            "provenance": "simulated" if self._is_too_close() else self._real.provenance,
             "synthetic": real.synthetic,
             "held_out": found and found.is_held_out,
             "relation": found and found.relation,
@@ -185,6 +221,13 @@ class Tally:
                 {o.source for o in profile.origins.values() if o.origin == "fitted" and o.source}
             ),
         }
+
+
+def _on_the_same_turns(sim: Trace, real: Trace) -> Trace:
+    if Signal.POSITION not in real or Signal.POSITION not in sim:
+        return sim
+    real_rad, sim_rad = (np.median(side[Signal.POSITION].values, axis=0) for side in (real, sim))
+    return without_turns(sim, whole_turns_rad(sim_rad - real_rad))
 
 
 def _shorten_lists(data: dict[str, Any]) -> dict[str, int]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from dvidia_hw.traces.interpolation import first_in_each_tenth
 from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.traces.whole_turns import Unwinder
 from dvidia_sim.interruptions import SILENCE_S, Break, Interruptions
 from dvidia_sim.replaying import SEED_PATIENCE_S, SEEDS, Replayer
 from dvidia_sim.twin import Twin
@@ -26,6 +27,7 @@ class Follower:
         self._answered_s = -inf
         self._cause: str | None = None  # of the re-seed that is due
         self._reseeds: list[dict[str, Any]] = []
+        self._unwinder, self._lost = Unwinder(), 0
 
     @property
     def state(self) -> str:
@@ -35,11 +37,11 @@ class Follower:
         now_s = self._recent[Signal.POSITION].time_s[-1]
         if cause := self._interruptions.halted(now_s):
             return f"paused by {cause}"
-        return (
-            FOLLOWING if now_s < self._answered_s + 4 * SILENCE_S[Signal.SETPOINT] else NO_COMMANDS
-        )
+        return FOLLOWING if now_s < self._answered_s + 4 * SILENCE_S else NO_COMMANDS
 
     def feed(self, chunk: Trace, *, last: bool = False) -> Trace:
+        chunk = self._unwinder.apply(chunk)
+        self._lost += chunk.flaws.get("lost_commands", 0)
         commands, breaks = self._interruptions.feed(chunk)
         given = Trace(chunk.name, chunk.only(*SEEDS, Signal.GRIPPER_REQUEST).channels)
         self._recent = Trace.join([self._recent, given])
@@ -55,7 +57,8 @@ class Follower:
                 given, start_s = self._recent.since(end_s - SEED_PATIENCE_S), end_s
         self._recent = self._recent.since(self._recent.span_s[1] - SEED_PATIENCE_S)
         response = Trace.join(responses)
-        return replace(response, about={**response.about, "reseeds": list(self._reseeds)})
+        history = {"reseeds": list(self._reseeds), "lost_commands": self._lost}
+        return replace(response, about={**response.about, **history})
 
     def _noted(self, response: Trace) -> Trace:
         if Signal.POSITION not in response:

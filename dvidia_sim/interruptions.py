@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dvidia_hw.arrays import Flags
+from dvidia_hw.arrays import Flags, Floats
 from dvidia_hw.robot.modes import MOVABLE, safety_name
+from dvidia_hw.traces.health import SKIP_PERIODS
 from dvidia_hw.traces.interpolation import GAP_PERIODS, latest
-from dvidia_hw.traces.targets import SETPOINTS, TARGETS, is_heeded
-from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_hw.traces.targets import IN_FLIGHT_S, SETPOINTS, TARGETS, is_heeded
+from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_sim.controller.motions import JUMP_RAD_S
 
 FREEDRIVE_S = 1.0  # The driver's controller ends it unless it is asked again within this.
-# A trajectory controller that is silent for longer was stopped. RTDE's targets never are.
-SILENCE_S = {Signal.TARGET_POSITION: 10.0, Signal.SETPOINT: 0.5}
+SILENCE_S = 0.5  # Over a longer gap in the commands, nothing tells what the robot was asked to do.
+RECORDING_GAP_S = 10.0  # A held command is not assumed to outlast such a gap in the joint states.
+LOST = "lost messages"
 LEAP_RAD, LEFT_RAD = 0.1, 0.01
 # The controller's own targets already show these.
 _OF_SETPOINTS = (Signal.PROGRAM_RUNNING, Signal.SPEED_SCALING)
@@ -42,6 +44,8 @@ class Interruptions:
         self._halts: list[_Halt] = []
         self._has_targets = False
         self._setpoint_s = self._broken_s = self._reached_s = -inf
+        self._state_s = inf  # the newest joint state's stamp
+        self._period_s: dict[Signal, float] = {}  # between commands, lately
         self._previous: tuple[Signal, Channel] | None = None  # the last two commands
 
     def halted(self, time_s: float) -> str | None:
@@ -58,8 +62,9 @@ class Interruptions:
         followed = {s: rows for s, c in given.items() if (rows := c[self._follows(s, c, given)])}
         if Signal.SETPOINT in given:
             self._setpoint_s = given[Signal.SETPOINT].time_s[-1]
-        breaks += self._departures(chunk, followed)
-        breaks = sorted(breaks + self._discontinuities(followed))
+        breaks += self._departures(chunk, followed) + self._recording_gaps(chunk)
+        has_lost = bool(chunk.flaws.get("lost_commands"))
+        breaks = sorted(breaks + self._discontinuities(followed, has_lost))
         self._broken_s = max([self._broken_s, *(each.time_s for each in breaks)])
         commanded_s = self._previous[1].time_s[-1] if self._previous else -inf
         self._halts = [halt for halt in self._halts if halt.end_s > commanded_s]
@@ -99,7 +104,7 @@ class Interruptions:
         commands, states = Channel.join([run for _, run in runs]), chunk[Signal.POSITION]
         is_held = np.concatenate([np.full(len(run), level.is_held) for level, run in runs])
         rows, breaks = latest(commands.time_s, states.time_s), []
-        quiet = is_held[rows] & (states.time_s > commands.time_s[rows] + SILENCE_S[Signal.SETPOINT])
+        quiet = is_held[rows] & (states.time_s > commands.time_s[rows] + SILENCE_S)
         for row in np.unique(rows[quiet]):
             own, given_s = states[quiet & (rows == row)], float(commands.time_s[row])
             away_rad = abs(own.values - commands.values[row]).max(axis=1)
@@ -109,25 +114,54 @@ class Interruptions:
                 breaks.append(Break(own.time_s[left.argmax()], "a move that was not commanded"))
         return breaks
 
-    def _discontinuities(self, followed: dict[Signal, Channel]) -> list[Break]:
+    def _recording_gaps(self, chunk: Trace) -> list[Break]:
+        if Signal.POSITION not in chunk:
+            return []
+        time_s = chunk[Signal.POSITION].time_s
+        after_s = time_s[np.diff(time_s, prepend=self._state_s) > RECORDING_GAP_S]
+        self._state_s = time_s[-1]
+        is_held = Signal.HELD_SETPOINT in chunk or (self._previous and self._previous[0].is_held)
+        if not is_held:  # Other commands show the gap themselves.
+            return []
+        return [
+            Break(each_s - IN_FLIGHT_S, "a gap in the recording") for each_s in after_s.tolist()
+        ]
+
+    def _discontinuities(self, followed: dict[Signal, Channel], has_lost: bool) -> list[Break]:
+        """With `has_lost`, the middleware is known to have dropped some of these commands."""
         breaks = []
         for level, run in _runs(followed):
             if self._previous and self._previous[0] is level:
                 old, run = len(self._previous[1]), Channel.join([self._previous[1], run])
             else:
                 old = 1
-                breaks += [Break(run.time_s[0], "a change of controller")] * bool(self._previous)
+                if self._previous:
+                    breaks.append(Break(run.time_s[0], "a change of controller"))
             self._previous = level, run[-2:]
-            if level.is_held:
-                continue
             step_s = np.diff(run.time_s)
-            usual_s = np.r_[inf, step_s[:-1]]
-            silent = step_s > np.maximum(SILENCE_S[level], GAP_PERIODS * usual_s)
-            leaps = abs(np.diff(run.values, axis=0)).max(axis=1) > LEAP_RAD + JUMP_RAD_S * step_s
-            for i in np.flatnonzero(silent | leaps):
-                cause = "a time with no commands" if silent[i] else "a leap in the commands"
-                breaks += [Break(run.time_s[i + 1], cause)] * int(i + 1 >= old)
+            causes = np.full(len(step_s), "", object)
+            if not level.is_held:
+                usual_s = self._usual_steps_s(level, step_s)
+                leap_rad = abs(np.diff(run.values, axis=0)).max(axis=1)
+                causes[leap_rad > LEAP_RAD + JUMP_RAD_S * step_s] = "a leap in the commands"
+                silent = step_s > np.maximum(SILENCE_S, GAP_PERIODS * usual_s)
+                causes[silent] = "a time with no commands"
+                if has_lost:
+                    causes[step_s > SKIP_PERIODS * usual_s] = LOST
+            elif has_lost and len(step_s) >= old:
+                causes[old - 1 + step_s[old - 1 :].argmax()] = LOST
+            breaks += [
+                Break(run.time_s[i + 1], causes[i]) for i in np.flatnonzero(causes) if i + 1 >= old
+            ]
         return breaks
+
+    def _usual_steps_s(self, level: Signal, step_s: Floats) -> Floats:
+        """Return the interval before each one. A repeated stamp makes none."""
+        known_s = np.r_[self._period_s.get(level, inf), step_s]
+        rows = np.arange(len(known_s)) * (known_s > SAME_INSTANT_S)
+        usual_s = known_s[np.maximum.accumulate(rows)]
+        self._period_s[level] = usual_s[max(len(usual_s) - 2, 0)]
+        return np.asarray(usual_s[:-1])
 
 
 def _runs(followed: dict[Signal, Channel]) -> list[tuple[Signal, Channel]]:

@@ -25,7 +25,7 @@ from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trac
 from dvidia_hw.traces.wrenches import with_both_wrenches
 from dvidia_sim.kernel.layout import Mode
 from dvidia_sim.objects import object_address, object_pose, place_object
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, screen_for
 from dvidia_sim.twin import Twin
 
 DRIVER_PERIOD_S = 0.002
@@ -44,14 +44,14 @@ def replay(
     recording: Trace, profile: Profile, *, scene: str | Path | None = None, seed: int | None = None
 ) -> Trace:
     """The twin's response to a recording's commands, with a sample for each of them."""
-    response = Replayer(Twin(profile, scene, seed), fill=False).feed(recording, last=True)
+    screened = screen_for(profile).apply(replace(recording, warnings=()))
+    response = Replayer(Twin(profile, scene, seed), fill=False).feed(screened, last=True)
     channels = {
         **response.without(Signal.TEMPERATURE).channels,
-        **recording.only(*COMMANDS).channels,
+        **screened.only(*COMMANDS).channels,
     }
-    return with_both_wrenches(
-        replace(response, channels=channels), profile.arm, profile.tool0_T_tcp
-    )
+    response = replace(response, channels=channels, warnings=screened.warnings + response.warnings)
+    return with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
 
 
 class Replayer:
@@ -87,6 +87,7 @@ class Replayer:
             self._pending = self._pending.where(self._pending.span_s[1] - SEED_PATIENCE_S)
             return self._response({})
         curve = TargetCurve.of(self._pending)
+        check_continuous(self._pending.name, curve.time_s)
         if self._start_s is None and not self._start(curve, last):
             return self._response({})
 

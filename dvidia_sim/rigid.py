@@ -19,6 +19,17 @@ def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) ->
     spec = ur5e_spec()
     spec.option.gravity = profile.mount.gravity_base_m_s2  # Its world is UR's `base`.
     model = spec.compile()
+    runs = np.split(time_s, 1 + np.flatnonzero(np.diff(time_s) > _SETTLING_S))
+    qpos, qvel = np.hsplit(np.vstack([_response(model, curve, run_s) for run_s in runs]), 2)
+    return Trace(
+        "Menagerie UR5e",
+        {Signal.POSITION: Channel(time_s, qpos), Signal.VELOCITY: Channel(time_s, qvel)},
+        synthetic=True,
+    )
+
+
+def _response(model: mujoco.MjModel, curve: TargetCurve, time_s: Floats) -> Floats:
+    """Return positions and velocities at `time_s`, which has no long gap."""
     data, h = mujoco.MjData(model), model.opt.timestep
     start_s = max(curve.time_s[0], time_s[0] - _SETTLING_S)
     # A state is the time, then qpos and qvel.
@@ -28,13 +39,5 @@ def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) ->
         step_s = h * np.arange(first, min(first + _STEPS_PER_BLOCK, steps))
         controls = curve.at(start_s + step_s)[:, 0]
         states.append(mujoco.rollout.rollout(model, data, states[-1][-1], controls)[0][0])
-    elapsed_s, qpos, qvel = np.split(np.concatenate(states), [1, 1 + model.nq], axis=1)
-    stamps_s = start_s + elapsed_s[:, 0]
-    return Trace(
-        "Menagerie UR5e",
-        {
-            signal: Channel(time_s, resample(Channel(stamps_s, values), time_s, signal))
-            for signal, values in ((Signal.POSITION, qpos), (Signal.VELOCITY, qvel))
-        },
-        synthetic=True,
-    )
+    rows = np.concatenate(states)
+    return resample(Channel(start_s + rows[:, 0], rows[:, 1:]), time_s, Signal.POSITION)

@@ -21,16 +21,20 @@ FEWEST_POSES, LEAST_DELAY_S = 20, 5e-4
 
 
 class Aligned:
-    """Takes windows. Each has its own lag and offsets taken out."""
+    """Takes windows. Each has its own offsets taken out, and its lag if that is significant."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._poses, self._delays_s = comparison, Sample(), list[float]()
         self._frames: Frames | None = None
+        self.has_removed_lag = False
 
     def add(self, real: Trace, sim: Trace, timing: Timing) -> None:
         sim = timing.clock.applied(sim)
-        if isinstance(timing.lag, Shift):
-            sim = timing.lag.applied(sim)
+        if isinstance(timing.lag, Shift) and timing.lag.is_significant:
+            shifted = timing.lag.applied(sim)
+            # At a steady speed, an offset in angle can pass for a lag that does not help.
+            if _position_error_rad(real, shifted) < _position_error_rad(real, sim):
+                sim, self.has_removed_lag = shifted, True
         pairs = Pairing(Signal.TCP_POSE).update(real, sim)
         if pairs and len(pairs.time_s) >= FEWEST_POSES:
             sim, pairs, self._frames, delay_s = _fitted(real, sim, pairs)
@@ -56,6 +60,11 @@ class Aligned:
             found.append(Notice("pose_delay", message))
         summary = frames.summary() | {"pose_delay_s": delay_s, "causes": [*map(vars, found)]}
         return {"aligned": blocks, "frames": summary}
+
+
+def _position_error_rad(real: Trace, sim: Trace) -> float:
+    paired = Pairing(Signal.POSITION).update(real, sim)
+    return float(np.sqrt(np.mean(np.square(paired.residual)))) if paired else np.inf
 
 
 def _fitted(real: Trace, sim: Trace, pairs: Paired) -> tuple[Trace, Paired, Frames, float]:

@@ -9,15 +9,18 @@ from scipy.signal import correlate, find_peaks
 
 from dvidia_fidelity.alignment.uncertainty import block_covariance
 from dvidia_hw.arrays import Floats
+from dvidia_hw.traces.health import MOVING_RAD_S
 from dvidia_hw.traces.interpolation import covers, longest_step_s, resample
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 
 STILL_RAD = 5e-4  # RMS about the mean: some twenty times an encoder's noise
-LEAST_OVERLAP = 0.2  # of the shorter side
+MIN_OVERLAP = 0.2  # of the shorter side, or of the motion of the side that moves less
 MATCH = 0.05  # A fit that leaves more of the motion's variance is of another motion.
 RIVAL_RATIO, RIVAL_RAD = 2.0, 2e-5  # A second fit within these of the best makes it ambiguous.
 DRIFT_PRIOR = 500e-6  # ten times a poor crystal's
 SMOOTHING_S = 0.02
+STAMP_RESOLUTION_S = 2.4e-7  # of a float at epoch time. Even a perfect fit knows no more.
+_MIN_MOTION_S = 1.0
 _GRID_POINTS, _FITTED_SAMPLES, _CANDIDATES = 1 << 16, 20_000, 6
 
 
@@ -30,6 +33,10 @@ class Shift:
     sigma_s: float = 0.0
     drift: float = 0.0
     drift_sigma: float = 0.0
+
+    @property
+    def is_significant(self) -> bool:
+        return abs(self.offset_s) > 2 * self.sigma_s
 
     def at(self, real_s: Floats) -> Floats:
         return self.offset_s + self.drift * (real_s - self.start_s)
@@ -69,14 +76,22 @@ def motion_shift(
     fitter = _Fitter(real, sim, drifts=within_s is None)
     fits = sorted(filter(None, map(fitter.fit, guesses_s)), key=lambda fit: fit[0])
     if not fits:
-        return Unobservable("the two sides make no move in common")
+        return Unobservable(
+            "the two sides have no move in common, or under a fifth of their motion"
+        )
     (best_rad, best), *rivals = fits
     for rms_rad, rival in rivals:
         distinct = abs(rival.offset_s - best.offset_s) > 2 * SMOOTHING_S + 3 * best.sigma_s
         if distinct and rms_rad < RIVAL_RATIO * best_rad + RIVAL_RAD:
             apart = abs(rival.offset_s - best.offset_s)
             return Unobservable(f"the motion repeats, and fits as well {apart:.2f} s away")
-    return replace(best, start_s=float(start_s), offset_s=float(best.offset_s + apart_s))
+    return replace(
+        best,
+        start_s=float(start_s),
+        offset_s=float(best.offset_s + apart_s),
+        sigma_s=max(best.sigma_s, STAMP_RESOLUTION_S),
+        drift_sigma=max(best.drift_sigma, STAMP_RESOLUTION_S / float(real.time_s[-1])),
+    )
 
 
 def _fresh(channel: Channel) -> Channel:
@@ -119,9 +134,10 @@ def _coarse(real: Channel, sim: Channel, near: tuple[float, float] | None) -> li
     means = sum(summed(a, n) ** 2 + summed(m, b) ** 2 for a, b in zip(x, y, strict=True))
     variance = squares - means / count
     shifts_s = step_s * np.arange(1 - len(n), len(m))
-    usable = (count >= LEAST_OVERLAP * min(m.sum(), n.sum())) & (
-        variance > 2 * STILL_RAD**2 * count
-    )
+    moving = [_is_moving(q, known, step_s) for known, q in sides]
+    usable = count >= MIN_OVERLAP * min(m.sum(), n.sum())
+    usable |= summed(*moving) >= max(MIN_OVERLAP * min(map(np.sum, moving)), _MIN_MOTION_S / step_s)
+    usable &= variance > 2 * STILL_RAD**2 * count
     if near:
         usable &= abs(shifts_s - near[0]) <= near[1]
     cost = np.where(usable, difference / np.maximum(variance, 1e-30), np.inf)
@@ -129,6 +145,15 @@ def _coarse(real: Channel, sim: Channel, near: tuple[float, float] | None) -> li
     return [
         float(shift_s) for shift_s in shifts_s[sorted(dips, key=cost.__getitem__)[:_CANDIDATES]]
     ]
+
+
+def _is_moving(q_rad: Floats, known: Floats, step_s: float) -> Floats:
+    """Return 1 for each point of the grid at which a joint moves, and otherwise 0."""
+    stride = max(round(0.1 / step_s), 1)
+    travel_rad = abs(np.roll(q_rad, -stride, axis=1) - q_rad).max(axis=0)
+    moving = (travel_rad > MOVING_RAD_S * stride * step_s) * known * np.roll(known, -stride)
+    moving[-stride:] = 0.0
+    return np.asarray(moving)
 
 
 class _Fitter:

@@ -1,6 +1,6 @@
 """Telling a clock's offset from a response's lag, where the data can."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,8 @@ def timing_of(real: Trace, sim: Trace, *, replayed: bool) -> Timing:
 
     both = motion_shift(measured, simulated)
     if isinstance(both, Shift):
+        if not both.is_significant and abs(both.drift) <= 2 * both.drift_sigma:
+            both = replace(both, offset_s=0.0, drift=0.0)  # The stamps fit as well as they are.
         return Timing(
             both, "motion", Unobservable("with no arrival times it is part of clock.offset_s")
         )

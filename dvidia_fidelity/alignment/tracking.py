@@ -69,7 +69,9 @@ def _mean(lags: list[Shift]) -> Shift:
     weights = sigmas_s.clip(min=_LEAST_SIGMA_S) ** -2
     lag_s = np.average(lags_s, weights=weights)
     misfit = np.sum(weights * (lags_s - lag_s) ** 2) / max(len(lags) - 1, 1)
-    return Shift(lags[0].start_s, float(lag_s), float(np.sqrt(max(misfit, 1) / weights.sum())))
+    # What biases one window biases all, so together they are no surer than the best of them.
+    sigma_s = max(np.sqrt(max(misfit, 1) / weights.sum()), sigmas_s.min())
+    return Shift(lags[0].start_s, float(lag_s), float(sigma_s))
 
 
 def _line(windows: list[tuple[float, Timing]]) -> Shift:

@@ -39,7 +39,10 @@ def diagnose(watch: Watch, limits: Thresholds, now_s: float) -> list[Diagnosis]:
             watch.sim.about.get("reseeds", []),
         )
         values = {"reseeds": len(reseeds), "last reseed": reseeds[-1]["cause"] if reseeds else None}
-        found.append(_judged("twin", [state] * (state != FOLLOWING), FOLLOWING, values))
+        faults = [] if state == FOLLOWING else [state]
+        if lost := watch.sim.about.get("lost_inputs"):
+            faults.append(f"it lost {lost} of the robot's messages")
+        found.append(_judged("twin", faults, FOLLOWING, values | {"lost": lost}))
     return found
 
 
@@ -99,7 +102,7 @@ def _alignment(watch: Watch, limits: Thresholds) -> Iterator[Diagnosis]:
         for word, value, most in (
             ("the clocks' offset", clock["offset_s"], limits.clock_offset_s),
             ("a step of the robot's clock", step_s, limits.clock_offset_s),
-            ("the lag", lag["lag_s"], limits.lag_s),
+            ("the lag", lag["lag_s"], max(limits.lag_s, 2 * (lag["sigma_s"] or 0.0))),
         )
         if abs(value or 0.0) > most
     ]

@@ -25,6 +25,7 @@ from dvidia_hw.guards.engine import PATIENCE_S, Event
 from dvidia_hw.guards.loading import Guards
 from dvidia_hw.traces.health import MOVING_RAD_S
 from dvidia_hw.traces.trace import Sides, Signal, Trace
+from dvidia_hw.traces.whole_turns import Unwinder
 from dvidia_hw.traces.wrenches import BothWrenches
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
@@ -50,7 +51,7 @@ class Watch:
         self.estimate: Estimate | None = None
         self.real, self.sim = Trace("", {}), Trace("", {})  # the newest chunks
         self.paired_at_s = -inf
-        self._wrenches = BothWrenches(), BothWrenches()
+        self._wrenches, self._unwinder = (BothWrenches(), BothWrenches()), Unwinder()
         self._chunks: list[Sides] = []
         self._heard = set[Signal](), set[Signal]()
         self._paired: dict[Signal, list[Paired]] = defaultdict(list)
@@ -76,6 +77,7 @@ class Watch:
         self.real, self.sim = real, sim
         if not (real.channels or sim.channels):
             return {}
+        real = self._unwinder.apply(real)
         self._has_requests |= Signal.GRIPPER_REQUEST in real
         real, sim = (
             wrenches.of(side, self.profile.arm, self.profile.tool0_T_tcp)

@@ -1,9 +1,11 @@
 """A finished report, and its two files."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
@@ -41,6 +43,7 @@ class Report:
             trim_blocks=True,
         )
         templates.filters["quantity"] = quantity
+        templates.filters["file_url"] = lambda name: quote(os.fsencode(name))
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
         return templates.get_template(self._template).render(
             report=self.data,

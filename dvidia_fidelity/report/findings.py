@@ -42,6 +42,7 @@ def findings(data: dict[str, Any]) -> list[str]:
         found.append(sentence)
     else:
         found.append(f"Motor currents were not compared: {data['not_measured']['pooled.current']}.")
+    found += _in_motion(data)
     if model := data["residual_model"]:
         found.append(residual_model_sentence(model))
 
@@ -72,6 +73,22 @@ def residual_model_sentence(model: dict[str, Any]) -> str:
         f"A learned correction adds {quantity(model['rms_a'], 'A')} RMS to the twin's currents, "
         f"and is at its bound {model['saturated_share']:.1%} of the time."
     )
+
+
+def _in_motion(data: dict[str, Any]) -> Iterator[str]:
+    if data["moving"]["position"] is None:
+        yield "The arm never moves, so this says nothing about its dynamics."
+        return
+    parts, baselines = [], data["baselines"] or {}
+    for signal, unit, key, rival in (
+        ("position", "rad", "delayed_mirror", "a pure delay"),
+        ("current", "A", "on_board", "the robot's own model"),
+    ):
+        if block := data["moving"][signal]:
+            parts.append(f"the {signal} error is {quantity(block['rmse'], unit)}")
+            if other := baselines.get(key) and baselines[key]["moving"][signal]:
+                parts[-1] += f" ({rival} gives {quantity(other['rmse'], unit)})"
+    yield f"In {data['motion']['duration_s']:.1f} s of motion, {', and '.join(parts)}."
 
 
 def _contact(data: dict[str, Any]) -> Iterator[str]:
@@ -107,12 +124,13 @@ def _timing(data: dict[str, Any]) -> Iterator[str]:
         after_s = step["time_s"] - data["start_s"]
         yield f"After {after_s:.1f} s the {robot}'s clock steps {size} {way}{among}."
     if lag and data["aligned"]:
-        left = quantity(data["aligned"]["pooled"]["position"]["rmse"], "rad")
         later = _signed(lag["lag_s"], lag["sigma_s"], "later", "earlier")
-        yield (
-            f"The {robot} responds {later} than the {twin}. "
-            f"Without that, the positions differ by {left} RMS."
-        )
+        sentence = f"The {robot} responds {later} than the {twin}."
+        if lag["removed"]:
+            left = quantity(data["aligned"]["pooled"]["position"]["rmse"], "rad")
+            yield f"{sentence} Without that, the positions differ by {left} RMS."
+        else:
+            yield f"{sentence} That is not significant or does not help, so it was not removed."
 
 
 def _signed(value_s: float, sigma_s: float, positive: str, negative: str) -> str:

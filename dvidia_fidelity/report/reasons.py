@@ -55,6 +55,9 @@ def reasons_for(data: dict[str, Any], real: Trace, comparison: Comparison) -> di
     elif data["evidence"]["related_to"] is None:
         reasons["evidence.related_to"] = "the profile was fitted to nothing like it"
     return reasons | {
+        "moving.*": "the signal was not measured, or no joint moves",
+        "rest.*": "the signal was not measured, or no joint rests",
+        "motion.*": "the arm or the gripper never moves",
         "moves.*": "the side never left or never settled, or it does not ring above its noise",
         "guards.*": "only one side has that activation, or it never cleared",
         "streams.*": "that needs arrival times, velocities or sequence numbers; a replay has none",

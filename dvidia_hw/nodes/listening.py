@@ -95,6 +95,15 @@ class Listener:
         """On the clock of the arrival times."""
         return self._arrivals.of([time.time_ns()])[0] / 1e9
 
+    def publishers_of(self, topic: Topic) -> list[str]:
+        """Return the full names of the nodes that publish a topic that is listened to."""
+        return sorted(
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+            for name, subscription in self._subscriptions.items()
+            if subscription.topic == topic
+            for info in self._node.get_publishers_info_by_topic(name)
+        )
+
     def close(self) -> None:
         for subscription in self._subscriptions.values():
             self._node.destroy_subscription(subscription.handle)

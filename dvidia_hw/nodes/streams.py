@@ -7,16 +7,20 @@ from typing import Any
 
 from rclpy.duration import Duration
 
+from dvidia_hw.errors import InputError
 from dvidia_hw.nodes.listening import Listener, qos_of
 from dvidia_hw.nodes.session import TICK_S, message_class
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.graph import Topic
 from dvidia_hw.traces import wire
+from dvidia_hw.traces.batches import decode
 from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.traces.publishers import TwoPublishersError
 from dvidia_hw.traces.relay import newest_of
 from dvidia_hw.traces.trace import Trace
 
 _DISCOVERY_S = 4  # Fast DDS repeats a lost announcement after three seconds.
+_COMMANDS = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)
 
 
 class Outlet:
@@ -56,17 +60,29 @@ class Inbox:
     def __init__(self, listener: Listener, decoder: Decoder, *, newest: bool = False) -> None:
         self._listener, self.decoder, self._newest = listener, decoder, newest
         decoder.is_polled = listener.is_polled
+        self.lost = 0  # messages so far, on all topics
 
     def take(self, *, last: bool = False) -> Trace:
-        listener, decoder = self._listener, self.decoder
-        for _, topic, messages in listener.take():
+        listener, decoder, topics = self._listener, self.decoder, {}
+        for name, topic, messages in listener.take():
+            topics[name] = topic
             for raw, arrival_ns in newest_of(topic, messages) if self._newest else messages:
-                decoder.add(topic, wire.deserialize(raw, topic.type), arrival_ns / wire.NANOSECONDS)
+                decoder.add(topic, decode(raw, topic.type), arrival_ns / wire.NANOSECONDS)
         # An arm may start after a gripper on its topic, so only commands are judged early.
         decoder.check_joints(graph.OWN_COMMANDS)
-        chunk = decoder.take(last=last)
+        try:
+            chunk = decoder.take(last=last)
+        except TwoPublishersError as error:
+            nodes = " and ".join(listener.publishers_of(error.topic))
+            raise InputError(error.where, f"{error.cause} (from {nodes})", error.remedy) from None
         if not listener.lost:
             return chunk
-        lost = sum(listener.lost.values())
+        lost = {
+            "lost": sum(listener.lost.values()),
+            "lost_commands": sum(
+                n for name, n in listener.lost.items() if topics[name] in _COMMANDS
+            ),
+        }
+        self.lost += lost["lost"]
         listener.lost.clear()
-        return replace(chunk, flaws={**chunk.flaws, "lost": lost})
+        return replace(chunk, flaws={**chunk.flaws, **lost})

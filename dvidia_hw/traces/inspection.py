@@ -1,5 +1,6 @@
 """What a recording holds, where it seems to come from, and what is odd about it."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
@@ -13,7 +14,7 @@ from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.robot.kinematics import base_T_tool0
 from dvidia_hw.traces.health import SKIP_PERIODS, Health
 from dvidia_hw.traces.interpolation import covers, resample
-from dvidia_hw.traces.resemblance import is_copied, is_noisy, is_pushed_along
+from dvidia_hw.traces.resemblance import is_copied, is_noise_free, is_noisy, is_pushed_along
 from dvidia_hw.traces.sample import Sample
 from dvidia_hw.traces.targets import SETPOINTS, command_level
 from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Notice, Signal, Trace
@@ -38,17 +39,19 @@ class ToolFit(NamedTuple):
     """The one tool offset that best explains a logged TCP position, and what it leaves."""
 
     tool_xyz_m: Floats
+    tool_rpy_rad: Floats
     median_error_m: float | None  # None if the arm stands still: some tool fits any one pose
 
 
 class Inspection:
-    """Takes a recording's chunks."""
+    """Takes a recording's chunks, after they have been screened."""
 
     def __init__(self, arm: Arm) -> None:
         self._arm, self.health, self._poses = arm, Health(), Sample(_FITTED_POSES)
         self.whole = Trace("", {})  # with only the first sample of each channel
         self._stamps = {s: _Stamps() for s in (Signal.POSITION, Signal.TARGET_POSITION, *SETPOINTS)}
-        self._is_noisy = self._is_copied = self._is_guided = self._is_commanded_apart = False
+        self._is_copied = self._is_guided = self._is_commanded_apart = False
+        self._noisy_samples = self._noise_free_samples = 0
 
     @property
     def samples(self) -> int:
@@ -61,9 +64,11 @@ class Inspection:
     @property
     def provenance(self) -> Provenance:
         """A judgement. A simulator that adds noise and no mark will pass as physical."""
-        if self._is_noisy and not self.whole.synthetic:
+        if self.whole.synthetic or self._noise_free_samples > self._noisy_samples:
+            return "simulated"
+        if self._noisy_samples:
             return "physical"
-        return "simulated" if self.whole.synthetic or self._is_copied else "unknown"
+        return "simulated" if self._is_copied else "unknown"
 
     def add(self, chunk: Trace, *, last: bool = False) -> None:
         firsts = {signal: channel[np.arange(1)] for signal, channel in chunk.channels.items()}
@@ -72,11 +77,12 @@ class Inspection:
         self.health.update(chunk, last=last)
         for signal in self._stamps.keys() & chunk.channels:
             self._stamps[signal].add(chunk[signal])
-        self._is_noisy |= is_noisy(chunk)
         self._is_copied |= is_copied(chunk)
         by_hand = Signal.FREEDRIVE in chunk and bool(chunk[Signal.FREEDRIVE].values.any())
         self._is_guided |= by_hand or is_pushed_along(chunk)
         if states := chunk.channels.get(Signal.POSITION):
+            self._noisy_samples += len(states) * is_noisy(chunk)
+            self._noise_free_samples += len(states) * is_noise_free(chunk)
             if level := command_level(chunk):
                 self._is_commanded_apart |= not np.array_equal(chunk[level].time_s, states.time_s)
             if logged := chunk.channels.get(Signal.TCP_POSE):
@@ -92,10 +98,13 @@ class Inspection:
         # Each pose counts once, or a long standstill would be the median and fit perfectly.
         _, distinct = np.unique(np.round(q_rad / SAME_POSE_RAD), axis=0, return_index=True)
         tool0_T_base = poses.invert(base_T_tool0(self._arm, q_rad[distinct]))
-        tool_xyz_m = poses.compose(tool0_T_base, logged[distinct])[:, :3]
+        tool0_T_tcp = poses.compose(tool0_T_base, logged[distinct])
+        tool_xyz_m, rotation = tool0_T_tcp[:, :3], poses.rotation_of(tool0_T_tcp).mean()
         best_m = np.median(tool_xyz_m, axis=0)
         error_m = float(np.median(np.linalg.norm(tool_xyz_m - best_m, axis=1)))
-        return ToolFit(best_m, error_m if np.ptp(q_rad, axis=0).max() > SAME_POSE_RAD else None)
+        has_moved = np.ptp(q_rad, axis=0).max() > SAME_POSE_RAD
+        with warnings.catch_warnings(action="ignore"):  # At gimbal lock, any answer will do.
+            return ToolFit(best_m, rotation.as_euler("xyz"), error_m if has_moved else None)
 
     def notices(self) -> Iterator[Notice]:
         yield from self.whole.warnings

@@ -2,21 +2,37 @@
 
 import numpy as np
 
+from dvidia_hw.traces.health import MOVING_RAD_S
 from dvidia_hw.traces.interpolation import resample
 from dvidia_hw.traces.targets import command_level
 from dvidia_hw.traces.trace import Signal, Trace
 
 COPY_RAD = 2e-6  # A tenth of a real encoder's noise, and above a six-digit log's rounding.
-CURRENT_NOISE_A = 0.002  # Real joints show ten times as much or more.
+# Of the fourth differences of a physical motor's current, the smallest tenth still reach 10 mA.
+CURRENT_NOISE_A, POSITION_NOISE_RAD = 0.002, 2e-7
 MOVING_M_S, HAND_N, ALONG = 0.01, 2.0, 0.6
+_MIN_SAMPLES, _STRIDE_S, _FLOAT_ERROR_RAD = 20, 0.1, 1e-13
 
 
 def is_noisy(trace: Trace) -> bool:
-    """Whether its current is as rough as a real motor's."""
-    if Signal.CURRENT not in trace or len(current := trace[Signal.CURRENT]) < 20:
+    """Whether its current is as rough as a real motor's, even in its smoothest stretches."""
+    current = trace.channels.get(Signal.CURRENT)
+    if not current or len(current) < _MIN_SAMPLES:
         return False
-    roughness_a = np.median(abs(np.diff(current.values, 2, axis=0)), axis=0)
+    roughness_a = np.percentile(abs(np.diff(current.values, 4, axis=0)), 10, axis=0)
     return bool(np.median(roughness_a) > CURRENT_NOISE_A)
+
+
+def is_noise_free(trace: Trace) -> bool:
+    """Whether it is smoother than any real sensor, as a simulation without noise is."""
+    if len(trace.channels.get(Signal.CURRENT) or ()) >= _MIN_SAMPLES:
+        return not is_noisy(trace)
+    if Signal.POSITION not in trace:
+        return False
+    # An encoder's readings change by whole counts or not at all. A simulation's settle smoothly.
+    roughness_rad = abs(np.diff(trace[Signal.POSITION].values, 4, axis=0))
+    is_below_a_count = (roughness_rad > _FLOAT_ERROR_RAD) & (roughness_rad < POSITION_NOISE_RAD)
+    return len(roughness_rad) >= _MIN_SAMPLES and bool(is_below_a_count.mean() > 0.1)
 
 
 def is_pushed_along(trace: Trace) -> bool:
@@ -43,7 +59,11 @@ def is_copied(trace: Trace) -> bool:
         return False
     actual = trace[Signal.POSITION]
     target = resample(trace[level], actual.time_s, level)
-    moving = np.flatnonzero(abs(np.diff(target, axis=0)).max(axis=1) > 10 * COPY_RAD)
+    # While no program runs, a real controller's targets copy the positions, with their noise.
+    later = resample(trace[level], actual.time_s + _STRIDE_S, level)
+    earlier = resample(trace[level], actual.time_s - _STRIDE_S, level)
+    travel_rad = np.minimum(abs(later - target), abs(target - earlier)).max(axis=1)
+    moving = np.flatnonzero(travel_rad > MOVING_RAD_S * _STRIDE_S)
     moving = moving[(moving >= 2) & (moving < len(actual) - 2)]
     return len(moving) > 10 and any(
         np.median(abs(actual.values[moving + shift] - target[moving]).max(axis=1)) < COPY_RAD

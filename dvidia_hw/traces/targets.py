@@ -87,7 +87,6 @@ class TargetCurve:
         position = trace[level]
         position = position[np.diff(position.time_s, prepend=-np.inf) > SAME_INSTANT_S]
         time_s = position.time_s
-        check_continuous(trace.name, time_s)
         if level.is_held:
             at_rest = np.zeros_like(position.values)
             return TargetCurve(level, time_s, position.values, at_rest, at_rest, float(time_s[-1]))

@@ -57,8 +57,9 @@ def shadow(
         def follow(*, last: bool = False) -> None:
             chunk = inbox.take(last=last)
             response = follower.feed(chunk, last=last)
-            if news.has(follower.state, response.about["reseeds"], chunk):
-                announce(state=follower.state, reseeds=response.about["reseeds"])
+            history = {key: response.about[key] for key in ("reseeds", "lost_commands")}
+            if news.has(follower.state, history["reseeds"], chunk) or chunk.flaws.get("lost"):
+                announce(state=follower.state, lost_inputs=inbox.lost, **history)
             measured = response.without(*TARGETS)
             for _, topic, raw in encode(measured, 0.0, FRAME_PREFIX, inbox.decoder.jumps):
                 outlet.publish(topic, raw)

@@ -21,6 +21,8 @@ from dvidia_hw.robot.arm import (
 )
 from dvidia_hw.robot.kinematics import base_T_tool
 from dvidia_hw.robot.robotiq import knuckle_count
+from dvidia_hw.traces.screening import Screen
+from dvidia_hw.traces.trace import Notice
 from dvidia_sim.profile.drive import (
     Backlash,
     Curve,
@@ -208,3 +210,21 @@ class Profile(Section):
     def base_T_tcp(self, q_rad: Floats) -> Floats:
         """The pose that the controller would report for each row of joint angles."""
         return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)
+
+
+def screen_for(profile: Profile) -> Screen:
+    """Return a new check of one recording's signals against this arm's limits."""
+    return Screen(profile.arm, profile.motor.max_current_a)
+
+
+def notices_of(profile: Profile) -> list[Notice]:
+    """Return what is allowed in a profile, but is probably an oversight."""
+    if not profile.gripper.enabled or any(profile.tool.tcp_xyz_m):
+        return []
+    if profile.origins["tool.tcp_xyz_m"].origin == "fitted":
+        return []
+    message = (
+        f"Profile {profile.name} has a gripper, but its TCP is at the flange. Set tool.tcp_xyz_m "
+        "to the robot's TCP; between the pads of a 2F-85 it is about [0, 0, 0.156] m."
+    )
+    return [Notice("tcp_at_flange", message)]

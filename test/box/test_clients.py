@@ -126,7 +126,9 @@ def test_record_needs_no_ros_and_keeps_the_mark(box, start, tmp_path, name):
     assert "synthetic joint states" in recorder.stdout.read()
     trace = read_recording(tmp_path / name)
     assert trace.synthetic
-    assert trace[Signal.POSITION].period_s == pytest.approx(0.002, abs=1e-6)
+    steps_s = np.diff(trace[Signal.POSITION].time_s)  # A busy host misses some packets.
+    assert steps_s.min() == pytest.approx(0.002, abs=1e-6)
+    assert_allclose(steps_s, 0.002 * np.round(steps_s / 0.002), atol=1e-6)
     assert {Signal.TARGET_CURRENT, Signal.RTDE_WRENCH, Signal.TEMPERATURE} <= {*trace.channels}
     assert_allclose(
         trace[Signal.TARGET_POSITION].values[-1], load_profile().arm.home_rad, atol=1e-3

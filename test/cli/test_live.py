@@ -20,13 +20,14 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from dvidia_fidelity import score
-from dvidia_hw import JOINTS, Channel, Signal, Trace, read_recording, write_recording
+from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.nodes.listening import Listener
 from dvidia_hw.nodes.streams import Inbox
 from dvidia_hw.robot import graph
 from dvidia_hw.robot.robotiq import KNUCKLE
 from dvidia_hw.traces.decoding import Decoder
-from dvidia_sim import load_profile
+from dvidia_sim import load_profile, replay
+from dvidia_sim.stand_in import point_to_point
 
 PATIENCE_S = 120
 
@@ -341,3 +342,60 @@ def test_bad_arguments_lose_nothing(dvidia, tmp_path, words, cause):
     code, _, errors = dvidia(*words)
     assert (code, cause in errors) == (2, True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("paused", ["shadow", "monitor"])
+def test_loss_in_a_paused_node_is_counted_and_not_charged(start, node, ur5e, tmp_path, paused):
+    home = np.array(ur5e.arm.home_rad)
+    tour = point_to_point([home, home + 0.3] * 5, move_s=1.2, rest_s=0.1, period_s=0.002)
+    robot = replay(tour, load_profile("ur5e", payload={"mass_kg": 0.5}))
+    write_recording(robot, tmp_path / "log.mcap")
+    residuals = []
+    node.create_subscription(JointState, "/fidelity/joint_residuals", residuals.append, 10)
+    nodes = {"shadow": start("shadow", "--profile", "ur5e"), "monitor": start("monitor")}
+    play = start("play", "log.mcap", "--listeners", 2, "--wait", PATIENCE_S)
+    spin_until(node, lambda: len(residuals) > 100)
+    nodes[paused].send_signal(signal.SIGSTOP)
+    time.sleep(7)  # Its queues hold four seconds.
+    nodes[paused].send_signal(signal.SIGCONT)
+    assert finish(play)[0] == 0
+    while residuals:  # until the backlog is through
+        residuals.clear()
+        deadline_s = time.monotonic() + 2
+        spin_until(node, lambda: time.monotonic() > deadline_s)  # noqa: B023
+    for process in nodes.values():
+        process.send_signal(signal.SIGINT)
+        assert finish(process)[0] == 0
+
+    live = json.loads((tmp_path / "out/live/report.json").read_text())
+    truth_rad = score(robot, ur5e).data["pooled"]["position"]["rmse"]
+    assert live["pooled"]["position"]["rmse"] < 2 * truth_rad
+    assert live["streams"]["sim"]["lost"] > 1000
+    codes = [warning["code"] for warning in live["warnings"]]
+    if paused == "shadow":
+        assert "shadow_lost" in codes
+        assert "lost messages" in [reseed["cause"] for reseed in live["reseeds"]]
+    else:
+        assert "twin_lost" in codes
+
+
+def test_two_publishers_are_named_by_their_nodes(node):
+    name, other = (
+        graph.JOINT_STATES.under("/cell"),
+        rclpy.create_node("rival", context=node.context),
+    )
+    publishers = [each.create_publisher(JointState, name, 10) for each in (node, other)]
+    inbox = Inbox(Listener(node, "/cell", [graph.JOINT_STATES]), Decoder("/cell"))
+
+    def listen():
+        for _ in range(1000):
+            for angle_rad, publisher in enumerate(publishers, start=1):
+                state = JointState(name=JOINTS, position=[float(angle_rad)] * 6)
+                state.header.stamp = node.get_clock().now().to_msg()
+                publisher.publish(state)
+                time.sleep(0.01)
+            inbox.take()
+
+    with pytest.raises(InputError, match=r"two publishers.*from /onlooker and /rival"):
+        listen()
+    other.destroy_node()

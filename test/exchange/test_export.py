@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, InputError, Signal, read_recording, write_recording
 from dvidia_hw.robot import kinematics
-from dvidia_sim import load_profile, write_profile
+from dvidia_sim import load_profile, replay, write_profile
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +55,8 @@ def test_a_paired_file_scores_as_its_recording_did(dvidia, log, report, tmp_path
     assert again["tcp"]["rotation"] == pytest.approx(report["tcp"]["rotation"], rel=1e-3)
 
 
-def test_only_a_person_declares_a_replay_physical(dvidia, robot, tmp_path, monkeypatch):
-    write_recording(replace(robot, synthetic=False), tmp_path / "log.csv")
+def test_only_a_person_declares_a_replay_physical(dvidia, commands, ur5e, tmp_path, monkeypatch):
+    write_recording(replace(replay(commands, ur5e, seed=0), synthetic=False), tmp_path / "log.csv")
     words, out = ("export", "paired", "log.csv", "--profile", "ur5e", "--out"), tmp_path / "p.json"
     for answers, code in (([True, False], 2), ([True, True], 0)):
         monkeypatch.setattr("dvidia_cli.export.confirm", lambda _, own=answers: own.pop(0))

@@ -7,6 +7,7 @@ from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_hw.robot import poses
 from dvidia_hw.traces.interpolation import covers, resample
 from dvidia_hw.traces.targets import TARGETS, TargetCurve
+from dvidia_sim import replay
 
 
 def curve_through(time_s, *derivatives):
@@ -47,9 +48,10 @@ def test_a_long_gap_is_crossed_without_overshoot():
     assert np.all(np.diff(curve.at(np.linspace(0, 20, 200))[:, 0, 0]) >= 0)
 
 
-def test_a_clock_that_jumps_to_epoch_time_is_refused():
+def test_a_clock_that_jumps_to_epoch_time_is_not_simulated_through(ur5e):
+    targets = Channel(np.array([0, 0.1, 1.8e9]), np.zeros((3, 6)))
     with pytest.raises(InputError, match="jump by"):
-        curve_through(np.array([0, 0.1, 1.8e9]), np.zeros(3))
+        replay(Trace("log", {Signal.TARGET_POSITION: targets}), ur5e)
 
 
 def test_nothing_is_interpolated_across_a_gap_or_beyond_the_ends():
