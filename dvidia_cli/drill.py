@@ -9,6 +9,7 @@ from dvidia_cli import options
 from dvidia_cli.printing import say
 
 
+@options.locks_out_folder
 def drill(
     out: Annotated[Path, Option(metavar="DIR", help="The folder for results and records.")],
     drills: Annotated[

@@ -11,6 +11,7 @@ from dvidia_cli.printing import say
 _STYLES = {"exceeded": "red", "unmeasured": "yellow", "inadmissible": "yellow", "met": None}
 
 
+@options.locks_out_folder
 def gate(
     evidence: Annotated[
         list[Path],
@@ -40,7 +41,7 @@ def gate(
     twin = options.profile_named(profile, calibration=calibration)
     before = read_decision(previous) if previous else None
     declared = dict.fromkeys(physical or (), limits.lineage) | limits.physical
-    found = gathered(evidence, twin, limits.lineage, declared)
+    found = gathered(evidence, twin, limits.lineage, declared, limits.task)
     publish(decision := decision_of(limits, found, twin), before, found, out)
     for section, status in decision["budgets"].items():
         say(f"{section}: {status}", _STYLES[status])

@@ -32,6 +32,9 @@ def identify(
     residual: Annotated[
         bool, Option("--residual", help="Also learn a bounded correction of the current.")
     ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Fit even a recording that contradicts the arm's type.")
+    ] = False,
 ) -> None:
     """Fit the twin to a robot's recordings."""
     import dvidia_fidelity
@@ -50,6 +53,7 @@ def identify(
             holdout=judges,
             scene=scene,
             residual=residual,
+            force=force,
             progress=progress,
         )
     write_profile(profile, out)

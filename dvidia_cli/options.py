@@ -2,6 +2,7 @@
 
 import re
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import wraps
@@ -61,6 +62,9 @@ GuardsFile = Annotated[
     Path | None,
     Option("--guards", metavar="YAML", help="The guards.", show_default="the bundled ones"),
 ]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace --out even if it may be a physical recording.")
+]
 TaskName = Annotated[str, Option("--task", help="reach, press_fit or place.")]
 Sim = Annotated[
     Path | None,
@@ -101,7 +105,7 @@ def _topic(description: str) -> Any:
     return Annotated[str | None, Option(help=description, rich_help_panel="For bags")]
 
 
-_OTHERS = "For tables and LeRobot datasets"
+_DATASETS = "For LeRobot datasets"
 _READING = {
     "joint_states_topic": _topic("The JointState topic."),
     "targets_topic": _topic("The topic of commands: targets, controller_state or commands."),
@@ -113,14 +117,14 @@ _READING = {
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
     "columns": Annotated[
-        Path | None, Option(metavar="YAML", help="A table's column map.", rich_help_panel=_OTHERS)
+        Path | None, Option(metavar="YAML", help="A map of a table's columns, or a bag's joints.")
     ],
     "adapter": Annotated[
         Path | None,
-        Option(metavar="YAML", help="A dataset's names and units.", rich_help_panel=_OTHERS),
+        Option(metavar="YAML", help="A dataset's names and units.", rich_help_panel=_DATASETS),
     ],
     "episode": Annotated[
-        int | None, Option(min=0, help="Which of a dataset's to read.", rich_help_panel=_OTHERS)
+        int | None, Option(min=0, help="Which of a dataset's to read.", rich_help_panel=_DATASETS)
     ],
 }
 
@@ -128,11 +132,15 @@ _READING = {
 def profile_named(
     name: str | None, gripper: bool | None = None, calibration: Path | None = None
 ) -> "Profile":
+    from dvidia_hw.errors import one_line
     from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
+    from dvidia_sim.profile.schema import notices_of
 
     changes = {} if gripper is None else {"gripper": {"enabled": gripper}}
     profile = load_profile(DEFAULT_PROFILE if name is None else name, **changes)
+    for notice in notices_of(profile):
+        print(f"dvidia: warning: {one_line(notice.message)}", file=sys.stderr)
     return with_calibration(profile, calibration) if calibration else profile
 
 
@@ -189,6 +197,19 @@ def robot_namespace(text: str | None) -> str | None:
     if text is not None and ros_name(text) == TWIN:
         raise InputError(text, "is the shadow's own namespace", "name the robot's")
     return None if text is None else ros_name(text)
+
+
+def locks_out_folder(command: Callable[..., None]) -> Callable[..., None]:
+    """Lock the folder in a command's `out` parameter while the command runs."""
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        from dvidia_hw.files.atomic import locked
+
+        with locked(arguments["out"]):
+            command(**arguments)
+
+    return run
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:

@@ -18,11 +18,12 @@ def simulate(
     calibration: options.Calibration = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Write the twin's response to a recording's commands."""
     from dvidia_hw import InputError, Signal, write_recording
     from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recording import writer_for
+    from dvidia_hw.files.recording import check_replaceable, writer_for
     from dvidia_sim import replay
 
     writer_for(out)
@@ -30,6 +31,8 @@ def simulate(
     commands = read(recording)
     if out.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
+    if not overwrite:
+        check_replaceable(out)
     response = replay(
         commands, options.profile_named(profile, calibration=calibration), scene=scene, seed=seed
     )

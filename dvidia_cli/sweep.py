@@ -10,6 +10,7 @@ from dvidia_cli.printing import progress_bar, say_report
 
 
 @options.reads_recordings
+@options.locks_out_folder
 def sweep(
     read: options.Reader,
     subject: Annotated[

@@ -86,14 +86,24 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
         self._pool = ThreadPoolExecutor(threads := threads or cores())
         self._shares = np.array_split(np.arange(num_envs), min(threads, num_envs))
         self._ended = np.zeros(num_envs, bool)
+        self._observations: Sequence[Observation] = ()  # the newest of each
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         seeds: Any = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
         seeds = seeds or [None] * self.num_envs
-        seen, infos = zip(*self._each(lambda i: self._envs[i].reset(seed=seeds[i])), strict=True)
-        self._ended[:] = False
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise ValueError(f"reset_mask must hold {self.num_envs} booleans")
+        if not (mask.all() or self._observations):
+            raise ValueError("the first reset must reset every environment")
+
+        def restart(i: int) -> tuple[Observation, dict[str, Any]]:
+            return self._envs[i].reset(seed=seeds[i]) if mask[i] else (self._observations[i], {})
+
+        seen, infos = zip(*self._each(restart), strict=True)
+        self._ended[mask] = False
         return self._stacked(seen, infos)
 
     def step(self, actions: Any) -> tuple[Observation, Floats, Any, Any, dict[str, Any]]:
@@ -118,6 +128,7 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
     def _stacked(
         self, seen: Sequence[Observation], infos: Sequence[dict[str, Any]]
     ) -> tuple[Observation, dict[str, Any]]:
+        self._observations = seen
         merged: dict[str, Any] = {}
         for i, info in enumerate(infos):
             merged = self._add_info(merged, info, i)

@@ -25,7 +25,7 @@ from dvidia_sim.kernel.mujoco_api import physics_of
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.settling import settle
 from dvidia_sim.model import scenes
-from dvidia_sim.model.assembly import carried, inertia_of, plant_spec
+from dvidia_sim.model.assembly import carried, inertia_of, plant_spec, stiffen_joint_limits
 from dvidia_sim.model.parameters import kernel_parameters, known_arm
 from dvidia_sim.model.robotiq import pose_linkage
 from dvidia_sim.model.specs import WORLD_T_BASE
@@ -62,17 +62,25 @@ class Snapshot:
 class Twin:
     """A UR arm with its gripper and scene. Separate twins can step on separate threads.
 
-    Without a `seed`, the sensors add no noise, rounding or dropouts.
+    Without a `seed`, the sensors add no noise, rounding or dropouts. With `nominal`, the controller
+    believes that profile's friction, torque constants and rotor inertias, and not the plant's.
     """
 
     def __init__(
-        self, profile: Profile, scene: str | Path | None = None, seed: int | None = None
+        self,
+        profile: Profile,
+        scene: str | Path | None = None,
+        seed: int | None = None,
+        *,
+        nominal: Profile | None = None,
     ) -> None:
         self.profile, self.scene, self.seed = profile, scene, seed
         self.model = plant_spec(profile, scene).compile()
+        stiffen_joint_limits(self.model, profile)
         self.data = mujoco.MjData(self.model)
         self._plant = physics_of(self.model, self.data)
-        self._parameters, self._state = kernel_parameters(profile, self.model, seed), State.zeros(1)
+        self._parameters = kernel_parameters(profile, self.model, seed, nominal or profile)
+        self._state = State.zeros(1)
         self._joints, self._states = self._parameters["joints"][0], self._state["joints"][0]
         self._lines = DelayLines(
             *(
@@ -86,7 +94,12 @@ class Twin:
             )
         )
         shape = ("body_mass", "body_pos", "geom_size", "geom_pos", "geom_friction", "qpos0")
-        self._identity = (profile, seed, *(getattr(self.model, a).tobytes() for a in shape))
+        self._identity = (
+            profile,
+            nominal,
+            seed,
+            *(getattr(self.model, a).tobytes() for a in shape),
+        )
         self._gripper = GripperPort(self._state["gripper"][0])
         self._free_inertia_kgm2: Floats | None = None
         self._correction = Correction(profile.residual) if profile.residual else None

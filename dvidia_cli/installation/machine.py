@@ -4,8 +4,8 @@ from dvidia_cli import graphics
 from dvidia_cli.installation.finding import Finding, ProbeError, probe
 
 _KERNEL_CACHE = """
-from dvidia_sim.precompiling import cache_folder, is_cached
-print(is_cached(), cache_folder())
+from dvidia_sim.precompiling import NO_CACHE, cache_folder, is_cached
+print(is_cached() if cache_folder() else None, cache_folder() or NO_CACHE)
 """
 
 
@@ -24,6 +24,8 @@ def check_kernel_cache() -> Finding:
     except ProbeError as error:
         remedy = "Fix any failure above, or set NUMBA_CACHE_DIR to a folder that you can write to."
         return Finding("Kernel", "failed", f"It cannot be loaded ({error}). {remedy}")
+    if is_cached == "None":
+        return Finding("Kernel", "warning", folder)
     if is_cached == "True":
         return Finding("Kernel", "ok", f"It is compiled, and kept in {folder}.")
     message = f"It is not yet compiled into {folder}, so the first start takes longer."

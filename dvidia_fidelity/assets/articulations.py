@@ -6,6 +6,7 @@ from typing import Any
 from pxr import UsdPhysics
 
 from dvidia_fidelity.assets.findings import Findings
+from dvidia_hw.robot.joints import JOINTS
 
 _PROJECTION = "physxJoint:enableProjection"
 
@@ -39,10 +40,18 @@ def check_articulations(out: Findings, prims: list[Any]) -> None:
         if body not in seen:
             seen |= (group := _joined(body, tree))
             own = [root for root, claimed in roots.items() if claimed & group]
-            moves = any(not (j.is_fixed or j.is_excluded) and group & {*j.bodies} for j in joints)
-            if own or moves:
+            moving = [
+                j for j in joints if not (j.is_fixed or j.is_excluded) and group & {*j.bodies}
+            ]
+            if own or _is_robot(moving):
                 _check_root(out, group, tree, own, roots)
                 _check_kinematic(out, [bodies[name] for name in sorted(group)])
+
+
+def _is_robot(moving: list[_Joint]) -> bool:
+    """Plain joints between rigid bodies are valid. Isaac Lab drives only an articulation."""
+    is_named = any(joint.prim.GetName().endswith(JOINTS) for joint in moving)
+    return is_named or sum(joint.prim.HasAPI(UsdPhysics.DriveAPI) for joint in moving) > 1
 
 
 def _joint(out: Findings, prim: Any, bodies: dict[str, Any]) -> _Joint | None:

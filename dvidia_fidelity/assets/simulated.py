@@ -104,8 +104,12 @@ def _check_collisions(out: Findings, spec: mujoco.MjSpec, model: mujoco.MjModel)
             fix = "give it a bit that the other's conaffinity has, or set both to 0 for a visual"
             out.error("collision", _geom(model, geom), says, fix)
     masked = {model.body_weldid[model.geom_bodyid[geom]] for geom in touched}
+    solid_roots = {*model.body_rootid[welded_to[collides]]}
     for body in sorted({*welded_to} - {0, *masked, *welded_to[collides]}):
+        if model.body_jntnum[body] == 0:  # A mocap body stays where it is put.
+            continue
         free = model.jnt_type[model.body_jntadr[body]] == mujoco.mjtJoint.mjJNT_FREE
+        free &= body not in solid_roots  # It may stand on its wheels or legs.
         says = f"has only visual shapes, so it {'falls' if free else 'moves'} through everything"
         report = out.error if free else out.warning
         report("collision", f"body {model.body(body).name}", says, "add a collision shape")

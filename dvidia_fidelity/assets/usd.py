@@ -41,7 +41,10 @@ def check_usd(out: Findings, path: Path, profile: Profile) -> bool:
     for body in bodies:
         _check_body(out, body, unit_kg, unit_m)
     check_articulations(out, prims)
-    return _check_arms(out, [p for p in prims if p.IsA(UsdPhysics.RevoluteJoint)], profile)
+    has_arm = _check_arms(out, [p for p in prims if p.IsA(UsdPhysics.RevoluteJoint)], profile)
+    for joint in (prim for prim in prims if prim.IsA(UsdPhysics.Joint)):
+        _check_friction(out, joint)
+    return has_arm
 
 
 def _check_body(out: Findings, body: Any, unit_kg: float, unit_m: float) -> None:
@@ -54,6 +57,28 @@ def _check_body(out: Findings, body: Any, unit_kg: float, unit_m: float) -> None
         moments = np.array(_value(body, "physics:diagonalInertia") or (0, 0, 0))
         if moments.any():  # Zeros ask for them to be computed.
             physical.check_inertia(out, where, mass_kg, np.diag(moments) * unit_kg * unit_m**2)
+
+
+def _check_friction(out: Findings, joint: Any) -> None:
+    """Report the joint friction that PhysX would discard without a word."""
+    # usd-core does not know PhysX's schemas, so they are only in the prim's metadata.
+    applied, where = joint.GetPrimTypeInfo().GetAppliedAPISchemas(), str(joint.GetPath())
+    authored = joint.GetAuthoredPropertiesInNamespace("physxJointAxis")
+    for axis in sorted({attribute.SplitName()[1] for attribute in authored}):
+        schema, key = f"PhysxJointAxisAPI:{axis}", f"physxJointAxis:{axis}"
+        if schema not in applied:
+            says = f"has {key} values without their schema, so PhysX ignores them"
+            out.error("joint_values", where, says, f"add {schema} to its apiSchemas")
+        static, dynamic = (
+            _value(joint, f"{key}:{kind}FrictionEffort") or 0.0 for kind in ("static", "dynamic")
+        )
+        if static < dynamic:
+            says = (
+                f"has a static friction of {static:.5g}, below its dynamic friction of "
+                f"{dynamic:.5g}, so PhysX discards both"
+            )
+            fix = f"set {key}:staticFrictionEffort to {dynamic:.5g} or more"
+            out.error("joint_values", where, says, fix)
 
 
 def _check_arms(out: Findings, joints: list[Any], profile: Profile) -> bool:

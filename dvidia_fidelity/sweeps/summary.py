@@ -11,7 +11,7 @@ from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.drawing import REAL, SIM, Figure, Line, points
 from dvidia_fidelity.sweeps.band import band_of
 from dvidia_fidelity.sweeps.statistics import causes_of, rate, tail
-from dvidia_fidelity.sweeps.trials import Plan, Trial
+from dvidia_fidelity.sweeps.trials import METHOD, Plan, Trial
 from dvidia_hw.arrays import Flags
 from dvidia_hw.traces.trace import Notice
 
@@ -102,6 +102,12 @@ def _warnings(plan: Plan, facts: Sequence[dict[str, Any]]) -> Iterator[Notice]:
     yield Notice("synthetic", "A sweep is simulation: it can reject a policy, and approve none.")
     if plan.ensemble.centre:
         yield Notice("around", "The trials stay near one failure, so their rates are no others'.")
+    if earlier := sum(each.get("method") != METHOD for each in facts):
+        message = (
+            f"{earlier} trials were kept from an earlier release, whose controller knew each drawn "
+            "robot's friction. They flatter the policy; sweep into a new folder to run them again."
+        )
+        yield Notice("earlier_trials", message)
     if any(each["ending"] == "diverged" for each in facts):
         yield Notice("diverged", "Some simulations diverged. They count as failures.")
     found = plan.recording and relation_to(plan.ensemble.profile, plan.recording)

@@ -20,12 +20,14 @@ from dvidia_sim.ensemble.causes import Ensemble, Member
 from dvidia_sim.model.scenes import scene_sha256
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS
-from dvidia_sim.tasks.interface import CLAIM
+from dvidia_sim.tasks.interface import CLAIM, PERIOD_S
 from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.twin import DivergenceError, Twin
 
 SCHEMA = "dvidia.trial/v1"
 BANDED = (Signal.POSITION, Signal.CURRENT, Signal.WRENCH)
+BRAKING_S = 0.5
+METHOD = 2  # In a trial with no method, the controller knew the drawn friction, and none braked.
 MOST_SAMPLES = 4000  # of a recording, that the band is taken at
 
 
@@ -73,11 +75,12 @@ def run_trial(plan: Plan, number: int) -> Trial:
     point = plan.ensemble.point(random)
     member = plan.ensemble.member(point, int(random.integers(2**31)))
     facts: dict[str, Any] = {"schema": SCHEMA, "number": number, "ensemble": plan.ensemble.kind}
-    facts |= {"causes": member.causes, "point": point.tolist()}
+    facts |= {"causes": member.causes, "point": point.tolist(), "method": METHOD}
     response = None
     try:
         if plan.recording:
-            run = followed(plan.recording, Twin(member.profile, plan.scene, member.seed))
+            twin = Twin(member.profile, plan.scene, member.seed, nominal=member.nominal)
+            run = followed(plan.recording, twin)
             response, facts["ending"] = at_the_samples(run, plan.recording), "replayed"
             run = with_commands_of(plan.recording, run)
         else:
@@ -118,4 +121,6 @@ def _attempted(plan: Plan, member: Member) -> tuple[Trace, str]:
         episode.step(action := policy(episode.observation()))
         if action[CLAIM] > 0 and not episode.stop_cause:
             return episode.trace(), "done" if episode.is_done() else "false_claim"
+    for _ in range(round(BRAKING_S / PERIOD_S) if episode.stop_cause else 0):
+        episode.step(action)  # The force peaks, and guards wait out their debounce, after the stop.
     return episode.trace(), "protective_stop" if episode.stop_cause else "out_of_time"

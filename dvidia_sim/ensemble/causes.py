@@ -33,6 +33,7 @@ class Member(NamedTuple):
     profile: Profile
     causes: Mapping[str, float]
     seed: int  # of its sensors' noise, and of whatever its task draws
+    nominal: Profile | None = None  # what its controller believes, if that is not the truth
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Ensemble:
         causes = _uniform(OF_THE_TASK, task)
         causes["delay_steps"] = round(causes["delay_steps"])
         profile, drawn = self._fitted(own) if self.kind == "fit" else self._aged(own)
-        return Member(profile, (causes if self.has_task else {}) | drawn, seed)
+        return Member(profile, (causes if self.has_task else {}) | drawn, seed, self._plain)
 
     @cached_property
     def _unknowns(self) -> Unknowns:

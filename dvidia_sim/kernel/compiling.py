@@ -1,8 +1,11 @@
 """What the kernel asks of numba: typed records, helpers, and a disk cache that cannot go stale."""
 
 import hashlib
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -12,6 +15,7 @@ import numpy as np
 Function = TypeVar("Function", bound=Callable[..., Any])
 # The kernel allocates nothing, so it can do without counting references.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "_nrt": False}
+_OWN_IMPORT = re.compile(r"^from (dvidia_[\w.]+) import", re.MULTILINE)
 
 
 class Record:
@@ -55,12 +59,22 @@ def entry_point(function: Function, nogil: bool = True) -> Function:
     # numba names a cache after the function, and renews it only when that function's own file
     # changes. With the digest in the name, an edit to any piece of the kernel renews it too.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS | {"nogil": nogil})(function))
+    dispatcher = numba.njit(**_OPTIONS | {"nogil": nogil})(function)
+    with suppress(RuntimeError):  # No folder can be written, so each process compiles for itself.
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
 
 
 def source_digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:12]
+    """Return a hash of the kernel's sources, and of those that it takes constants from."""
+    paths, root = sorted(folder.glob("*.py")), folder.parents[1]
+    for path in paths:  # The list grows with each import that is found.
+        for module in _OWN_IMPORT.findall(path.read_text(encoding="utf-8")):
+            imported = root.joinpath(*module.split(".")).with_suffix(".py")
+            if imported not in paths and imported.is_file():
+                paths.append(imported)
+    sources = b"".join(path.read_bytes() for path in paths)
+    return hashlib.sha256(sources + version("mujoco").encode()).hexdigest()[:12]
 
 
 _SOURCE_DIGEST = source_digest(Path(__file__).parent)

@@ -58,6 +58,17 @@ def plant_spec(
     return spec
 
 
+def stiffen_joint_limits(model: mujoco.MjModel, profile: Profile) -> None:
+    """Size each limit for the rotor as well as the link.
+
+    MuJoCo makes a limit as stiff as the inertia that it knows of, and it does not know the rotors.
+    A last wrist's limit would then yield to a few N·m.
+    """
+    joints = slice(len(JOINTS))
+    inertia_kgm2 = 1 / model.dof_invweight0[joints] + profile.motor.inertia_kgm2
+    model.dof_invweight0[joints] = 1 / inertia_kgm2
+
+
 def inertia_of(load: Load) -> Floats:
     if load.inertia_kgm2 is not None:
         return inertia_matrix(load.inertia_kgm2)

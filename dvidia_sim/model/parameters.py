@@ -19,7 +19,10 @@ from dvidia_sim.profile.schema import SENSORS, Profile
 STOP_DAMPING_RATIO, STOP_DAMPING_S = 0.5, 0.002
 
 
-def kernel_parameters(profile: Profile, model: mujoco.MjModel, seed: int | None) -> Any:
+def kernel_parameters(
+    profile: Profile, model: mujoco.MjModel, seed: int | None, nominal: Profile
+) -> Any:
+    """Return the kernel's parameters. The controller's model of the drives is that of `nominal`."""
     parameters = Parameters.zeros(1)
     parameters["step_s"] = profile.step_s
     parameters["implicit"] = model.opt.integrator != mujoco.mjtIntegrator.mjINT_EULER
@@ -33,7 +36,7 @@ def kernel_parameters(profile: Profile, model: mujoco.MjModel, seed: int | None)
     _fill_drive(joints, profile)
     _fill_gear(joints["gear"], profile)
     _fill_harness(joints["harness"], profile)
-    _fill_control(joints, profile)
+    _fill_control(joints, profile, nominal)
     for name, sensors in zip(SENSORS, parameters["sensors"].reshape(-1, N), strict=True):
         _fill_sensor(sensors, getattr(profile, name), profile.step_s)
 
@@ -125,15 +128,16 @@ def _fill_harness(records: Any, profile: Profile) -> None:
     stop["impact_damping_ratio"] = STOP_DAMPING_RATIO
 
 
-def _fill_control(joints: Any, profile: Profile) -> None:
+def _fill_control(joints: Any, profile: Profile, nominal: Profile) -> None:
     servo, settings, h = joints["servo"], profile.servo, profile.step_s
     _copy_namesakes(servo, settings)
     servo["encoder"] = [ENCODERS.index(name) for name in settings.feedback]
     servo["delay_steps"] = np.divide(settings.delay_s, h)
-    servo["velocity_gain_nms_rad"] = joints["rotor_inertia_kgm2"] * settings.velocity_gain_1_s
+    servo["velocity_gain_nms_rad"] = nominal.motor.inertia_kgm2 * settings.velocity_gain_1_s
     servo["standstill_decay"] = np.exp(-h / np.array(settings.standstill_fade_s))
-    for name in ("torque_nm_a", "rotor_inertia_kgm2", "friction"):
-        servo[name] = joints[name]
+    servo["torque_nm_a"] = nominal.motor.torque_nm_a
+    servo["rotor_inertia_kgm2"] = nominal.motor.inertia_kgm2
+    _copy_namesakes(servo["friction"], nominal.friction)
 
     servoj = joints["servoj"]
     _copy_namesakes(servoj, profile.servoj)

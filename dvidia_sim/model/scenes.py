@@ -6,6 +6,7 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
 from dvidia_sim.model.specs import attach
@@ -13,6 +14,7 @@ from dvidia_sim.profile.schema import Collision
 
 PREFIX = "scene/"
 PRIORITY = 10  # Above the pads', so that MuJoCo takes the scene's values and mixes nothing.
+_ARM_JOINTS, _BASE_RADIUS_M = 5, 0.2
 _BUNDLED = Path(__file__).parent / "scenes"
 
 
@@ -44,7 +46,8 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collisio
     path = scene_path(name_or_path)
     try:
         scene = mujoco.MjSpec.from_file(str(path.absolute()))
-        scene.copy().compile()  # Alone, so that its faults are told as its own.
+        # Compile it alone, so that its faults are told as its own.
+        _check_no_arm(path, scene.copy().compile())
         if scene.option.integrator != mujoco.mjtIntegrator.mjINT_EULER:
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         for key in scene.keys:
@@ -58,6 +61,40 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collisio
         raise InputError(
             path, cause, "correct it, and save it as UTF-8 with the ending .xml, in lower case"
         ) from None
+
+
+def move_fixture(
+    model: mujoco.MjModel, data: mujoco.MjData, site: int, offset_world_m: Floats
+) -> None:
+    """Move the body that holds a site, with its shapes.
+
+    If that body has no shapes, or is the world, nothing says which shapes are the fixture's. Then
+    the whole scene moves.
+    """
+    root = model.body_rootid[model.site_bodyid[site]]
+    roots = np.array([root])
+    if root == 0 or root not in model.body_rootid[model.geom_bodyid]:
+        roots = np.unique(model.body_rootid)[2:]  # all but the world and the robot
+        geoms, sites = model.geom_bodyid == 0, model.site_bodyid == 0
+        model.geom_pos[geoms] += offset_world_m
+        model.site_pos[sites] += offset_world_m
+        # MuJoCo skips what it believes to lie at its body's origin, and places static shapes once.
+        model.geom_sameframe[geoms] = model.site_sameframe[sites] = 0
+        data.geom_xpos[geoms] += offset_world_m
+        model.bvh_aabb[model.body_bvhadr[0] :][: model.body_bvhnum[0], :3] += offset_world_m
+    model.body_pos[roots] += offset_world_m
+    is_free = model.jnt_type == mujoco.mjtJoint.mjJNT_FREE
+    for address in model.jnt_qposadr[is_free & np.isin(model.jnt_bodyid, roots)]:
+        data.qpos[address : address + 3] += offset_world_m
+
+
+def _check_no_arm(path: Path, scene: mujoco.MjModel) -> None:
+    """Refuse a scene with an arm where the twin's stands, as Menagerie's `scene.xml` files have."""
+    hinges = scene.jnt_bodyid[scene.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
+    for root, count in zip(*np.unique(scene.body_rootid[hinges], return_counts=True), strict=True):
+        if count >= _ARM_JOINTS and np.linalg.norm(scene.body_pos[root]) < _BASE_RADIUS_M:
+            cause = f"holds an arm of its own (body {scene.body(root).name}) where the twin stands"
+            raise InputError(path, cause, "remove that arm, or the <include> that brings it")
 
 
 def _as_measured(geom: mujoco.MjsGeom, collision: Collision) -> None:

@@ -14,7 +14,7 @@ from dvidia_sim.controller.safety import Safety
 from dvidia_sim.controller.sensing import Arm
 from dvidia_sim.ensemble.causes import Member
 from dvidia_sim.kernel.layout import Mode
-from dvidia_sim.model.scenes import PREFIX
+from dvidia_sim.model.scenes import PREFIX, move_fixture
 from dvidia_sim.objects import object_pose
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.replaying import DRIVER_PERIOD_S
@@ -42,7 +42,7 @@ class Episode:
         if late_s := PERIOD_S * causes.get("delay_steps", 0):
             delay_s = np.add(profile.servoj.delay_s, late_s).clip(max=0.1)
             profile = changed(profile, servoj={"delay_s": delay_s.tolist()})
-        self.twin = twin = Twin(profile, scene or task.scene, member.seed)
+        self.twin = twin = Twin(profile, scene or task.scene, member.seed, nominal=member.nominal)
         task.check(twin)
         if start_rad is not None:
             twin.reset(start_rad)
@@ -139,8 +139,8 @@ class Episode:
         if not self.task.sites:
             return
         site = model.site(PREFIX + self.task.sites[-1])
-        moved = model.body(model.body_rootid[site.bodyid[0]]) if site.bodyid[0] else site
-        moved.pos[:2] -= [causes.get(f"fixture_{axis}_m", 0.0) for axis in "xy"]  # in `base`
+        offset_base_m = np.array([causes.get(f"fixture_{axis}_m", 0.0) for axis in "xyz"])
+        move_fixture(model, self.twin.data, site.id, offset_base_m * (-1, -1, 1))
         in_scene = model.geom_bodyid == 0
         in_scene |= model.geom_bodyid >= self.twin._parameters["end_robot"][0]
         model.geom_friction[in_scene, 0] *= causes.get("friction_lot", 1.0)

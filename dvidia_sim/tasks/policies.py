@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,10 +13,12 @@ from typing import Any
 from dvidia_hw.arrays import Floats
 from dvidia_hw.errors import InputError
 from dvidia_sim.tasks.interface import Observation, Policy, checked
+from dvidia_sim.tasks.policy_modules import PolicyModules
 
 SCRIPTED = ("careful", "hasty", "careless")
 DEFAULT_ENTRY = "Policy"
 _SCRIPTS = Path(__file__).parent / "scripted.py"
+_LOADING = threading.RLock()  # A sweep's threads must not see a module that is half run.
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,16 @@ class PolicyFile:
     source: bytes
     files: tuple[str, ...]  # what its `FILES` lists, such as weights, relative to it
     sha256: str  # of all that
+    modules: tuple[tuple[str, bytes], ...] = ()  # the Python files among them, with their sources
 
     def identity(self) -> dict[str, str]:
         return {"name": self.name, "sha256": self.sha256}
 
     def start(self, task: str) -> Policy:
         """Whatever goes wrong in it is told as a fault of the file."""
-        policy = self._blamed(lambda: getattr(_module(self), self.entry)(task))
+        with _LOADING:
+            module = self._blamed(lambda: _module(self))
+        policy = self._blamed(lambda: getattr(module, self.entry)(task))
 
         def act(observation: Observation) -> Floats:
             action: Floats = self._blamed(lambda: checked(policy(observation)))
@@ -46,9 +51,10 @@ class PolicyFile:
             return work()
         except (Exception, SystemExit) as error:
             where, frame = str(self.path), error.__traceback__
+            own = {where, *(str(self.path.parent / name) for name in self.files)}
             while frame:
-                if frame.tb_frame.f_code.co_filename == str(self.path):
-                    where = f"{self.path}, line {frame.tb_lineno}"
+                if (file := frame.tb_frame.f_code.co_filename) in own:
+                    where = f"{file}, line {frame.tb_lineno}"
                 frame = frame.tb_next
             cause = f"failed with {type(error).__name__}: {str(error)[:200]}"
             raise InputError(where, cause, "correct the policy") from None
@@ -73,7 +79,8 @@ def read_policy(path: Path, entry: str, name: str) -> PolicyFile:
         cause = f"cannot be read ({error.strerror})"
         raise InputError(error.filename, cause, "check the policy and its FILES") from None
     digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in contents))
-    return PolicyFile(name, path, entry, source, files, digest.hexdigest())
+    modules = (pair for pair in zip(files, contents[2:], strict=True) if pair[0].endswith(".py"))
+    return PolicyFile(name, path, entry, source, files, digest.hexdigest(), tuple(modules))
 
 
 def is_inside(name: object) -> bool:
@@ -103,7 +110,6 @@ def _listed(path: Path, source: bytes) -> tuple[str, ...]:
 @cache
 def _module(file: PolicyFile) -> ModuleType:
     """From the very bytes that were hashed, which is also all that another computer is sent."""
-    module = ModuleType(f"dvidia_policy_{file.sha256[:12]}")
-    module.__file__, sys.modules[module.__name__] = str(file.path), module
-    exec(compile(file.source, file.path, "exec"), vars(module))
-    return module
+    name = file.path.name.partition(".")[0]
+    sources = dict(file.modules) | {f"{name}.py": file.source}
+    return PolicyModules(f"dvidia_policy_{file.sha256[:12]}", file.path.parent, sources).load(name)

@@ -76,7 +76,8 @@ def usda(profile):
         ]
         lines.append(f"{axis}:dynamicFrictionEffort = {friction.coulomb_nm[j]}")
         lines.append(f"{axis}:viscousFrictionCoefficient = {friction.viscous_nm[j] * np.pi / 180}")
-        parts.append(joint("Revolute", name, f"link{j}", f"link{j + 1}", *lines))
+        lines.append(f"{axis}:staticFrictionEffort = {1.2 * friction.coulomb_nm[j]}")
+        parts.append(joint("Revolute", name, f"link{j}", f"link{j + 1}", *lines, schemas=AXIS_API))
     flags = ("bool physics:excludeFromArticulation = 1", "bool physxJoint:enableProjection = 1")
     parts.append(joint("Fixed", "mount", "link6", "palm", *flags))
     parts.append(joint("Revolute", "knuckle", "palm", "finger"))
@@ -105,6 +106,7 @@ def test_a_sound_file_passes_with_everything_checked(checked, suffix):
 
 IN_KG_MM2 = 'ixx="20000" ixy="0" ixz="0" iyy="25000" iyz="0" izz="10000"'
 DIAGONAL = 'euler="0.3 0 0" mass="2" diaginertia="0.02 0.025 0.01"'
+AXIS_API = '(prepend apiSchemas = ["PhysxJointAxisAPI:angular"])'
 ROOT = '(prepend apiSchemas = ["PhysicsArticulationRootAPI"])'
 BOX, ROOTED = '<box size="0.1 0.1 0.3"/>', ', "PhysicsArticulationRootAPI"]) { # palm'
 BROKEN = [
@@ -233,3 +235,47 @@ def test_our_own_files_pass_and_a_gate_takes_the_result(dvidia, tmp_path):
     assert code == 1
     assert "link arm has a mass of -2 kg; give it its real, positive mass." in said
     assert "reject" in dvidia("gate", "c.json", "--out", "gate")[1].lower()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (AXIS_API, "", "without their schema"),
+        ("staticFrictionEffort = ", "armature = ", "discards"),
+    ],
+)
+def test_friction_that_physx_discards(checked, old, new, words):
+    errors = [f for f in checked(".usda", old, new)["findings"] if f["severity"] == "error"]
+    assert len(errors) == 1
+    assert words in errors[0]["says"]
+
+
+GROUND = '<mujoco><worldbody><geom type="plane" size="1 1 0.1"/>{}</worldbody></mujoco>'
+VISUAL = '<geom size="0.02" contype="0" conaffinity="0"/>'
+WHEEL = '<body pos="0.1 0 0"><joint axis="0 1 0"/><geom size="0.05"/></body>'
+ROLLER = """#usda 1.0
+(
+    metersPerUnit = 1
+)
+def Cylinder "roller" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI"]) {
+    float physics:mass = 0.5
+}
+def PhysicsRevoluteJoint "bearing" {
+    rel physics:body1 = </roller>
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "severities"),
+    [
+        ("marker.xml", GROUND.format(f'<body mocap="true">{VISUAL}</body>'), []),
+        ("cart.xml", GROUND.format(f"<body><freejoint/>{VISUAL}{WHEEL}</body>"), ["warning"]),
+        ("ghost.xml", GROUND.format(f"<body><freejoint/>{VISUAL}</body>"), ["error"]),
+        ("roller.usda", ROLLER, []),
+    ],
+)
+def test_only_what_really_falls_or_needs_a_root_fails(tmp_path, ur5e, name, text, severities):
+    (tmp_path / name).write_text(text)
+    (file,) = check_files([tmp_path / name], ur5e, {}, strict=False)["files"]
+    assert [finding["severity"] for finding in file["findings"]] == severities

@@ -10,9 +10,9 @@ from bench import H, still
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dvidia_hw import Signal
+from dvidia_hw import InputError, Signal
 from dvidia_hw.robot import poses
-from dvidia_sim import DivergenceError, Twin, load_profile, replay
+from dvidia_sim import DivergenceError, Mode, Twin, load_profile, replay
 from dvidia_sim.kernel.compiling import source_digest
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
@@ -147,3 +147,46 @@ def test_an_edit_to_any_kernel_file_renews_the_cache(tmp_path):
     before = source_digest(tmp_path)
     (tmp_path / "gear.py").write_text("c")
     assert source_digest(tmp_path) != before
+
+
+def test_an_edit_to_an_imported_constant_renews_the_cache(tmp_path):
+    (kernel := tmp_path / "dvidia_sim/kernel").mkdir(parents=True)
+    (tmp_path / "dvidia_hw").mkdir()
+    (kernel / "loop.py").write_text("from dvidia_hw.gripper import COUNT")
+    (tmp_path / "dvidia_hw/gripper.py").write_text("from dvidia_hw.units import COUNT")
+    (tmp_path / "dvidia_hw/units.py").write_text("COUNT = 1")
+    before = source_digest(kernel)
+    (tmp_path / "dvidia_hw/units.py").write_text("COUNT = 2")
+    assert source_digest(kernel) != before
+
+
+def test_inspect_works_where_no_cache_can_be_written(log):
+    # Root may write anywhere, so numba is instead told to look only where nothing is set up.
+    environment = os.environ | {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator"}
+    environment.pop("NUMBA_CACHE_DIR", None)
+    command = [sys.executable, "-m", "dvidia_cli", "inspect", log]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert result.stderr == ""
+    assert "Samples:" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["ur5e", "ur5", "ur20"])
+@pytest.mark.parametrize("joint", [0, 4, 5])
+@pytest.mark.parametrize("way", [1, -1])
+def test_no_joint_is_driven_through_its_limit(name, joint, way):
+    profile = load_profile(name, collision={"enabled": False})
+    twin, start_rad = Twin(profile), np.array(profile.arm.home_rad)
+    start_rad[joint] = way * (2 * np.pi - 0.2)
+    twin.reset(start_rad)
+    readings = twin.step(np.tile(way * np.eye(6)[joint], (3000, 1)), Mode.VELOCITY)
+    assert abs(readings["position_rad"][:, joint]).max() == pytest.approx(2 * np.pi, abs=0.04)
+
+
+def test_a_scene_with_an_arm_of_its_own_is_refused(tmp_path, ur5e):
+    link = '<body pos="0 0 0.1"><joint axis="0 1 0"/><geom size="0.02"/>'
+    for x_m in (1.0, 0.0):
+        arm = f'<body name="base" pos="{x_m} 0 0">{link * 6}{"</body>" * 7}'
+        (tmp_path / f"{x_m}.xml").write_text(f"<mujoco><worldbody>{arm}</worldbody></mujoco>")
+    assert Twin(ur5e, tmp_path / "1.0.xml").model.nv == 12
+    with pytest.raises(InputError, match="holds an arm of its own"):
+        Twin(ur5e, tmp_path / "0.0.xml")
