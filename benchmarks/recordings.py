@@ -4,7 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from dvidia_hw import Trace, read_recording
+from dvidia_fidelity.report.units import quantity
+from dvidia_hw import Signal, Trace, read_recording
 
 FOLDER = Path(os.environ.get("DVIDIA_RECORDINGS", "../shared/recordings"))
 # Neither is logged. The tool's centre of mass is a guess.
@@ -18,3 +19,22 @@ def recording(name: str) -> Trace:
     if not FOLDER.is_dir():
         sys.exit(f"{FOLDER} is missing: set DVIDIA_RECORDINGS (see docs/measurements.md)")
     return read_recording(FOLDER / name)
+
+
+# The baseline that each signal is held against.
+RIVALS = {"position": "delayed_mirror", "velocity": "mirror", "current": "on_board"}
+
+
+def ratios(report: dict, block: str = "moving") -> list[float]:
+    """Return the twin's RMS error over its rival's, for each of `RIVALS`."""
+    return [
+        report[block][signal]["rmse"] / report["baselines"][rival][block][signal]["rmse"]
+        for signal, rival in RIVALS.items()
+    ]
+
+
+def row(report: dict, block: str) -> str:
+    return " | ".join(
+        f"{quantity(report[block][signal]['rmse'], Signal(signal).unit)}, {ratio:.2f}×"
+        for signal, ratio in zip(RIVALS, ratios(report, block), strict=True)
+    )

@@ -19,12 +19,22 @@ def identify(
     holdout: Sequence[Trace] = (),
     scene: str | Path | None = None,
     residual: bool = False,
+    force: bool = False,
     progress: Callable[[float], None] = lambda _: None,
 ) -> tuple[Profile, Report]:
-    """Fit `start` to one robot's recordings. `progress` is told the share that is done."""
+    """Fit `start` to one robot's recordings. `progress` is told the share that is done.
+
+    A recording that contradicts the profile's arm is refused, unless `force` is set.
+    """
     if not recordings:
         raise InputError("identify", "was given no recordings", "give at least one")
     found = fitting.identify(
-        recordings, start, holdout=holdout, scene=scene, residual=residual, progress=progress
+        recordings,
+        start,
+        holdout=holdout,
+        scene=scene,
+        residual=residual,
+        force=force,
+        progress=progress,
     )
     return found.profile.model_copy(update={"name": name}), report_of(found, name)

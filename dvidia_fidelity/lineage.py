@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
+from dvidia_hw.errors import InputError, one_line
 from dvidia_hw.traces.trace import Channel, Signal, Trace
 from dvidia_sim.profile.fit import Fit, Source, line_of, numbers_of
 from dvidia_sim.profile.loader import changed
@@ -42,7 +42,7 @@ def source_of(recording: Trace) -> Source:
     marks = marks[:: len(marks) // MOST_LANDMARKS + 1]
     rows = np.column_stack([marks.time_s - states.time_s[0], marks.values])
     return Source(
-        name=Path(recording.name).name or recording.name,
+        name=one_line(Path(recording.name).name or recording.name),
         sha256=hashlib.sha256(states.values.astype("<f8").tobytes()).hexdigest(),
         source_group=None if group is None else str(group),
         synthetic=recording.synthetic,
@@ -107,12 +107,7 @@ def _has_moved(q_rad: Floats) -> np.ndarray:
 
 def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Relation:
     marks = np.array([numbers_of(line) for line in source.landmarks]).reshape(-1, 7)
-    apart_rad, rows = tree.query(marks[:, 1:], p=np.inf)
-    # By chance one sample may agree, but not several, each as long after the other as before.
-    same = apart_rad < SAME_SAMPLE_RAD
-    offsets_s = np.sort(states.time_s[rows[same]] - marks[same, 0])
-    agreeing = np.searchsorted(offsets_s, offsets_s + SAME_TIME_S) - np.arange(len(offsets_s))
-    if own.sha256 == source.sha256 or _is_proof(agreeing, offsets_s, marks, states):
+    if own.sha256 == source.sha256 or _shares_samples(marks, states, tree):
         return "fitted"
     if own.source_group is not None and own.source_group == source.source_group:
         return "same_group"
@@ -128,13 +123,34 @@ def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Rel
     return "repeat" if max(shares) > _REPEATED_SHARE else "new"
 
 
-def _is_proof(agreeing: np.ndarray, offsets_s: Floats, marks: Floats, states: Channel) -> bool:
-    """Enough of the landmarks that fall on its samples, at the best offset, are those samples."""
+def _shares_samples(marks: Floats, states: Channel, tree: KDTree) -> bool:
+    """Return whether the landmarks are samples of `states`, as far as either side is rounded."""
+    rounding_rad = _rounding_rad(states.values) + _rounding_rad(marks[:, 1:])
+    same_rad = max(SAME_SAMPLE_RAD, 1.01 * rounding_rad)
+    if is_coarse := same_rad > SAME_SAMPLE_RAD:  # Any two runs of a path then agree at rest.
+        marks = marks[_has_moved(marks[:, 1:]) & _has_moved(marks[::-1, 1:])[::-1]]
+    apart_rad, rows = tree.query(marks[:, 1:], p=np.inf)
+    # By chance one sample may agree, but not several, each as long after the other as before.
+    same = apart_rad < same_rad
+    offsets_s = np.sort(states.time_s[rows[same]] - marks[same, 0])
+    agreeing = np.searchsorted(offsets_s, offsets_s + SAME_TIME_S) - np.arange(len(offsets_s))
     if agreeing.max(initial=0) < _PROOF:
         return False
     at_s = marks[:, 0] + offsets_s[agreeing.argmax()]
     rows = np.searchsorted(states.time_s, at_s - SAME_TIME_S).clip(max=len(states) - 1)
-    return bool(agreeing.max() > 0.5 * np.sum(abs(states.time_s[rows] - at_s) < SAME_TIME_S))
+    on_samples = abs(states.time_s[rows] - at_s) < 2 * SAME_TIME_S
+    matches = abs(states.values[rows] - marks[:, 1:]).max(axis=1)[on_samples] < same_rad
+    return bool(matches.mean() > (0.9 if is_coarse else 0.5))
+
+
+def _rounding_rad(q_rad: Floats) -> float:
+    """Return the largest error of rounding, if the angles have few decimals in rad or degrees."""
+    steps_rad = sorted(unit * 10.0**-n for unit in (1.0, np.pi / 180) for n in range(1, 6))
+    for step_rad in reversed(steps_rad):
+        off_rad = abs(q_rad - step_rad * np.round(q_rad / step_rad)).max(initial=0.0)
+        if step_rad > 2e-6 and off_rad < min(0.06 * step_rad, 6e-7):
+            return step_rad / 2
+    return 0.0
 
 
 def _off_path_rad(points: Floats, path: Floats) -> Floats:

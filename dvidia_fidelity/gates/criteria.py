@@ -26,6 +26,7 @@ class Measure(NamedTuple):
     kind: str  # of evidence
     value: Callable[[Data], float | None]
     interval: Callable[[Data], Sequence[float] | None] = lambda _: None
+    is_estimate: bool = False  # Then it exceeds a limit only if its whole interval does.
 
 
 def _at(path: str) -> Callable[[Data], Any]:
@@ -53,8 +54,19 @@ def _apart(key: str) -> Measure:
     return Measure("report", value)
 
 
+def _in_motion(path: str, pooled_path: str) -> Measure:
+    """A report of an earlier release has only the pooled figure. It can reject, but not count."""
+    return Measure("report", lambda data: _at(path if "moving" in data else pooled_path)(data))
+
+
 def _in_contact(data: Data) -> float | None:
-    return _at("contact.onset_s")(data) and float(data["wrench"]["force"]["rmse"])
+    force = _at("contact.force" if "moving" in data else "wrench.force")(data)
+    return _at("contact.onset_s")(data) and float(force["rmse"])
+
+
+def _lag_interval(data: Data) -> tuple[float, float]:
+    size_s, sigma_s = abs(data["lag"]["lag_s"]), data["lag"]["sigma_s"]
+    return size_s - 2 * sigma_s, size_s + 2 * sigma_s
 
 
 def _of_policy(value: Callable[[Data], Any], whole: bool = True) -> Callable[[Data], Any]:
@@ -69,16 +81,16 @@ def _stopped_share(data: Data) -> float:
 
 
 MEASURES = {
-    "trajectory.position_rad": _size("pooled.position.rmse"),
-    "trajectory.current_a": _size("pooled.current.rmse"),
-    "trajectory.tcp_m": _size("tcp.from_joints.translation.rmse"),
-    "trajectory.gap_m": _size("gripper.gap.rmse"),
+    "trajectory.position_rad": _in_motion("moving.position.rmse", "pooled.position.rmse"),
+    "trajectory.current_a": _in_motion("moving.current.rmse", "pooled.current.rmse"),
+    "trajectory.tcp_m": _in_motion("motion.tcp.rmse", "tcp.from_joints.translation.rmse"),
+    "trajectory.gap_m": _in_motion("motion.gap.rmse", "gripper.gap.rmse"),
     "contact.force_n": Measure("report", _in_contact),
     **{f"contact.{key}": _apart(key) for key in ("peak_force_n", "onset_s", "slip_m")},
     "contact.object_m": _size("contact.object.translation.rmse"),
     "timing.sensing_s": _size("latency.age_s"),
     "timing.transport_s": _size("latency.jitter_s"),
-    "timing.actuation_s": _size("lag.lag_s"),
+    "timing.actuation_s": _size("lag.lag_s")._replace(interval=_lag_interval, is_estimate=True),
     "timing.stopping_s": Measure("denial", _at("standstill_s")),
     **{
         f"ranking.{prefix}{key}": Measure("ranking", _at(key), _at(f"intervals.{key}"))
@@ -104,6 +116,8 @@ def criteria(thresholds: Thresholds, evidence: Sequence[Evidence]) -> Iterator[C
     if has_policy and thresholds.envelope.joint_speed_rad_s:
         limits["policy.joint_speed_rad_s"] = thresholds.envelope.joint_speed_rad_s
     yield from (_held(name, limits[name], evidence) for name in MEASURES if name in limits)
+    if "trajectory.min_motion_s" in limits:
+        yield _enough_motion(thresholds.min_motion_s, evidence)
     yield from _covered(thresholds.envelope, evidence)
     yield from _drilled(thresholds.policy.drills, evidence)
     for each in (each for each in evidence if not each.stale):
@@ -131,15 +145,33 @@ def _held(name: str, limit: float, evidence: Sequence[Evidence]) -> Criterion:
         says = f"{amount}, in {each.path}{more}"
         return Criterion(name, status, says, limit, None if value == inf else value)
 
-    if sign * fresh[0][0] > sign * limit:
-        return said("exceeded", *fresh[0])
+    for value, each in fresh:
+        with as_written(each.path):
+            ends = measure.interval(each.data) if measure.is_estimate else None
+            if all(sign * end > sign * limit for end in ends or [value]):
+                return said("exceeded", value, each)
     if not (counting := [pair for pair in fresh if not pair[1].objections]):
         return said("inadmissible", *fresh[0], f", but {fresh[0][1].objections[0]}")
     for value, each in counting:
         with as_written(each.path):
             if all(sign * end <= sign * limit for end in measure.interval(each.data) or ()):
                 return said("met", value, each)
-    return said("inadmissible", *counting[0], ", but its interval crosses that; run more trials")
+    return said("inadmissible", *counting[0], ", but its interval crosses that; get more data")
+
+
+def _enough_motion(min_motion_s: float, evidence: Sequence[Evidence]) -> Criterion:
+    name, fresh = "trajectory.min_motion_s", [each for each in evidence if not each.stale]
+    if not (seen := _values(Measure("report", _at("motion.duration_s")), fresh)):
+        return Criterion(name, "unmeasured", "no report has it", min_motion_s)
+    # A recording counts once, however often it was scored.
+    counting = {(e.data["real"], e.data["start_s"]): s for s, e in seen if not e.objections}
+    total_s = sum(counting.values())
+    says = f"the reports that count hold {total_s:.3g} s of motion, against {min_motion_s:g}"
+    if not counting:
+        says = f"{seen[0][1].path} has {seen[0][0]:.3g} s of motion, but {seen[0][1].objections[0]}"
+        return Criterion(name, "inadmissible", says, min_motion_s)
+    status: Status = "met" if total_s >= min_motion_s else "unmeasured"
+    return Criterion(name, status, says, min_motion_s, total_s)
 
 
 def _covered(envelope: Envelope, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
@@ -203,6 +235,9 @@ def _own_verdict(each: Evidence) -> Iterator[Criterion]:
             status: Status = "met" if each.data["passed"] is True else "exceeded"
             says = f"{each.path} {'passed' if status == 'met' else 'failed'}"
             yield Criterion(f"model.{each.kind}", status, says)
+        if each.kind == "summary" and each.data["failed"]:
+            says = f"{each.data['failed']} recordings of {each.path} could not be scored"
+            yield Criterion("trajectory.scored", "unmeasured", says)
         for row in each.data["replays"] if each.kind == "replays" else ():
             if row["passed"] is not None:
                 says = f"marked {row['verdict']}, and {row['says']}"

@@ -72,6 +72,8 @@ class Thresholds(Section):
     ranking: Ranking = Ranking()
     envelope: Envelope = Envelope()
     policy: Policy = Policy()
+    min_motion_s: Positive = 10.0  # in all the reports that count
+    task: Label | None = None  # None for that of the drills, or else of the first sweep
     # A person's word: which data is of the physical robot, and of which of its lineages.
     lineage: Label | None = None
     physical: dict[Label, Label] = Field(default_factory=dict)
@@ -84,10 +86,12 @@ class Thresholds(Section):
 
     def limits(self) -> dict[str, object]:
         """Those that are set, by `section.key`."""
-        sections = self.model_dump(
-            mode="json", exclude={"lineage", "physical"}, exclude_defaults=True
-        )
-        return {f"{name}.{key}": v for name, own in sections.items() for key, v in own.items()}
+        others = {"lineage", "physical", "min_motion_s", "task"}
+        sections = self.model_dump(mode="json", exclude=others, exclude_defaults=True)
+        limits = {f"{name}.{key}": v for name, own in sections.items() for key, v in own.items()}
+        if "trajectory" in sections:
+            limits["trajectory.min_motion_s"] = self.min_motion_s
+        return limits
 
 
 def load_thresholds(path: Path | None = None) -> Thresholds:

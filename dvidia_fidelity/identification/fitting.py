@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dvidia_fidelity.identification import harmonics, rigid
+from dvidia_fidelity.identification.admission import admitted, with_logged_tcp
 from dvidia_fidelity.identification.correcting import correctable, corrected
 from dvidia_fidelity.identification.posterior import Posterior
 from dvidia_fidelity.identification.profiles import fitted_profile, prior_of
@@ -60,9 +61,15 @@ def identify(
     holdout: Sequence[Trace] = (),
     scene: str | Path | None = None,
     residual: bool = False,
+    force: bool = False,
     progress: Progress = quietly,
 ) -> Identification:
     """With no `holdout`, a fifth of the data judges the fit, and is then added to it."""
+    recordings, holdout = (
+        [admitted(r, start, force=force) for r in own] for own in (recordings, holdout)
+    )
+    start, warnings = with_logged_tcp(start, recordings)
+    warnings += dict.fromkeys(n for r in (*recordings, *holdout) for n in r.warnings)
     recordings, holdout = (
         [with_both_wrenches(r, start.arm, start.tool0_T_tcp) for r in own]
         for own in (recordings, holdout)
@@ -131,6 +138,7 @@ def identify(
     progress(1.0)
     profile = fitted_profile(main.unknowns, x, identified, covariance, recordings)
     profile, use = corrected(profile, segments, judges) if residual else (profile, None)
+    review = replace(review, warnings=[*warnings, *review.warnings])
     return Identification(profile, prior, review, use)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from dvidia_fidelity.identification import thermal
 from dvidia_fidelity.identification.fitting import Identification
+from dvidia_fidelity.identification.plausibility import implausible_values
 from dvidia_fidelity.identification.review import SIGNALS
 from dvidia_fidelity.identification.rigid import gravity_nm
 from dvidia_fidelity.identification.rollouts import Bench
@@ -20,7 +21,7 @@ from dvidia_hw.robot.joints import JOINTS
 from dvidia_hw.traces.trace import Notice, Signal
 from dvidia_sim.ensemble.catalogue import KINDS
 from dvidia_sim.ensemble.unknowns import GRAVITY, Unknown, value_of
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, notices_of
 
 SCHEMA = "dvidia.identification/v1"
 HOLDING_SHARE = 0.05
@@ -30,7 +31,12 @@ _LOADED_SHARE = 0.03  # of a joint's largest torque, below which gravity is no y
 def report_of(found: Identification, name: str) -> Report:
     profile, review = found.profile, found.review
     assert profile.fit is not None
-    warnings = [*review.warnings, *_holding(found)]
+    warnings = [
+        *review.warnings,
+        *implausible_values(profile),
+        *_holding(found),
+        *notices_of(profile),
+    ]
     if profile.fit.synthetic:
         message = "The data is synthetic, and so is this profile: it shows nothing of a real arm."
         warnings.insert(0, Notice("synthetic", message))

@@ -271,21 +271,26 @@ def test_a_physical_arm_from_the_command_line(dvidia, recordings, tmp_path):
             < bound * data["baselines"][rival]["pooled"][signal]["rmse"]
         )
     dvidia("gate", "out", "--profile", "cell.yaml", "--physical", repeat.name, "--out", "gate")
-    budgets = json.loads((tmp_path / "gate/gate.json").read_text())["budgets"]
-    assert (budgets["trajectory"], budgets["contact"]) == ("met", "unmeasured")
+    criteria = json.loads((tmp_path / "gate/gate.json").read_text())["criteria"]
+    status = {row["name"]: row["status"] for row in criteria}
+    assert status["trajectory.position_rad"] == "met"
+    assert status["trajectory.current_a"] == "met"
+    assert status["trajectory.min_motion_s"] == "unmeasured"  # Most of the run is standstill.
+    assert status["contact.force_n"] == "unmeasured"
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
+    ("name", "arm", "cause"),
     [
-        ("other/ursim_ur3.csv", "copies"),
-        ("ur5e-guided/freedrive_500hz.csv", "copies"),
-        ("other/ur5e_standstill.csv", "moves"),
-        ("other/ros1_in_contact.bag", "no commands"),
+        ("other/ursim_ur3.csv", "ur3", "copies"),
+        ("ur5e-guided/freedrive_500hz.csv", "ur5e", "copies"),
+        ("other/ur5e_standstill.csv", "ur5e", "moves"),
+        ("other/ros1_in_contact.bag", "ur16e", "no commands"),
+        ("ur5e-flexcell/tool_a_50hz.csv", "ur10e", "--robot ur5e"),
     ],
 )
-def test_logs_that_say_nothing_are_refused(dvidia, recordings, tmp_path, name, cause):
-    code, _, said = dvidia("identify", recordings / name, "--robot", "ur5e", "--out", "p.yaml")
+def test_logs_that_say_nothing_are_refused(dvidia, recordings, tmp_path, name, arm, cause):
+    code, _, said = dvidia("identify", recordings / name, "--robot", arm, "--out", "p.yaml")
     assert (code, cause in said, [*tmp_path.iterdir()]) == (2, True, [])
 
 

@@ -26,6 +26,10 @@ def converted(log, change):
         ),
         lambda c: c[len(c) // 4 : len(c) // 2],
         lambda c: c[::3],
+        lambda c: Channel(c.time_s.round(4), c.values.round(4)),
+        lambda c: Channel(c.time_s, c.values.round(3)),
+        lambda c: Channel(c.time_s, np.radians(np.degrees(c.values).round(2))),
+        lambda c: Channel(c.time_s, np.radians(np.degrees(c.values).round(4))),
     ],
 )
 def test_a_fitted_recording_is_known_after_conversion_and_clipping(recordings, name, change):
@@ -49,6 +53,8 @@ def test_a_fitted_recording_is_known_after_conversion_and_clipping(recordings, n
 def test_other_physical_runs(recordings, fitted, scored, relation):
     source, log = (read_recording(recordings / f"{name}.csv") for name in (fitted, scored))
     assert lineage_of(log, [source_of(source)]).relation == relation
+    rounded = converted(log, lambda c: Channel(c.time_s, c.values.round(4)))
+    assert lineage_of(rounded, [source_of(source)]).relation == relation
 
 
 def test_a_report_says_whether_its_run_is_held_out(robot, ur5e, tmp_path):

@@ -2,19 +2,23 @@
 
 import json
 from copy import deepcopy
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from dvidia_fidelity import score
+from dvidia_hw import write_recording
+from dvidia_sim import load_profile, replay
 
 GATE = """
 trajectory: {position_rad: 1e-3}
 contact: {onset_s: 0.05}
-timing: {stopping_s: 0.3}
+timing: {stopping_s: 0.3, actuation_s: 0.005}
 ranking: {mmrv: 0.1}
 envelope: {joint_speed_rad_s: 1, payload_kg: [0, 0.2]}
 policy: {force_n: 60, min_success: 0.9, drills: [jam]}
+min_motion_s: 1
 lineage: new
 physical: {run.csv: new, rates.csv: new, stop: new}
 """
@@ -35,16 +39,21 @@ def eligible(robot, ur5e):
         "flaws": [],
     }
     documents = {
-        "ranking": {"table": "rates.csv", "synthetic": False, "mmrv": 0.02, "intervals": None},
+        "ranking": {
+            "table": "rates.csv",
+            "synthetic": False,
+            "mmrv": 0.02,
+            "intervals": {"mmrv": [0, 0.05]},
+        },
         "denial": {"id": "stop", "synthetic": False, "standstill_s": 0.2},
         "sweep": {
             "policy": policy,
-            "plan": twin | {"around": [], "ensemble": "fit"},
+            "plan": twin | {"around": [], "ensemble": "fit", "task": "press_fit"},
             "success": {"rate": 1, "interval": [0.94, 1]},
             "force_n": {"max": 40},
             "joint_speed_rad_s": 0.9,
         },
-        "drills": twin | {"policy": policy, "drills": [jam]},
+        "drills": twin | {"policy": policy, "drills": [jam], "task": "press_fit"},
         "replays": {
             "replays": [{"id": "d1", "verdict": "right", "passed": True, "says": "denied"}]
         },
@@ -118,7 +127,14 @@ def test_at_best_it_is_eligible_and_the_note_says_what_changed(gate, tmp_path):
         ("sweep.plan.ensemble", "none", "policy.force_n", "inadmissible"),
         ("sweep.plan.around", [1], "policy.min_success", "unmeasured"),
         ("drills.profile_sha256", "old", "drills.jam", "unmeasured"),
-        ("report.pooled.position.rmse", 0.002, "trajectory.position_rad", "exceeded"),
+        ("ranking.intervals", None, "ranking.mmrv", "inadmissible"),
+        ("sweep.plan.task", "reach", "policy.min_success", "unmeasured"),
+        ("report.motion.duration_s", 0.5, "trajectory.min_motion_s", "unmeasured"),
+        ("report.motion.duration_s", 0, "contact.onset_s", "inadmissible"),
+        ("report.lag.sigma_s", 0.04, "timing.actuation_s", "inadmissible"),
+        ("report.lag", {"lag_s": 0.008, "sigma_s": 0.04}, "timing.actuation_s", "inadmissible"),
+        ("report.lag", {"lag_s": 0.008, "sigma_s": 0.001}, "timing.actuation_s", "exceeded"),
+        ("report.moving.position.rmse", 0.002, "trajectory.position_rad", "exceeded"),
         ("report.contact.onset_s.difference", -0.06, "contact.onset_s", "exceeded"),
         ("report.contact.onset_s.difference", None, "contact.onset_s", "exceeded"),
         ("denial.standstill_s", 0.4, "timing.stopping_s", "exceeded"),
@@ -164,3 +180,19 @@ def test_an_old_lineage_or_a_missing_budget_is_not_enough(gate, text):
 def test_bad_input(gate, path, value, text, cause):
     code, said = gate(path, value, text)
     assert (code, cause in said) == (2, True)
+
+
+def test_a_gate_takes_a_scored_folder(dvidia, tmp_path, commands):
+    def criteria():
+        dvidia("score", "logs", "--profile", "ur5e", "--out", "scores")
+        assert dvidia("gate", "scores", "--profile", "ur5e", "--out", "g")[0] == 1
+        rows = json.loads((tmp_path / "g/gate.json").read_text())["criteria"]
+        return {row["name"]: row for row in rows}
+
+    worn = replay(commands, load_profile("ur5e", friction={"coulomb_nm": 18}), seed=0)
+    write_recording(replace(worn, synthetic=False), tmp_path / "logs/monday/worn.csv")
+    current = criteria()["trajectory.current_a"]
+    assert current["status"] == "exceeded"
+    assert "monday/worn.csv" in current["says"]
+    (tmp_path / "logs/broken.csv").write_text("nothing")
+    assert criteria()["trajectory.scored"]["status"] == "unmeasured"

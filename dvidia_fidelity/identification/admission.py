@@ -1,0 +1,86 @@
+"""What is checked, and read off, before a recording is fitted."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dvidia_fidelity.identification.profiles import fitted
+from dvidia_hw.arrays import Floats
+from dvidia_hw.errors import InputError
+from dvidia_hw.robot import poses
+from dvidia_hw.robot.ur_types import UR_TYPES
+from dvidia_hw.traces.inspection import MISFIT_M, Inspection, ToolFit
+from dvidia_hw.traces.screening import CONTRADICTIONS
+from dvidia_hw.traces.trace import Notice, Trace
+from dvidia_sim.profile.loader import changed, load_profile
+from dvidia_sim.profile.schema import Profile, screen_for
+
+_TURNED_RAD = 0.02  # Nominal kinematics miss a calibrated arm's orientation by less.
+_REFUSED = (*CONTRADICTIONS, "kinematics_misfit")
+
+
+def admitted(recording: Trace, profile: Profile, *, force: bool) -> Trace:
+    """Return the recording without its impossible signals, and with warnings of what is odd.
+
+    Raises:
+        InputError: The recording contradicts the profile's arm, and `force` is not set.
+    """
+    screened = screen_for(profile).apply(recording)
+    notices = [n for n in _inspected(screened, profile).notices() if n.code == "kinematics_misfit"]
+    screened = replace(screened, warnings=(*screened.warnings, *notices))
+    if not force and (found := [n for n in screened.warnings if n.code in _REFUSED]):
+        remedy = "correct that, or pass --force to fit it all the same"
+        if notices and (types := _fitting_types(screened)):
+            remedy = f"its kinematics are those of --robot {' or '.join(types)}; --force overrides"
+        cause = f"contradicts the profile ({found[0].message.rstrip('.')})"
+        raise InputError(recording.name, cause, remedy)
+    return screened
+
+
+def with_logged_tcp(profile: Profile, recordings: Sequence[Trace]) -> tuple[Profile, list[Notice]]:
+    """Move the profile's TCP to where the recordings' TCP poses put it, if that is elsewhere."""
+    found = (_inspected(recording, profile).tool_fit() for recording in recordings)
+    if not (fits := [fit for fit in found if fit and _is_good(fit)]):
+        return profile, []
+    logged = np.array([poses.from_rpy(fit.tool_xyz_m, fit.tool_rpy_rad) for fit in fits])
+    if not _is_near(logged, logged[0]):
+        message = "The recordings have different TCPs, so the profile's was kept. Is it one tool?"
+        return profile, [Notice("tool_offset", message)]
+    if _is_near(logged[:1], profile.tool0_T_tcp):
+        return profile, []
+    source = "the logged TCP pose"
+    tool = {
+        key: fitted(
+            values.round(4).tolist(), np.add.outer(values, [-reach, reach]).tolist(), source
+        )
+        for key, values, reach in (
+            ("tcp_xyz_m", fits[0].tool_xyz_m, MISFIT_M),
+            ("tcp_rpy_rad", fits[0].tool_rpy_rad, _TURNED_RAD),
+        )
+    }
+    xyz = ", ".join(f"{value:.4f}" for value in fits[0].tool_xyz_m)
+    message = f"The TCP was moved to [{xyz}] m in tool0, where the logged TCP poses put it."
+    return changed(profile, tool=tool), [Notice("tcp_moved", message)]
+
+
+def _inspected(recording: Trace, profile: Profile) -> Inspection:
+    inspection = Inspection(profile.arm)
+    inspection.add(recording, last=True)
+    return inspection
+
+
+def _is_good(fit: ToolFit | None) -> bool:
+    """Return whether the arm moved, and one tool explains its logged poses."""
+    return fit is not None and fit.median_error_m is not None and fit.median_error_m <= MISFIT_M
+
+
+def _is_near(tool0_T_tcps: Floats, tool0_T_tcp: Floats) -> bool:
+    is_close = poses.distance_m(tool0_T_tcps, tool0_T_tcp).max() <= MISFIT_M
+    return bool(is_close and poses.geodesic_rad(tool0_T_tcps, tool0_T_tcp).max() <= _TURNED_RAD)
+
+
+def _fitting_types(recording: Trace) -> list[str]:
+    """Return the UR types whose kinematics explain the logged poses."""
+    fits = {name: _inspected(recording, load_profile(name)).tool_fit() for name in UR_TYPES}
+    return [name for name, fit in fits.items() if _is_good(fit)]
