@@ -17,6 +17,8 @@ CYCLE_NS = round(1e9 * CYCLE_S)
 MOST_CATCH_UP_S = 0.1
 # rclcpp can sleep through a tick, or lose it. After this long, a nanosecond's tick wakes it.
 NUDGE_S = 0.05
+# The manager skips a cycle in which a service holds its hardware, and then waits for the next tick.
+SKIPPED_S = 1.0
 MOST_BUSY_S = 1.0  # at real-time priority, without a pause
 
 
@@ -90,12 +92,13 @@ class Lockstep:
         self.now_ns = self._next_ns = 0
         self._publish, self._factor = publish, real_time_factor or inf
         self._ticks_left, self._owed_s = inf, 0.0
-        self._due_s = self._ticked_s = time.monotonic()
+        self._due_s = self._ticked_s = self._cycle_began_s = time.monotonic()
+        self._period_s = CYCLE_S  # the manager's
 
     def cycles_for(self, manager_ns: int, period_s: float) -> int:
         # A manager that has only just joined may be behind, and then needs no new tick.
         self._next_ns = max(min(manager_ns, self.now_ns) + round(1e9 * period_s), self._next_ns)
-        self._owed_s += period_s
+        self._owed_s, self._period_s = self._owed_s + period_s, period_s
         cycles = round(self._owed_s / CYCLE_S)
         self._owed_s -= cycles * CYCLE_S
         return cycles
@@ -109,6 +112,9 @@ class Lockstep:
 
     def tick(self, driven: bool) -> float:
         now_s = time.monotonic()
+        if driven and self._next_ns <= self.now_ns and now_s > self._cycle_began_s + SKIPPED_S:
+            self._next_ns = self.now_ns + round(1e9 * self._period_s)
+            self._owed_s += self._period_s  # The twin makes it up in the manager's next cycle.
         if self._next_ns <= self.now_ns:
             if driven and now_s > self._ticked_s + NUDGE_S:
                 self._advance(self.now_ns + 1, now_s)
@@ -119,7 +125,7 @@ class Lockstep:
             return self._due_s - now_s
         factor = self._factor if driven else min(self._factor, 1.0)
         self._due_s = max(self._due_s, now_s - 0.02) + 1e-9 * (self._next_ns - self.now_ns) / factor
-        self._ticks_left -= 1
+        self._ticks_left, self._cycle_began_s = self._ticks_left - 1, now_s
         self._advance(self._next_ns, now_s)
         return NUDGE_S if driven else 0.0
 

@@ -33,11 +33,12 @@ class TestFailures(unittest.TestCase):
     def test_two_twins_run_at_once_but_not_in_one_namespace_and_ctrl_c_leaves_nothing(self):
         stock = get_package_share_path("ur_robot_driver") / "config/ur_controllers.yaml"
         wide = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET", "ROS_STATIC_PEERS": "127.0.0.2"}
+        # Two stacks at 500 Hz in real time would leave a small machine no time to start them.
+        slow = ("ur_type:=ur20", "use_sim_time:=true", "real_time_factor:=0.2")
+        cb3 = ("ur_type:=ur5", "gripper:=false", f"controllers_file:={stock}")
         with (
-            Launched("sim.launch.py", "namespace:=a", "ur_type:=ur20", environment=wide) as first,
-            Launched(
-                "sim.launch.py", "namespace:=b", "gripper:=false", f"controllers_file:={stock}"
-            ) as second,
+            Launched("sim.launch.py", "namespace:=a", *slow, environment=wide) as first,
+            Launched("sim.launch.py", "namespace:=b", *cb3) as second,
         ):
             for namespace in "ab":
                 with closing(Client(namespace)) as ros:

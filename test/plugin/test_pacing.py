@@ -44,6 +44,16 @@ def test_lockstep_ticks_once_a_cycle_and_wakes_a_manager_that_slept_through(wait
     assert ticks == [2_000_000, 4_000_000, 4_000_001]
 
 
+def test_lockstep_goes_on_after_a_cycle_that_the_manager_skipped(wait):
+    clock = Lockstep(lambda _: None, 0)
+    clock.cycles_for(clock.now_ns, 0.008)
+    clock.tick(True)
+    wait(1.1)
+    clock.tick(True)
+    assert clock.now_ns == 16_000_000
+    assert clock.cycles_for(clock.now_ns, 0.008) == 8
+
+
 def test_lockstep_keeps_its_factor_pauses_and_steps(wait):
     clock = Lockstep(lambda _: None, 0.5)
 
