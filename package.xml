@@ -34,7 +34,7 @@
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
-  <exec_depend>robotiq_controllers</exec_depend>
+  <exec_depend condition="$ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">robotiq_controllers</exec_depend>
   <exec_depend>robotiq_description</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>

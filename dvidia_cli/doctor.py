@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from dvidia_cli.printing import say
+from dvidia_cli.printing import console
 
 _STYLES = {"ok": None, "warning": "yellow", "failed": "red"}
 
@@ -28,6 +28,7 @@ def doctor(
         print(json.dumps([finding._asdict() for finding in findings], indent=1))
     else:
         for subject, status, message in findings:
-            say(f"[{status}] {subject}: {message}", _STYLES[status])
+            # Not `say`, which imports NumPy. That may be the very thing that is broken.
+            console.print(f"[{status}] {subject}: {message}", style=_STYLES[status])
     if any(finding.status == "failed" for finding in findings):
         raise Exit(1)

@@ -33,7 +33,10 @@ def identify(
         bool, Option("--residual", help="Also learn a bounded correction of the current.")
     ] = False,
     force: Annotated[
-        bool, Option("--force", help="Fit even a recording that contradicts the arm's type.")
+        bool,
+        Option(
+            "--force", help="Fit a recording that contradicts the arm. Impossible signals stay out."
+        ),
     ] = False,
 ) -> None:
     """Fit the twin to a robot's recordings."""

@@ -145,12 +145,17 @@ def _shares_samples(marks: Floats, states: Channel, tree: KDTree) -> bool:
 
 def _rounding_rad(q_rad: Floats) -> float:
     """Return the largest error of rounding, if the angles have few decimals in rad or degrees."""
-    steps_rad = sorted(unit * 10.0**-n for unit in (1.0, np.pi / 180) for n in range(1, 6))
-    for step_rad in reversed(steps_rad):
-        off_rad = abs(q_rad - step_rad * np.round(q_rad / step_rad)).max(initial=0.0)
-        if step_rad > 2e-6 and off_rad < min(0.06 * step_rad, 6e-7):
-            return step_rad / 2
-    return 0.0
+    errors_rad = [0.0]
+    for unit_rad in (1.0, np.pi / 180):
+        # With a fixed number of significant digits, the largest values have the fewest decimals.
+        sizes = abs(q_rad) / unit_rad
+        largest_rad = q_rad[sizes >= 10 ** np.floor(np.log10(sizes.max(initial=1e-9)))]
+        values_rad = largest_rad if len(np.unique(largest_rad)) > 10 else q_rad
+        for step_rad in unit_rad * 10.0 ** -np.arange(1, 6):
+            off_rad = abs(values_rad - step_rad * np.round(values_rad / step_rad)).max(initial=0.0)
+            if step_rad > 2e-6 and off_rad < min(0.06 * step_rad, 6e-7):
+                errors_rad.append(step_rad / 2)
+    return max(errors_rad)
 
 
 def _off_path_rad(points: Floats, path: Floats) -> Floats:

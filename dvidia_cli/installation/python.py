@@ -37,7 +37,7 @@ def check_imports() -> Finding:
     try:
         probe(_IMPORTS)
     except ProbeError as error:
-        remedy = "If a system package is the cause, upgrade it in the venv with `pip install -U`."
+        remedy = "If a system package is the cause, run `pip install --upgrade NAME` in the venv."
         return Finding("Imports", "failed", f"A library cannot be imported ({error}). {remedy}")
     return Finding("Imports", "ok", "The libraries load.")
 

@@ -21,8 +21,8 @@ _OPTIONAL = {
     "position_controllers": "forward_command_controller takes its place",
     "velocity_controllers": "forward_command_controller takes its place",
     "effort_controllers": "forward_command_controller takes its place",
-    "parallel_gripper_controller": "the gripper has no ParallelGripperCommand action",
-    "robotiq_controllers": "the launch files need gripper:=false",
+    "parallel_gripper_controller": "the launch files need gripper:=false",
+    "robotiq_controllers": "there is no reactivate_gripper service",
     "robotiq_description": "the launch files need gripper:=false",
 }
 _MIDDLEWARE = """
@@ -107,7 +107,7 @@ def _check_dependencies(manifest: ElementTree.Element, distribution: str) -> Ite
             message = f"It is {version}, and {minimum} or later is needed. Upgrade with {install}."
             findings.append(Finding(name, "failed", message))
     if all(finding.status == "warning" for finding in findings):
-        yield Finding("ROS packages", "ok", "Those that the twin needs are installed.")
+        yield Finding("ROS packages", "ok", "Those that the arm needs are installed.")
     yield from findings
 
 

@@ -163,9 +163,9 @@ def _enough_motion(min_motion_s: float, evidence: Sequence[Evidence]) -> Criteri
     name, fresh = "trajectory.min_motion_s", [each for each in evidence if not each.stale]
     if not (seen := _values(Measure("report", _at("motion.duration_s")), fresh)):
         return Criterion(name, "unmeasured", "no report has it", min_motion_s)
-    # A recording counts once, however often it was scored.
-    counting = {(e.data["real"], e.data["start_s"]): s for s, e in seen if not e.objections}
-    total_s = sum(counting.values())
+    # A recording counts once, however often and under whatever name it was scored.
+    counting = {(each.data["start_s"], motion_s) for motion_s, each in seen if not each.objections}
+    total_s = sum(motion_s for _, motion_s in counting)
     says = f"the reports that count hold {total_s:.3g} s of motion, against {min_motion_s:g}"
     if not counting:
         says = f"{seen[0][1].path} has {seen[0][0]:.3g} s of motion, but {seen[0][1].objections[0]}"

@@ -118,7 +118,8 @@ class Header:
         numbers = [column - 1 for column in self._mapped if isinstance(column, int)]
         has_names = len(numbers) < len(self._mapped) or TIME not in self._mapped.values()
         remedy = "correct the column map" if self._mapped else "add one, or give --columns"
-        return Layout(TIME, self._choose, (), self._rename, () if has_names else numbers, remedy)
+        numbered = () if has_names else numbers
+        return Layout(TIME, self._choose, (), self._rename, numbered, remedy, not numbers)
 
     def _read_map(self, path: Path) -> None:
         given = read_column_map(path)

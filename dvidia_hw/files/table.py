@@ -1,6 +1,7 @@
 """Tables of numbers as recorders, people and spreadsheets save them, read a block at a time."""
 
 import io
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ import pyarrow.csv
 
 from dvidia_hw.arrays import Floats, Indices
 from dvidia_hw.errors import InputError
-from dvidia_hw.files.table_cells import split_lists, to_numbers
+from dvidia_hw.files.table_cells import LIST_START, split_lists, to_numbers
 from dvidia_hw.files.table_header import (
     BLANK,
     MAX_LINE_CHARACTERS,
@@ -29,6 +30,7 @@ from dvidia_hw.progress import Progress, quietly
 from dvidia_hw.traces.windows import with_last
 
 _BLOCK_CHARACTERS = 1 << 19
+_REMARK = re.compile(r"^#(?!N/A).*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ def _text_blocks(path: Path, file: TextIO, header: TableHeader) -> Iterator[tupl
     while text := text + file.read(_BLOCK_CHARACTERS):
         text += file.readline(MAX_LINE_CHARACTERS)
         check_length(text.rstrip("\n").rpartition("\n")[2], path, first_line + text.count("\n"))
+        if '"' in text:  # A quote in a remark must not open a cell.
+            text = _REMARK.sub("", text)
         for _ in range(100):  # A quoted cell may go on over the next few lines.
             if text.count('"') % 2 == 0:
                 break
@@ -95,11 +99,12 @@ class _BlockParser:
         cells, lines, cut_line = self._whole_rows(text, first_line, is_last)
         numbers: dict[str, Floats] = {}
         texts: dict[str, list[str]] = {}
-        lists = {c.cell: split_lists(cells[c.cell]) for c in self._columns if c.item == 1}
+        listed = {column.cell for column in self._columns if column.list_length}
+        lists = {cell: split_lists(cells[cell]) for cell in listed}
         for column in self._columns:
             own = cells[column.cell]
             if column.list_length:
-                own = self._item(lists.get(column.cell) or split_lists(own), column, lines)
+                own = self._item(lists[column.cell], column, lines)
             if column.name in self._text_names:
                 self._store(texts, column.name, pc.utf8_trim_whitespace(own).to_pylist())
             else:
@@ -169,7 +174,19 @@ class _BlockParser:
         if has_quotes:
             line_counts[is_even] += sum(pc.count_substring(c, "\n").to_numpy() for c in cells)
         lines = first_line + np.cumsum(line_counts) - line_counts
+        if (line_counts > 1).any():
+            self._check_closed(cells, lines[is_even])
         return cells, lines[is_even], dict(zip(lines[~is_even].tolist(), uneven, strict=True))
+
+    def _check_closed(self, cells: pa.Table, lines: Indices) -> None:
+        """Refuse a quote that was never closed, which would swallow the rows after it."""
+        whole_row = rf"\n([^\n]*[{self._separator}]){{{min(self._width - 1, 100)}}}"
+        for column in cells.itercolumns():
+            has_row = pc.match_substring_regex(column, whole_row).to_numpy()
+            is_list = pc.match_substring_regex(column, rf"^{LIST_START}[^\]]*\]\)?\s*$").to_numpy()
+            if len(open_rows := np.flatnonzero(has_row & ~is_list)):
+                where = f"{self._path}, line {lines[open_rows[0]]}"
+                raise InputError(where, "opens a quote that it does not close", "repair that row")
 
     def _item(self, lists: pa.Array, column: Column, lines: Indices) -> pa.Array:
         lengths = pc.list_value_length(lists).to_numpy()

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from dvidia_hw.arrays import Floats
 
-LIST_START = r"\s*(array\(|[\[(])"
+LIST_START = r"\s*(array\(('\w', *)?)?[\[(]\s*(np\.\w+\()?[-+.\d]"
 # What Python, NumPy and rclpy print around a list's values, as in `array('d', [1.0, 2.0])`.
 _LIST_WRAPPING = r"array\(('\w',)?|np\.\w+\(|dtype=\w+|[\[\](),;]"
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -43,6 +43,7 @@ def split_lists(cells: pa.Array) -> pa.Array:
 def _epoch_seconds(text: pa.Array) -> pa.Array:
     """Return the seconds since 1970 of each ISO date and time, in UTC unless it names a zone."""
     dates = pc.if_else(pc.match_substring_regex(text, _DATE), text, None)
+    dates = pc.replace_substring_regex(dates, r" ([+-]\d\d:?\d\d)$", r"\1")
     has_zone = pc.match_substring_regex(dates, _TIME_ZONE)
     dates = pc.if_else(has_zone, dates, pc.binary_join_element_wise(dates, "Z", ""))
     try:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -31,6 +32,7 @@ class Layout:
     rename: Callable[[Names], Names] = list
     numbered: Collection[int] = ()  # With these, the rows start where those columns hold numbers.
     remedy: str = "add the column names"
+    has_lists: bool = True  # False where columns are counted, since a list would shift the count
 
 
 class Column(NamedTuple):
@@ -62,7 +64,7 @@ def find_header(path: Path, file: TextIO, layout: Layout) -> TableHeader:
     for i in filled[:MAX_TITLE_LINES]:
         for separator in SEPARATORS:
             if layout.numbered:
-                start, columns = i, _numbered_columns(lines[i:], separator, layout)
+                start, columns = i, _numbered_columns(lines[i], separator, layout)
             else:
                 start, columns = i + 1, _named_columns(lines[i], lines[i + 1 :], separator, layout)
             if columns:
@@ -86,40 +88,46 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 
 def _named_columns(line: str, rows: list[str], separator: str, layout: Layout) -> list[Column]:
     """Return the columns if `line` is the header, and otherwise none."""
-    names = [*map(plain_name, _first_row([line.lstrip("#")], separator))]
-    rows = [row for row in rows if row.strip(BLANK) and not row.startswith("#")]
-    columns = _renamed(_columns(names, _first_row(rows, separator)), layout)
+    names = [*map(plain_name, _cells(line.lstrip("#"), separator))]
+    lengths = _list_lengths(rows, separator) if layout.has_lists else {}
+    columns = _renamed(_columns(names, lengths), layout)
     names = [column.name for column in columns]
     is_no_title = any("_" in name for name in names) or len({*layout.text} & {*names}) > 1
     return columns if layout.key in names and len(names) > 2 and is_no_title else []
 
 
-def _numbered_columns(rows: list[str], separator: str, layout: Layout) -> list[Column]:
-    """Return the columns if the first of `rows` holds data, and otherwise none."""
-    cells = _first_row(rows, separator)
-    columns = _columns([""] * len(cells), cells)
-    if max(layout.numbered) >= len(columns):
+def _numbered_columns(line: str, separator: str, layout: Layout) -> list[Column]:
+    """Return the columns if `line` holds data, and otherwise none."""
+    cells = _cells(line, separator)
+    if not all(i < len(cells) and is_number(cells[i]) for i in layout.numbered):
         return []
-    mapped = (columns[i] for i in layout.numbered)
-    if not all(column.list_length or is_number(cells[column.cell]) for column in mapped):
-        return []
-    return _renamed(columns, layout)
+    return _renamed(_columns([""] * len(cells), {}), layout)
 
 
-def _first_row(lines: list[str], separator: str) -> list[str]:
-    if separator == " ":
-        lines = [" ".join(line.split()) + "\n" for line in lines]
+def _cells(line: str, separator: str) -> list[str]:
     try:
-        return next(csv.reader(lines, delimiter=separator), [])
+        line = " ".join(line.split()) if separator == " " else line
+        return next(csv.reader([line], delimiter=separator), [])
     except csv.Error:
         return []
 
 
-def _columns(names: Names, first_row: list[str]) -> list[Column]:
+def _list_lengths(rows: list[str], separator: str) -> dict[int, int]:
+    """Return the number of values in each list-valued column, by the first list in it."""
+    lengths: dict[int, int] = {}
+    if any(re.search(LIST_START, row) for row in rows):
+        with suppress(csv.Error):
+            for row in csv.reader((r for r in rows if r[0] != "#"), delimiter=separator):
+                for i, cell in enumerate(row):
+                    if i not in lengths and re.match(LIST_START, cell):
+                        lengths[i] = len(split_lists(pa.array([cell]))[0])
+    return {i: length for i, length in lengths.items() if length > 1}
+
+
+def _columns(names: Names, list_lengths: dict[int, int]) -> list[Column]:
     columns = []
     for cell, name in enumerate(names):
-        if cell < len(first_row) and re.match(LIST_START, first_row[cell]):
-            length = len(split_lists(pa.array([first_row[cell]]))[0])
+        if length := list_lengths.get(cell):
             columns += [Column(f"{name}_{item}", cell, item, length) for item in range(length)]
         else:
             columns.append(Column(name, cell))

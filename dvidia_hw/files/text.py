@@ -14,7 +14,7 @@ from dvidia_hw.errors import InputError
 from dvidia_hw.progress import Progress, quietly
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_ENCODINGS = ("utf-8", "windows-1252")  # A byte order mark overrules these.
+_ENCODINGS = ("utf-8", "windows-1252", "latin-1")  # A byte order mark overrules these.
 _BUFFER_BYTES = 1 << 18
 _NON_ASCII = bytes(range(128, 256))
 
@@ -28,8 +28,8 @@ def read_bytes(path: Path, max_mib: int) -> bytes:
 
 
 def read_text(path: Path, max_mib: int) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252."""
-    return _decoded(read_bytes(path, max_mib)).unicode_markup or ""
+    """Read UTF-8, UTF-16 or Windows-1252, with any line ending."""
+    return io.StringIO(_decoded(read_bytes(path, max_mib)).unicode_markup, newline=None).read()
 
 
 @contextmanager

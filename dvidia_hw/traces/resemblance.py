@@ -11,27 +11,33 @@ COPY_RAD = 2e-6  # A tenth of a real encoder's noise, and above a six-digit log'
 # Of the fourth differences of a physical motor's current, the smallest tenth still reach 10 mA.
 CURRENT_NOISE_A, POSITION_NOISE_RAD = 0.002, 2e-7
 MOVING_M_S, HAND_N, ALONG = 0.01, 2.0, 0.6
-_MIN_SAMPLES, _STRIDE_S, _FLOAT_ERROR_RAD = 20, 0.1, 1e-13
+_MIN_SAMPLES, _STRIDE_S, _FLOAT_ERROR = 20, 0.1, 1e-13
 
 
 def is_noisy(trace: Trace) -> bool:
     """Whether its current is as rough as a real motor's, even in its smoothest stretches."""
+    return (_current_roughness_a(trace) or 0.0) > CURRENT_NOISE_A
+
+
+def _current_roughness_a(trace: Trace) -> float | None:
+    """Return None if the current is mostly constant, as with the motors off."""
     current = trace.channels.get(Signal.CURRENT)
     if not current or len(current) < _MIN_SAMPLES:
-        return False
-    roughness_a = np.percentile(abs(np.diff(current.values, 4, axis=0)), 10, axis=0)
-    return bool(np.median(roughness_a) > CURRENT_NOISE_A)
+        return None
+    changing = [own[own > _FLOAT_ERROR] for own in abs(np.diff(current.values, 4, axis=0)).T]
+    floors_a = [np.percentile(own, 10) for own in changing if len(own) > len(current) / 2]
+    return float(np.median(floors_a)) if floors_a else None
 
 
 def is_noise_free(trace: Trace) -> bool:
     """Whether it is smoother than any real sensor, as a simulation without noise is."""
-    if len(trace.channels.get(Signal.CURRENT) or ()) >= _MIN_SAMPLES:
-        return not is_noisy(trace)
+    if (roughness_a := _current_roughness_a(trace)) is not None:
+        return roughness_a <= CURRENT_NOISE_A
     if Signal.POSITION not in trace:
         return False
     # An encoder's readings change by whole counts or not at all. A simulation's settle smoothly.
     roughness_rad = abs(np.diff(trace[Signal.POSITION].values, 4, axis=0))
-    is_below_a_count = (roughness_rad > _FLOAT_ERROR_RAD) & (roughness_rad < POSITION_NOISE_RAD)
+    is_below_a_count = (roughness_rad > _FLOAT_ERROR) & (roughness_rad < POSITION_NOISE_RAD)
     return len(roughness_rad) >= _MIN_SAMPLES and bool(is_below_a_count.mean() > 0.1)
 
 

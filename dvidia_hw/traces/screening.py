@@ -16,13 +16,14 @@ from dvidia_hw.traces.interpolation import longest_step_s, resample
 from dvidia_hw.traces.trace import Channel, Notice, Signal, Trace
 from dvidia_hw.traces.whole_turns import Unwinder
 
-OVER_LIMIT = 1.5  # The profile's limits are partly assumed, so only this many times one is refused.
+OVER_LIMIT = 1.2  # The profile's limits are partly assumed, so only this many times one is refused.
 MILLIAMPERES = 30.0  # times the limit. A torque in N·m is at most about ten times the current.
 MODEL_RATIO = 4.0  # A current and the robot's own prediction of it are never this far apart.
 TEMPERATURE_C = (-40.0, 150.0)
 MIN_SAMPLES = 10
 # A rate is compared with the change of its signal over intervals of this length.
 _INTERVAL_S, _MIN_INTERVALS, _MAX_WRONG_SHARE = 0.2, 3, 0.8
+_MOVED_RAD = 0.1
 _LEAP = 1.0  # rad or rad/s between two samples: a reset or a wrap, and no motion
 
 
@@ -39,7 +40,7 @@ _RATES = {
 _CURRENTS = (Signal.CURRENT, Signal.TARGET_CURRENT)
 _NEVER_ZERO = (*_CURRENTS, Signal.TORQUE, Signal.TEMPERATURE)
 # With one of these warnings, the recording may not be of this arm or in these units.
-CONTRADICTIONS = ("impossible_current", "impossible_speed")
+CONTRADICTIONS = ("impossible_current", "impossible_speed", "frozen_position")
 
 
 class Fault(NamedTuple):
@@ -58,7 +59,7 @@ class Screen:
 
     def apply(self, chunk: Trace) -> Trace:
         chunk = self._unwinder.apply(chunk)
-        for check in (_zeros, self._limits, _currents_agree, _rates_agree):
+        for check in (_zeros, _frozen_current, self._limits, _currents_agree, _rates_agree):
             for fault in [*check(chunk)]:
                 self._faults.setdefault((fault.code, fault.left_out), fault)
                 chunk = chunk.without(*fault.left_out)
@@ -81,7 +82,7 @@ class Screen:
                 message = (
                     f"The {signal} of {JOINTS[j]} reaches {peak:.4g}, and a {self._arm.model} "
                     f"draws at most {self._max_current_a[j]:g} A there. It is probably in {unit}, "
-                    "and was left out. State its unit with --effort-unit or --columns."
+                    "and was left out. Convert it to amperes, or correct motor.max_current_a."
                 )
                 yield Fault("impossible_current", (signal,), message)
         if velocity := chunk.channels.get(Signal.VELOCITY):
@@ -115,6 +116,20 @@ def _zeros(chunk: Trace) -> Iterator[Fault]:
             yield Fault("always_zero", (signal,), message)
 
 
+def _frozen_current(chunk: Trace) -> Iterator[Fault]:
+    """A joint cannot speed up and slow down on one unchanging current."""
+    current, position = (chunk.channels.get(s) for s in (Signal.CURRENT, Signal.POSITION))
+    if not current or not position or len(current) < max(MIN_SAMPLES, len(position) / 2):
+        return
+    frozen = (np.ptp(current.values, axis=0) == 0) & (np.ptp(position.values, axis=0) > _MOVED_RAD)
+    if frozen.any():
+        message = (
+            f"The current of {JOINTS[frozen.argmax()]} never changes while that joint moves, so "
+            "the current is taken as not measured."
+        )
+        yield Fault("frozen_current", (Signal.CURRENT,), message)
+
+
 def _currents_agree(chunk: Trace) -> Iterator[Fault]:
     if not all(signal in chunk and len(chunk[signal]) >= MIN_SAMPLES for signal in _CURRENTS):
         return
@@ -126,6 +141,14 @@ def _currents_agree(chunk: Trace) -> Iterator[Fault]:
             "probably in N·m, and was left out."
         )
         yield Fault("impossible_current", (large,), message)
+    elif sizes[large] > 1:
+        actual_a, model_a = (chunk[signal].values.mean(axis=0) for signal in _CURRENTS)
+        if actual_a @ model_a < 0.05 * (model_a @ model_a) and model_a @ model_a > 4:
+            message = (
+                "The current is far too small for the target_current, or has the opposite sign, "
+                "and was left out."
+            )
+            yield Fault("impossible_current", (Signal.CURRENT,), message)
 
 
 def _rates_agree(chunk: Trace) -> Iterator[Fault]:
@@ -133,6 +156,10 @@ def _rates_agree(chunk: Trace) -> Iterator[Fault]:
         if signal not in chunk or rate.of not in chunk or not chunk.is_timed:
             continue
         if (j := _contradicting_joint(chunk[rate.of], chunk[signal], signal, rate)) is None:
+            continue
+        if np.ptp(chunk[rate.of].values[:, j]) == 0 and signal is not Signal.TARGET_ACCELERATION:
+            message = f"The {rate.of} of {JOINTS[j]} never changes, but its {signal} is not 0."
+            yield Fault("frozen_position", (), f"{message} Check how it was recorded.")
             continue
         if chunk[signal].values.any():
             finding = f"of {JOINTS[j]} does not match the change of its {rate.of}"

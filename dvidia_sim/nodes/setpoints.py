@@ -13,6 +13,9 @@ from dvidia_hw.nodes.streams import Outlet
 from dvidia_hw.robot import graph
 from dvidia_sim.hardware import messages
 
+# The tracking guard judges only commands that keep coming, so a held one is repeated.
+_REPEAT_NS = 100_000_000
+
 
 class SetpointStamper:
     """The controller's own topic has no stamps, so a recorder can only guess at the cycle."""
@@ -20,6 +23,7 @@ class SetpointStamper:
     def __init__(self, node: Any, outlet: Outlet, now_ns: Callable[[], int]) -> None:
         self._outlet, self._now_ns = outlet, now_ns
         self._is_forwarding, self._last = False, b""
+        self._published_ns = 0
         with suppress(ImportError):  # Without ros2_control there is no such controller.
             kind = import_module("controller_manager_msgs.msg").ControllerManagerActivity
             latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -27,10 +31,13 @@ class SetpointStamper:
 
     def on_setpoint(self, setpoint_rad: Floats) -> None:
         """Take the position command of one cycle."""
-        values = setpoint_rad.tobytes()
-        if self._is_forwarding and values != self._last and np.isfinite(setpoint_rad).all():
-            self._outlet.publish(*messages.held_setpoint(self._now_ns(), setpoint_rad))
-        self._last = values
+        if not self._is_forwarding:
+            return
+        values, now_ns = setpoint_rad.tobytes(), self._now_ns()
+        is_due = values != self._last or now_ns >= self._published_ns + _REPEAT_NS
+        if is_due and np.isfinite(setpoint_rad).all():
+            self._outlet.publish(*messages.held_setpoint(now_ns, setpoint_rad))
+            self._last, self._published_ns = values, now_ns
 
     def _note(self, activity: Any) -> None:
         active = [each.name for each in activity.controllers if each.state.label == "active"]

@@ -55,7 +55,7 @@ def _read(path: Path, extended_by: tuple[Path, ...], for_v1: bool = False) -> di
         raise InputError(path, "extends itself", "end the chain at a bundled profile")
     document = read_mapping(path)
     schema = pop_schema(document, path, SCHEMA_V1, SCHEMA)
-    is_v1 = schema == SCHEMA_V1 if schema else for_v1 or _has_fitted_values(document)
+    is_v1 = schema == SCHEMA_V1 if schema else for_v1 or _rests_on_v1(document)
     base: dict[str, Any] = {"origins": {}}
     if (parent := document.pop("extends", None)) is not None:
         parent_path = _locate(str(parent), path.parent)
@@ -65,6 +65,14 @@ def _read(path: Path, extended_by: tuple[Path, ...], for_v1: bool = False) -> di
     elif "arm" not in document and path.parent != _BUNDLED:
         raise InputError(path, "describes no arm", "start it with a line such as `extends: ur5e`")
     return _overlay(base, {"name": path.stem, **document}, path)
+
+
+def _rests_on_v1(document: dict[str, Any]) -> bool:
+    """Return whether a file with no schema has values that today's bundled ones would change."""
+    arm = document.get("arm")
+    has_inertias = isinstance(arm, Mapping) and "inertia_kgm2" in arm
+    is_in_old_axes = has_inertias and "inertia_rpy_rad" not in document["arm"]
+    return is_in_old_axes or _has_fitted_values(document)
 
 
 def _has_fitted_values(entry: object) -> bool:

@@ -110,6 +110,7 @@ def _listed(path: Path, source: bytes) -> tuple[str, ...]:
 @cache
 def _module(file: PolicyFile) -> ModuleType:
     """From the very bytes that were hashed, which is also all that another computer is sent."""
-    name = file.path.name.partition(".")[0]
-    sources = dict(file.modules) | {f"{name}.py": file.source}
-    return PolicyModules(f"dvidia_policy_{file.sha256[:12]}", file.path.parent, sources).load(name)
+    package = f"dvidia_policy_{file.sha256[:12]}"
+    modules = PolicyModules(package, file.path.parent, dict(file.modules))
+    # Not under its file's name, which may be that of a library that it imports.
+    return modules.run("__policy__", file.path, file.source)

@@ -26,12 +26,14 @@ class PolicyModules:
                 self._files.setdefault(".".join(parts[:depth]), empty)
 
     def load(self, name: str) -> ModuleType:
-        if module := sys.modules.get(full_name := f"{self._package}.{name}"):
-            return module
         if name not in self._files:
             raise ModuleNotFoundError(f"No module named {name!r}; add it to FILES")
-        parent = name.rpartition(".")[0]
-        (path, source), module = self._files[name], ModuleType(full_name)
+        return self.run(name, *self._files[name])
+
+    def run(self, name: str, path: Path, source: bytes) -> ModuleType:
+        if module := sys.modules.get(full_name := f"{self._package}.{name}"):
+            return module
+        module, parent = ModuleType(full_name), name.rpartition(".")[0]
         module.__file__ = str(path)
         module.__package__ = name if path.name == "__init__.py" else parent
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}

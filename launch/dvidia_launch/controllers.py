@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 import yaml
 from launch.frontend.parse_substitution import parse_substitution
+from launch.logging import get_logger
 from launch.utilities import perform_substitutions
 
 from dvidia_launch import installed
 from dvidia_launch.arguments import Arguments, LaunchError
+from dvidia_launch.program import require
 
 # These go on when the robot's program stops. Stopping the gripper's would abort its goal.
 STEADY = (
@@ -22,7 +24,7 @@ STEADY = (
     "gravity_update_controller",
 )
 GRIPPER = ("robotiq_gripper_controller", "robotiq_activation_controller")
-GRIPPER_PACKAGES = ("robotiq_description", "robotiq_controllers")
+GRIPPER_PACKAGES = ("robotiq_description",)
 MOVING = (
     "scaled_joint_trajectory_controller",
     "joint_trajectory_controller",
@@ -40,6 +42,10 @@ CLOCKLESS = (*STEADY, GRIPPER[1], *(name for name in MOVING if "joint_trajectory
 GRIPPER_TYPES = {
     "ParallelGripperCommand": "parallel_gripper_action_controller/GripperActionController",
     "GripperCommand": "position_controllers/GripperActionController",
+}
+ACTION_PACKAGES = {
+    "ParallelGripperCommand": "parallel_gripper_controller",
+    "GripperCommand": "gripper_controllers",
 }
 # Lyrical has only the general forward controller, which is told its interface.
 FORWARD_INTERFACES = {
@@ -81,7 +87,9 @@ def controllers(
     if not arguments["controllers_file"] and installed.stock_controller_scales():
         nodes["/**/joint_trajectory_controller"] |= _speed_scaling(arguments["tf_prefix"])
     _use_successors(nodes, declared, arguments["tf_prefix"])
-    _leave_out_missing(declared, needed=[initial, *GRIPPER] if gripper else [initial])
+    if gripper and GRIPPER[0] in _missing(declared):
+        require(ACTION_PACKAGES[action])
+    _leave_out_missing(declared, needed=[initial, GRIPPER[0]] if gripper else [initial])
 
     for name in CLOCKLESS if sim_time else ():
         if name in declared:
@@ -116,6 +124,8 @@ def _leave_out_missing(declared: Parameters, needed: list[str]) -> None:
         if name in needed:
             raise LaunchError(f"{name} needs {declared[name]['type']}, which is not installed")
         if name in (*STEADY, *GRIPPER, *MOVING):
+            kind = declared[name]["type"]
+            get_logger("dvidia").info(f"{name} is left out, since {kind} is not installed.")
             del declared[name]
 
 

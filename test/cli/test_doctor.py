@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -102,3 +104,11 @@ def test_this_installation_has_no_failure(dvidia):
     assert code == 0, printed
     for subject in ("Python", "Libraries", "ROS", "Middleware", "Graphics", "Kernel"):
         assert f"] {subject}: " in printed
+
+
+def test_it_reports_even_if_numpy_is_broken(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise ImportError('numpy is broken')")
+    command = [sys.executable, "-m", "dvidia_cli", "doctor", "--quick"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert result.stderr == ""
+    assert "[ok] Python" in result.stdout

@@ -10,6 +10,7 @@ import pytest
 from dvidia_fidelity import identify, score
 from dvidia_fidelity.identification.segments import segments_of
 from dvidia_hw import Channel, InputError, Signal, Trace, read_recording, write_recording
+from dvidia_hw.traces.inspection import Inspection
 from dvidia_hw.traces.targets import TARGETS
 from dvidia_sim import Twin, load_profile, replay
 from dvidia_sim.following import Follower
@@ -46,6 +47,7 @@ def clean(robot, ur5e):
         (Signal.CURRENT, lambda a: 1000 * a, "impossible_current", "milliamperes"),
         (Signal.CURRENT, lambda a: 20 * a, "impossible_current", "N·m"),
         (Signal.CURRENT, lambda a: 0 * a, "always_zero", "always zero"),
+        (Signal.CURRENT, lambda a: a * [1, 0, 1, 1, 1, 1], "frozen_current", "shoulder_lift"),
         (Signal.VELOCITY, lambda v: 0 * v, "wrong_rate", "is zero while"),
         (Signal.VELOCITY, lambda v: v * [1, 1, -1, 1, 1, 1], "wrong_rate", "elbow_joint"),
     ],
@@ -183,6 +185,16 @@ def test_no_error_bar_is_finer_than_the_stamps(robot, ur5e):
 def test_an_unmarked_noise_free_simulation_is_not_physical(robot, ur5e, signals):
     unmarked = replace(robot.without(*signals), synthetic=False)
     assert score(unmarked, ur5e).data["evidence"]["provenance"] == "simulated"
+
+
+@pytest.mark.parametrize(
+    "change", [lambda a: a.round(1), lambda a: a * (np.arange(len(a)) > len(a) / 6)[:, None]]
+)
+def test_a_rounded_current_or_motors_off_is_not_simulated(recordings, change):
+    log = edited(read_recording(recordings / "ur5-ntnu/path_a.csv"), Signal.CURRENT, change)
+    inspection = Inspection(load_profile("ur5").arm)
+    inspection.add(log, last=True)
+    assert inspection.provenance != "simulated"
 
 
 def test_a_latin_1_name_in_a_folder(dvidia, tmp_path, robot):

@@ -124,3 +124,33 @@ def test_a_repeated_json_key_is_refused(tmp_path):
     (tmp_path / "a.json").write_text('{"files": {"a": 1, "a": 2}}')
     with pytest.raises(InputError, match="'a' appears twice"):
         parsed_json(tmp_path / "a.json")
+
+
+@pytest.mark.parametrize("separator", ", ")
+def test_a_stray_quote_swallows_no_rows(tmp_path, separator):
+    def read(line_20):
+        rows = [["a_b", "c", "note"], *([i, i, "x"] for i in range(40))]
+        lines = [separator.join(map(str, row)) for row in rows]
+        lines.insert(19, line_20.replace(",", separator))
+        (tmp_path / "t.csv").write_text("\n".join([*lines, '# a 3" gripper']))
+        return read_table(tmp_path / "t.csv", "a_b", lambda _: ["c"])
+
+    whole = read('# note,"stop')
+    assert whole.columns["c"].tolist() == [*range(40)]
+    assert whole.cut_line is None
+    with pytest.raises(InputError, match="line 20: opens a quote"):
+        read('1,2,"pick')
+
+
+def test_a_list_does_not_shift_a_maps_column_numbers(tmp_path):
+    rows = [[t, "(0.7, 0.8, 0.9)", *q] for t, q in zip(TIME_S, Q_RAD, strict=True)]
+    (tmp_path / "map.yaml").write_text("columns: {timestamp: 1, actual_q: [3, 4, 5, 6, 7, 8]}")
+    read = read_recording(write_rows(tmp_path / "log.csv", [], rows), columns=tmp_path / "map.yaml")
+    assert_allclose(read[Signal.POSITION].values, Q_RAD)
+
+
+@pytest.mark.parametrize("zone", ["+01:00", " +0100"])
+def test_dates_with_a_zone_and_old_line_ends(tmp_path, zone):
+    (tmp_path / "t.csv").write_text(f"a_b,c,d\r1970-01-01 01:00:02.5{zone},1,2\r", newline="")
+    assert read_table(tmp_path / "t.csv", "a_b", list).columns["a_b"].tolist() == [2.5]
+    assert text.read_text(tmp_path / "t.csv", 1).count("\n") == 2

@@ -28,6 +28,7 @@ def converted(log, change):
         lambda c: c[::3],
         lambda c: Channel(c.time_s.round(4), c.values.round(4)),
         lambda c: Channel(c.time_s, c.values.round(3)),
+        lambda c: Channel(c.time_s, np.char.mod("%.5g", c.values).astype(float)),
         lambda c: Channel(c.time_s, np.radians(np.degrees(c.values).round(2))),
         lambda c: Channel(c.time_s, np.radians(np.degrees(c.values).round(4))),
     ],

@@ -72,6 +72,10 @@ class TestBox(unittest.TestCase):
         ros.until(lambda: ros.latched(f"{IO}/safety_mode", SafetyMode).mode == 3, 20)
         ros.until(lambda: ros.controllers()[SCALED] == "inactive", 20)
         assert ros.outcome(goal).status != 4
+        # The driver's helper can miss the first robot mode. It then refuses goals until the next.
+        if "currently in mode" not in self.hw.log:
+            assert ros.call("dashboard_client/power_off").success
+            ros.until(lambda: "currently in mode" in self.hw.log, 20)
         fields = {"target_robot_mode": RobotMode.RUNNING, "play_program": True}
         assert ros.outcome(
             ros.send("ur_robot_state_helper/set_mode", SetMode, **fields)
