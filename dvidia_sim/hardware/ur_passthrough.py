@@ -7,13 +7,15 @@ from dvidia_sim.controller.trajectory import Result, Trajectory
 from dvidia_sim.hardware.system import System
 
 IDLE, READY, POINT_WRITTEN, ALL_WRITTEN, MOVING, DONE, NEW = range(7)
+# A robot's result comes over a socket, so its controller never sees a trajectory end early.
+REPORTING_CYCLES = 6
 
 
 class Passthrough:
     def __init__(self, system: System, box: ControlBox) -> None:
         self._system, self._box = system, box
         self._trajectory: Trajectory | None = None
-        self._last_s = 0.0
+        self._last_s, self._cycles_since_end = 0.0, 0
 
     def exchange(self) -> None:
         system, trajectory = self._system, self._trajectory
@@ -31,6 +33,9 @@ class Passthrough:
         elif state == ALL_WRITTEN:
             system.write_back("transfer", MOVING)
         elif state == MOVING and trajectory.result not in (None, Result.TOUCHED):
+            self._cycles_since_end += 1
+            if trajectory.result == Result.DONE and self._cycles_since_end < REPORTING_CYCLES:
+                return
             if trajectory.problem:
                 self._box.warn(f"The trajectory failed: {trajectory.problem}.")
             self._finish(failed=trajectory.result != Result.DONE)
@@ -41,7 +46,7 @@ class Passthrough:
         self._trajectory = None
 
     def _begin(self) -> None:
-        self._last_s = 0.0
+        self._last_s, self._cycles_since_end = 0.0, 0
         try:
             self._trajectory = self._box.begin_trajectory(int(self._system.commands["points"][0]))
         except Refusal as refusal:  # The controller hears of a failure only after its first point.

@@ -98,10 +98,11 @@ _SERVICES = {
 
 
 def offer_dashboard(node: Any, cell: Cell) -> None:
-    kind = import_module("std_srvs.srv").Trigger
+    trigger = import_module("std_srvs.srv").Trigger
     for command in (*dashboard.ACTIONS, "restart safety", "shutdown"):
-        node.create_service(kind, f"~/{command.replace(' ', '_')}", _trigger(node, cell, command))
-    node.create_service(kind, "~/connect", lambda _, __: kind.Response(success=True))
+        name = f"~/{command.replace(' ', '_')}"
+        node.create_service(trigger, name, _trigger(node, cell, command))
+    node.create_service(trigger, "~/connect", lambda _, __: trigger.Response(success=True))
     try:
         kinds = import_module("ur_dashboard_msgs.srv")
     except ImportError:

@@ -197,6 +197,7 @@ class TestControllers(unittest.TestCase):
         assert self.ros.latched(f"{IO}/safety_mode", SafetyMode).mode == SafetyMode.NORMAL
 
     def test_a_power_cycle(self):
+        assert self.ros.call("dashboard_client/connect").success
         for command in ("stop", "power_off"):
             assert self.ros.call(f"dashboard_client/{command}").success
         self.wait_for("robot_mode", RobotMode, "mode", RobotMode.POWER_OFF)

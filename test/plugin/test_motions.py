@@ -50,7 +50,13 @@ def test_a_point_is_reached_on_a_cubic_or_with_accelerations_a_quintic(rates, sh
     assert seen == pytest.approx(
         0.3 * np.polynomial.Polynomial(shape)(0.002 * np.arange(1, 451)), abs=1e-7
     )
-    assert manager.until_done() == (pytest.approx(0.1, abs=0.005), False)
+    assert manager.until_done() == (pytest.approx(0.11, abs=0.005), False)
+
+
+def test_a_trajectory_is_not_reported_done_before_its_time():
+    manager = passthrough()
+    manager.hand_over([(0.2 * i, HOME + 0.01 * i) for i in (1, 2, 3)])
+    assert manager.until_done()[0] > 0.6
 
 
 def test_a_dense_trajectory_starts_before_it_has_all_arrived_and_never_runs_dry():
