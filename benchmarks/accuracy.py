@@ -9,8 +9,8 @@ from dvidia_sim import load_profile
 
 # Log, profile, its changes, and the largest allowed ratio to each of `RIVALS`, in motion.
 CASES = [
-    ("ur5-ntnu/path_a.csv", "ur5", {}, (9, 9, 9)),
-    ("ur5e-flexcell/tool_a_run2.csv", "ur5e", FLEXCELL_TOOL_A, (9, 9, 9)),
+    ("ur5-ntnu/path_a.csv", "ur5", {}, (0.95, 1.05, 0.62)),
+    ("ur5e-flexcell/tool_a_run2.csv", "ur5e", FLEXCELL_TOOL_A, (1.07, 1.16, 2.13)),
 ]
 
 

@@ -28,6 +28,7 @@ def serve(
     ground_truth: Annotated[
         bool, Option("--ground-truth", help="Publish the solver's values.")
     ] = False,
+    dashboard: Annotated[bool, Option(help="Offer the dashboard client's services.")] = True,
 ) -> None:
     """Be the robot behind the ros2_control plugin. sim.launch.py runs this."""
     options.require_ros("serve")
@@ -50,6 +51,7 @@ def serve(
         real_time_factor=lockstep,
         viewer=viewer,
         ground_truth=ground_truth,
+        dashboard=dashboard,
     )
     with ros_session(node.NODE, namespace=options.robot_namespace(namespace) or "/") as session:
         if described:

@@ -47,6 +47,7 @@ class Settings:
     real_time_factor: float | None  # None for the wall clock, and 0 for as fast as it can
     viewer: bool
     ground_truth: bool
+    dashboard: bool
 
 
 def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -> None:
@@ -76,6 +77,8 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
         for name, offer in _OF_THE_DRIVER.items():
+            if name == dashboard.NODE and not settings.dashboard:
+                continue
             own = rclpy.create_node(name, namespace=namespace, context=node.context)
             stack.callback(own.destroy_node)
             offer(own, cell)

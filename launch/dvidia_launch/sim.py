@@ -64,6 +64,8 @@ def sim(context: LaunchContext) -> list[Action]:
         f"--{key.replace('_', '-')}" for key in ("viewer", "ground_truth") if arguments.flag(key)
     ]
     words.append("--gripper" if gripper else "--no-gripper")
+    if not arguments.flag("launch_dashboard_client"):
+        words.append("--no-dashboard")
     twin = ExecuteProcess(
         cmd=[dvidia(), "serve", *words], name="dvidia_twin", env=environment, output="screen"
     )

@@ -105,21 +105,30 @@ def test_every_null_has_a_reason(robot, ur5e):
 
 
 @pytest.mark.parametrize(
-    ("name", "arm", "changes", "mirror_rad", "on_board_a", "current_bound"),
+    ("name", "arm", "changes", "baselines", "moving", "pooled"),
     [
-        ("ur5-ntnu/path_a.csv", "ur5", {}, 322e-6, 0.452, 1.3),
-        ("ur5e-flexcell/tool_a_run2.csv", "ur5e", FLEXCELL, 100e-6, 0.231, 1.5),
+        ("ur5-ntnu/path_a.csv", "ur5", {}, (322e-6, 0.452), (202e-6, 0.275), (174e-6, 0.332)),
+        (
+            "ur5e-flexcell/tool_a_run2.csv",
+            "ur5e",
+            FLEXCELL,
+            (100e-6, 0.231),
+            (92.5e-6, 0.265),
+            (58.9e-6, 0.256),
+        ),
     ],
 )
 def test_physical_logs_that_were_not_fitted(
-    recordings, name, arm, changes, mirror_rad, on_board_a, current_bound
+    recordings, name, arm, changes, baselines, moving, pooled
 ):
+    """Each pair is the RMS of position and of current, as docs/measurements.md has them."""
     data = score(read_recording(recordings / name), load_profile(arm, **changes)).data
     mirror = data["baselines"]["mirror"]["pooled"]["position"]["rmse"]
     on_board = data["baselines"]["on_board"]["pooled"]["current"]["rmse"]
-    assert (mirror, on_board) == pytest.approx((mirror_rad, on_board_a), rel=0.01)
-    assert data["pooled"]["position"]["rmse"] < 0.9 * mirror
-    assert data["pooled"]["current"]["rmse"] < current_bound * on_board
+    assert (mirror, on_board) == pytest.approx(baselines, rel=0.01)
+    for block, (position_rad, current_a) in (("moving", moving), ("pooled", pooled)):
+        assert data[block]["position"]["rmse"] < 1.03 * position_rad
+        assert data[block]["current"]["rmse"] < 1.03 * current_a
     assert data["evidence"]["provenance"] == "physical"
 
 

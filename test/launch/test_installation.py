@@ -64,6 +64,7 @@ class TestInstallation(unittest.TestCase):
     def test_the_sim_needs_no_robotiq_driver_and_uses_the_successors_of_retired_controllers(self):
         retired = ("position_controllers", "velocity_controllers", "effort_controllers")
         words = ("use_sim_time:=true", "initial_joint_controller:=forward_position_controller")
+        words += ("launch_dashboard_client:=false",)
         with (
             Launched("sim.launch.py", *words, environment=without("robotiq_driver", *retired)),
             closing(Client()) as ros,
@@ -74,3 +75,4 @@ class TestInstallation(unittest.TestCase):
             ros.sleep(0.5)
             assert_allclose(ros.state(), HOME + 0.02, atol=2e-4)
             assert ros.grip(0.4).reached_goal
+            assert "dashboard_client" not in ros.node.get_node_names()
