@@ -67,7 +67,7 @@ class Forwarding:
                 self._trajectory.fail(f"{self._trajectory.awaited} of its points never came")
                 self._trajectory.awaited = 0
             self._unwanted, self._waited_s = 0, 0.0
-        if (trajectory := self._trajectory) and trajectory.result:
+        if (trajectory := self._trajectory) and trajectory.is_reportable():
             if trajectory.problem:
                 self._box.warn(f"The trajectory failed: {trajectory.problem}.")
             self._end(trajectory.result)

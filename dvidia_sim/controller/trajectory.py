@@ -10,6 +10,8 @@ from dvidia_sim.controller.sensing import CYCLE_S, Arm
 from dvidia_sim.kernel.layout import Mode
 
 SAME_POINT_RAD = 0.01
+# A robot stops before it sends its result, so its driver never sees a trajectory end early.
+REPORTING_CYCLES = 6
 ABSURD = 1e9  # in any SI unit; far enough below overflow
 _POWERS = np.arange(6)
 # Position, velocity and acceleration of each power of u, as factors and exponents.
@@ -37,6 +39,7 @@ class Trajectory:
         self.awaited, self._fastest_rad_s = points, np.array(max_velocity_rad_s)
         self._segments: deque[tuple[float, Floats]] = deque()
         self._into_s, self._buffered_s, self._started = 0.0, 0.0, False
+        self._cycles_since_done = 0
 
     def add(self, duration_s: float, q: Floats, qd: Floats | None, qdd: Floats | None) -> None:
         """A point with no velocity is reached at rest."""
@@ -51,6 +54,13 @@ class Trajectory:
             self._end, self._buffered_s = end, self._buffered_s + duration_s
         elif duration_s < 0 or abs(q - self._end[0]).max() > SAME_POINT_RAD:
             self.fail("a point lies elsewhere than the one before it, and no later")
+
+    def is_reportable(self) -> bool:
+        """Return whether its result may be sent yet. Ask once a cycle."""
+        if self.result == Result.DONE:
+            self._cycles_since_done += 1
+            return self._cycles_since_done >= REPORTING_CYCLES
+        return self.result is not None
 
     def fail(self, problem: str) -> None:
         self.result, self.problem = Result.FAILED, problem

@@ -7,15 +7,13 @@ from dvidia_sim.controller.trajectory import Result, Trajectory
 from dvidia_sim.hardware.system import System
 
 IDLE, READY, POINT_WRITTEN, ALL_WRITTEN, MOVING, DONE, NEW = range(7)
-# A robot's result comes over a socket, so its controller never sees a trajectory end early.
-REPORTING_CYCLES = 6
 
 
 class Passthrough:
     def __init__(self, system: System, box: ControlBox) -> None:
         self._system, self._box = system, box
         self._trajectory: Trajectory | None = None
-        self._last_s, self._cycles_since_end = 0.0, 0
+        self._last_s = 0.0
 
     def exchange(self) -> None:
         system, trajectory = self._system, self._trajectory
@@ -32,10 +30,7 @@ class Passthrough:
             self._add_point(trajectory)
         elif state == ALL_WRITTEN:
             system.write_back("transfer", MOVING)
-        elif state == MOVING and trajectory.result not in (None, Result.TOUCHED):
-            self._cycles_since_end += 1
-            if trajectory.result == Result.DONE and self._cycles_since_end < REPORTING_CYCLES:
-                return
+        elif state == MOVING and trajectory.is_reportable() and trajectory.result != Result.TOUCHED:
             if trajectory.problem:
                 self._box.warn(f"The trajectory failed: {trajectory.problem}.")
             self._finish(failed=trajectory.result != Result.DONE)
@@ -46,7 +41,7 @@ class Passthrough:
         self._trajectory = None
 
     def _begin(self) -> None:
-        self._last_s, self._cycles_since_end = 0.0, 0
+        self._last_s = 0.0
         try:
             self._trajectory = self._box.begin_trajectory(int(self._system.commands["points"][0]))
         except Refusal as refusal:  # The controller hears of a failure only after its first point.

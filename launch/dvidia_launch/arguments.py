@@ -26,6 +26,7 @@ GENERAL = {
     "controller_spawner_timeout": ("10", "In seconds."),
     "launch_rviz": ("true", "Start RViz, if it is installed."),
     "rviz_config_file": ("", "In place of config/cell.rviz."),
+    "launch_dashboard_client": ("true", "Offer the services under dashboard_client/."),
     "record": ("", "A new folder for a bag that `dvidia score` can read."),
 }
 SIM = {
@@ -44,7 +45,6 @@ HARDWARE = {
         "",
         "The gripper's. By default /dev/ttyUSB0, or the tool's device if that is used.",
     ),
-    "launch_dashboard_client": ("true", "As for the UR driver."),
     "dashboard_receive_timeout": ("20.0", "As for the UR driver."),
 }
 # These go to the description under their own names, or without `_file`.
