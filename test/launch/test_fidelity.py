@@ -19,6 +19,7 @@ from tf2_ros import Buffer, TransformListener
 from ur_msgs.srv import SetForceMode, SetSpeedSliderFraction
 
 from dvidia_hw import Signal, read_recording
+from dvidia_hw.guards.enforcer import SWITCH_PATIENCE_S
 
 PAN = np.eye(6)[0]
 # A busy test machine may starve a node, and that is not what these tests are about.
@@ -27,7 +28,9 @@ GUARDS += "  door: {kind: digital_input, pin: 0, when: high}\n  stopped: {kind: 
 
 
 def generate_test_description():
-    return harness.included()
+    # These need the wall clock. At 500 Hz, the stack and our nodes together overload two cores.
+    rate = harness.written("rate.yaml", "controller_manager: {ros__parameters: {update_rate: 125}}")
+    return harness.included(update_rate_config_file=rate)
 
 
 def report_in(name):
@@ -66,7 +69,10 @@ class TestFidelity(unittest.TestCase):
             ros.publish("forward_position_controller/commands", floats(HOME + 0.14))
             ros.until(lambda: "a change of controller" in shadow.log)
             assert ros.switch([SCALED], ["forward_position_controller"])
+            ros.until(lambda: shadow.log.count("a change of controller") == 2)
+            ros.sleep(0.5)  # An activation at the very re-seed has nothing to be compared with.
             assert ros.move(HOME, 0.5)
+            ros.sleep(1.0)
 
             frames = Buffer()
             listener = TransformListener(frames, ros.node)
@@ -84,7 +90,7 @@ class TestFidelity(unittest.TestCase):
         assert live["gripper"]["gap"]["max_abs"] < 0.02
         assert live["guards"]["matched"] >= 2
         settings = sidecar["controller"]["parameters"]
-        assert settings["/controller_manager"]["update_rate"] == 500
+        assert settings["/controller_manager"]["update_rate"] == 125
         assert settings[f"/{SCALED}"]["command_interfaces"] == ["position"]
         assert sidecar["synthetic"]
         assert "/io_and_status_controller/io_states" in subprocess.getoutput(f"ros2 bag info {bag}")
@@ -156,8 +162,14 @@ class TestFidelity(unittest.TestCase):
         enforcer = subprocess.Popen(["dvidia", "enforce", "--guards", self.guards, "--out", folder])
         self.addCleanup(enforcer.kill)
 
+        # One subscription, since each new one makes every node look at the graph again.
+        beats = []
+        ros.node.create_subscription(DiagnosticArray, "dvidia_enforcer/heartbeat", beats.append, 1)
+
         def state():
-            return ros.listen("dvidia_enforcer/heartbeat", DiagnosticArray)[0].status[0].message
+            beats.clear()
+            ros.until(lambda: len(beats) > 1)  # The first may have waited in the queue.
+            return beats[-1].status[0].message
 
         def denials(cause="fast"):
             found = (json.loads(path.read_text()) for path in folder.glob("[!.]*.json"))
@@ -223,13 +235,16 @@ class TestFidelity(unittest.TestCase):
                 "stop:",
                 {key: value for key, value in denial.items() if key.endswith(("_s", "_m", "ers"))},
             )
-            assert (denial["guard"], denial["controllers"], denial["program_stopped"]) == (
-                "fast",
-                [name],
-                False,
-            )
+            assert denial["guard"] == "fast"
+            assert denial["controllers"] == [name]
             assert ros.controllers()[name] == "inactive"
             ros.until(lambda: ros.call("dvidia_enforcer/reset").success, 10)
+            if denial["program_stopped"]:  # That is right only if the manager was slow to answer.
+                assert denial["deactivation_s"] > SWITCH_PATIENCE_S
+                assert ros.call("dashboard_client/play").success
+                ros.sleep(1.0)
+                if ros.controllers()[name] == "active":  # The driver's stopper restarts it.
+                    assert ros.switch([], [name])
         assert all(ros.outcome(goal).status != 4 for goal in goals)
 
         # It fails closed when its data stops, and denies each restart until the reset.
