@@ -21,7 +21,7 @@ _NON_ASCII = bytes(range(128, 256))
 
 def read_bytes(path: Path, max_mib: int) -> bytes:
     with _open_binary(path) as file:
-        data = file.read((max_mib << 20) + 1)
+        data: bytes = file.read((max_mib << 20) + 1)
     if len(data) > max_mib << 20:
         raise InputError(path, f"is over {max_mib} MiB", "check that this is the file you meant")
     return data
