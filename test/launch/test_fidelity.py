@@ -239,8 +239,8 @@ class TestFidelity(unittest.TestCase):
             assert denial["controllers"] == [name]
             assert ros.controllers()[name] == "inactive"
             ros.until(lambda: ros.call("dvidia_enforcer/reset").success, 10)
-            if denial["program_stopped"]:  # That is right only if the manager was slow to answer.
-                assert denial["deactivation_s"] > SWITCH_PATIENCE_S
+            if denial["program_stopped"]:  # That is right only if the switch was slow to work.
+                assert max(denial["deactivation_s"], denial["standstill_s"]) > SWITCH_PATIENCE_S
                 assert ros.call("dashboard_client/play").success
                 ros.sleep(1.0)
                 if ros.controllers()[name] == "active":  # The driver's stopper restarts it.
