@@ -70,7 +70,7 @@ class Program:
         self._sockets = (self._points, self._commands, reverse)
         self._connected, self._connecting_s, self._retry_s = 0, 0.0, np.inf
         self._mode: int = Control.UNINITIALISED
-        self._timeout_s, self._silent_s, self._missed_s = 0.0, 0.0, 0.0
+        self._timeout_s, self._silent_s, self._missed_s, self._coasted_s = 0.0, 0.0, 0.0, 0.0
         self._has_told_of_contact = False
         if script.tool_v is not None:
             box.pins.set_tool_voltage(script.tool_v)
@@ -80,8 +80,10 @@ class Program:
 
     def before_cycle(self) -> None:
         if self._missed_s > self._box.step_s - CYCLE_S / 2:
-            self._box.extrapolate(self._box.step_s)
-            self._missed_s = 0.0
+            # No robot coasts past its own time-out, so the patience is spent holding still.
+            if not 0 < self._timeout_s <= self._coasted_s:
+                self._box.extrapolate(self._box.step_s)
+            self._missed_s, self._coasted_s = 0.0, self._coasted_s + self._box.step_s
         self._missed_s += CYCLE_S
 
     def after_cycles(self) -> None:
@@ -134,7 +136,8 @@ class Program:
 
     def _move(self, frame: list[int]) -> None:
         box, (timeout_ms, *integers, mode) = self._box, frame
-        self._timeout_s, self._silent_s, self._missed_s = timeout_ms / 1e3, 0.0, 0.0
+        self._timeout_s = timeout_ms / 1e3
+        self._silent_s = self._missed_s = self._coasted_s = 0.0
         if mode != self._mode:
             self._forwarding.leave()
             box.idle()

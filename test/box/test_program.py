@@ -58,11 +58,10 @@ def test_servoj_lags_by_the_scripts_own_gain_and_lookahead():
     assert slow_s > quick_s + 0.05
 
 
-@pytest.mark.parametrize(("patience_s", "ends_s"), [(0, 0.04), (0.2, 0.24)])
-def test_missed_setpoints_are_extrapolated_until_the_time_out(patience_s, ends_s):
-    driver = Driver(patience_s=patience_s)
+def test_missed_setpoints_are_extrapolated_until_the_time_out():
+    driver = Driver()
     driver.run(0.5, lambda t: driver.move(SERVOJ, driver.home_rad + 0.4 * t * PAN, 40))
-    coasting = driver.run(ends_s - 0.006)
+    coasting = driver.run(0.034)
     assert driver.is_running
     assert_allclose(coasting["target"][:15, 1, 0], 0.4, atol=0.01)
     speed_rad_s = driver.run(0.2)["target"][:, 1, 0]
@@ -70,6 +69,16 @@ def test_missed_setpoints_are_extrapolated_until_the_time_out(patience_s, ends_s
     assert "no command came" in driver.box.warnings[-1]
     assert_allclose(np.diff(speed_rad_s[15:35]) / 0.002, -4, rtol=0.01)
     assert speed_rad_s[-1] == 0
+
+
+def test_patience_delays_the_time_out_but_the_arm_coasts_no_further():
+    driver = Driver(patience_s=1.0)
+    driver.run(0.5, lambda t: driver.move(SERVOJ, driver.home_rad + 0.4 * t * PAN, 40))
+    waiting = driver.run(1.034)
+    assert driver.is_running
+    assert_allclose(waiting["target"][-1, 0, 0] - driver.home_rad[0], 0.4 * 0.54, atol=0.002)
+    driver.run(0.012)
+    assert "no command came" in driver.box.warnings[-1]
 
 
 def test_speedj_and_torque_move_the_arm_and_idle_stops_it():

@@ -96,8 +96,9 @@ class TestBox(unittest.TestCase):
         words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
         with Launched("shadow.launch.py", *words, "rtde_hz:=125") as shadow:
             self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
-            assert self.ros.move(HOME - 0.3, 1.5)
-            assert self.ros.move(HOME, 1.5)
+            # Each move is within the path tolerance, so a host that lags does not abort it.
+            for offset_rad in (-0.05, -0.2, -0.05):
+                assert self.ros.move(HOME + offset_rad, 1.0)
             assert shadow.interrupt() == 0
         live = json.loads((FOLDER / "live/report.json").read_text())
         assert live["evidence"]["synthetic"]
