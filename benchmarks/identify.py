@@ -21,10 +21,10 @@ from dvidia_sim.profile.loader import changed
 A, B, UR5 = "ur5e-flexcell/tool_a_", "ur5e-flexcell/tool_b_", "ur5-ntnu/path_"
 # Arm, fitted logs, scored log, and the largest allowed ratio to each of `RIVALS`, in motion.
 CASES = [
-    ("ur5e", [f"{A}50hz", f"{A}run1"], f"{A}run2", (9, 9, 9)),
-    ("ur5e", [f"{A}run1", f"{A}run2"], f"{A}50hz", (9, 9, 9)),
-    ("ur5e", [f"{B}run1"], f"{B}run2", (9, 9, 9)),
-    ("ur5", [f"{UR5}b", f"{UR5}c"], f"{UR5}a", (9, 9, 9)),
+    ("ur5e", [f"{A}50hz", f"{A}run1"], f"{A}run2", (0.85, 1.53, 0.9)),
+    ("ur5e", [f"{A}run1", f"{A}run2"], f"{A}50hz", (0.83, 1.28, 0.99)),
+    ("ur5e", [f"{B}run1"], f"{B}run2", (0.93, 1.29, 0.57)),
+    ("ur5", [f"{UR5}b", f"{UR5}c"], f"{UR5}a", (0.96, 0.99, 0.53)),
 ]
 NO_RIPPLE = {"ripple": EFFECTS["gear ripple"]["ripple"] | EFFECTS["cogging"]["ripple"]}
 SPLIT_HZ, WITHIN = 4.0, 0.1
