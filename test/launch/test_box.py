@@ -13,6 +13,7 @@ from client import HOME, IO, SCALED, Client
 from geometry_msgs.msg import PoseStamped, Vector3
 from harness import FOLDER, Launched
 from numpy.testing import assert_allclose
+from sensor_msgs.msg import JointState
 from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
 from ur_msgs.srv import SetForceMode, SetIO, SetPayload
@@ -96,6 +97,7 @@ class TestBox(unittest.TestCase):
         words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
         with Launched("shadow.launch.py", *words, "rtde_hz:=125") as shadow:
             self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
+            self.ros.listen("/fidelity/joint_residuals", JointState)  # The monitor starts last.
             # Each move is within the path tolerance, so a host that lags does not abort it.
             for offset_rad in (-0.05, -0.2, -0.05):
                 assert self.ros.move(HOME + offset_rad, 1.0)

@@ -83,10 +83,11 @@ class TestFidelity(unittest.TestCase):
                 shared = {t for t in topics if not t.startswith(("/twin/", "/fidelity/"))}
                 assert shared <= {"/tf", "/diagnostics", "/rosout", "/parameter_events"}
             assert shadow.interrupt() == 0
+            shadow_log = shadow.log
 
         live, sidecar = report_in("live"), json.loads((FOLDER / "run.sidecar.json").read_text())
         # It follows at all. benchmarks/on_ros.py measures how well, on the wall clock.
-        assert live["pooled"]["position"]["p95"] < 0.005
+        assert live["pooled"]["position"]["p95"] < 0.005, shadow_log
         assert live["gripper"]["gap"]["max_abs"] < 0.02
         assert live["guards"]["matched"] >= 2
         settings = sidecar["controller"]["parameters"]
