@@ -93,25 +93,37 @@ class TestBox(unittest.TestCase):
         assert_allclose(ros.state(), HOME + 0.1, atol=1e-3)
         assert ros.switch([SCALED], [name])
 
-    def test_5_the_shadow_follows_over_rtde_and_records(self):
-        words = (f"robot_ip:={self.box.host}", f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
-        with Launched("shadow.launch.py", *words, "rtde_hz:=125") as shadow:
-            self.ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
-            self.ros.listen("/fidelity/joint_residuals", JointState)  # The monitor starts last.
-            # Each move is within the path tolerance, so a host that lags does not abort it.
-            for offset_rad in (-0.05, -0.2, -0.05):
-                assert self.ros.move(HOME + offset_rad, 1.0)
-            assert shadow.interrupt() == 0
-        live = json.loads((FOLDER / "live/report.json").read_text())
-        assert live["evidence"]["synthetic"]
-        assert live["pooled"]["position"]["rmse"] > 40e-6  # The box is unlike the twin.
-        targets = read_recording(FOLDER / "run.mcap")[Signal.TARGET_POSITION]
-        assert np.ptp(targets.values[:, 0]) > 0.29
-
-    def test_6_our_recorder_reads_the_drivers_settings_and_excite_wants_an_enforcer(self):
+    def test_5_our_recorder_reads_the_drivers_settings_and_excite_wants_an_enforcer(self):
         dvidia("record", "--out", FOLDER / "driver.mcap", "--duration", 8)
         assert '"servoj_gain": "2000"' in (FOLDER / "driver.sidecar.json").read_text()
         excite = ["dvidia", "excite", "steps", "--scene", "table", "--out", FOLDER / "bench"]
         done = subprocess.run([*excite, "--hardware"], input="yes", capture_output=True, text=True)
         assert done.returncode == 2
         assert "dvidia enforce" in done.stderr
+
+
+class TestShadow(unittest.TestCase):
+    def test_it_follows_over_rtde_and_records(self):
+        # A UR5 runs at 125 Hz. At 500 Hz, the box and the driver starve our nodes on two cores.
+        unlike = harness.written("unlike.yaml", "extends: ur5\nservo: {delay_s: 0.008}")
+        box = self.enterContext(harness.box("--profile", unlike, "--seed", 1, "--real-time"))
+        robot = f"robot_ip:={box.host}"
+        words = ("ur_type:=ur5", robot, "headless_mode:=true", "gripper:=false")
+        self.enterContext(Launched("hw.launch.py", *words))
+        ros = self.enterContext(closing(Client()))
+        ros.wait_until_up(harness.CONTROLLERS - 2)
+
+        words = ("profile:=ur5", robot, f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
+        with Launched("shadow.launch.py", *words) as shadow:
+            ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
+            ros.listen("/fidelity/joint_residuals", JointState)  # The monitor starts last.
+            # Each move is within the path tolerance, so a host that lags does not abort it.
+            start_rad = np.array(ros.state())
+            for offset_rad in (-0.15, -0.3, -0.15):
+                assert ros.move(start_rad + offset_rad, 1.0)
+            assert shadow.interrupt() == 0
+        live = json.loads((FOLDER / "live/report.json").read_text())
+        assert live["evidence"]["synthetic"]
+        assert live["pooled"]["position"]["rmse"] > 40e-6  # The box is unlike the twin.
+        targets = read_recording(FOLDER / "run.mcap")[Signal.TARGET_POSITION]
+        assert np.ptp(targets.values[:, 0]) > 0.29
