@@ -43,8 +43,7 @@ class Cautions:
                 f"{len(reseeds)}. Each forgets the error that had built up."
             )
             yield Notice("reseeded", message)
-        conflict = comparison.effort_conflict
-        if conflict and not any("impossible_current" in side.about for side in (real.whole, sim)):
+        if (conflict := comparison.effort_conflict) and not comparison.has_impossible_current:
             yield Notice("effort_unit", f"Current was not scored: {conflict}.")
 
         position = comparison.measured()[Signal.POSITION]

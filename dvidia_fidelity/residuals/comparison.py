@@ -28,7 +28,7 @@ class Comparison:
         self._wrench, self._gap = blocks(2), blocks(1)
         self._efforts = blocks(2)  # real and simulated
         self._effort_units: tuple[object, object] = (None, None)
-        self._has_impossible_current = False
+        self.has_impossible_current = False
 
     def update(self, real: Trace, sim: Trace) -> dict[Signal, Paired]:
         """Add a chunk of each side, and return the samples that could now be paired."""
@@ -47,7 +47,7 @@ class Comparison:
         """The quick half of `update`."""
         paired = {s: p for s in self._pairings if (p := self._pairings[s].update(real, sim))}
         self._effort_units = real.about.get("effort_unit"), sim.about.get("effort_unit")
-        self._has_impossible_current |= any("impossible_current" in s.about for s in (real, sim))
+        self.has_impossible_current |= any("impossible_current" in s.about for s in (real, sim))
         if (current := paired.get(Signal.CURRENT)) and None in self._effort_units:
             self._efforts.add(np.linalg.norm([current.real, current.sim], axis=2).T)
         if self.effort_conflict:
@@ -88,7 +88,7 @@ class Comparison:
         """Why the two sides' efforts cannot be compared as currents, if they cannot."""
         if "Nm" in self._effort_units:
             return "an effort in N·m is never compared with amperes"
-        if self._has_impossible_current:
+        if self.has_impossible_current:
             return "its values are no current of this arm, and look like N·m or milliamperes"
         if not self._efforts.rows:
             return None

@@ -61,9 +61,10 @@ class Inbox:
         self._listener, self.decoder, self._newest = listener, decoder, newest
         decoder.is_polled = listener.is_polled
         self.lost = 0  # messages so far, on all topics
+        self._topics: dict[str, Topic] = {}  # by name. Losses outlast a `take` that fails.
 
     def take(self, *, last: bool = False) -> Trace:
-        listener, decoder, topics = self._listener, self.decoder, {}
+        listener, decoder, topics = self._listener, self.decoder, self._topics
         for name, topic, messages in listener.take():
             topics[name] = topic
             for raw, arrival_ns in newest_of(topic, messages) if self._newest else messages:

@@ -4,6 +4,7 @@ import json
 import signal
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
+from dvidia_hw.errors import DamagedDataError
 from dvidia_hw.nodes.listening import Listener
 from dvidia_hw.nodes.streams import Inbox
 from dvidia_hw.robot import graph
@@ -399,3 +401,12 @@ def test_two_publishers_are_named_by_their_nodes(node):
     with pytest.raises(InputError, match=r"two publishers.*from /onlooker and /rival"):
         listen()
     other.destroy_node()
+
+
+def test_a_loss_is_still_counted_after_a_take_that_failed():
+    batches = [[("/commands", graph.CONTROLLER_STATE, [(b"", 0)])], []]
+    listener = SimpleNamespace(is_polled=False, lost={"/commands": 3}, take=lambda: batches.pop(0))
+    inbox = Inbox(listener, Decoder("/"))
+    with pytest.raises(DamagedDataError):
+        inbox.take()
+    assert inbox.take(last=True).flaws["lost_commands"] == 3
