@@ -40,7 +40,8 @@ def test_the_page_draws_offline_and_keeps_names_as_text(page, robot, ur5e, tmp_p
     assert "synthetic" in page.inner_text("h1")
     headings = page.locator("h2").all_inner_texts()
     assert headings[0] == "What was found"
-    assert headings[5:11] == [
+    assert headings[2] == "In motion and at rest"
+    assert headings[6:12] == [
         "Guards",
         "Moves",
         "Streams",
