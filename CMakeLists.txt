@@ -21,7 +21,7 @@ target_link_libraries(dvidia_twin_system PRIVATE hardware_interface::hardware_in
 pluginlib_export_plugin_description_file(hardware_interface src/plugin.xml)
 install(TARGETS dvidia_twin_system LIBRARY DESTINATION lib)
 
-foreach(package dvidia_hw dvidia_sim dvidia_fidelity dvidia_cli)
+foreach(package dvidia_core dvidia_hw dvidia_sim dvidia_fidelity dvidia_skills dvidia_cli)
   ament_python_install_package(${package})
 endforeach()
 
@@ -39,7 +39,7 @@ install(FILES ${CMAKE_BINARY_DIR}/installed.xacro DESTINATION share/${PROJECT_NA
 
 install(DIRECTORY launch urdf DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES config/cell.rviz config/controllers.yaml config/plotjuggler.xml DESTINATION share/${PROJECT_NAME}/config)
-install(FILES dvidia_hw/guards/default.yaml DESTINATION share/${PROJECT_NAME}/config RENAME guards.yaml)
+install(FILES dvidia_core/guards/default.yaml DESTINATION share/${PROJECT_NAME}/config RENAME guards.yaml)
 install(DIRECTORY config/moveit DESTINATION share/${PROJECT_NAME}/config)
 install(DIRECTORY dvidia_sim/profile/bundled/ DESTINATION share/${PROJECT_NAME}/config/profiles)
 

@@ -6,8 +6,8 @@ import numpy as np
 from recordings import recording
 from scipy.optimize import least_squares
 
+from dvidia_core.arrays import Floats
 from dvidia_hw import Signal
-from dvidia_hw.arrays import Floats
 from dvidia_sim import load_profile, replay
 
 LOGS = ("ur5-ntnu/path_b.csv", "ur5-ntnu/path_c.csv")

@@ -8,15 +8,15 @@ from recordings import RIVALS, ratios, recording, row
 from scipy.linalg import eigvalsh
 from scipy.signal import butter, sosfiltfilt
 
+from dvidia_core.guards.loader import load_guards
 from dvidia_fidelity import score
-from dvidia_fidelity.experiments.rehearsing import Cell, rehearsed
-from dvidia_fidelity.identification.fitting import identify
+from dvidia_fidelity.experiments.rehearsal import Workspace, rehearsed
+from dvidia_fidelity.identification.fit import identify
 from dvidia_fidelity.identification.review import EFFECTS
 from dvidia_hw import Signal, Trace
-from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import Profile, Twin, load_profile, replay
-from dvidia_sim.ensemble.unknowns import value_of
 from dvidia_sim.profile.loader import changed
+from dvidia_sim.randomization.unknowns import value_of
 
 A, B, UR5 = "ur5e-flexcell/tool_a_", "ur5e-flexcell/tool_b_", "ur5-ntnu/path_"
 # Arm, fitted logs, scored log, and the largest allowed ratio to each of `RIVALS`, in motion.
@@ -108,7 +108,7 @@ def bench(seed: int) -> bool:
     )
     runs = []
     for name in ("general", "sweep", "holding", "chirp", "steps", "locked"):
-        cell = Cell(
+        cell = Workspace(
             profile=true,
             scene=None,
             guards=load_guards(),

@@ -9,7 +9,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test/launch"))
 from client import Client
 from harness import CONTROLLERS, Launched, new_domain
 
-LEAST_RATE_HZ, LEAST_FACTOR = 495, 3.0
+MIN_RATE_HZ, MIN_FACTOR = 495, 3.0
 
 
 def measure(duration_s: float, *arguments: str) -> dict[str, float]:
@@ -41,7 +41,7 @@ def main() -> int:
     fast = measure(30, "use_sim_time:=true")
     factor = fast["twin_s"] / fast["wall_s"]
     print(f"Lockstep: {factor:.2f}× real time, {fast['late_cycles']} periods stretched")
-    return int(rate_hz < LEAST_RATE_HZ or factor < LEAST_FACTOR)
+    return int(rate_hz < MIN_RATE_HZ or factor < MIN_FACTOR)
 
 
 if __name__ == "__main__":

@@ -17,9 +17,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dvidia_hw.robot.isolation import private_graph
+from dvidia_core.ros_domain import private_graph
 
-MOST_CORES, MOST_AGE_S, MOST_GROWTH = 0.6, 0.05, 1.02
+MAX_CORES, MAX_AGE_S, MAX_GROWTH = 0.6, 0.05, 1.02
 LAP_S, SETTLING_S = 10.0, 90.0  # The monitor's window takes a minute to fill.
 
 
@@ -27,10 +27,10 @@ def send(namespaces: list[str], duration_s: float) -> None:
     from dvidia_hw import Signal
     from dvidia_hw.nodes.session import ros_session
     from dvidia_hw.nodes.streams import Outlet
-    from dvidia_hw.robot import graph
-    from dvidia_hw.traces.encoding import encode, encode_provenance, topics_of
+    from dvidia_hw.ros import graph
+    from dvidia_hw.ros.encoder import encode, encode_provenance, topics_of
     from dvidia_sim import load_profile
-    from dvidia_sim.stand_in import stand_in_recording
+    from dvidia_sim.playback.stand_in import stand_in_recording
 
     lap = stand_in_recording(load_profile()).where(end_s=LAP_S - 1e-4).without(Signal.RTDE_WRENCH)
     encoded = [
@@ -66,8 +66,8 @@ def usage(pid: int) -> tuple[float, float]:
 
 def watch(robots: subprocess.Popen[bytes], pids: list[int]) -> tuple[np.ndarray, np.ndarray, int]:
     """Each joint residual's age, the processes' usage every second, and the residuals lost."""
-    from dvidia_fidelity.live import messages
-    from dvidia_hw.nodes.listening import Listener
+    from dvidia_fidelity.monitor import messages
+    from dvidia_hw.nodes.listener import Listener
     from dvidia_hw.nodes.session import ros_session
 
     ages_s, usages = [], []
@@ -120,8 +120,8 @@ def main(duration_s: float, case: str) -> int:
     )
     for words, core, first, last in zip(commands, cores, first_mb, last_mb, strict=True):
         print(f"{words[0]}: {core:.2f} of a core, {first:.0f} MB and then {last:.0f} MB")
-    grew = (last_mb > MOST_GROWTH * first_mb).any()
-    return int(bool(lost or grew or cores[0] > MOST_CORES or p95_s > MOST_AGE_S))
+    grew = (last_mb > MAX_GROWTH * first_mb).any()
+    return int(bool(lost or grew or cores[0] > MAX_CORES or p95_s > MAX_AGE_S))
 
 
 if __name__ == "__main__":

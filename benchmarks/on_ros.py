@@ -17,10 +17,10 @@ from client import HOME, Client
 from harness import FOLDER, Launched
 from test_parity import observe, observe_driver
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.interpolation import resample
 from dvidia_fidelity import identify, score
 from dvidia_hw import Signal, Trace, read_recording
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.interpolation import resample
 from dvidia_sim import load_profile
 
 STAND_IN = Path(__file__).parents[1] / "examples/stand_in.yaml"

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from mcap.writer import Writer
 
+from dvidia_core.traces.targets import TARGETS
 from dvidia_hw import Signal, Trace
-from dvidia_hw.traces.encoding import encode
-from dvidia_hw.traces.targets import TARGETS
-from dvidia_hw.traces.wire import NANOSECONDS, definition
+from dvidia_hw.ros.encoder import encode
+from dvidia_hw.ros.wire import NANOSECONDS, definition
 from dvidia_sim import load_profile, replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
-MOST_MB, MOST_REPORT_MB, SLACK = 500, 10, 1.1
+MAX_MB, MAX_REPORT_MB, SLACK = 500, 10, 1.1
 SIDES_HOURS, ROUNDS = 0.5, 3
 MEASURED = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
 # The kernel's own count of a child would include the parent that it was forked from.
@@ -94,9 +94,7 @@ def main(folder: Path, durations_h: list[float]) -> bool:
         )
     rate_s, peak_mb, size_mb = np.transpose(rows)
     is_flat = rate_s[-1] < SLACK * rate_s[0] and peak_mb[-1] < SLACK * peak_mb[0]
-    return (
-        ours_s < theirs_s and is_flat and max(peak_mb) < MOST_MB and max(size_mb) < MOST_REPORT_MB
-    )
+    return ours_s < theirs_s and is_flat and max(peak_mb) < MAX_MB and max(size_mb) < MAX_REPORT_MB
 
 
 if __name__ == "__main__":

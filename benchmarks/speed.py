@@ -12,15 +12,15 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
+from dvidia_core.traces.targets import TargetCurve
 from dvidia_hw import write_recording
-from dvidia_hw.traces.targets import TargetCurve
 from dvidia_sim import Mode, Twin, load_profile, replay
 from dvidia_sim.model.menagerie import UR5E, asset, rigid_assembly
+from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import SENSORS
-from dvidia_sim.stand_in import point_to_point
 
 STEPS, ROUNDS = 4000, 31
-MOST_COST, MOST_GROWTH_BYTES = 1.3, 1 << 20
+MAX_COST, MAX_GROWTH_BYTES = 1.3, 1 << 20
 _SENSOR = {
     "delay_s": 0.002,
     "filter_s": 0.002,
@@ -112,7 +112,7 @@ def main() -> int:
     growth_bytes = memory_growth_bytes(whole)
     print(f"Memory grew by {growth_bytes / 1024:.0f} KiB in 19 simulated minutes")
     print(f"Warm `dvidia score` of a 25 s log: {warm_score_s():.1f} s")
-    return int(max(ratios) > MOST_COST or growth_bytes > MOST_GROWTH_BYTES)
+    return int(max(ratios) > MAX_COST or growth_bytes > MAX_GROWTH_BYTES)
 
 
 if __name__ == "__main__":

@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dvidia_fidelity.sweeps.running import run_sweep
-from dvidia_fidelity.sweeps.trials import Plan
 from dvidia_sim import load_profile, replay
-from dvidia_sim.ensemble.causes import Ensemble
 from dvidia_sim.environments import ThreadedEnvs, load_policy
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
+from dvidia_sim.randomization.causes import Ensemble
 from dvidia_sim.tasks.playbook import task_guards
 from dvidia_sim.tasks.policies import policy_named
+from dvidia_skills.sweeps.runner import run_sweep
+from dvidia_skills.sweeps.trials import Plan
 
 ROUNDS, TRIALS, ENVS, LEAST = 7, 16, 16, 1.7
 PLAN = Plan(

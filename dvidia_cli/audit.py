@@ -7,7 +7,7 @@ from rich.table import Table
 from typer import Exit, Option
 
 from dvidia_cli import graphics, options
-from dvidia_cli.printing import console, say
+from dvidia_cli.terminal import console, say
 
 
 def audit(
@@ -18,8 +18,8 @@ def audit(
     ),
 ) -> None:
     """Check the model's structure and numerics, time it, and write a receipt."""
-    from dvidia_fidelity.audit.receipt import FILE, take_receipt, write_receipt
-    from dvidia_hw.files.atomic import check_writable
+    from dvidia_core.io.atomic import check_writable
+    from dvidia_sim.checks.audit.receipt import FILE, take_receipt, write_receipt
 
     check_writable(out / FILE)
     receipt = take_receipt(options.profile_named(profile), scene, graphics.offscreen_backend())

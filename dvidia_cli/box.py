@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 READY = "The box is ready."
 _FAULTS = "skip=SHARE, delay=S, clock_offset=S, protective_stop or drop=WHAT; add @S for later."
@@ -37,13 +37,13 @@ def box(
     ] = False,
 ) -> None:
     """Be a UR control box and its 2F-85, for the unmodified drivers and RTDE clients."""
-    from dvidia_hw.robot.denavit_hartenberg import parameters_of
+    from dvidia_hw.ur.denavit_hartenberg import parameters_of
     from dvidia_sim import Twin
-    from dvidia_sim.box.faults import parse_fault
-    from dvidia_sim.box.journal import Journal
-    from dvidia_sim.box.serving import VirtualBox
     from dvidia_sim.controller.control_box import ControlBox
-    from dvidia_sim.hardware.pacing import keep_real_time
+    from dvidia_sim.ros2_control.clocks import keep_real_time
+    from dvidia_sim.ur.box.faults import parse_fault
+    from dvidia_sim.ur.box.journal import Journal
+    from dvidia_sim.ur.box.virtual_box import VirtualBox
 
     address, faults = _address(host), [*map(parse_fault, inject or ())]
     chosen = options.profile_named(profile, gripper, calibration)
@@ -82,8 +82,8 @@ def inject(
 ) -> None:
     """Make faults happen in a running `dvidia box`. A real robot ignores the request."""
     from dvidia_hw import InputError
-    from dvidia_sim.box.dashboard import INJECT, INJECTED, PORT
-    from dvidia_sim.box.faults import parse_fault
+    from dvidia_sim.ur.box.dashboard import INJECT, INJECTED, PORT
+    from dvidia_sim.ur.box.faults import parse_fault
 
     for fault in faults:
         parse_fault(fault)

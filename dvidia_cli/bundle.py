@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 app = Typer(help="A policy, with what it needs and the evidence for it.", no_args_is_help=True)
 
@@ -19,10 +19,10 @@ def create(
     profile: options.ProfileName = None,
 ) -> None:
     """Pack a policy that its gate did not reject."""
-    from dvidia_fidelity.bundles import creating
     from dvidia_sim.tasks.policies import policy_named
+    from dvidia_skills.bundles import writer
 
-    manifest = creating.create(policy_named(policy), options.profile_named(profile), gate, out)
+    manifest = writer.create(policy_named(policy), options.profile_named(profile), gate, out)
     say(f"Evidence: {manifest['evidence']['outcome']}. SHA-256: {manifest['sha256']}")
     say(f"Bundle: {out}", "bold")
 
@@ -37,15 +37,16 @@ def verify(
     sha256: Annotated[str | None, Option(help="The hash that `create` printed.")] = None,
 ) -> None:
     """Check that a bundle is unchanged, and is for this robot. None of it is run."""
-    from dvidia_fidelity.bundles import verifying
+    from dvidia_core.embodiment import read_embodiment
     from dvidia_hw import InputError
-    from dvidia_hw.robot.embodiment import read_embodiment, ur_cell
+    from dvidia_hw.ur.embodiment import ur_cell
+    from dvidia_skills.bundles import verifier
 
     if profile and embodiment:
         raise InputError(embodiment, "describes the robot, and so does --profile", "give one")
     twin = options.profile_named(profile)
     robot = read_embodiment(embodiment) if embodiment else ur_cell(twin.arm, twin.gripper.enabled)
-    manifest, digest, refusals, warnings = verifying.verify(folder, robot, sha256)
+    manifest, digest, refusals, warnings = verifier.verify(folder, robot, sha256)
     for refusal in refusals:
         say(f"REFUSED: {refusal}", "red")
     if refusals:

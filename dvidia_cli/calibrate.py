@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 app = Typer(help="Fit kinematics or the gripper to measurements.", no_args_is_help=True)
 Out = Annotated[Path, Option(metavar="YAML", help="The calibrated profile.")]
@@ -83,6 +83,6 @@ def gripper(
 
 
 def _warn(sentence: str) -> None:
-    from dvidia_hw.errors import one_line
+    from dvidia_core.errors import one_line
 
     print(f"Warning: {one_line(sentence)}", file=sys.stderr)  # Beside --json too.

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 _STYLES = {"error": "red", "warning": "yellow", "note": None}
 
@@ -23,9 +23,9 @@ def check(
     out: Annotated[Path | None, Option(metavar="JSON", help="Write it there, for a gate.")] = None,
 ) -> None:
     """Check robot and scene files for faults that a simulator would load without a word."""
-    from dvidia_fidelity.assets.checking import check_files
+    from dvidia_core.io.json_file import write_json
     from dvidia_hw import InputError
-    from dvidia_hw.files.json_file import write_json
+    from dvidia_sim.checks.assets.checker import check_files
 
     arguments = {}
     for given in arg or ():

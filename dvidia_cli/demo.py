@@ -12,7 +12,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 def demo(
@@ -26,11 +26,11 @@ def demo(
 ) -> None:
     """Run play, shadow and monitor together on this machine, and write their report."""
     options.require_ros("demo")
+    from dvidia_core.ros_domain import private_graph
+    from dvidia_core.traces.targets import TargetCurve
     from dvidia_fidelity.report.document import check_folder
     from dvidia_hw import read_recording, write_recording
-    from dvidia_hw.robot.isolation import private_graph
-    from dvidia_hw.traces.targets import TargetCurve
-    from dvidia_sim.stand_in import stand_in_recording
+    from dvidia_sim.playback.stand_in import stand_in_recording
 
     check_folder(out)
     twin = options.profile_named(profile)

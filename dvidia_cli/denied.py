@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 app = Typer(help="The actions that guards have denied.", no_args_is_help=True)
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out of enforce, run or drill.")]
@@ -15,7 +15,7 @@ Folder = Annotated[Path, Argument(metavar="DIR", help="The --out of enforce, run
 @app.command("list")
 def listed(folder: Folder) -> None:
     """Each denial, and what it was marked."""
-    from dvidia_fidelity.drills.library import library
+    from dvidia_skills.drills.library import library
 
     for each in (every := library(folder)):
         found = each.verdict()
@@ -32,7 +32,7 @@ def mark(
     note: Annotated[str, Option(help="Why.")] = "",
 ) -> None:
     """Say whether the guard was right."""
-    from dvidia_fidelity.drills.library import denied_named
+    from dvidia_skills.drills.library import denied_named
 
     (denied := denied_named(folder, name)).mark(verdict, note)
     say(f"{denied.id} is marked {verdict}.")
@@ -50,8 +50,8 @@ def replay(
     ] = None,
 ) -> None:
     """Run them past today's guards. Right ones must be denied again, and wrong ones not."""
-    from dvidia_fidelity.drills.library import REPLAYS_SCHEMA, denied_named, library, replayed
-    from dvidia_hw.files.json_file import write_json
+    from dvidia_core.io.json_file import write_json
+    from dvidia_skills.drills.library import REPLAYS_SCHEMA, denied_named, library, replayed
 
     cell, rows = options.cell_named(profile, guards, playbook), []
     for denied in [denied_named(folder, name) for name in names] if names else library(folder):
@@ -82,10 +82,10 @@ def keep(
     playbook: options.PlaybookFile = None,
 ) -> None:
     """Keep a recorded failure as a stress case for `dvidia drill`."""
-    from dvidia_fidelity.drills.cases import add_case
-    from dvidia_fidelity.drills.drilling import first_activations
-    from dvidia_fidelity.drills.library import read_denied
     from dvidia_hw import InputError
+    from dvidia_skills.drills.cases import add_case
+    from dvidia_skills.drills.library import read_denied
+    from dvidia_skills.drills.runner import first_activations
 
     run = read_denied(failure).evidence() if failure.suffix.lower() == ".json" else read(failure)
     cell = options.cell_named(profile, guards, playbook)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from dvidia_cli.printing import console
+from dvidia_cli.terminal import console
 
 _STYLES = {"ok": None, "warning": "yellow", "failed": "red"}
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 @options.locks_out_folder
@@ -24,11 +24,11 @@ def drill(
     seed: Annotated[int, Option(min=0, help="Of the sensors' noise.")] = 0,
 ) -> None:
     """Provoke known failures of the press fit, and check how the guards answer."""
-    from dvidia_fidelity.drills.cases import cases_named
-    from dvidia_fidelity.drills.drilling import check_expectations, run_drill, summary_of
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.json_file import write_json
+    from dvidia_core.io.atomic import check_writable
+    from dvidia_core.io.json_file import write_json
     from dvidia_sim.tasks.policies import policy_named
+    from dvidia_skills.drills.cases import cases_named
+    from dvidia_skills.drills.runner import check_expectations, run_drill, summary_of
 
     check_writable(path := out / "drills.json")
     cases, file = cases_named(drills or ()), policy_named(policy)

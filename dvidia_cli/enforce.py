@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 def enforce(
@@ -24,9 +24,9 @@ def enforce(
 ) -> None:
     """Stop the arm when a guard says so, until reset. This is NOT safety-rated."""
     options.require_ros("enforce")
+    from dvidia_core.guards.loader import load_guards
+    from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.guards.loading import load_guards
     from dvidia_hw.nodes import enforce as node
 
     chosen, base_T_tcp = load_guards(guards), options.profile_named(profile).base_T_tcp

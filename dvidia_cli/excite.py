@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dvidia_cli import moving, options
-from dvidia_cli.printing import say
+from dvidia_cli import motion_options, options
+from dvidia_cli.terminal import say
 
 
 def excite(
@@ -24,7 +24,7 @@ def excite(
     joint: Annotated[
         list[str] | None, Option(help="Move only this one. Repeatable.", show_default="all")
     ] = None,
-    speed: moving.Speed = None,
+    speed: motion_options.Speed = None,
     torque: Annotated[
         float | None,
         Option(
@@ -34,23 +34,23 @@ def excite(
             help="Allow torque control, up to this share of a joint's largest.",
         ),
     ] = None,
-    hardware: moving.Hardware = False,
-    dry_run: moving.DryRun = False,
+    hardware: motion_options.Hardware = False,
+    dry_run: motion_options.DryRun = False,
     seed: options.Seed = None,
-    robot: moving.Namespace = "/",
+    robot: motion_options.Namespace = "/",
     tf_prefix: options.TfPrefix = None,
     topic: Annotated[list[str] | None, Option(help="Record this too, such as an IMU's.")] = None,
 ) -> None:
     """Run the bench experiments that `identify` learns most from, and record them."""
     import numpy as np
 
-    from dvidia_fidelity.experiments.rehearsing import Cell, chosen, rehearsed
+    from dvidia_core.guards.loader import load_guards
+    from dvidia_core.io.atomic import check_writable
+    from dvidia_fidelity.experiments.rehearsal import Workspace, chosen, rehearsed
     from dvidia_hw import JOINTS, InputError, write_recording
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recorder import new_source_group
-    from dvidia_hw.guards.loading import load_guards
+    from dvidia_hw.recordings.recorder import new_source_group
 
-    cell = Cell(
+    cell = Workspace(
         profile=options.profile_named(profile),
         scene=scene,
         guards=load_guards(guards),
@@ -70,7 +70,7 @@ def excite(
             say(f"Wrote {plan.duration_s:.0f} s of synthetic data to {path}")
         return
 
-    permit = moving.permit("excite", robot, tf_prefix, hardware, scene, speed)
+    permit = motion_options.permit("excite", robot, tf_prefix, hardware, scene, speed)
     from dvidia_fidelity.nodes import excite as node
 
     others = [options.ros_name(name) for name in topic or ()]

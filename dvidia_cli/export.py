@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Abort, Option, Typer, confirm
 
 from dvidia_cli import options
-from dvidia_cli.printing import progress_bar, say
+from dvidia_cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from dvidia_fidelity.exporting import Pairs
+    from dvidia_fidelity.scoring.export import Pairs
 
 app = Typer(help="Write a comparison, or the twin, for other tools.", no_args_is_help=True)
 Out = Annotated[Path, Option(metavar="FILE", help="Where to write it.")]
@@ -40,9 +40,9 @@ def paired(
     """The robot and the twin's replay as DVIDIA's paired-fidelity JSON."""
     import re
 
-    from dvidia_fidelity.exporting import thinned
+    from dvidia_fidelity.scoring.export import thinned
     from dvidia_hw import InputError
-    from dvidia_hw.files.paired_json import write_paired
+    from dvidia_hw.recordings.paired_json import write_paired
 
     options.check_file(out, "a paired-fidelity file", ".json")
     with _pairs(read, recording, profile, scene, None, None) as pairs:
@@ -81,7 +81,7 @@ def tum(
     twin: options.TwinNamespace = None,
 ) -> None:
     """Both sides' TCP as TUM trajectories, for evo."""
-    from dvidia_fidelity.exporting import TUM_FILES, write_tum
+    from dvidia_fidelity.scoring.export import TUM_FILES, write_tum
 
     for name in TUM_FILES:
         options.check_file(out / name, "a trajectory", ".tum")
@@ -102,7 +102,7 @@ def parquet(
     twin: options.TwinNamespace = None,
 ) -> None:
     """Every residual, real minus simulated, as a Parquet table."""
-    from dvidia_fidelity.exporting import write_residuals
+    from dvidia_fidelity.scoring.export import write_residuals
 
     options.check_file(out, "a Parquet table", ".parquet")
     with _pairs(read, recording, profile, scene, sim, twin) as pairs:
@@ -132,8 +132,8 @@ def _pairs(
     sim: Path | None,
     twin: str | None,
 ) -> Iterator["Pairs"]:
-    from dvidia_cli.comparing import Request
-    from dvidia_fidelity.exporting import Pairs
+    from dvidia_cli.comparison import Request
+    from dvidia_fidelity.scoring.export import Pairs
 
     request = Request(read, options.profile_named(profile), scene, None, sim, twin)
     with progress_bar("Comparing") as progress:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 _STYLES = {"exceeded": "red", "unmeasured": "yellow", "inadmissible": "yellow", "met": None}
 
@@ -32,10 +32,10 @@ def gate(
     ] = None,
 ) -> None:
     """Hold the evidence against thresholds. Only an eligible release exits with 0."""
-    from dvidia_fidelity.gates.deciding import ELIGIBLE, decision_of
-    from dvidia_fidelity.gates.evidence import gathered
-    from dvidia_fidelity.gates.publishing import NOTE, described, publish, read_decision
-    from dvidia_fidelity.gates.thresholds import load_thresholds
+    from dvidia_skills.gates.decision import ELIGIBLE, decision_of
+    from dvidia_skills.gates.evidence import gathered
+    from dvidia_skills.gates.outputs import NOTE, described, publish, read_decision
+    from dvidia_skills.gates.thresholds import load_thresholds
 
     limits = load_thresholds(thresholds)
     twin = options.profile_named(profile, calibration=calibration)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import progress_bar, say, say_report
+from dvidia_cli.terminal import progress_bar, say, say_report
 
 
 @options.reads_recordings

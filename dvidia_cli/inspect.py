@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import progress_bar, say, say_warnings
+from dvidia_cli.terminal import progress_bar, say, say_warnings
 
 
 @options.reads_recordings
@@ -18,8 +18,8 @@ def inspect(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Say what a recording holds, and what is odd about it."""
-    from dvidia_hw.traces.inspection import Inspection
-    from dvidia_hw.traces.windows import with_last
+    from dvidia_core.traces.inspection import Inspection
+    from dvidia_core.traces.windows import with_last
     from dvidia_sim.profile.schema import screen_for
 
     chosen = options.profile_named(profile, calibration=calibration)

@@ -89,7 +89,7 @@ def main() -> None:
     try:
         app(arguments, prog_name="dvidia")
     except Exception as error:
-        from dvidia_hw.errors import DvidiaError
+        from dvidia_core.errors import DvidiaError
 
         if not isinstance(error, DvidiaError):
             raise

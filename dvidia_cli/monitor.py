@@ -13,11 +13,11 @@ from rich.text import Text
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import console, say_report
+from dvidia_cli.terminal import console, say_report
 
 if TYPE_CHECKING:
-    from dvidia_fidelity.live.diagnosing import Diagnosis
-    from dvidia_fidelity.live.watching import Watch
+    from dvidia_fidelity.monitor.diagnostics import Diagnosis
+    from dvidia_fidelity.monitor.monitor import Watch
 
 
 def monitor(
@@ -47,16 +47,16 @@ def monitor(
 ) -> None:
     """Compare a robot with its shadow, live, and write the report on exit."""
     options.require_ros("monitor")
-    from dvidia_fidelity.live.estimating import Background, Window
-    from dvidia_fidelity.live.spool import Spool
-    from dvidia_fidelity.live.thresholds import load_thresholds
-    from dvidia_fidelity.live.watching import Watch
+    from dvidia_core.guards.loader import load_guards
+    from dvidia_fidelity.monitor.estimators import Background, RecentEstimates
+    from dvidia_fidelity.monitor.monitor import Watch
+    from dvidia_fidelity.monitor.spool import Spool
+    from dvidia_fidelity.monitor.thresholds import load_thresholds
     from dvidia_fidelity.nodes import monitor as node
     from dvidia_fidelity.report.document import check_folder
     from dvidia_hw import InputError
-    from dvidia_hw.guards.loading import load_guards
-    from dvidia_hw.robot.graph import TWIN
-    from dvidia_hw.traces.transforms import chain_named
+    from dvidia_hw.ros.graph import TWIN
+    from dvidia_hw.ros.transforms import chain_named
 
     check_folder(out)
     settings = node.Settings(
@@ -75,7 +75,7 @@ def monitor(
     with tempfile.TemporaryFile() as file:
         watch = Watch(chosen, load_guards(guards), Spool(file), replayed=replayed)
         with (
-            closing(Background(Window(watch.spool, replayed=replayed))) as background,
+            closing(Background(RecentEstimates(watch.spool, replayed=replayed))) as background,
             Live(console=console, auto_refresh=False) as live,
         ):
 
@@ -91,11 +91,11 @@ def monitor(
 
 
 def _view(watch: "Watch", found: list["Diagnosis"]) -> Group:
+    from dvidia_core.errors import one_line
     from dvidia_fidelity.report.units import quantity
-    from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS
+    from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS
     from dvidia_hw import JOINTS
-    from dvidia_hw.errors import one_line
-    from dvidia_hw.traces.wire import ERROR, STALE, WARN
+    from dvidia_hw.ros.wire import ERROR, STALE, WARN
 
     totals = watch.comparison.measured()
     samples = max((blocks.rows for blocks in totals.values()), default=0)

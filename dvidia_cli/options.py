@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from dvidia_cli.printing import progress_bar
+from dvidia_cli.terminal import progress_bar
 
 if TYPE_CHECKING:
-    from dvidia_fidelity.drills.library import Cell
     from dvidia_hw import Trace
     from dvidia_sim import Profile
+    from dvidia_skills.drills.library import CellRules
 
 Recording = Annotated[
     Path, Argument(metavar="REC", help="An RTDE log, a rosbag2, a ROS 1 bag or a LeRobot dataset.")
@@ -96,7 +96,7 @@ class Reader:
             return Trace.join([*self.chunks(path, progress)])
 
     def chunks(self, path: Path, progress: Callable[[float], None]) -> Iterator["Trace"]:
-        from dvidia_hw.files.recording import read_chunks
+        from dvidia_hw.recordings.formats import read_chunks
 
         return read_chunks(path, progress, **self.options)
 
@@ -132,7 +132,7 @@ _READING = {
 def profile_named(
     name: str | None, gripper: bool | None = None, calibration: Path | None = None
 ) -> "Profile":
-    from dvidia_hw.errors import one_line
+    from dvidia_core.errors import one_line
     from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
     from dvidia_sim.profile.schema import notices_of
@@ -144,17 +144,17 @@ def profile_named(
     return with_calibration(profile, calibration) if calibration else profile
 
 
-def cell_named(profile: str | None, guards: Path | None, playbook: Path | None) -> "Cell":
-    from dvidia_fidelity.drills.library import Cell
+def cell_named(profile: str | None, guards: Path | None, playbook: Path | None) -> "CellRules":
     from dvidia_sim.tasks.playbook import load_playbook, task_guards
+    from dvidia_skills.drills.library import CellRules
 
-    return Cell(profile_named(profile), task_guards(guards), load_playbook(playbook))
+    return CellRules(profile_named(profile), task_guards(guards), load_playbook(playbook))
 
 
 def check_file(path: Path, what: str, *suffixes: str) -> None:
     """Before the work, and so that a slip of the hand overwrites no recording."""
+    from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError
-    from dvidia_hw.files.atomic import check_writable
 
     if path.suffix.lower() not in suffixes:
         raise InputError(path, f"is no name for {what}", f"end it in {suffixes[0]}")
@@ -192,7 +192,7 @@ def ros_name(text: str) -> str:
 
 def robot_namespace(text: str | None) -> str | None:
     from dvidia_hw import InputError
-    from dvidia_hw.robot.graph import TWIN
+    from dvidia_hw.ros.graph import TWIN
 
     if text is not None and ros_name(text) == TWIN:
         raise InputError(text, "is the shadow's own namespace", "name the robot's")
@@ -204,7 +204,7 @@ def locks_out_folder(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**arguments: Any) -> None:
-        from dvidia_hw.files.atomic import locked
+        from dvidia_core.io.atomic import locked
 
         with locked(arguments["out"]):
             command(**arguments)

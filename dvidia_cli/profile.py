@@ -17,7 +17,7 @@ def profile(
     tf_prefix: Annotated[str, Option(help="Of the description's joints.")] = "",
 ) -> None:
     """Print every value of a profile as JSON, and where a description disagrees with it."""
-    from dvidia_hw.files.description import read_description
+    from dvidia_hw.ur.description import read_description
     from dvidia_sim.profile.described import disagreements
 
     chosen, warnings = options.profile_named(name, gripper), []

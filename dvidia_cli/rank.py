@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 _NAMES = {"mmrv": "MMRV", "pearson": "Pearson", "spearman": "Spearman"}
 
@@ -20,8 +20,8 @@ def rank(
     out: Annotated[Path | None, Option(metavar="JSON", help="Keep it, for a gate.")] = None,
 ) -> None:
     """Say how well the twin's success rates rank policies as the robot's do."""
-    from dvidia_fidelity.ranking import ranking_of
-    from dvidia_hw.files.json_file import write_json
+    from dvidia_core.io.json_file import write_json
+    from dvidia_skills.gates.ranking import ranking_of
 
     found = ranking_of(table)
     if out:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 def record(
@@ -33,9 +33,9 @@ def record(
     ] = None,
 ) -> None:
     """Record all that scoring needs, with a sidecar on clocks, losses and controller settings."""
+    from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recorder import check_name, new_source_group, sidecar_of
+    from dvidia_hw.recordings.recorder import check_name, new_source_group, sidecar_of
 
     if out.suffix not in ((".mcap", ".csv") if rtde else (".mcap",)):
         raise InputError(out, "is no name for a bag", "end it in .mcap, or with --rtde in .csv")
@@ -71,8 +71,8 @@ def _from_ros(out: Path, robot: str | None, group: str, topics: list[str], for_s
 
 
 def _from_rtde(out: Path, host: str, group: str, for_s: float) -> None:
-    from dvidia_hw.files.rtde_recorder import record_rtde
-    from dvidia_hw.traces.rtde import RtdeReader
+    from dvidia_hw.ur.rtde_client import RtdeReader
+    from dvidia_hw.ur.rtde_recorder import record_rtde
 
     reader = RtdeReader(host)
     end_s, is_stopping = time.monotonic() + for_s, options.ending_by_signal()

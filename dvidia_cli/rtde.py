@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 def rtde(

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from dvidia_cli import moving, options
-from dvidia_cli.printing import say
+from dvidia_cli import motion_options, options
+from dvidia_cli.terminal import say
 
 
 def run(
@@ -17,21 +17,21 @@ def run(
     scene: options.Scene = None,
     guards: options.GuardsFile = None,
     playbook: options.PlaybookFile = None,
-    speed: moving.Speed = None,
-    hardware: moving.Hardware = False,
-    dry_run: moving.DryRun = False,
+    speed: motion_options.Speed = None,
+    hardware: motion_options.Hardware = False,
+    dry_run: motion_options.DryRun = False,
     seed: Annotated[int, Option(min=0, help="Of the rehearsal's noise, and of a reach.")] = 0,
-    robot: moving.Namespace = "/",
+    robot: motion_options.Namespace = "/",
     tf_prefix: options.TfPrefix = None,
 ) -> None:
     """Run a policy through ROS, on the sim or the robot, under its guards."""
-    from dvidia_fidelity.drills.records import write_records
-    from dvidia_fidelity.drills.rehearsal import Job
+    from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError, write_recording
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.traces.wrenches import peak_force_n
+    from dvidia_hw.ur.wrenches import peak_force_n
     from dvidia_sim.tasks.goals import task_named
     from dvidia_sim.tasks.policies import policy_named
+    from dvidia_skills.drills.records import write_records
+    from dvidia_skills.drills.rehearsal import Job
 
     check_writable(bag := out / "run.mcap")
     if bag.exists():
@@ -42,8 +42,8 @@ def run(
         _, supervisor, trace = job.at(speed or 1.0).rehearse()
         write_recording(trace, bag)
     else:
-        permit = moving.permit("run", robot, tf_prefix, hardware, scene, speed)
-        from dvidia_fidelity.nodes import run as node
+        permit = motion_options.permit("run", robot, tf_prefix, hardware, scene, speed)
+        from dvidia_skills.nodes import run as node
 
         supervisor = node.run(job, permit, bag, say)
     for each in supervisor.interventions:

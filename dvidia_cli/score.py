@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import progress_bar, say_report
+from dvidia_cli.terminal import progress_bar, say_report
 
 
 @options.reads_recordings
@@ -27,14 +27,14 @@ def score(
     ] = None,
 ) -> None:
     """Replay a recording on the twin, and report how far the two differ. Or a folder of them."""
-    from dvidia_cli.comparing import Request
+    from dvidia_cli.comparison import Request
+    from dvidia_core.guards.loader import load_guards
+    from dvidia_core.progress import Progress
     from dvidia_fidelity import Report
-    from dvidia_fidelity.folders import score_folder
     from dvidia_fidelity.report.document import check_folder
-    from dvidia_fidelity.scoring import compare
-    from dvidia_hw.files.recording import kind_of
-    from dvidia_hw.guards.loading import load_guards
-    from dvidia_hw.progress import Progress
+    from dvidia_fidelity.scoring.folders import score_folder
+    from dvidia_fidelity.scoring.score import compare
+    from dvidia_hw.recordings.formats import kind_of
 
     check_folder(out)
     chosen, watching = options.profile_named(profile, calibration=calibration), load_guards(guards)

@@ -33,8 +33,8 @@ def serve(
     """Be the robot behind the ros2_control plugin. sim.launch.py runs this."""
     options.require_ros("serve")
     from dvidia_hw import InputError
-    from dvidia_hw.files.description import read_description
     from dvidia_hw.nodes.session import ros_session
+    from dvidia_hw.ur.description import read_description
     from dvidia_sim import Twin
     from dvidia_sim.nodes import serve as node
     from dvidia_sim.profile.described import disagreements, with_kinematics_of

@@ -1,7 +1,7 @@
 """dvidia shadow"""
 
 from dvidia_cli import options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 
 def shadow(
@@ -13,8 +13,8 @@ def shadow(
 ) -> None:
     """Run the twin on a robot's commands, and publish it under /twin."""
     options.require_ros("shadow")
-    from dvidia_sim.following import Follower
     from dvidia_sim.nodes import shadow as node
+    from dvidia_sim.playback.follower import Follower
     from dvidia_sim.twin import Twin
 
     namespace = options.robot_namespace(robot)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import say, say_warnings
+from dvidia_cli.terminal import say, say_warnings
 
 
 @options.reads_recordings
@@ -21,9 +21,9 @@ def simulate(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Write the twin's response to a recording's commands."""
+    from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError, Signal, write_recording
-    from dvidia_hw.files.atomic import check_writable
-    from dvidia_hw.files.recording import check_replaceable, writer_for
+    from dvidia_hw.recordings.formats import check_replaceable, writer_for
     from dvidia_sim import replay
 
     writer_for(out)

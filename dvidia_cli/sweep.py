@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from dvidia_cli import options
-from dvidia_cli.printing import progress_bar, say_report
+from dvidia_cli.terminal import progress_bar, say_report
 
 
 @options.reads_recordings
@@ -43,9 +43,9 @@ def sweep(
 ) -> None:
     """Run a policy or a recording on many plausible robots."""
     from dvidia_fidelity.report.document import check_folder
-    from dvidia_fidelity.sweeps.planning import plan_of
-    from dvidia_fidelity.sweeps.running import run_sweep
-    from dvidia_fidelity.sweeps.summary import report_of
+    from dvidia_skills.sweeps.planner import plan_of
+    from dvidia_skills.sweeps.runner import run_sweep
+    from dvidia_skills.sweeps.summary import report_of
 
     check_folder(out)
     plan = plan_of(

@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from dvidia_cli import graphics, options
-from dvidia_cli.printing import say
+from dvidia_cli.terminal import say
 
 STILL_VIDEO_S = 2.0
 
@@ -39,7 +39,7 @@ def view(
     os.environ["MUJOCO_GL"] = backend or "disable"
     from dvidia_hw import InputError
     from dvidia_sim import Twin
-    from dvidia_sim.viewing import film, frames
+    from dvidia_sim.viewer import film, frames
 
     if out:
         film.check_film(out)
@@ -61,7 +61,7 @@ def view(
             film.write_film(pictures, out)
         say(f"Wrote {out}")
     else:
-        from dvidia_sim.viewing.screen import watch
+        from dvidia_sim.viewer.screen import watch
 
         with suppress(KeyboardInterrupt):
             watch(twin, shown, angles)

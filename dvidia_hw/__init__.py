@@ -1,10 +1,10 @@
 """The real robot and its recordings. The names below are the public API."""
 
-from dvidia_hw.errors import DvidiaError, InputError
-from dvidia_hw.files.recording import read_recording, write_recording
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_hw.robot.robotiq import Activation, Detection, Fault
-from dvidia_hw.traces.trace import Channel, Signal, Trace
+from dvidia_core.errors import DvidiaError, InputError
+from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_hw.recordings.formats import read_recording, write_recording
+from dvidia_hw.robotiq.registers import Activation, Detection, Fault
+from dvidia_hw.ur.joints import JOINTS
 
 __all__ = [
     "JOINTS",

@@ -1,10 +1,10 @@
 """The twin. The names below are the public API."""
 
-from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.records import Mode
+from dvidia_sim.playback.replayer import replay
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile
-from dvidia_sim.replaying import replay
 from dvidia_sim.twin import DivergenceError, Twin
 
 __all__ = ["DivergenceError", "Mode", "Profile", "Twin", "load_profile", "replay", "write_profile"]

@@ -10,11 +10,11 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.machine import cores
-from dvidia_sim.ensemble.causes import Ensemble, Kind, default_kind
+from dvidia_core.arrays import Floats
+from dvidia_core.machine import cores
 from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.causes import Ensemble, Kind, default_kind
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS, task_named
 from dvidia_sim.tasks.interface import ACTIONS, CLAIM, OBSERVATIONS, Observation, Policy, checked

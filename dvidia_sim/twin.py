@@ -8,29 +8,29 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import DvidiaError
-from dvidia_hw.files.yaml_file import validated
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.joints import LINKS
-from dvidia_hw.robot.robotiq import Action, Activation, Detection, knuckle_rad
-from dvidia_sim.correction import Correction, features_of
-from dvidia_sim.gripper import GripperPort
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import DvidiaError
+from dvidia_core.io.yaml_file import validated
+from dvidia_hw.robotiq.registers import Action, Activation, Detection, knuckle_rad
+from dvidia_hw.ur.joints import LINKS
+from dvidia_sim.end_effectors.robotiq import GripperPort
 from dvidia_sim.kernel import fingers
 from dvidia_sim.kernel.baton import BATON
 from dvidia_sim.kernel.delay import ring_length
-from dvidia_sim.kernel.layout import CHANNELS, DelayLines, Mode, Reading, State
+from dvidia_sim.kernel.equilibrium import settle
 from dvidia_sim.kernel.loop import run
 from dvidia_sim.kernel.mujoco_api import physics_of
+from dvidia_sim.kernel.records import CHANNELS, DelayLines, Mode, Reading, State
 from dvidia_sim.kernel.rigid_arm import N
-from dvidia_sim.kernel.settling import settle
 from dvidia_sim.model import scenes
 from dvidia_sim.model.assembly import carried, inertia_of, plant_spec, stiffen_joint_limits
 from dvidia_sim.model.parameters import kernel_parameters, known_arm
 from dvidia_sim.model.robotiq import pose_linkage
 from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.schema import Load, Profile
-from dvidia_sim.truth import Truth, truth_of
+from dvidia_sim.sensors.correction import Correction, features_of
+from dvidia_sim.sensors.truth import Truth, truth_of
 
 _READING = Reading.dtype()
 _CLAMP_KGM2 = 1e11
@@ -141,7 +141,7 @@ class Twin:
             self._reset_gripper(gripper_position)
         mujoco.mj_kinematics(self.model, self.data)
         self._state["known"] = known_arm(self.profile)
-        self._believe(*carried(self.model, self.data))
+        self._set_load_model(*carried(self.model, self.data))
         settle(self._plant, self._parameters, self._state)
         mujoco.mj_forward(self.model, self.data)
         self._states["link_kgm2"] = self.data.M[self._joints["inertia_address"]]
@@ -182,7 +182,7 @@ class Twin:
         """Tell the controller what the flange carries, gripper included. The plant is unchanged."""
         given = {"mass_kg": mass_kg, "com_tool0_m": com_tool0_m, "inertia_kgm2": inertia_kgm2}
         load = validated(Load, {k: np.asarray(v).tolist() for k, v in given.items()}, "payload")
-        self._believe(load.mass_kg, np.array(load.com_tool0_m), inertia_of(load))
+        self._set_load_model(load.mass_kg, np.array(load.com_tool0_m), inertia_of(load))
 
     def set_gravity(self, gravity_base_m_s2: ArrayLike) -> None:
         """Tell the controller which way is down. The plant is unchanged."""
@@ -243,7 +243,7 @@ class Twin:
         """Everything that changes and is not in MuJoCo's state."""
         return self._state.view(np.uint8), *self._lines
 
-    def _believe(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
+    def _set_load_model(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
         self._state["known"]["load"] = mass_kg, com_tool0_m, inertia_kgm2.ravel()
 
     def _reset_gripper(self, position: int) -> None:

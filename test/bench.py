@@ -5,10 +5,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import least_squares
 
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.targets import TargetCurve
+from dvidia_core import poses
+from dvidia_core.traces.targets import TargetCurve
 from dvidia_sim import Twin, load_profile
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 H = 0.001
 ARCMIN = np.pi / 10800

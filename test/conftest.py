@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from dvidia_core.ros_domain import private_graph
 from dvidia_hw import write_recording
-from dvidia_hw.robot.isolation import private_graph
 from dvidia_sim import load_profile, replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

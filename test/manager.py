@@ -4,8 +4,8 @@ import numpy as np
 
 from dvidia_sim import Twin, load_profile
 from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.hardware.robotiq_system import RobotiqSystem
-from dvidia_sim.hardware.ur_system import MODES, UrSystem
+from dvidia_sim.ros2_control.robotiq_system import RobotiqSystem
+from dvidia_sim.ur.system import MODES, UrSystem
 
 HOME = np.array(load_profile().arm.home_rad)
 

@@ -8,9 +8,9 @@ import time
 from contextlib import suppress
 from itertools import count
 
+from dvidia_core import poses
 from dvidia_hw import Signal
-from dvidia_hw.files.rtde_columns import FIELDS
-from dvidia_hw.robot import poses
+from dvidia_hw.ur.rtde_columns import FIELDS
 
 SCALARS = {
     "timestamp": ("DOUBLE", "d", None),
@@ -26,7 +26,7 @@ class RtdeServer:
         self.host = f"127.77.{os.getpid() // 250 % 250}.{os.getpid() % 250 + 1}"
         self.requests, self._period_s = set(), recording[Signal.POSITION].period_s
         self._rows = {name: recording[s].values for name, s in FIELDS.items() if s in recording}
-        self._rows["actual_TCP_pose"] = poses.to_rtde(self._rows["actual_TCP_pose"])
+        self._rows["actual_TCP_pose"] = poses.to_rotvec(self._rows["actual_TCP_pose"])
         self._rows["target_current"] = self._rows["actual_current"]
         self._rows["joint_temperatures"] = [range(31, 37)]
 

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from dvidia_sim import Twin, load_profile
-from dvidia_sim.box.primary import Primary
 from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.ur.box.primary import Primary
 
 PEER = "127.0.0.1"
 IDLE, SERVOJ, SPEEDJ, FORWARD, TORQUE = 0, 1, 2, 3, 8

@@ -4,7 +4,7 @@ from dvidia_cli import graphics
 from dvidia_cli.installation.finding import Finding, ProbeError, probe
 
 _KERNEL_CACHE = """
-from dvidia_sim.precompiling import NO_CACHE, cache_folder, is_cached
+from dvidia_sim.kernel.cache import NO_CACHE, cache_folder, is_cached
 print(is_cached() if cache_folder() else None, cache_folder() or NO_CACHE)
 """
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.stats import linregress, theilslopes
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import SAME_INSTANT_S, Channel
 from dvidia_fidelity.alignment.shift import Shift
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel
 
-STRETCHES, LEAST_PER_STRETCH = 16, 4
+STRETCHES, MIN_PER_STRETCH = 16, 4
 # One-way times cannot show how far the two sides' quickest deliveries differ. This is assumed.
 LATENCY_SIGMA_S = 0.0005
 
@@ -47,4 +47,4 @@ def _least_delayed(arrival_s: Floats, ahead_s: Floats, edges_s: Floats) -> Float
     """In each stretch, stamp minus arrival of the quickest message. Jitter only ever delays."""
     stretch = np.digitize(arrival_s, edges_s) - 1
     parts = (ahead_s[stretch == i] for i in range(STRETCHES))
-    return np.array([part.max() if len(part) >= LEAST_PER_STRETCH else np.nan for part in parts])
+    return np.array([part.max() if len(part) >= MIN_PER_STRETCH else np.nan for part in parts])

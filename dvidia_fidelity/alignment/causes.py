@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dvidia_core import poses
+from dvidia_core.traces.inspection import MISFIT_M
+from dvidia_core.traces.trace import Notice
 from dvidia_fidelity.alignment.frames import LEVER_M, Frames
 from dvidia_fidelity.report.units import quantity
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.inspection import MISFIT_M
-from dvidia_hw.traces.trace import Notice
 
 # Fitting nominal kinematics to a calibrated arm moves both frames by about this much.
 NOTABLE_M, NOTABLE_RAD = 0.003, 0.01

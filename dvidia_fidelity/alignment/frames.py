@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.uncertainty import BLOCKS, block_covariance
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.trace import Signal, Trace
 
 LEVER_M = 0.5  # A radian counts as this many metres.
-LEAST_EFFECT = 0.003  # An offset that moves the poses by less than this share of itself is unseen.
+MIN_EFFECT = 0.003  # An offset that moves the poses by less than this share of itself is unseen.
 WORST_BIAS_M = 0.02  # Nor is one that a misfit, such as calibration's, could move by this much.
 PARTS = [
     f"{frame} {axis}" for frame in ("base", "tool") for axis in ("x", "y", "z", "rx", "ry", "rz")
@@ -65,11 +65,11 @@ def fit_frames(real: Floats, sim: Floats) -> Frames:
     """From paired poses. Of what the motion cannot tell apart, the tool gets as much as it can."""
     every = len(real) // _FITTED_POSES + 1
     real, sim = real[::every], sim[::every]
-    fits = [(base, _refined(real, sim, base, LEAST_EFFECT)) for base in _first_guesses(real, sim)]
+    fits = [(base, _refined(real, sim, base, MIN_EFFECT)) for base in _first_guesses(real, sim)]
     least_m = min(fit.left_m for _, fit in fits)
     # With little turning, any base fits about as well: a stranger one has to be clearly better.
     base, free = next(pair for pair in fits if pair[1].left_m <= 2 * least_m + 1e-7)
-    least_effect = max(LEAST_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
+    least_effect = max(MIN_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
     return replace(_refined(real, sim, base, least_effect), left_m=free.left_m)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.signal import correlate, find_peaks
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.health import MOVING_RAD_S
+from dvidia_core.traces.interpolation import covers, longest_step_s, resample
+from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_fidelity.alignment.uncertainty import block_covariance
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.health import MOVING_RAD_S
-from dvidia_hw.traces.interpolation import covers, longest_step_s, resample
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 
 STILL_RAD = 5e-4  # RMS about the mean: some twenty times an encoder's noise
 MIN_OVERLAP = 0.2  # of the shorter side, or of the motion of the side that moves less

@@ -5,10 +5,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from dvidia_hw.traces.trace import Channel, Jump
+from dvidia_core.traces.trace import Channel, Jump
 
 STRETCHES_S, WITNESSES = (0.25, 1.0), 4  # The longer sees through a busy machine's delays.
-LEAST_STEP_S, LASTING_S = 0.005, 10.0
+MIN_STEP_S, LASTING_S = 0.005, 10.0
 
 
 class Step(TypedDict):
@@ -48,7 +48,7 @@ def _left_in(states: Channel, stretch_s: float) -> Iterator[Step]:
         before_s, after_s = (float(side_s.max()) for side_s in far_s)
         # Stamps that run fast or slow, as a simulation's do, are steady on neither side.
         unsteady_s = max(before_s - np.median(near_s[0]), after_s - np.median(near_s[1]))
-        if abs(size_s := after_s - before_s) > max(LEAST_STEP_S, 4 * unsteady_s):
+        if abs(size_s := after_s - before_s) > max(MIN_STEP_S, 4 * unsteady_s):
             rows = np.arange(firsts[i - WITNESSES], firsts[i + WITNESSES])
             # A clock that is set ahead makes its stamps leap. A backlog that clears does not.
             if size_s < 2 * np.diff(states.time_s[rows]).max():

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from dvidia_core.traces.targets import command_level
+from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.alignment.arrivals import arrival_shift
 from dvidia_fidelity.alignment.shift import DRIFT_PRIOR, Shift, Unobservable, motion_shift
-from dvidia_hw.traces.targets import command_level
-from dvidia_hw.traces.trace import Notice, Signal, Trace
 
 LONGEST_LAG_S = 0.5
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import t as student
 
-from dvidia_hw.arrays import Floats
+from dvidia_core.arrays import Floats
 
 BLOCKS = 16
 # So that two sigmas hold 95 %, although the scatter of only so many blocks is known.

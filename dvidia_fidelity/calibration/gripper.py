@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.stats import t as student
 
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.io.yaml_file import validated
 from dvidia_fidelity.calibration.tables import SYNTHETIC, Warn, metres, read_known, with_table
 from dvidia_fidelity.identification.profiles import fitted, source_text
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.files.yaml_file import validated
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import WIDEST_GAP_M, Gripper, Profile
 

@@ -7,18 +7,18 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from dvidia_core import poses
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.errors import InputError
+from dvidia_core.kinematics import base_T_tool0
+from dvidia_core.statistics import Blocks
 from dvidia_fidelity.calibration.measured_poses import MeasuredPoses, read_poses
 from dvidia_fidelity.calibration.tables import Warn, with_table
 from dvidia_fidelity.identification.profiles import SIGMAS, source_text
-from dvidia_fidelity.residuals.blocks import Blocks
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.kinematics import base_T_tool0
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
-FEWEST_POSES, HELD_OUT_EVERY = 12, 4
+MIN_POSES, HELD_OUT_EVERY = 12, 4
 WRONG_M = 0.01
 _SAME_POSE_RAD = 0.01
 # The priors' sigmas, along and about each axis: of the base, each joint, and the tool.
@@ -34,9 +34,9 @@ def calibrate_kinematics(
     _, first, same = np.unique(
         (measured.q_rad / _SAME_POSE_RAD).round(), axis=0, return_index=True, return_inverse=True
     )
-    if len(first) < FEWEST_POSES:
+    if len(first) < MIN_POSES:
         cause = f"has {len(first)} different poses"
-        raise InputError(path, cause, f"measure at least {FEWEST_POSES}, and better 40, far apart")
+        raise InputError(path, cause, f"measure at least {MIN_POSES}, and better 40, far apart")
     held_out = np.argsort(np.argsort(first))[same.ravel()] % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
     chain = _Chain(profile, measured, ~held_out, np.repeat([sigma_m, sigma_rad], 3))
     rigid, _ = chain.fit(np.zeros((8, 6)), serial=False)

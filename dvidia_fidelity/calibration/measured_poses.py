@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.io.table import Table
 from dvidia_fidelity.calibration.tables import SYNTHETIC, Warn, metres, read_known
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.files.table import Table
-from dvidia_hw.traces.plausibility import FARTHEST_RAD
+from dvidia_hw.recordings.unit_check import FARTHEST_RAD
 
 ANGLES = [f"actual_q_{j}" for j in range(6)]
 _QUATERNION, _ROTVEC = [f"q{axis}" for axis in "xyzw"], [f"r{axis}_rad" for axis in "xyz"]

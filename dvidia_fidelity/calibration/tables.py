@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dvidia_fidelity.lineage import with_sources
-from dvidia_hw.arrays import Floats
-from dvidia_hw.files.table import Table, read_table
+from dvidia_core.arrays import Floats
+from dvidia_core.io.table import Table, read_table
+from dvidia_fidelity.identification.lineage import with_sources
 from dvidia_sim.profile.fit import Source
 from dvidia_sim.profile.schema import Profile
 

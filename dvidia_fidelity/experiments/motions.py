@@ -7,12 +7,12 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import chirp as swept_cosine
 from scipy.signal.windows import tukey
 
+from dvidia_core.arrays import Floats
 from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_hw.robot.robotiq import CLOSED_RAD
+from dvidia_hw.robotiq.registers import CLOSED_RAD
+from dvidia_hw.ur.joints import JOINTS
+from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.stand_in import point_to_point
 
 REST_S = 0.5
 STEP_RAD = 0.02  # half of what the driver's program takes in one cycle

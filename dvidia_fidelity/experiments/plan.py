@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.replaying import DRIVER_PERIOD_S
+from dvidia_core.arrays import Floats
+from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 
 PERIOD_S = DRIVER_PERIOD_S
 Controller = Literal["trajectory", "position", "effort"]

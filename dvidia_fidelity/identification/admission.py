@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.traces.inspection import MISFIT_M, Inspection, ToolFit
+from dvidia_core.traces.limit_check import CONTRADICTIONS
+from dvidia_core.traces.trace import Notice, Trace
 from dvidia_fidelity.identification.profiles import fitted
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.ur_types import UR_TYPES
-from dvidia_hw.traces.inspection import MISFIT_M, Inspection, ToolFit
-from dvidia_hw.traces.screening import CONTRADICTIONS
-from dvidia_hw.traces.trace import Notice, Trace
+from dvidia_hw.ur.types import UR_TYPES
 from dvidia_sim.profile.loader import changed, load_profile
 from dvidia_sim.profile.schema import Profile, screen_for
 

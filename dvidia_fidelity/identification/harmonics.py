@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.rigid import SLIDING_RAD_S
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.trace import Signal
 from dvidia_sim.profile.schema import Profile
 
 ORDERS = np.arange(1, 21)  # in a turn of the motor

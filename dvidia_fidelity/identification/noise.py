@@ -6,9 +6,9 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 from scipy.ndimage import uniform_filter1d
 
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_hw.traces.trace import Signal
 
 OUTLIER = 2.5  # scales, beyond which a residual counts only linearly
 _MEMORY_S, _LOCAL_S, _FEWEST = 4.0, 1.0, 15

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dvidia_hw.traces.trace import Notice
-from dvidia_sim.ensemble.catalogue import KINDS
-from dvidia_sim.ensemble.unknowns import GRAVITY, GRAVITY_M_S2, Unknown, value_of
+from dvidia_core.traces.trace import Notice
 from dvidia_sim.profile.loader import bundled_profiles, load_profile
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.catalogue import KINDS
+from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2, Unknown, value_of
 
 # How many times larger or smaller than the bundled value each may be.
 FACTORS = {

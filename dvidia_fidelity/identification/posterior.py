@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dvidia_core.arrays import Flags, Floats
 from dvidia_fidelity.identification.search import Search
-from dvidia_hw.arrays import Flags, Floats
 
 STRETCHES = 3  # of a segment, each of which is asked what it would make of the unknowns
 

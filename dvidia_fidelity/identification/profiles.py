@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import thermal
+from dvidia_fidelity.identification.lineage import source_of, with_sources
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_fidelity.lineage import source_of, with_sources
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_hw.traces.trace import Trace
-from dvidia_sim.ensemble.catalogue import Shows
-from dvidia_sim.ensemble.unknowns import Unknowns, value_of
 from dvidia_sim.profile.fit import line_of
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
 from dvidia_sim.profile.schema import Origin, Profile
+from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.randomization.unknowns import Unknowns, value_of
 
 SIGMAS = 1.96
 _CONTACT = {"scene_friction": 0.6, "scene_time_s": 0.008}
 
 
-def prior_of(start: Profile, segments: Sequence[Segment], shows: Shows) -> Profile:
+def prior_of(start: Profile, segments: Sequence[Segment], shows: Excitation) -> Profile:
     """`start`, with each effect that is to be fitted switched on, at no strength if it was off."""
     changes: dict[str, dict[str, Any]] = {}
     if not start.harness.enabled:
@@ -35,7 +35,7 @@ def prior_of(start: Profile, segments: Sequence[Segment], shows: Shows) -> Profi
     if starts_c := [segment.start_c for segment in segments if segment.start_c is not None]:
         logged_c = np.mean(starts_c, axis=0).round(1).tolist()
         changes["heat"] = {"start_c": {"value": logged_c, "source": "as logged"}}
-    if shows & Shows.CONTACT:
+    if shows & Excitation.CONTACT:
         changes["collision"] = {
             k: v for k, v in _CONTACT.items() if getattr(start.collision, k) is None
         }

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import median_filter
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.identification.rigid import SLIDING_RAD_S
 from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_hw.traces.trace import Notice, Signal, Trace
-from dvidia_sim.ensemble.catalogue import Shows
+from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.twin import DivergenceError
 
 SIGNALS = (Signal.POSITION, Signal.CURRENT)
@@ -104,7 +104,7 @@ def _pooled(judges: Sequence[Segment], residuals: Sequence[Floats]) -> dict[str,
 def _pushes(search: Search) -> Iterator[Notice]:
     profile = search.unknowns.prior
     for segment, residual in zip(search.prober.segments, search.residuals, strict=True):
-        if segment.shows & (Shows.CONTACT | Shows.LOCKED):
+        if segment.shows & (Excitation.CONTACT | Excitation.LOCKED):
             continue
         if sign := _unexplained(segment, residual, profile) or _felt(segment.recording, profile):
             message = (

@@ -7,17 +7,17 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import least_squares
 
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.trace import Signal
-from dvidia_sim.ensemble.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
 from dvidia_sim.kernel.heat import DATASHEET_C
-from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
 
 SLIDING_RAD_S = 0.03
 _SAMPLES, _LEVER_M = 1500, 0.1

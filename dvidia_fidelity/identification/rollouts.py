@@ -7,16 +7,16 @@ import numpy as np
 from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import uniform_filter1d
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import SAME_INSTANT_S, Signal
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.robotiq import knuckle_count
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Signal
-from dvidia_sim.ensemble.catalogue import Shows
-from dvidia_sim.kernel.layout import Mode
+from dvidia_hw.robotiq.registers import knuckle_count
+from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import carried
+from dvidia_sim.playback.replayer import position_of
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.replaying import position_of
+from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.twin import Twin
 
 Changes = dict[str, dict[str, Any]]
@@ -46,7 +46,7 @@ class Bench:
         )
         if segment.mode is Mode.CURRENT:  # The input is already what the current loop made.
             extra["servo"] = {"current_lag_s": 0}
-        touches, count = bool(segment.shows & Shows.CONTACT), 0
+        touches, count = bool(segment.shows & Excitation.CONTACT), 0
         merged = {name: changes.get(name, {}) | extra.get(name, {}) for name in changes | extra}
         profile = changed(self._profile if touches else self.in_free_space, **merged)
         twin = Twin(profile, self._scene if touches else None)
@@ -58,7 +58,7 @@ class Bench:
             *segment.start[1:],
             gripper_position=count,
         )
-        if segment.shows & Shows.LOCKED:
+        if segment.shows & Excitation.LOCKED:
             twin.lock_links(True)
         steps = np.floor((segment.time_s + SAME_INSTANT_S) / profile.step_s).astype(np.intp)
         readings = twin.step(segment.commands, segment.mode)[steps]
@@ -72,7 +72,7 @@ def _residual(
     if signal is Signal.POSITION:
         residual = measured - position_of(readings, into_s, twin)
         # Where the clamp holds the link is not known to a microradian.
-        return residual - residual.mean(axis=0) if segment.shows & Shows.LOCKED else residual
+        return residual - residual.mean(axis=0) if segment.shows & Excitation.LOCKED else residual
     if signal is Signal.GYRO:  # Neither the IMU's axes nor its bias are known.
         real, own = (side - side.mean(axis=0) for side in (measured, readings["gyro_rad_s"]))
         return np.asarray(real - own @ orthogonal_procrustes(own, real)[0])

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import least_squares, lsq_linear
 
+from dvidia_core.arrays import Flags, Floats, Indices
 from dvidia_fidelity.identification.noise import Noise
-from dvidia_fidelity.identification.sensitivity import Jacobian, Prober
-from dvidia_hw.arrays import Flags, Floats, Indices
-from dvidia_sim.ensemble.catalogue import Shows
-from dvidia_sim.ensemble.unknowns import GRAVITY, GRAVITY_M_S2
+from dvidia_fidelity.identification.sensitivity import FiniteDifferenceJacobian, Jacobian
+from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2
 from dvidia_sim.twin import DivergenceError
 
 _RADIUS = 4.0  # of a first step, in the priors' sigmas
@@ -18,7 +18,7 @@ _GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles
 
 
 class Search:
-    def __init__(self, prober: Prober, x: Floats) -> None:
+    def __init__(self, prober: FiniteDifferenceJacobian, x: Floats) -> None:
         self.prober, self.unknowns = prober, prober.unknowns
         self.x, self.residuals = x, prober.residuals(x)
         self.free: Flags = prober.stage.owns
@@ -51,7 +51,7 @@ class Search:
         self._radius = max(self._radius, _RADIUS / 8)
         # Two from about one place make a central difference.
         before, self._sloped = self._sloped, (self.x, wide)
-        same_unknowns = before[1] == wide or self.prober.stage.shows is Shows.MOTION
+        same_unknowns = before[1] == wide or self.prober.stage.shows is Excitation.MOTION
         self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
 
     def descend(self, evaluations: int) -> None:

@@ -9,28 +9,28 @@ from typing import Any
 import numpy as np
 from scipy.signal import welch
 
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.traces.health import MOVING_RAD_S, unchanged
-from dvidia_hw.traces.interpolation import covers, latest, resample
-from dvidia_hw.traces.resemblance import is_copied
-from dvidia_hw.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
-from dvidia_hw.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
-from dvidia_sim.ensemble.catalogue import Shows
-from dvidia_sim.interruptions import Interruptions
-from dvidia_sim.kernel.layout import Mode
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.errors import InputError
+from dvidia_core.traces.health import MOVING_RAD_S, unchanged
+from dvidia_core.traces.interpolation import covers, latest, resample
+from dvidia_core.traces.origin import is_copied
+from dvidia_core.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
+from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_sim.kernel.records import Mode
+from dvidia_sim.playback.interruptions import Interruptions
+from dvidia_sim.playback.replayer import commands_for
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.replaying import commands_for
+from dvidia_sim.randomization.catalogue import Excitation
 
 OF_JOINTS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
-LONGEST_S, MOST_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
-FEWEST_SAMPLES = 20
+LONGEST_S, MAX_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
+MIN_SAMPLES = 20
 STILL_RAD = 2e-3
 _JOLT_RAD_S2, _JOLT_S = 60.0, 0.4
 _RINGING_HZ, _RINGING_SHARE = 8.0, 0.3
 _CREEP_RAD_S, _CREEPING_S = (5e-4, 0.02), 2.0
 # The experiments that are driven by torque, whose input is the current that was measured.
-_DRIVEN = {"locked": Shows.LOCKED, "torque_chirp": Shows.RINGING}
+_DRIVEN = {"locked": Excitation.LOCKED, "torque_chirp": Excitation.RINGING}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Segment:
     signals: dict[Signal, Floats]  # what was measured then
     start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
     start_c: Floats | None
-    shows: Shows
+    shows: Excitation
     moving: Flags  # by sample and joint: whether it is told to, and faster than a creep
     held_out: Flags
     smoothing_s: float = 0.0  # of its residuals
@@ -82,13 +82,13 @@ def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool)
     if not bench + ordinary:
         raise InputError(recordings[0].name, "has only the gripper's motion", "add the arm's")
     total_s = profile.step_s * sum(len(segment.commands) for segment in ordinary)
-    count = max(round(len(ordinary) * min(MOST_S / max(total_s, 1.0), 1.0)), bool(ordinary))
+    count = max(round(len(ordinary) * min(MAX_S / max(total_s, 1.0), 1.0)), bool(ordinary))
     found = bench + [
         ordinary[i] for i in np.linspace(0, len(ordinary) - 1, count).round().astype(int)
     ]
     starts_c = [segment.start_c for segment in found if segment.start_c is not None]
     if starts_c and np.ptp(starts_c, axis=0).max() > 5:
-        found = [replace(segment, shows=segment.shows | Shows.WARMTH) for segment in found]
+        found = [replace(segment, shows=segment.shows | Excitation.WARMTH) for segment in found]
     return found
 
 
@@ -97,7 +97,9 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
     step_s = profile.step_s
     if experiment_of(recording) in _DRIVEN:
         segment = _driven(recording, step_s)
-        if segment.shows & Shows.LOCKED:  # Until it is first wound up, a rotor may lie anywhere.
+        if (
+            segment.shows & Excitation.LOCKED
+        ):  # Until it is first wound up, a rotor may lie anywhere.
             current_a = segment.commands[(segment.time_s / step_s).astype(int)]
             push_a = abs(current_a - np.median(current_a, axis=0)).max(axis=1)
             segment = segment.at(np.maximum.accumulate(push_a > 0.9 * push_a.max()))
@@ -121,29 +123,26 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
         is_long = len(states) and not experiment_of(recording)
         pieces = int(np.ptp(states.time_s) // LONGEST_S) + 1 if is_long else 1
         for rows in np.array_split(np.arange(len(states)), pieces):
-            if (
-                len(rows) >= FEWEST_SAMPLES
-                and np.ptp(states.values[rows], axis=0).max() > STILL_RAD
-            ):
+            if len(rows) >= MIN_SAMPLES and np.ptp(states.values[rows], axis=0).max() > STILL_RAD:
                 yield from _creep_apart(_servoed(recording, curve, states[rows], profile, contact))
 
 
 def _creep_apart(segment: Segment) -> Iterator[Segment]:
     fast = np.asarray(segment.moving.any(axis=1))
     if (
-        not segment.shows & Shows.CREEP
-        or segment.shows & Shows.RINGING
-        or fast.sum() < FEWEST_SAMPLES
+        not segment.shows & Excitation.CREEP
+        or segment.shows & Excitation.RINGING
+        or fast.sum() < MIN_SAMPLES
     ):
         yield segment
         return
-    for rows, shows in ((fast, segment.shows & ~Shows.CREEP), (~fast, segment.shows)):
-        if rows.sum() >= FEWEST_SAMPLES:
+    for rows, shows in ((fast, segment.shows & ~Excitation.CREEP), (~fast, segment.shows)):
+        if rows.sum() >= MIN_SAMPLES:
             yield replace(segment.at(rows), shows=shows)
 
 
 def _check(recording: Trace) -> None:
-    if Signal.POSITION not in recording or len(recording[Signal.POSITION]) < FEWEST_SAMPLES:
+    if Signal.POSITION not in recording or len(recording[Signal.POSITION]) < MIN_SAMPLES:
         cause = "has too few measured joint positions to fit to"
         raise InputError(recording.name, cause, "record actual_q or /joint_states")
     if experiment_of(recording) in _DRIVEN:
@@ -201,20 +200,20 @@ def _servoed(
     steps_s = _steps_s(states, step_s)
     commands, mode = commands_for(curve, steps_s, profile)
     _, qd, qdd = (commands if mode is Mode.TARGET else curve.at(steps_s)).swapaxes(0, 1)
-    shows, signals = Shows.MOTION | Shows.SERVO, [Signal.POSITION, Signal.CURRENT]
+    shows, signals = Excitation.MOTION | Excitation.SERVO, [Signal.POSITION, Signal.CURRENT]
     if mode is Mode.SETPOINT:
-        shows |= Shows.SERVOJ
+        shows |= Excitation.SERVOJ
     if experiment_of(recording) == "holding":
-        shows |= Shows.HOLDING
+        shows |= Excitation.HOLDING
     creeping = (abs(qd) > _CREEP_RAD_S[0]) & (abs(qd) < _CREEP_RAD_S[1]) & (abs(qdd) < 1e-3)
     if step_s * creeping.sum(axis=0).max() > _CREEPING_S:
-        shows |= Shows.CREEP
+        shows |= Excitation.CREEP
     if experiment_of(recording) == "chirp" or (
         not experiment_of(recording) and _rings(curve, qd, step_s)
     ):
-        shows, signals = shows | Shows.RINGING, [*signals, Signal.GYRO]
+        shows, signals = shows | Excitation.RINGING, [*signals, Signal.GYRO]
     if contact and Signal.WRENCH in recording:
-        shows, signals = shows | Shows.CONTACT, [*signals, Signal.WRENCH]
+        shows, signals = shows | Excitation.CONTACT, [*signals, Signal.WRENCH]
     start = (states.values[0], qd[0], qdd[0])
     if mode is Mode.SETPOINT and Signal.VELOCITY in recording:
         speed = resample(recording[Signal.VELOCITY], states.time_s[:1], Signal.VELOCITY)[0]
@@ -244,12 +243,12 @@ def _driven(recording: Trace, step_s: float) -> Segment:
     states, shows = _states(recording), _DRIVEN[experiment_of(recording)]
     at_s = states.time_s[0] + _steps_s(states, step_s)
     # A free joint drifts, and a locked one's wind-up is the very thing.
-    signals = [Signal.POSITION] if shows is Shows.LOCKED else [Signal.VELOCITY, Signal.GYRO]
+    signals = [Signal.POSITION] if shows is Excitation.LOCKED else [Signal.VELOCITY, Signal.GYRO]
     return Segment(
         mode=Mode.CURRENT,
         commands=resample(recording[Signal.CURRENT], at_s, Signal.CURRENT),
-        start=(np.median(states.values[:FEWEST_SAMPLES], axis=0), np.zeros(6), np.zeros(6)),
-        shows=shows | Shows.MOTION,
+        start=(np.median(states.values[:MIN_SAMPLES], axis=0), np.zeros(6), np.zeros(6)),
+        shows=shows | Excitation.MOTION,
         moving=np.ones((len(states), 6), bool),
         **_common(recording, states, signals),
     )

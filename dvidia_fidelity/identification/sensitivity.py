@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvidia_core.arrays import Floats, Indices
 from dvidia_fidelity.identification.rollouts import Bench, Changes
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
 from dvidia_fidelity.identification.stages import Stage
-from dvidia_hw.arrays import Floats, Indices
-from dvidia_sim.ensemble.catalogue import CARRIED_OVER, COUPLED, Shows
-from dvidia_sim.ensemble.unknowns import Unknowns
+from dvidia_sim.randomization.catalogue import CARRIED_OVER, COUPLED, Excitation
+from dvidia_sim.randomization.unknowns import Unknowns
 from dvidia_sim.twin import DivergenceError
 
 _SPIKES = 99.5  # percentile
@@ -28,7 +28,7 @@ class Slopes(NamedTuple):
 Jacobian = list[list[Slopes]]  # by segment and channel
 
 
-class Prober:
+class FiniteDifferenceJacobian:
     """The servo keeps a joint's values from showing in the others, so one run varies all six."""
 
     def __init__(
@@ -80,7 +80,7 @@ class Prober:
 
     def _changes(self, x: Floats) -> Changes:
         """A free link rattles in its backlash as it pleases, which the rigid dynamics ignore."""
-        if self.stage.shows is Shows.MOTION:
+        if self.stage.shows is Excitation.MOTION:
             x = x.copy()
             x[self.unknowns.of("backlash.width_rad")] = 0.0
         return self.unknowns.changes(x)
@@ -92,7 +92,7 @@ class Prober:
                 wanted = bool(kind.shown_by & segment.shows)
             else:
                 wanted = wide and kind.path.startswith(CARRIED_OVER.get(self.stage.shows, ()))
-            rings = coupled and segment.shows & Shows.RINGING and self.stage.owns[own[0]]
+            rings = coupled and segment.shows & Excitation.RINGING and self.stage.owns[own[0]]
             if wanted:
                 yield from ([i] for i in own) if kind.parts != 6 or rings else [own]
 

@@ -11,19 +11,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dvidia_core.arrays import Flags
+from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.arrays import Flags
-from dvidia_hw.traces.trace import Signal
-from dvidia_sim.ensemble.catalogue import Shows
-from dvidia_sim.ensemble.unknowns import Unknowns
+from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.randomization.unknowns import Unknowns
 
 SLOW_S = 0.12  # The current is averaged over this long: a period of the arm's slowest ringing.
-BENCH = Shows.LOCKED | Shows.RINGING | Shows.CREEP
-_QUICK = Shows.SERVO | Shows.SERVOJ | Shows.CONTACT
+BENCH = Excitation.LOCKED | Excitation.RINGING | Excitation.CREEP
+_QUICK = Excitation.SERVO | Excitation.SERVOJ | Excitation.CONTACT
 
 
 class Stage(NamedTuple):
-    shows: Shows  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
+    shows: Excitation  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
     segments: list[Segment]
     owns: Flags  # by unknown
 
@@ -32,20 +32,20 @@ def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
     """In the order to fit them in. The first has whatever the others do not."""
     stages, left = [], np.ones(len(unknowns.all), bool)
 
-    def add(shows: Shows, own: list[Segment], shown_by: Shows) -> None:
+    def add(shows: Excitation, own: list[Segment], shown_by: Excitation) -> None:
         owns = left & [bool(each.kind.shown_by & shown_by) for each in unknowns.all]
         left[owns] = False
         stages.append(Stage(shows, own, owns))
 
     if ordinary := [segment for segment in segments if not segment.shows & BENCH]:
         if slow := [_slow(segment) for segment in ordinary if Signal.CURRENT in segment.signals]:
-            add(Shows.MOTION, slow, Shows.MOTION)
-        add(Shows.SERVO, ordinary, _QUICK)
-    for shows in (Shows.LOCKED, Shows.RINGING, Shows.CREEP):
+            add(Excitation.MOTION, slow, Excitation.MOTION)
+        add(Excitation.SERVO, ordinary, _QUICK)
+    for shows in (Excitation.LOCKED, Excitation.RINGING, Excitation.CREEP):
         if own := [segment for segment in segments if segment.shows & shows]:
             add(shows, own, shows)
     # With no ordinary log, any free motion shows the rest better than a clamped arm does.
-    first = next((stage for stage in stages if stage.shows is not Shows.LOCKED), stages[0])
+    first = next((stage for stage in stages if stage.shows is not Excitation.LOCKED), stages[0])
     return [first._replace(owns=first.owns | left), *(s for s in stages if s is not first)]
 
 

@@ -6,22 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Notice, Signal
 from dvidia_fidelity.identification import thermal
-from dvidia_fidelity.identification.fitting import Identification
+from dvidia_fidelity.identification.fit import Identification
 from dvidia_fidelity.identification.plausibility import implausible_values
 from dvidia_fidelity.identification.review import SIGNALS
 from dvidia_fidelity.identification.rigid import gravity_nm
 from dvidia_fidelity.identification.rollouts import Bench
 from dvidia_fidelity.report.document import Report
-from dvidia_fidelity.report.drawing import REAL, SIM, Figure, Line, curves, over_time
 from dvidia_fidelity.report.findings import residual_model_sentence
+from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, curves, over_time
 from dvidia_fidelity.report.units import quantity, scale_for
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_hw.traces.trace import Notice, Signal
-from dvidia_sim.ensemble.catalogue import KINDS
-from dvidia_sim.ensemble.unknowns import GRAVITY, Unknown, value_of
+from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import Profile, notices_of
+from dvidia_sim.randomization.catalogue import KINDS
+from dvidia_sim.randomization.unknowns import GRAVITY, Unknown, value_of
 
 SCHEMA = "dvidia.identification/v1"
 HOLDING_SHARE = 0.05

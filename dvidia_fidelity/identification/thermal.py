@@ -8,16 +8,16 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import least_squares
 from scipy.signal import lsim
 
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.interpolation import resample
+from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.uncertainty import block_covariance
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.interpolation import resample
-from dvidia_hw.traces.trace import Signal, Trace
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.profile.schema import Profile
 
 KEYS = ("housing_k_w", "housing_time_s")
 EXPERIMENT = "half an hour of work from cold, over RTDE"
-SHORTEST_S, LEAST_RISE_K, _BIN_S = 300.0, 2.0, 2.0
+SHORTEST_S, MIN_RISE_K, _BIN_S = 300.0, 2.0, 2.0
 _PRIOR_SIGMA, _USEFUL_SIGMA, _SENSOR_K = 1.0, 0.3, 0.3
 _BOUNDS = np.log([[0.05, 5.0], [50.0, 1e6]])
 
@@ -42,7 +42,7 @@ def warming(profile: Profile, recordings: Sequence[Trace]) -> Warming:
         {key: [*getattr(profile.heat, key)] for key in KEYS}, {key: [None] * 6 for key in KEYS}
     )
     for j in range(6):
-        if not profile.heat.enabled or not any(np.ptp(c[:, j]) > LEAST_RISE_K for *_, c in runs):
+        if not profile.heat.enabled or not any(np.ptp(c[:, j]) > MIN_RISE_K for *_, c in runs):
             continue
         prior = np.log([found.values[key][j] for key in KEYS])
 

@@ -6,21 +6,20 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from math import inf
 
-from dvidia_fidelity.nodes.commanding import Aborted, Commander, State
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.nodes.remote_parameters import ControllerSettings
+from dvidia_core.traces.health import MOVING_RAD_S
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_fidelity.nodes.commander import Aborted, Commander, State
 from dvidia_hw.nodes.enforce import HEARTBEAT
-from dvidia_hw.nodes.listening import Listener
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import Session
-from dvidia_hw.nodes.settings import ControllerSettings
 from dvidia_hw.nodes.streams import Inbox
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.graph import Topic
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.health import MOVING_RAD_S
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.graph import Topic
 
 HARDWARE_SPEED = 0.25
 LOOKING_S, DISCOVERY_S, SILENCE_S = 10.0, 1.5, 1.0
@@ -39,7 +38,7 @@ class Permit:
     confirm: Callable[[str], bool]
 
 
-class Arm:
+class LiveArm:
     """What is heard of the robot and its enforcer. It also keeps the open bag fed."""
 
     def __init__(self, session: Session, permit: Permit, topics: Sequence[Topic] = ()) -> None:

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 
 from dvidia_fidelity.experiments.plan import Plan
-from dvidia_fidelity.experiments.rehearsing import Cell, rehearsed
-from dvidia_fidelity.nodes.arm import DISCOVERY_S, SAME_POSE_RAD, Arm, Permit
-from dvidia_fidelity.nodes.commanding import Aborted, Commander
+from dvidia_fidelity.experiments.rehearsal import Workspace, rehearsed
+from dvidia_fidelity.nodes.arm import DISCOVERY_S, SAME_POSE_RAD, LiveArm, Permit
+from dvidia_fidelity.nodes.commander import Aborted, Commander
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import published_types, ros_session
-from dvidia_hw.robot import graph
+from dvidia_hw.ros import graph
 
 BACK_RAD = 0.1
 
@@ -25,10 +25,12 @@ class Settings:
     others: Sequence[str]
 
 
-def excite(names: list[str], cell: Cell, settings: Settings, say: Callable[[str], None]) -> None:
+def excite(
+    names: list[str], cell: Workspace, settings: Settings, say: Callable[[str], None]
+) -> None:
     with ros_session("dvidia_excite", namespace=settings.permit.robot) as session:
         session.answer_s = 0.0
-        arm = Arm(session, settings.permit)
+        arm = LiveArm(session, settings.permit)
         cell, start_rad = replace(cell, speed=arm.speed), arm.at_rest()[0]
         plans = [plan for name in names for plan, _ in rehearsed(name, cell, start_rad)]
         total_s = sum(plan.duration_s for plan in plans)
@@ -44,7 +46,7 @@ def excite(names: list[str], cell: Cell, settings: Settings, say: Callable[[str]
                 _run(plan, arm, commander, settings)
 
 
-def _run(plan: Plan, arm: Arm, commander: Commander, settings: Settings) -> None:
+def _run(plan: Plan, arm: LiveArm, commander: Commander, settings: Settings) -> None:
     node, trigger = arm.session.node, import_module("std_srvs.srv").Trigger
     has_rtde = graph.JOINT_TARGETS.under(graph.RTDE) in published_types(node)
     # RTDE does not have the setpoints, which are what the steps are about.

@@ -8,22 +8,22 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from dvidia_fidelity.live import messages
-from dvidia_fidelity.live.diagnosing import SIDES, Diagnosis, diagnose
-from dvidia_fidelity.live.estimating import Background
-from dvidia_fidelity.live.thresholds import Thresholds
-from dvidia_fidelity.live.watching import Watch
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.nodes.listening import Listener, topics_for
-from dvidia_hw.nodes.parameters import declare_settings, declare_tunable
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.nodes.parameters import declare_settings, declare_tunable
+from dvidia_core.traces.time_order import unmended
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_fidelity.monitor import messages
+from dvidia_fidelity.monitor.diagnostics import SIDES, Diagnosis, diagnose
+from dvidia_fidelity.monitor.estimators import Background
+from dvidia_fidelity.monitor.monitor import Watch
+from dvidia_fidelity.monitor.thresholds import Thresholds
+from dvidia_hw.nodes.listener import Listener, topics_for
 from dvidia_hw.nodes.session import Session, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.decoding import Decoder, EffortUnit
-from dvidia_hw.traces.ordering import unmended
-from dvidia_hw.traces.trace import Signal, Trace
-from dvidia_hw.traces.transforms import TfChain
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import Decoder, EffortUnit
+from dvidia_hw.ros.transforms import TfChain
 
 DIGEST_S, DIGESTS_PER_STATUS = 0.125, 4
 

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from dvidia_fidelity.report.drawing import Figure
+from dvidia_core.io.atomic import check_writable, write_texts
 from dvidia_fidelity.report.findings import side_names
+from dvidia_fidelity.report.panels import Figure
 from dvidia_fidelity.report.units import quantity
-from dvidia_hw.files.atomic import check_writable, write_texts
 
 SCHEMA = "dvidia.report/v1"
 FILES = ("report.json", "report.html")

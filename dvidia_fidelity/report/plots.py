@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from dvidia_fidelity.report.drawing import (
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Channel, Signal
+from dvidia_fidelity.report.findings import side_names
+from dvidia_fidelity.report.panels import (
     REAL,
     RESIDUAL,
     SIM,
@@ -15,13 +18,10 @@ from dvidia_fidelity.report.drawing import (
     enveloped,
     over_frequency,
 )
-from dvidia_fidelity.report.findings import side_names
 from dvidia_fidelity.report.units import scale_for
-from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS
-from dvidia_fidelity.residuals.pairing import Paired
-from dvidia_fidelity.residuals.spectrum import Spectrum
-from dvidia_hw.arrays import Floats
-from dvidia_hw.traces.trace import Channel, Signal
+from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS
+from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_fidelity.scoring.spectrum import Spectrum
 
 _TRACKING = Signal.TARGET_POSITION  # stands for position minus the command
 

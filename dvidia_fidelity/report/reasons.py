@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from dvidia_fidelity.alignment.tracking import UNTIMED
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_fidelity.alignment.tracker import UNTIMED
 from dvidia_fidelity.report.findings import REPLAYED
-from dvidia_fidelity.residuals.comparison import JOINT_SIGNALS, Comparison
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison
 
 
 def reasons_for(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[str, str]:

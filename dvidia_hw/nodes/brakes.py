@@ -6,7 +6,7 @@ from importlib import import_module
 from math import inf
 from typing import Any
 
-from dvidia_hw.robot.controllers import moving_controllers
+from dvidia_hw.ur.controllers import moving_controllers
 
 POLL_S, HURRIED_POLL_S = 0.2, 0.05
 SILENCE_S = 2.0

@@ -10,21 +10,20 @@ from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.guards.denials import Denial
-from dvidia_hw.guards.enforcer import Enforcer
-from dvidia_hw.guards.loading import Guards
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.guards.loader import Guards
+from dvidia_core.nodes.parameters import declare_settings
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_hw.enforcer.denials import Denial
+from dvidia_hw.enforcer.enforcer import Enforcer
 from dvidia_hw.nodes.brakes import Brakes
-from dvidia_hw.nodes.listening import Listener, topics_for
-from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_hw.nodes.listener import Listener, topics_for
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.graph import Topic
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.graph import Topic
 
 NODE = "dvidia_enforcer"
 HEARTBEAT = Topic(f"{NODE}/heartbeat", graph.DIAGNOSTICS.type)

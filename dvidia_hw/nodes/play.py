@@ -2,11 +2,11 @@
 
 import time
 
+from dvidia_core.traces.trace import Trace
 from dvidia_hw.nodes.session import TICK_S, ros_session
 from dvidia_hw.nodes.streams import Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.encoding import encode, encode_provenance, topics_of
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.encoder import encode, encode_provenance, topics_of
 
 DISCOVERY_S = 1.0  # for a listener's other topics to match, once its first has
 

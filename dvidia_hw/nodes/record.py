@@ -7,14 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from dvidia_hw.errors import InputError
-from dvidia_hw.files.recorder import SAVE_S, Recorder, sidecar_of
-from dvidia_hw.nodes.listening import Listener
-from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_core.errors import InputError
+from dvidia_core.nodes.parameters import declare_settings
+from dvidia_core.nodes.remote_parameters import ControllerSettings
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.session import ros_session
-from dvidia_hw.nodes.settings import ControllerSettings
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.wire import definition, jazzy_types
+from dvidia_hw.recordings.recorder import SAVE_S, Recorder, sidecar_of
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.wire import definition, jazzy_types
 
 _TOPICS = (
     *graph.MEASURED,

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from dvidia_hw.errors import InputError
-from dvidia_hw.nodes.listening import Listener
-from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_core.errors import InputError
+from dvidia_core.nodes.parameters import declare_settings
+from dvidia_core.traces.trace import Trace
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.session import Session, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode, encode_provenance
-from dvidia_hw.traces.relay import Relay
-from dvidia_hw.traces.rtde import RtdeReader
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode, encode_provenance
+from dvidia_hw.ur.rtde_client import RtdeReader
+from dvidia_hw.ur.rtde_relay import Relay
 
 TICK_S, RETRY_S = 0.01, 1.0
 _TOPICS = (

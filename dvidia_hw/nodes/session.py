@@ -15,9 +15,9 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.signals import SignalHandlerOptions
 
-from dvidia_hw.errors import InputError
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.graph import Topic
+from dvidia_core.errors import InputError
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.graph import Topic
 
 TICK_S = 0.02
 _SETTLE_S = 0.3  # for discovery to turn up any second robot

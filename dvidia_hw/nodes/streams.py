@@ -7,17 +7,16 @@ from typing import Any
 
 from rclpy.duration import Duration
 
-from dvidia_hw.errors import InputError
-from dvidia_hw.nodes.listening import Listener, qos_of
+from dvidia_core.errors import InputError
+from dvidia_core.traces.trace import Trace
+from dvidia_hw.nodes.listener import Listener, qos_of
 from dvidia_hw.nodes.session import TICK_S, message_class
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.graph import Topic
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.batches import decode
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.publishers import TwoPublishersError
-from dvidia_hw.traces.relay import newest_of
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.batches import decode
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ros.publishers import TwoPublishersError
+from dvidia_hw.ur.rtde_relay import newest_of
 
 _DISCOVERY_S = 4  # Fast DDS repeats a lost announcement after three seconds.
 _COMMANDS = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)

@@ -5,18 +5,25 @@ from typing import TypeVar
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import DvidiaError
-from dvidia_hw.robot.modes import ProgramState, RobotMode, SafetyMode
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import DvidiaError
+from dvidia_core.modes import ProgramState, RobotMode, SafetyMode
 from dvidia_sim.controller import motions
+from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
 from dvidia_sim.controller.force_mode import ForceMode, ForceRequest
-from dvidia_sim.controller.motions import Motion, Pushing, Servoing, Speeding, Standing, Yielding
+from dvidia_sim.controller.motions import (
+    DampedMotion,
+    Motion,
+    ServoMotion,
+    StopMotion,
+    TorqueMotion,
+    VelocityMotion,
+)
 from dvidia_sim.controller.pins import Pins
 from dvidia_sim.controller.safety import Safety
-from dvidia_sim.controller.sensing import CYCLE_S, Arm
 from dvidia_sim.controller.tool_contact import ToolContact
 from dvidia_sim.controller.trajectory import Result, Trajectory
-from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.records import Mode
 from dvidia_sim.twin import Twin
 
 E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
@@ -44,7 +51,7 @@ class ControlBox:
 
     def reset(self) -> None:
         self.twin.reset()
-        self.arm, self.pins = Arm(self.twin), Pins()
+        self.arm, self.pins = ArmState(self.twin), Pins()
         self.arm.align_readings_with_cycles()
         load = self.arm.load
         # Mass, centre of mass and inertia. The driver checks that they read back as it set them.
@@ -56,7 +63,7 @@ class ControlBox:
         self.friction_shares = np.array(motions.COULOMB_SHARES), np.array(motions.VISCOUS_SHARES)
         self.tool_contact: ToolContact | None = None
         self._force_mode: ForceMode | None = None
-        self._motion: Motion = Standing(self.arm)
+        self._motion: Motion = StopMotion(self.arm)
         self._safety, self._switching_s, self._ignoring = Safety(self.arm), 0.0, False
         self._wary_until_s = 0.0
 
@@ -151,13 +158,13 @@ class ControlBox:
             self._force_mode = self.tool_contact = None
             if isinstance(self._motion, Trajectory):
                 self._motion.fail("the program stopped")
-            self._begin(Standing(self.arm))
+            self._begin(StopMotion(self.arm))
 
     def stop_protectively(self, cause: str) -> None:
         self.warn(f"Protective stop: {cause}.")
         self.stop()
         self.safety_mode = SafetyMode.PROTECTIVE_STOP
-        self._begin(Yielding(self.arm))
+        self._begin(DampedMotion(self.arm))
 
     def unlock(self) -> None:
         self.safety_mode = SafetyMode.NORMAL
@@ -185,8 +192,8 @@ class ControlBox:
         self.twin.zero_wrench()
 
     def idle(self) -> None:
-        if not isinstance(self._motion, Standing | Yielding | ToolContact):
-            self._begin(Standing(self.arm))
+        if not isinstance(self._motion, StopMotion | DampedMotion | ToolContact):
+            self._begin(StopMotion(self.arm))
 
     def servoj(self, setpoint_rad: Floats, elapsed_s: float) -> None:
         if not self.is_moving_program:
@@ -195,31 +202,31 @@ class ControlBox:
             if abs(setpoint_rad - self.arm.q_rad).max() > AT_THE_ARM_RAD:
                 return
             self._wary_until_s = 0.0
-        if not isinstance(motion := self._motion, Servoing):
-            self._begin(motion := Servoing(self.arm))
+        if not isinstance(motion := self._motion, ServoMotion):
+            self._begin(motion := ServoMotion(self.arm))
         taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
         self._note(taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite")
 
     def extrapolate(self, elapsed_s: float) -> None:
         """What the program does about a setpoint that did not come."""
-        if self.is_moving_program and isinstance(self._motion, Servoing):
+        if self.is_moving_program and isinstance(self._motion, ServoMotion):
             self._motion.extrapolate(self.arm, elapsed_s)
 
     def speedj(self, velocity_rad_s: Floats) -> None:
         if self.is_moving_program and self._note(
             np.isfinite(velocity_rad_s).all(), "is not finite"
         ):
-            self._begin(Speeding(velocity_rad_s))
+            self._begin(VelocityMotion(velocity_rad_s))
 
     def direct_torque(self, torque_nm: Floats) -> None:
         if self.is_moving_program and self._note(np.isfinite(torque_nm).all(), "is not finite"):
             motion = self._motion
-            if not isinstance(motion, Pushing) or motion.shares is not self.friction_shares:
-                self._begin(motion := Pushing(self.arm, self.friction_shares))
+            if not isinstance(motion, TorqueMotion) or motion.shares is not self.friction_shares:
+                self._begin(motion := TorqueMotion(self.arm, self.friction_shares))
             motion.torque_nm[:] = torque_nm
 
     def freedrive(self) -> None:
-        self._begin_now(Pushing, self.arm, motions.FREEDRIVE_SHARES)
+        self._begin_now(TorqueMotion, self.arm, motions.FREEDRIVE_SHARES)
 
     def begin_trajectory(self, points: int) -> Trajectory:
         start = self._force_mode.path if self._force_mode else self.arm.next_target
@@ -232,7 +239,7 @@ class ControlBox:
     def end_force_mode(self) -> None:
         if self._force_mode:
             self._force_mode = None
-            self._begin(Standing(self.arm))  # The arm is off any trajectory's path by now.
+            self._begin(StopMotion(self.arm))  # The arm is off any trajectory's path by now.
 
     def start_tool_contact(self) -> None:
         self._require_program()
@@ -241,7 +248,7 @@ class ControlBox:
     def end_tool_contact(self) -> None:
         if self.tool_contact is self._motion:
             self._wary_until_s = self.twin.time_s + CANCELLING_S
-            self._begin(Standing(self.arm))
+            self._begin(StopMotion(self.arm))
         self.tool_contact = None
 
     def _require_program(self) -> None:
@@ -269,11 +276,11 @@ class ControlBox:
         self._scaling += min(max(wanted - self._scaling, -SCALING_PER_CYCLE), SCALING_PER_CYCLE)
         if self.program == ProgramState.PAUSING and self._scaling == 0:
             self.program = ProgramState.PAUSED
-            if isinstance(self._motion, Pushing):
-                self._begin(Standing(self.arm))
+            if isinstance(self._motion, TorqueMotion):
+                self._begin(StopMotion(self.arm))
 
     def _power_up(self) -> None:
         self._switching_s = (self._switching_s + CYCLE_S) * self.is_powering_up
         if self._switching_s >= SWITCHING_S:
             self.robot_mode = min(mode for mode in RobotMode if mode > self.robot_mode)
-            self._switching_s, self._motion = 0.0, Standing(self.arm)
+            self._switching_s, self._motion = 0.0, StopMotion(self.arm)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_core.arrays import Flags, Floats
+from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
 from dvidia_sim.controller.task_frame import FrameType, TaskFrame
 from dvidia_sim.controller.trajectory import ABSURD
-from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.records import Mode
 
 # Enough to be stable on a steel table. Along the axes, then about them.
 DAMPING = np.repeat([1500.0, 20.0], 3)
@@ -38,7 +38,7 @@ class ForceRequest:
 
 
 class ForceMode:
-    def __init__(self, arm: Arm, request: ForceRequest) -> None:
+    def __init__(self, arm: ArmState, request: ForceRequest) -> None:
         self._request = request
         self._frame = TaskFrame(FrameType(int(request.frame_type)), request.task_frame)
         self._mobility = 2 * request.gain / (DAMPING * (1 + 4 * request.damping))
@@ -51,7 +51,7 @@ class ForceMode:
         """The joint position and velocity that the stiff axes follow."""
         return self._path[:2]
 
-    def drive(self, arm: Arm, scaling: float, path: Floats | None) -> None:
+    def drive(self, arm: ArmState, scaling: float, path: Floats | None) -> None:
         request, frame = self._request, self._frame
         self._path = self._path * [[1], [0], [0]] if path is None else path
         here, there = arm.tcp_at(self._q_rad), arm.tcp_at(self._path[0])

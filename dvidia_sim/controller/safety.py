@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dvidia_hw.robot.joints import JOINTS
-from dvidia_sim.controller.sensing import Arm
+from dvidia_hw.ur.joints import JOINTS
+from dvidia_sim.controller.arm_state import ArmState
 from dvidia_sim.kernel import supervision
 
 OVERSPEED = 1.15
@@ -18,7 +18,7 @@ _CAUSES = {
 
 
 class Safety:
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: ArmState) -> None:
         profile, self._limits = arm.profile, arm.profile.safety
         self._joints = joints = supervision.Watched.zeros(6)
         most_nm = self._limits.torque_share * np.array(profile.arm.max_effort_nm)
@@ -29,7 +29,7 @@ class Safety:
         joints["low_rad"], joints["high_rad"] = np.transpose(ends_rad)
         self.violation(arm)  # It is compiled now, and not in the first cycle.
 
-    def violation(self, arm: Arm) -> str | None:
+    def violation(self, arm: ArmState) -> str | None:
         """Why the arm must stop now, if it must."""
         kind, joint = supervision.first_violation(
             arm.readings, self._joints, self._limits.force_n, arm.cycle_s / TORQUE_FILTER_S

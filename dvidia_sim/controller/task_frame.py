@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dvidia_hw.arrays import Floats
+from dvidia_core.arrays import Floats
 
 # Nearer to the origin, or slower, the direction is too uncertain, and the frame stays as it was.
 MIN_DISTANCE_M = 0.01

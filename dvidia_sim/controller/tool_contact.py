@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from dvidia_sim.controller.motions import Standing
-from dvidia_sim.controller.sensing import CYCLE_S, Arm
+from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
+from dvidia_sim.controller.motions import StopMotion
 from dvidia_sim.controller.trajectory import Trajectory
 
 TOUCH_N, ONSET_N = 10.0, 2.0
@@ -16,14 +16,14 @@ BRAKING_RAD_S2, RETURN_S = 20.0, 0.25
 class ToolContact:
     """Watches for a force against the TCP's motion. Once it has felt one, it is the motion."""
 
-    def __init__(self, arm: Arm) -> None:
+    def __init__(self, arm: ArmState) -> None:
         self.touched = self.finished = False
         self._baseline_n = arm.wrench_base()[:3]
         self._untouched_rad = deque([arm.q_rad], maxlen=5)
-        self._braking = Standing(arm)
+        self._braking = StopMotion(arm)
         self._return: Trajectory | None = None
 
-    def watch(self, arm: Arm) -> None:
+    def watch(self, arm: ArmState) -> None:
         _, velocity, acceleration = arm.reading["target"] @ arm.tcp.jacobian[:3].T
         change_n, speed_m_s = arm.wrench_base()[:3] - self._baseline_n, np.linalg.norm(velocity)
         self._baseline_n = self._baseline_n + CYCLE_S / BASELINE_S * change_n
@@ -33,9 +33,9 @@ class ToolContact:
         if against_n < ONSET_N:
             self._untouched_rad.append(arm.q_rad)
         elif against_n > TOUCH_N:
-            self.touched, self._braking = True, Standing(arm, BRAKING_RAD_S2)
+            self.touched, self._braking = True, StopMotion(arm, BRAKING_RAD_S2)
 
-    def drive(self, arm: Arm, scaling: float) -> None:
+    def drive(self, arm: ArmState, scaling: float) -> None:
         if self._return is None:
             self._braking.drive(arm, 1.0)
             if not arm.next_target[1].round(9).any():

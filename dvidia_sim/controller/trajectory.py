@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.controller.sensing import CYCLE_S, Arm
-from dvidia_sim.kernel.layout import Mode
+from dvidia_core.arrays import Floats
+from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
+from dvidia_sim.kernel.records import Mode
 
 SAME_POINT_RAD = 0.01
 # A robot stops before it sends its result, so its driver never sees a trajectory end early.
@@ -81,7 +81,7 @@ class Trajectory:
             self.result = self.result or (Result.DONE if self.awaited <= 0 else None)
         return np.asarray(rows * rate ** _POWERS[:3, None])
 
-    def drive(self, arm: Arm, scaling: float) -> None:
+    def drive(self, arm: ArmState, scaling: float) -> None:
         arm.drive(self.targets(arm.step_offsets_s, scaling), Mode.TARGET)
 
     def _at(self, into_s: float) -> Floats:

@@ -10,10 +10,10 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from dvidia_sim.kernel.compiling import compiled
+from dvidia_core.compiler import compiled
 
 BATON = np.zeros(1, np.int64)  # 1 while a thread that left the kernel has not come back
-_MOST_TRIES = 100_000  # a few tenths of a millisecond
+_MAX_TRIES = 100_000  # a few tenths of a millisecond
 
 
 def _typed_exchange(_: Any, array: Any, value: Any) -> Any:
@@ -34,6 +34,6 @@ def drop_baton(baton: Any) -> None:
 
 @compiled
 def take_baton(baton: Any) -> None:
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_TRIES):
         if not _exchange(baton, 1):
             return

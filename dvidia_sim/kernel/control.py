@@ -1,11 +1,11 @@
 """The arm's controller: from a command in any mode to each motor's current."""
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import clip, compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import clip, compiled
 from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.joint import regulate_current
-from dvidia_sim.kernel.layout import DelayLines, Mode, Parameters, Reading, State
 from dvidia_sim.kernel.mujoco_api import Physics
+from dvidia_sim.kernel.records import DelayLines, Mode, Parameters, Reading, State
 from dvidia_sim.kernel.rigid_arm import N, newton_euler
 from dvidia_sim.kernel.servo import (
     compensation_nm,
@@ -21,7 +21,7 @@ from dvidia_sim.kernel.servoj import (
     steady_setpoint_rad,
 )
 
-MOST_LEAD_RAD = 0.06
+MAX_LEAD_RAD = 0.06
 
 
 @compiled
@@ -46,8 +46,8 @@ def plan(
             target.qd_rad_s, target.qdd_rad_s2 = own.rotor_rad_s, 0.0
         elif mode == Mode.VELOCITY:  # A blocked joint must not run up a debt of distance.
             at_rad = encoder_rad(joint.servo, own.servo, own.rotor_rad, plant.qpos[j])
-            if abs(target.q_rad - at_rad) > MOST_LEAD_RAD:
-                target.q_rad = at_rad + clip(target.q_rad - at_rad, MOST_LEAD_RAD)
+            if abs(target.q_rad - at_rad) > MAX_LEAD_RAD:
+                target.q_rad = at_rad + clip(target.q_rad - at_rad, MAX_LEAD_RAD)
 
         steady_rad = steady_setpoint_rad(servoj, target)
         setpoints = lines.setpoints

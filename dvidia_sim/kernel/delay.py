@@ -1,7 +1,7 @@
 """Delay lines: rings that are written once a step and read any fraction of a step back."""
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import compiled
 
 
 def ring_length(delay_steps: float) -> int:

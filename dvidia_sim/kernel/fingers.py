@@ -5,7 +5,7 @@ It works in the gap between the pads, so that a force limit is a pad force at an
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.compiler import Record, clip, compiled
 from dvidia_sim.kernel.mujoco_api import Physics, outside_force_n
 
 # Menagerie's linkage, after the arm's six joints. Each finger is four hinges, its driver first.

@@ -2,7 +2,7 @@
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_core.compiler import Record, compiled
 
 
 class Friction(Record):

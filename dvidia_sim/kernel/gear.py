@@ -2,7 +2,7 @@
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.compiler import Record, clip, compiled
 
 RIGID_NM_RAD = 1e11  # yields a nanoradian under 100 N·m
 

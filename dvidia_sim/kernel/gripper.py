@@ -3,12 +3,12 @@
 import math
 from typing import Annotated
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.robotiq import AMPERES_PER_COUNT, Action, Activation, Detection, Fault
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import Record, clip, compiled
+from dvidia_hw.robotiq.registers import AMPERES_PER_COUNT, Action, Activation, Detection, Fault
 from dvidia_sim.kernel.fingers import Fingers, FingersState, turn_worm
 from dvidia_sim.kernel.mujoco_api import Physics
-from dvidia_sim.kernel.tables import MOST_POINTS, look_up
+from dvidia_sim.kernel.tables import MAX_POINTS, look_up
 
 ACTIVATE, GO_TO, RELEASE, RELEASE_BY_OPENING = map(int, Action)
 BLOCKED_COUNTS_S = 10.0  # A motor at its force limit and slower than this is blocked.
@@ -20,10 +20,10 @@ class Gripper(Record):
     delay_steps: int
     # The curve from count to gap, then the same points the other way round.
     points: int
-    curve_counts: Annotated[Floats, MOST_POINTS]
-    curve_gap_m: Annotated[Floats, MOST_POINTS]
-    inverse_gap_m: Annotated[Floats, MOST_POINTS]
-    inverse_counts: Annotated[Floats, MOST_POINTS]
+    curve_counts: Annotated[Floats, MAX_POINTS]
+    curve_gap_m: Annotated[Floats, MAX_POINTS]
+    inverse_gap_m: Annotated[Floats, MAX_POINTS]
+    inverse_counts: Annotated[Floats, MAX_POINTS]
     speed_counts_s: Annotated[Floats, 2]
     force_n: Annotated[Floats, 2]
     detection_counts: float
@@ -58,7 +58,7 @@ def control_gripper(
     status = state.status
     if request != state.heard:
         _hear(state, request)
-    goal, speed, force, runs = _errand(state)
+    goal, speed, force, runs = _command(state)
 
     fingers, count, stopped = state.fingers, _count(gripper, state), state.blocked_s >= BLOCKED_S
     travel_m = _travel_m(gripper, fingers, count, goal, speed, h) if runs else 0.0
@@ -112,7 +112,7 @@ def _hear(state: GripperState, request: int) -> None:
 
 
 @compiled
-def _errand(state: GripperState) -> tuple[int, int, int, bool]:
+def _command(state: GripperState) -> tuple[int, int, int, bool]:
     """The position, speed and force bytes that the motor follows, and whether it may run."""
     status, request = state.status, state.heard
     if status.fault == Fault.RELEASING.value:

@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import Record, clip, compiled
 from dvidia_sim.kernel.gear import Gear, GearState, gear_law
-from dvidia_sim.kernel.tables import MOST_POINTS, look_up
+from dvidia_sim.kernel.tables import MAX_POINTS, look_up
 
 
 class Harness(Record):
@@ -14,8 +14,8 @@ class Harness(Record):
     spring_nm_rad: float
     rest_rad: float
     points: int
-    table_rad: Annotated[Floats, MOST_POINTS]
-    table_nm: Annotated[Floats, MOST_POINTS]
+    table_rad: Annotated[Floats, MAX_POINTS]
+    table_nm: Annotated[Floats, MAX_POINTS]
     hysteresis_nm: float
     hysteresis_rad: float
     # The free travel between two stops is a backlash, only wider.

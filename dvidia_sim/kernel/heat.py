@@ -2,7 +2,7 @@
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_core.compiler import Record, compiled
 
 DATASHEET_C = 25.0  # where the profile's resistance, torque constant and friction hold
 HOTTEST_C = 200.0  # Insulation fails here. The cap keeps the linear laws meaningful.

@@ -7,7 +7,7 @@ everything else. The link's acceleration then gives the rotor's.
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.compiler import Record, clip, compiled
 from dvidia_sim.kernel.friction import Friction, friction_limit_nm
 from dvidia_sim.kernel.gear import Gear, GearState, gear_law
 from dvidia_sim.kernel.harness import Harness, HarnessState, harness_law

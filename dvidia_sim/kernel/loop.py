@@ -2,15 +2,16 @@
 
 from typing import Any
 
-from dvidia_hw.arrays import Floats
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import compiled, entry_point
 from dvidia_sim.kernel.baton import drop_baton, take_baton
-from dvidia_sim.kernel.compiling import compiled, entry_point
 from dvidia_sim.kernel.control import control, plan
 from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.fingers import load_fingers, rest_fingers
 from dvidia_sim.kernel.gripper import control_gripper
 from dvidia_sim.kernel.joint import advance_rotor, correct_friction, link_load, prepare_joint
-from dvidia_sim.kernel.layout import (
+from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, mj_implicit, outside_force_n
+from dvidia_sim.kernel.records import (
     CURRENT,
     POSITION,
     VELOCITY,
@@ -21,7 +22,6 @@ from dvidia_sim.kernel.layout import (
     Reading,
     State,
 )
-from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, mj_implicit, outside_force_n
 from dvidia_sim.kernel.rigid_arm import N
 from dvidia_sim.kernel.sensor import calibrated, sense
 from dvidia_sim.kernel.wrist import move_to_tcp, weight_wrench

@@ -12,8 +12,8 @@ import mujoco
 from llvmlite.binding import load_library_permanently
 from numba.types import ExternalFunction, intc, uintp, void
 
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_sim.kernel.compiling import compiled
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.compiler import compiled
 
 _PACKAGE = Path(mujoco.__file__).parent
 load_library_permanently(

@@ -6,9 +6,9 @@ This is the recursive Newton-Euler method. MuJoCo's would cost a fifth of the wh
 import math
 from typing import Annotated
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import Record, compiled
-from dvidia_sim.kernel.vectors import Vector, cross, into, plus, scaled, store, times, vector
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import Record, compiled
+from dvidia_core.vectors import Vector, cross, into, plus, scaled, store, times, vector
 
 N = 6
 

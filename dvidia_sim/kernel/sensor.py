@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import Record, clip, compiled
 from dvidia_sim.kernel.delay import recall, remember
 
 

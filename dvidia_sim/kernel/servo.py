@@ -2,7 +2,7 @@
 
 import math
 
-from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_core.compiler import Record, compiled
 from dvidia_sim.kernel.friction import Friction, dry_nm, viscous_nm
 
 STILL_RAD_S = 1e-4  # A slower target is at rest.

@@ -1,6 +1,6 @@
 """The stage that turns setpoints, or velocities, into the servo's smooth target."""
 
-from dvidia_sim.kernel.compiling import Record, clip, compiled
+from dvidia_core.compiler import Record, clip, compiled
 
 
 class Servoj(Record):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dvidia_sim.kernel.compiling import Record, quick_entry_point
+from dvidia_core.compiler import Record, quick_entry_point
 from dvidia_sim.kernel.rigid_arm import N
 
 FINE, FORCE, TORQUE, DEVIATION, SPEED, RANGE = range(6)

@@ -1,9 +1,9 @@
 """Piecewise-linear curves in fixed-size arrays."""
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import compiled
 
-MOST_POINTS = 16
+MAX_POINTS = 16
 
 
 @compiled

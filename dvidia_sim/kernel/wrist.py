@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.kernel.compiling import Record, compiled
+from dvidia_core.arrays import Floats
+from dvidia_core.compiler import Record, compiled
+from dvidia_core.vectors import cross, into, plus, scaled, store, vector
 from dvidia_sim.kernel.rigid_arm import RigidArm
-from dvidia_sim.kernel.vectors import cross, into, plus, scaled, store, vector
 
 
 class Wrist(Record):

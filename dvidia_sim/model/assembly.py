@@ -8,10 +8,10 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import inertia_matrix
-from dvidia_hw.robot.joints import JOINTS, LINKS
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.config import inertia_matrix
+from dvidia_hw.ur.joints import JOINTS, LINKS
 from dvidia_sim.model.robotiq import add_gripper
 from dvidia_sim.model.scenes import add_scene
 from dvidia_sim.model.shapes import BASE, add_shapes

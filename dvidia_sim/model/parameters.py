@@ -6,11 +6,11 @@ import mujoco
 import numpy as np
 from scipy.optimize import brentq
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import Section
-from dvidia_hw.robot.joints import LINKS
-from dvidia_sim.kernel.layout import Parameters
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Section
+from dvidia_hw.ur.joints import LINKS
+from dvidia_sim.kernel.records import Parameters
 from dvidia_sim.kernel.rigid_arm import N, RigidArm
 from dvidia_sim.kernel.servo import ENCODERS
 from dvidia_sim.model.robotiq import PREFIX

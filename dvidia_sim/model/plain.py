@@ -8,9 +8,9 @@ from xml.sax.saxutils import escape
 import mujoco
 import numpy as np
 
-from dvidia_hw.errors import InputError
-from dvidia_hw.files.atomic import replacing
-from dvidia_hw.robot.joints import JOINTS, LINKS
+from dvidia_core.errors import InputError
+from dvidia_core.io.atomic import replacing
+from dvidia_hw.ur.joints import JOINTS, LINKS
 from dvidia_sim.model import menagerie
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.profile.schema import SENSORS, Profile

@@ -4,8 +4,8 @@ import mujoco
 import numpy as np
 from scipy.optimize import leastsq
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
 from dvidia_sim.kernel.fingers import FIRST_HINGE, HINGES
 from dvidia_sim.model.menagerie import ROBOTIQ_2F85, whole_spec
 from dvidia_sim.model.specs import attach, placed

@@ -6,8 +6,8 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
 from dvidia_sim.model.specs import attach
 from dvidia_sim.profile.schema import Collision

@@ -7,10 +7,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import Arm
-from dvidia_hw.robot.joints import LINKS
+from dvidia_core import poses
+from dvidia_core.arm import Arm
+from dvidia_core.arrays import Floats
+from dvidia_hw.ur.joints import LINKS
 from dvidia_sim.model.menagerie import UR5E, root, ur5e_spec, whole_spec
 from dvidia_sim.model.specs import placed, pose_of
 
@@ -23,7 +23,7 @@ _GREY = (0.72, 0.74, 0.77, 1.0)
 
 # The meshes' files, and for each link a frame and its shapes. A sweep asks for them very often.
 Borrowed = tuple[dict[str, str], dict[str, tuple[dict[str, Floats], list[dict[str, Any]]]]]
-_BORROWED, _MOST_KEPT = dict[object, Borrowed](), 16
+_BORROWED, _MAX_KEPT = dict[object, Borrowed](), 16
 
 
 def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
@@ -48,7 +48,7 @@ def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
 
 def _borrow(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
     if not (found := _BORROWED.get(key := (arm, visual, root()))):
-        if len(_BORROWED) >= _MOST_KEPT:
+        if len(_BORROWED) >= _MAX_KEPT:
             _BORROWED.clear()
         found = _BORROWED[key] = _borrowed(spec, whole_spec(UR5E) if visual else ur5e_spec())
     meshes, links = found

@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot import poses
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
 
 WORLD_T_BASE = poses.from_rpy((0, 0, 0), (0, 0, np.pi))
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from dvidia_hw.nodes.session import message_class
 from dvidia_sim.controller.control_box import Refusal
-from dvidia_sim.hardware import messages
-from dvidia_sim.hardware.cell import Cell
+from dvidia_sim.ros2_control import messages
+from dvidia_sim.ros2_control.cell import Cell
 
 RESTARTING_S, POLLING_S = 10.0, 0.02
 # A lasting push that overpowers a joint would spin it until the simulation diverges.

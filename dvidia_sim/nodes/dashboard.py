@@ -5,13 +5,13 @@ from functools import partial, reduce
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from dvidia_hw.robot.marks import SERIAL_NUMBER
-from dvidia_hw.robot.modes import ProgramState, RobotMode
-from dvidia_sim.controller import dashboard
+from dvidia_core.modes import ProgramState, RobotMode
+from dvidia_hw.ur.marks import SERIAL_NUMBER
 from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.controller.dashboard import PROGRAM
-from dvidia_sim.hardware.cell import Cell
-from dvidia_sim.nodes.waiting import wait_for_power
+from dvidia_sim.nodes.power_up import wait_for_power
+from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ur import dashboard
+from dvidia_sim.ur.dashboard import PROGRAM
 
 NODE = "dashboard_client"
 # The driver answers these only once the robot has reached that mode, or a higher one.

@@ -8,13 +8,13 @@ from typing import Any
 
 from rclpy.action import ActionServer
 
-from dvidia_hw.errors import DvidiaError
-from dvidia_hw.robot.modes import RobotMode
-from dvidia_sim.box.scripts import name_of
-from dvidia_sim.box.settings import obey_script
+from dvidia_core.errors import DvidiaError
+from dvidia_core.modes import RobotMode
 from dvidia_sim.controller.control_box import ControlBox, Refusal
-from dvidia_sim.hardware.cell import Cell
-from dvidia_sim.nodes.waiting import wait_for_power
+from dvidia_sim.nodes.power_up import wait_for_power
+from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ur.box.scripts import name_of
+from dvidia_sim.ur.box.settings import obey_script
 
 SCRIPTS, MODES = "urscript_interface", "ur_robot_state_helper"
 _TOWARDS: dict[int, Callable[[ControlBox], None]] = {

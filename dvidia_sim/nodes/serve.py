@@ -12,21 +12,20 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from dvidia_hw.errors import InputError
+from dvidia_core.errors import InputError
+from dvidia_core.traces.trace import Trace
 from dvidia_hw.nodes.session import Session, message_class
 from dvidia_hw.nodes.streams import Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.encoding import encode_provenance
-from dvidia_hw.traces.trace import Trace
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.encoder import encode_provenance
 from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.hardware import messages
-from dvidia_sim.hardware.cell import Cell
-from dvidia_sim.hardware.pacing import Lockstep, WallClock, keep_real_time
 from dvidia_sim.nodes import controls, dashboard, helpers
 from dvidia_sim.nodes.setpoints import SetpointStamper
+from dvidia_sim.ros2_control import messages
+from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ros2_control.clocks import Lockstep, WallClock, keep_real_time
 from dvidia_sim.twin import Twin
-from dvidia_sim.viewing.frames import FRAMES_1_S, Frame
+from dvidia_sim.viewer.frames import FRAMES_1_S, Frame
 
 NODE, READY = "dvidia_twin", "The twin is ready."
 LOOKING_S = 2.0  # for discovery to turn up whoever has the namespace
@@ -133,9 +132,9 @@ def _in_the_background(stack: ExitStack, session: Session, work: Callable[[], ob
 
 
 def _open_viewer(stack: ExitStack, session: Session, twin: Twin) -> None:
-    from dvidia_sim.viewing.screen import Window
+    from dvidia_sim.viewer.screen import ViewerWindow
 
-    window = stack.enter_context(closing(Window(twin)))
+    window = stack.enter_context(closing(ViewerWindow(twin)))
 
     def show() -> None:
         window.show(Frame(0.0))

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from dvidia_hw.arrays import Floats
+from dvidia_core.arrays import Floats
 from dvidia_hw.nodes.streams import Outlet
-from dvidia_hw.robot import graph
-from dvidia_sim.hardware import messages
+from dvidia_hw.ros import graph
+from dvidia_sim.ros2_control import messages
 
 # The tracking guard judges only commands that keep coming, so a held one is repeated.
 _REPEAT_NS = 100_000_000

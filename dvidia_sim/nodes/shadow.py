@@ -5,17 +5,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from math import inf
 
-from dvidia_hw.errors import DvidiaError
-from dvidia_hw.nodes.listening import Listener
-from dvidia_hw.nodes.parameters import declare_settings
+from dvidia_core.errors import DvidiaError
+from dvidia_core.nodes.parameters import declare_settings
+from dvidia_core.traces.targets import TARGETS
+from dvidia_core.traces.trace import Trace
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode, encode_provenance
-from dvidia_hw.traces.targets import TARGETS
-from dvidia_hw.traces.trace import Trace
-from dvidia_sim.following import NO_COMMANDS, Follower
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode, encode_provenance
+from dvidia_sim.playback.follower import NO_COMMANDS, Follower
 
 FRAME_PREFIX = "twin_"
 TICK_S = 0.01

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from dvidia_hw.files.calibration import read_calibration
-from dvidia_hw.robot import poses
+from dvidia_core import poses
+from dvidia_hw.ur.calibration import read_calibration
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
 from dvidia_sim.profile.schema import Profile
 

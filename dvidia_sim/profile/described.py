@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.files.description import Description
-from dvidia_hw.robot import poses
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_hw.ur.description import Description
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 

@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.arm import Fraction, NonNegative, Number, PerJoint, Positive, Section
-from dvidia_sim.kernel.tables import MOST_POINTS
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Fraction, NonNegative, Number, PerJoint, Positive, Section
+from dvidia_sim.kernel.tables import MAX_POINTS
 
 
 def _rising(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
@@ -26,7 +26,7 @@ Wobble = Annotated[Number, Field(ge=-0.002, le=0.002)]
 Celsius = Annotated[Number, Field(ge=-40, le=150)]
 Curve = Annotated[
     tuple[tuple[Number, Number], ...],
-    Field(min_length=2, max_length=MOST_POINTS),
+    Field(min_length=2, max_length=MAX_POINTS),
     AfterValidator(_rising),
 ]
 

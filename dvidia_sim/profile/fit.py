@@ -5,8 +5,8 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, StrictBool, model_validator
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.arm import Section
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Section
 
 
 def numbers_of(line: str) -> Floats:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from dvidia_hw.errors import InputError, suggest
-from dvidia_hw.files.yaml_file import pop_schema, read_mapping, validated
-from dvidia_hw.robot.joints import JOINTS
+from dvidia_core.errors import InputError, suggest
+from dvidia_core.io.yaml_file import pop_schema, read_mapping, validated
+from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import SCHEMA, SCHEMA_V1, Origin, Profile
 
 DEFAULT_PROFILE = "ur5e_2f85"

@@ -1,15 +1,16 @@
 """What a profile holds."""
 
 import hashlib
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
 
-from dvidia_hw.arrays import Flags, Floats
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import (
-    Arm,
+from dvidia_core import poses
+from dvidia_core.arm import Arm
+from dvidia_core.arrays import Flags, Floats
+from dvidia_core.config import (
     Fraction,
     Inertia,
     NonNegative,
@@ -18,11 +19,14 @@ from dvidia_hw.robot.arm import (
     Positive,
     Section,
     Vector,
+    joint_count,
 )
-from dvidia_hw.robot.kinematics import base_T_tool
-from dvidia_hw.robot.robotiq import knuckle_count
-from dvidia_hw.traces.screening import Screen
-from dvidia_hw.traces.trace import Notice
+from dvidia_core.kinematics import base_T_tool
+from dvidia_core.traces.limit_check import Screen
+from dvidia_core.traces.trace import Notice
+from dvidia_hw.robotiq.registers import knuckle_count
+from dvidia_hw.ur.joints import JOINTS
+from dvidia_hw.ur.layout import ur_layout
 from dvidia_sim.profile.drive import (
     Backlash,
     Curve,
@@ -42,6 +46,7 @@ from dvidia_sim.profile.fit import Fit
 
 SCHEMA, SCHEMA_V1 = "dvidia.profile/v2", "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
+WRENCH_WIDTH = 6  # force, then torque
 WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
 
 # Bounded to catch millimetres, and to keep a fit from hanging a gram on a long pole.
@@ -149,7 +154,7 @@ class Safety(Effect):
 
 
 class Residual(Section):
-    """A learned correction. dvidia_sim/correction.py has its features."""
+    """A learned correction. dvidia_sim/sensors/correction.py has its features."""
 
     place: Literal["observation"] = "observation"
     bound_a: PerJoint[Annotated[Positive, Field(le=2)]]
@@ -186,6 +191,27 @@ class Profile(Section):
     fit: Fit | None = None
     residual: Residual | None = None
 
+    @model_validator(mode="wrap")
+    @classmethod
+    def _sized_by_the_arm(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        arm = values.get("arm") if isinstance(values, dict) else None
+        if isinstance(arm, Arm):
+            names: object = arm.joint_names
+        elif isinstance(arm, dict):
+            if tuple(map(str, np.ravel(arm.get("joint_names", JOINTS)))) == JOINTS:
+                arm = ur_layout(bool(arm.get("has_wrench_sensor"))) | arm
+            values, names = values | {"arm": arm}, arm["joint_names"]
+        else:
+            return validate(values)
+        with joint_count(len(names) if isinstance(names, list | tuple) else 1):
+            return validate(values)
+
+    @field_validator("wrench_sensor", mode="wrap")
+    @classmethod
+    def _sized_by_a_wrench(cls, values: Any, validate: Callable[[Any], Sensor]) -> Sensor:
+        with joint_count(WRENCH_WIDTH):
+            return validate(values)
+
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         if max(self.servo.velocity_gain_1_s) * self.step_s > 1:
@@ -197,10 +223,16 @@ class Profile(Section):
 
     @property
     def sha256(self) -> str:
-        # Stored reports name their profile by this, so a section that is not used must not count.
-        text = self.model_dump_json(
-            exclude={"arm": {"calibration_hash"}, **({} if self.residual else {"residual": True})}
-        )
+        """The hash that reports name this profile by.
+
+        A value at its default does not count, so a new key leaves the stored hashes as they are.
+        """
+        layout = ur_layout(self.arm.has_wrench_sensor)
+        usual = {key for key, value in layout.items() if getattr(self.arm, key) == value}
+        exclude: dict[str, Any] = {"arm": {"calibration_hash", *usual}}
+        if not self.residual:
+            exclude["residual"] = True
+        text = self.model_dump_json(exclude=exclude)
         return hashlib.sha256(text.encode()).hexdigest()
 
     @property

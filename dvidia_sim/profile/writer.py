@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedSeq
 
-from dvidia_hw.files.yaml_file import write_mapping
+from dvidia_core.io.yaml_file import write_mapping
 from dvidia_sim.profile.loader import bundled_profiles, load_profile
 from dvidia_sim.profile.schema import SCHEMA, Origin, Profile
 

@@ -6,19 +6,19 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.arm import Positive, Section
-from dvidia_hw.robot.modes import DIGITAL_PINS, SafetyMode
-from dvidia_hw.traces.interpolation import thinned
-from dvidia_hw.traces.trace import STATUS, Channel, Signal, Trace
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Positive, Section
+from dvidia_core.modes import DIGITAL_PINS, SafetyMode
+from dvidia_core.traces.interpolation import thinned
+from dvidia_core.traces.trace import STATUS, Channel, Signal, Trace
 from dvidia_sim.tasks.episode import CLOCK, Episode
 from dvidia_sim.tasks.interface import CLAIM
-from dvidia_sim.tasks.supervising import Supervisor
+from dvidia_sim.tasks.supervisor import Supervisor
 
 EMERGENCY_STOP = "the emergency stop"
 
 
-class Mishap(Section):
+class InjectedFault(Section):
     """It starts when the TCP is this near its goal, and lasts."""
 
     kind: Literal["digital_input", "wrench_dropout", "emergency_stop", "false_claim"]
@@ -32,7 +32,7 @@ class Mishap(Section):
         return self
 
 
-def attempt(episode: Episode, supervisor: Supervisor, mishap: Mishap | None = None) -> Trace:
+def attempt(episode: Episode, supervisor: Supervisor, mishap: InjectedFault | None = None) -> Trace:
     """Run to the supervisor's ending, and return all that it saw."""
     kind, policy, last_wrench = "", supervisor.policy, np.zeros(6)
     while not supervisor.ending:

@@ -6,18 +6,18 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.robot.robotiq import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
-from dvidia_hw.traces.trace import Channel, Signal, Trace
-from dvidia_sim.controller.motions import Motion, Standing
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
+from dvidia_sim.controller.arm_state import ArmState
+from dvidia_sim.controller.motions import Motion, StopMotion
 from dvidia_sim.controller.safety import Safety
-from dvidia_sim.controller.sensing import Arm
-from dvidia_sim.ensemble.causes import Member
-from dvidia_sim.kernel.layout import Mode
+from dvidia_sim.kernel.records import Mode
+from dvidia_sim.model.objects import object_pose
 from dvidia_sim.model.scenes import PREFIX, move_fixture
-from dvidia_sim.objects import object_pose
+from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.loader import changed
-from dvidia_sim.replaying import DRIVER_PERIOD_S
+from dvidia_sim.randomization.causes import Member
 from dvidia_sim.tasks.goals import Task
 from dvidia_sim.tasks.interface import PERIOD_S, Adapter, Observation, grip_count, observed
 from dvidia_sim.twin import Twin
@@ -48,7 +48,7 @@ class Episode:
             twin.reset(start_rad)
         self.drawing = task.drawing(twin, np.random.default_rng(member.seed))
         self._vary_the_cell(member)
-        self._arm = Arm(twin, PERIOD_S)
+        self._arm = ArmState(twin, PERIOD_S)
         self._safety, self._stopping = Safety(self._arm), list[Motion]()
         self.tcp_at = self._arm.tcp_at
         self._adapter = Adapter(self.tcp_at, self._arm.next_target[0])
@@ -92,7 +92,7 @@ class Episode:
     def stop(self, cause: str) -> None:
         """The robot brakes by itself, and heeds no more actions."""
         if not self._stopping:
-            self.stop_cause, self._stopping = cause, [Standing(self._arm)]
+            self.stop_cause, self._stopping = cause, [StopMotion(self._arm)]
 
     def miss_m(self) -> float:
         mujoco.mj_kinematics(self.twin.model, self.twin.data)

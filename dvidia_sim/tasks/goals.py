@@ -5,15 +5,15 @@ from typing import ClassVar, NamedTuple
 import mujoco
 import numpy as np
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError, suggest
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError, suggest
 from dvidia_sim.model.scenes import PREFIX
 from dvidia_sim.twin import Twin
 
 _BASE_R_WORLD = np.array([-1.0, -1.0, 1.0])  # a half turn about z
 
 
-class Drawing(NamedTuple):
+class NominalPoses(NamedTuple):
     """Where things should be, as TCP positions in `base`. The cell may differ."""
 
     object_m: Floats
@@ -39,14 +39,14 @@ class Task:
                 remedy = f"name it as the bundled scene {self.scene} does"
                 raise InputError(twin.scene, f"has no {word} {name}", remedy)
 
-    def drawing(self, twin: Twin, random: np.random.Generator) -> Drawing:
+    def drawing(self, twin: Twin, random: np.random.Generator) -> NominalPoses:
         raise NotImplementedError
 
-    def miss_m(self, twin: Twin, drawing: Drawing) -> float:
+    def miss_m(self, twin: Twin, drawing: NominalPoses) -> float:
         """How far it is from done, by the solver's own values."""
         raise NotImplementedError
 
-    def is_done(self, twin: Twin, drawing: Drawing) -> bool:
+    def is_done(self, twin: Twin, drawing: NominalPoses) -> bool:
         raise NotImplementedError
 
 
@@ -54,15 +54,15 @@ class Reach(Task):
     name, scene, duration_s = "reach", "table", 6.0
     goal = "The TCP is within 2 mm of a point up to 0.15 m from where it starts."
 
-    def drawing(self, twin: Twin, random: np.random.Generator) -> Drawing:
+    def drawing(self, twin: Twin, random: np.random.Generator) -> NominalPoses:
         home_m = twin.profile.base_T_tcp(np.array([twin.profile.arm.home_rad]))[0, :3]
         goal_m = home_m + random.uniform(-0.085, 0.085, 3)
-        return Drawing(goal_m, goal_m)
+        return NominalPoses(goal_m, goal_m)
 
-    def miss_m(self, twin: Twin, drawing: Drawing) -> float:
+    def miss_m(self, twin: Twin, drawing: NominalPoses) -> float:
         return float(np.linalg.norm(_BASE_R_WORLD * twin.data.site("tcp").xpos - drawing.goal_m))
 
-    def is_done(self, twin: Twin, drawing: Drawing) -> bool:
+    def is_done(self, twin: Twin, drawing: NominalPoses) -> bool:
         return self.miss_m(twin, drawing) < 0.002
 
 
@@ -71,13 +71,13 @@ class PressFit(Task):
     goal = "The peg's tip is within 1.5 mm of its seat."
     _GRASP_M = (0, 0, 0.065)  # above the tip
 
-    def drawing(self, twin: Twin, random: np.random.Generator) -> Drawing:
-        return Drawing(*(_site_m(twin, name) + self._GRASP_M for name in self.sites))
+    def drawing(self, twin: Twin, random: np.random.Generator) -> NominalPoses:
+        return NominalPoses(*(_site_m(twin, name) + self._GRASP_M for name in self.sites))
 
-    def miss_m(self, twin: Twin, drawing: Drawing) -> float:
+    def miss_m(self, twin: Twin, drawing: NominalPoses) -> float:
         return float(np.linalg.norm(_site_m(twin, "peg_tip") - _site_m(twin, "seat")))
 
-    def is_done(self, twin: Twin, drawing: Drawing) -> bool:
+    def is_done(self, twin: Twin, drawing: NominalPoses) -> bool:
         return self.miss_m(twin, drawing) < 0.0015
 
 
@@ -85,14 +85,14 @@ class Place(Task):
     name, scene, part, sites = "place", "shoe", "shoe", ("shoe_grasp", "slot")
     goal = "The shoe stands free, within 10 mm and 0.1 rad of its slot."
 
-    def drawing(self, twin: Twin, random: np.random.Generator) -> Drawing:
+    def drawing(self, twin: Twin, random: np.random.Generator) -> NominalPoses:
         grasp_m = _site_m(twin, "shoe_grasp")
-        return Drawing(grasp_m, grasp_m + self._to_go_m(twin))
+        return NominalPoses(grasp_m, grasp_m + self._to_go_m(twin))
 
-    def miss_m(self, twin: Twin, drawing: Drawing) -> float:
+    def miss_m(self, twin: Twin, drawing: NominalPoses) -> float:
         return float(np.linalg.norm(self._to_go_m(twin)))
 
-    def is_done(self, twin: Twin, drawing: Drawing) -> bool:
+    def is_done(self, twin: Twin, drawing: NominalPoses) -> bool:
         shoe, slot = twin.data.body(f"{PREFIX}shoe"), twin.data.site(f"{PREFIX}slot")
         is_straight = shoe.xmat @ slot.xmat > 1 + 2 * np.cos(0.1)
         is_free = (twin.truth().grip_n or 0.0) < 1.0

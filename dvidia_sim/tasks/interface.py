@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from dvidia_hw.arrays import Floats
-from dvidia_sim.controller.sensing import Tcp
-from dvidia_sim.tasks.goals import Drawing
+from dvidia_core.arrays import Floats
+from dvidia_core.kinematics import Tcp
+from dvidia_sim.tasks.goals import NominalPoses
 
 PERIOD_S = 0.01
 FASTEST_M_S, FASTEST_RAD_S = 0.5, 1.0
@@ -55,7 +55,7 @@ def observed(
     wrench: Floats,
     knuckle_rad: Floats,
     tcp: Tcp,
-    drawing: Drawing,
+    drawing: NominalPoses,
 ) -> Observation:
     values = ([time_s], q_rad, qd_rad_s, tcp.xyz_m, tcp.base_R_tcp, wrench, knuckle_rad, *drawing)
     return dict(zip(OBSERVATIONS, map(np.array, values), strict=True))

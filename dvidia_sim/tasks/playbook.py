@@ -7,15 +7,15 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
-from dvidia_hw.files.yaml_file import read_versioned, validated
-from dvidia_hw.guards.loading import Guards, load_guards
-from dvidia_hw.guards.motion import Place
-from dvidia_hw.robot import poses
-from dvidia_hw.robot.arm import Positive, Range, Section, Text
-from dvidia_hw.traces.interpolation import resample
-from dvidia_hw.traces.trace import Signal, Trace
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Positive, Range, Section, Text
+from dvidia_core.errors import InputError
+from dvidia_core.guards.loader import Guards, load_guards
+from dvidia_core.guards.motion import Place
+from dvidia_core.io.yaml_file import read_versioned, validated
+from dvidia_core.traces.interpolation import resample
+from dvidia_core.traces.trace import Signal, Trace
 
 SCHEMA, COMPLETION = "dvidia.playbook/v1", "completion"
 _HERE = Path(__file__).parent

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dvidia_hw.arrays import Floats
-from dvidia_hw.errors import InputError
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
 from dvidia_sim.tasks.interface import Observation, Policy, checked
 from dvidia_sim.tasks.policy_modules import PolicyModules
 

@@ -20,16 +20,16 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
+from dvidia_core.errors import DamagedDataError
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
-from dvidia_hw.errors import DamagedDataError
-from dvidia_hw.nodes.listening import Listener
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.streams import Inbox
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.robotiq import KNUCKLE
-from dvidia_hw.traces.decoding import Decoder
+from dvidia_hw.robotiq.registers import KNUCKLE
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import Decoder
 from dvidia_sim import load_profile, replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 PATIENCE_S = 120
 

@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dvidia_core.traces.inspection import Inspection
+from dvidia_core.traces.targets import TARGETS
 from dvidia_fidelity import identify, score
 from dvidia_fidelity.identification.segments import segments_of
 from dvidia_hw import Channel, InputError, Signal, Trace, read_recording, write_recording
-from dvidia_hw.traces.inspection import Inspection
-from dvidia_hw.traces.targets import TARGETS
 from dvidia_sim import Twin, load_profile, replay
-from dvidia_sim.following import Follower
+from dvidia_sim.playback.follower import Follower
+from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import screen_for
-from dvidia_sim.stand_in import point_to_point
 
 
 def edited(trace, signal, change):

@@ -11,7 +11,7 @@ from dvidia_fidelity.alignment.shift import motion_shift
 from dvidia_fidelity.alignment.steps import steps_of
 from dvidia_hw import Channel, Signal, Trace, read_recording
 from dvidia_sim import replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 EPOCH_S, NOISE_RAD = 1.8e9, 2e-5
 PHYSICAL = [

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from dvidia_core.guards.engine import Event
+from dvidia_core.guards.loader import load_guards
 from dvidia_fidelity import score
-from dvidia_fidelity.activations import matched
-from dvidia_fidelity.moves import BAND_RAD, moves
-from dvidia_fidelity.residuals.pairing import Paired
+from dvidia_fidelity.scoring.activations import matched
+from dvidia_fidelity.scoring.moves import BAND_RAD, moves
+from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_hw import Channel, Signal, Trace
-from dvidia_hw.guards.engine import Event
-from dvidia_hw.guards.loading import load_guards
 from dvidia_sim import load_profile, replay
 
 T = 0.002 * np.arange(2000)

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from dvidia_core import poses
 from dvidia_fidelity import score
 from dvidia_fidelity.alignment.frames import fit_frames
 from dvidia_hw import Channel, Signal, read_recording
-from dvidia_hw.robot import poses
 from dvidia_sim import load_profile, replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 NONE = poses.from_rpy((0, 0, 0), (0, 0, 0))
 

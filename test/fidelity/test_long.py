@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dvidia_core.traces import windows
 from dvidia_fidelity import score
 from dvidia_hw import Signal, write_recording
-from dvidia_hw.traces import windows
 from dvidia_sim import load_profile, replay
-from dvidia_sim.stand_in import point_to_point
+from dvidia_sim.playback.stand_in import point_to_point
 
 SPIKE_RAD = 0.0123
 

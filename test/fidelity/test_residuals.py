@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from dvidia_fidelity.report.drawing import BUCKETS, extremes
-from dvidia_fidelity.residuals.blocks import EXACT_ROWS, Blocks
-from dvidia_fidelity.residuals.comparison import Comparison
-from dvidia_fidelity.residuals.spectrum import amplitude_spectrum
+from dvidia_core import poses
+from dvidia_core.statistics import EXACT_ROWS, Blocks
+from dvidia_fidelity.report.panels import BUCKETS, extremes
+from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.spectrum import amplitude_spectrum
 from dvidia_hw import Channel, Signal
-from dvidia_hw.robot import poses
 from dvidia_sim import Twin
-from dvidia_sim.replaying import Replayer
+from dvidia_sim.playback.replayer import Replayer
 
 
 @pytest.mark.parametrize(("rows", "tolerance"), [(500, 1e-12), (2 * EXACT_ROWS, 0.002)])

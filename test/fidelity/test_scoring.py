@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dvidia_core import poses
+from dvidia_core.traces.inspection import Inspection
 from dvidia_fidelity import score
 from dvidia_hw import Channel, Signal, read_recording
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.inspection import Inspection
 from dvidia_sim import load_profile, replay
 
 FLEXCELL = {

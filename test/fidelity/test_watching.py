@@ -8,19 +8,19 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from dvidia_core import poses
+from dvidia_core.guards.loader import load_guards
 from dvidia_fidelity import score
-from dvidia_fidelity.live import messages
-from dvidia_fidelity.live.diagnosing import diagnose
-from dvidia_fidelity.live.estimating import Window
-from dvidia_fidelity.live.spool import Spool
-from dvidia_fidelity.live.thresholds import Thresholds, load_thresholds
-from dvidia_fidelity.live.trends import Trend
-from dvidia_fidelity.live.watching import Watch
+from dvidia_fidelity.monitor import messages
+from dvidia_fidelity.monitor.diagnostics import diagnose
+from dvidia_fidelity.monitor.estimators import RecentEstimates
+from dvidia_fidelity.monitor.monitor import Watch
+from dvidia_fidelity.monitor.spool import Spool
+from dvidia_fidelity.monitor.thresholds import Thresholds, load_thresholds
+from dvidia_fidelity.monitor.trends import Trend
 from dvidia_hw import Channel, InputError, Signal, Trace
-from dvidia_hw.guards.loading import load_guards
-from dvidia_hw.robot import poses
-from dvidia_hw.traces import wire
-from dvidia_sim.stand_in import point_to_point
+from dvidia_hw.ros import wire
+from dvidia_sim.playback.stand_in import point_to_point
 
 EPOCH_S = 1.8e9
 BASE, TOOL = poses.from_rpy([0.01, 0, 0], [0, 0, 0.02]), poses.from_rpy([0, 0, 0.1], [0, 0, 0])
@@ -57,7 +57,7 @@ def sides(ur5e):
 
 def run(watch, sides):
     """Returns what was published last, by topic."""
-    window, published = Window(watch.spool, replayed=False), {}
+    window, published = RecentEstimates(watch.spool, replayed=False), {}
     residuals = messages.Residuals(lambda _: True, lambda time_s: time_s)
     for i, (a, b) in enumerate(pairwise(range(0, 2501, 50))):
         chunks = [replace(s, channels={k: c[a:b] for k, c in s.channels.items()}) for s in sides]

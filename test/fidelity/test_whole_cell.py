@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from dvidia_core.traces.targets import SETPOINTS, TARGETS
 from dvidia_fidelity import score
 from dvidia_hw import Channel, Signal, Trace, read_recording, write_recording
-from dvidia_hw.traces.targets import SETPOINTS, TARGETS
 from dvidia_sim import Twin, load_profile, replay
-from dvidia_sim.replaying import Replayer
+from dvidia_sim.playback.replayer import Replayer
 
 GRIPS = Channel(np.array([0.304, 1.4]), np.array([[0.5, 0.15, 60], [0.1, 0.1, 60]]))
 

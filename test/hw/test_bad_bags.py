@@ -10,11 +10,10 @@ from rosbags import rosbag2
 
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, InputError, Signal, read_recording
-from dvidia_hw.robot import graph
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.batches import decode
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.batches import decode
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode
 
 STATES, TARGETS = graph.JOINT_STATES, graph.JOINT_TARGETS
 EPOCH_S = 1.8e9

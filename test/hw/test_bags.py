@@ -7,12 +7,12 @@ import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
+from dvidia_core import poses
+from dvidia_core.io import mcap_file
+from dvidia_core.io.live_bag import LiveBag
 from dvidia_hw import JOINTS, InputError, Signal, read_recording, write_recording
-from dvidia_hw.files import mcap_file
-from dvidia_hw.files.live_bag import LiveBag
-from dvidia_hw.robot import graph, poses
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.encoding import encode
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.encoder import encode
 
 STATES = graph.JOINT_STATES.type
 
@@ -285,6 +285,6 @@ def test_a_bag_cut_within_a_chunk_gives_what_came_before(tmp_path, messages, rob
 
 def test_a_chunk_that_unpacks_to_too_much(tmp_path, messages, monkeypatch):
     bag = write_mcap(tmp_path / "bag.mcap", messages, [("/own", "lab/msg/Own", bytes(3 << 20))])
-    monkeypatch.setattr(mcap_file, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(mcap_file, "MAX_BYTES", 1 << 20)
     with pytest.raises(InputError, match="unpacks to over 1 MiB"):
         read_recording(bag)

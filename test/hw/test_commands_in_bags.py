@@ -9,11 +9,10 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.robotiq import KNUCKLE
-from dvidia_hw.traces import wire
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode
+from dvidia_hw.robotiq.registers import KNUCKLE
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode
 from dvidia_sim import replay
 
 STATE = graph.CONTROLLER_STATE.type

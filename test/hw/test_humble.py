@@ -8,8 +8,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, Signal, Trace, read_recording
-from dvidia_hw.robot import graph
-from dvidia_hw.traces import wire
+from dvidia_hw.ros import graph, wire
 from dvidia_sim import replay
 
 EPOCH_S, STATE = 1.7e9, graph.CONTROLLER_STATE.type

@@ -1,12 +1,12 @@
 import pytest
 import zstandard
 
+from dvidia_core.errors import DamagedDataError
+from dvidia_core.io.compression import inflated, unpack_file
+from dvidia_core.io.json_file import parsed_json
+from dvidia_core.io.xml_file import read_xml
+from dvidia_core.io.yaml_file import read_mapping
 from dvidia_hw import InputError
-from dvidia_hw.errors import DamagedDataError
-from dvidia_hw.files.compression import inflated, unpack_file
-from dvidia_hw.files.json_file import parsed_json
-from dvidia_hw.files.xml_file import read_xml
-from dvidia_hw.files.yaml_file import read_mapping
 
 ALIASES = "a0: &a0 [1]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(30))
 

@@ -5,30 +5,30 @@ import time
 
 import pytest
 
+from dvidia_core.traces.health import health_of
 from dvidia_hw import Signal, read_recording
-from dvidia_hw.nodes import listening
-from dvidia_hw.nodes.listening import Listener
+from dvidia_hw.nodes import listener
+from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.robot import graph
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode
-from dvidia_hw.traces.health import health_of
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode
 
 
 @pytest.fixture(params=["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"])
 def is_known(request, monkeypatch):
-    monkeypatch.setattr(listening, "get_rmw_implementation_identifier", lambda: request.param)
+    monkeypatch.setattr(listener, "get_rmw_implementation_identifier", lambda: request.param)
     if request.param == "rmw_fastrtps_cpp":
         return True
-    drain = listening._drain
+    drain = listener._drain
 
     def unnumbered(subscription):
         polled = {"publication_sequence_number": None, "received_timestamp": time.time_ns()}
         return [(raw, info | polled) for raw, info in drain(subscription)]
 
-    monkeypatch.setattr(listening, "_drain", unnumbered)
+    monkeypatch.setattr(listener, "_drain", unnumbered)
     return False
 
 

@@ -10,16 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dvidia_core.traces.health import Health, health_of
+from dvidia_core.traces.time_order import Ordering, unmended
 from dvidia_fidelity import score
 from dvidia_hw import JOINTS, Channel, Signal, Trace, read_recording, write_recording
-from dvidia_hw.robot import graph
-from dvidia_hw.robot.robotiq import KNUCKLE
-from dvidia_hw.traces import receipts, wire
-from dvidia_hw.traces.decoding import Decoder
-from dvidia_hw.traces.encoding import encode
-from dvidia_hw.traces.health import Health, health_of
-from dvidia_hw.traces.ordering import Ordering, unmended
-from dvidia_hw.traces.relay import newest_of
+from dvidia_hw.robotiq.registers import KNUCKLE
+from dvidia_hw.ros import graph, receipts, wire
+from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.encoder import encode
+from dvidia_hw.ur.rtde_relay import newest_of
 
 EPOCH_S, PERIOD_S = 1.8e9, 0.002
 TRUE_S = EPOCH_S + PERIOD_S * np.arange(1000)

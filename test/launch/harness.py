@@ -14,7 +14,7 @@ from launch.actions import IncludeLaunchDescription
 from launch_testing.actions import ReadyToTest
 from launch_testing.util import KeepAliveProc
 
-from dvidia_hw.robot.isolation import private_graph
+from dvidia_core.ros_domain import private_graph
 
 sys.path.append(str(Path(__file__).parents[1]))
 from virtual import running_box

@@ -19,7 +19,7 @@ from tf2_ros import Buffer, TransformListener
 from ur_msgs.srv import SetForceMode, SetSpeedSliderFraction
 
 from dvidia_hw import Signal, read_recording
-from dvidia_hw.guards.enforcer import SWITCH_PATIENCE_S
+from dvidia_hw.enforcer.enforcer import SWITCH_PATIENCE_S
 
 PAN = np.eye(6)[0]
 # A busy test machine may starve a node, and that is not what these tests are about.

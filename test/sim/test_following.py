@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from dvidia_fidelity import score
 from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_sim import Twin, load_profile
-from dvidia_sim.following import Follower
-from dvidia_sim.replaying import Replayer
+from dvidia_sim.playback.follower import Follower
+from dvidia_sim.playback.replayer import Replayer
 
 T = 0.004 * np.arange(900)
 HOME = np.array(load_profile().arm.home_rad)

@@ -4,7 +4,7 @@ import pytest
 from bench import above, hold, scene_file, travel, watch
 
 from dvidia_hw import DvidiaError
-from dvidia_hw.robot.robotiq import Activation, Detection, Fault, knuckle_rad, request_bytes
+from dvidia_hw.robotiq.registers import Activation, Detection, Fault, knuckle_rad, request_bytes
 from dvidia_sim import Twin, load_profile
 
 ON_TABLE, LIFTED = (0.5, 0.13, 0.05), (0.5, 0.13, 0.25)

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dvidia_core.traces.targets import TARGETS
 from dvidia_hw import Channel, InputError, Signal, Trace, read_recording
-from dvidia_hw.traces.targets import TARGETS
 from dvidia_sim import Twin, load_profile, replay
-from dvidia_sim.replaying import Replayer
+from dvidia_sim.playback.replayer import Replayer
 
 
 def only(trace, signals, rows=slice(None)):

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from bench import OFF, WEIGHTLESS, H, hold, move, on_wrist
 
+from dvidia_core import poses
 from dvidia_hw import Channel, Signal, Trace
-from dvidia_hw.robot import poses
-from dvidia_hw.traces.wrenches import with_both_wrenches
+from dvidia_hw.ur.wrenches import with_both_wrenches
 from dvidia_sim import Mode, Twin, load_profile
 
 FIELDS = {

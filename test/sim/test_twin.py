@@ -10,10 +10,10 @@ from bench import H, still
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dvidia_core import poses
+from dvidia_core.compiler import source_digest
 from dvidia_hw import InputError, Signal
-from dvidia_hw.robot import poses
 from dvidia_sim import DivergenceError, Mode, Twin, load_profile, replay
-from dvidia_sim.kernel.compiling import source_digest
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
 from dvidia_sim.model.specs import WORLD_T_BASE
@@ -130,8 +130,8 @@ def test_python_runs_while_the_kernel_does(ur5e):
 
 def test_a_kernel_that_another_process_compiled_is_loaded_from_disk(tmp_path):
     script = (
-        "from dvidia_sim import precompiling; precompiling.precompile();"
-        "del precompiling.subprocess; precompiling.precompile();"  # It starts no second one.
+        "from dvidia_sim.kernel import cache; cache.precompile();"
+        "del cache.subprocess; cache.precompile();"  # It starts no second one.
         "from dvidia_sim import Twin, load_profile; from dvidia_sim.kernel.loop import run;"
         "import numpy; Twin(load_profile()).step(numpy.zeros((1, 3, 6)));"
         "print(len(run.stats.cache_hits), len(run.stats.cache_misses))"
@@ -141,23 +141,15 @@ def test_a_kernel_that_another_process_compiled_is_loaded_from_disk(tmp_path):
     assert subprocess.check_output(command, env=environment) == b"1 0\n"
 
 
-def test_an_edit_to_any_kernel_file_renews_the_cache(tmp_path):
-    (tmp_path / "loop.py").write_text("a")
-    (tmp_path / "gear.py").write_text("b")
-    before = source_digest(tmp_path)
-    (tmp_path / "gear.py").write_text("c")
-    assert source_digest(tmp_path) != before
-
-
-def test_an_edit_to_an_imported_constant_renews_the_cache(tmp_path):
-    (kernel := tmp_path / "dvidia_sim/kernel").mkdir(parents=True)
+@pytest.mark.parametrize("edited", ["loop.py", "dvidia_hw/gripper.py", "dvidia_hw/units.py"])
+def test_an_edit_to_anything_that_the_kernel_imports_renews_the_cache(tmp_path, edited):
     (tmp_path / "dvidia_hw").mkdir()
-    (kernel / "loop.py").write_text("from dvidia_hw.gripper import COUNT")
+    (tmp_path / "loop.py").write_text("from dvidia_hw.gripper import COUNT")
     (tmp_path / "dvidia_hw/gripper.py").write_text("from dvidia_hw.units import COUNT")
     (tmp_path / "dvidia_hw/units.py").write_text("COUNT = 1")
-    before = source_digest(kernel)
-    (tmp_path / "dvidia_hw/units.py").write_text("COUNT = 2")
-    assert source_digest(kernel) != before
+    before = source_digest.__wrapped__(tmp_path / "loop.py", tmp_path)
+    (tmp_path / edited).write_text((tmp_path / edited).read_text() + "  # edited")
+    assert source_digest.__wrapped__(tmp_path / "loop.py", tmp_path) != before
 
 
 def test_inspect_works_where_no_cache_can_be_written(log):

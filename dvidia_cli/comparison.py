@@ -1,0 +1,42 @@
+"""What `score` and `export` compare, given their arguments."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from dvidia_cli import options
+from dvidia_core.progress import Progress
+from dvidia_fidelity.scoring import sources
+from dvidia_fidelity.scoring.score import check_no_twin
+from dvidia_hw import InputError
+from dvidia_hw.recordings.formats import kind_of, read_chunks, read_sides
+from dvidia_sim import Profile, Twin
+from dvidia_sim.kernel.cache import precompile
+
+
+@dataclass(frozen=True)
+class Request:
+    read: options.Reader
+    profile: Profile
+    scene: str | None
+    seed: int | None
+    sim: Path | None
+    twin: str | None
+
+    def run(self, path: Path, progress: Progress) -> sources.Run:
+        other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
+        if other and self.twin:
+            raise InputError("--twin", "and --sim each name the other side", "give only one")
+        if not (other or self.twin or is_paired):
+            precompile()
+            twin = Twin(self.profile, self.scene, self.seed)
+            return sources.replayed(self.read.chunks(path, progress), twin)
+        check_no_twin(other or self.twin or path, self.scene, self.seed)
+        if other:
+            return sources.side_by_side(
+                lambda: self.read.chunks(path, progress), lambda: read_chunks(other)
+            )
+        if self.twin:
+            twin_name = options.ros_name(self.twin)
+            both = read_sides(path, twin_name, progress, **self.read.options)
+            return sources.in_namespaces(both, twin_name)
+        return sources.in_paired_file(path, self.profile)

@@ -1,0 +1,39 @@
+"""Terminal output. Nothing from a user's files is read as markup or control codes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(text: str, style: str | None = None) -> None:
+    from dvidia_core.errors import one_line
+
+    console.print(one_line(text), style=style)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Yields what to tell the share that is done. Only a terminal shows it."""
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns, hidden = (title, BarColumn(), TimeElapsedColumn()), not console.is_terminal
+    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+        task = bar.add_task("", total=1.0)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def say_warnings(warnings: list[dict[str, str]]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning['message']}", "yellow")
+
+
+def say_report(data: dict[str, Any], page: Path) -> None:
+    for sentence in data["findings"]:
+        say(sentence)
+    say_warnings(data["warnings"])
+    say(f"Report: {page}", "bold")

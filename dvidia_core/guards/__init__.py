@@ -1,0 +1,1 @@
+"""Limits that are checked on the robot and on the twin alike."""

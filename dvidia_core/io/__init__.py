@@ -1,0 +1,1 @@
+"""Reading and writing files: text, YAML, XML, JSON, tables and bags."""

@@ -1,0 +1,70 @@
+"""Our own results, as JSON."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from dvidia_core.errors import InputError
+from dvidia_core.io.atomic import replacing
+from dvidia_core.io.text import read_text
+
+MAX_MIB = 64
+
+
+class OtherKind(InputError):
+    """It is whole, but not what was asked for."""
+
+
+def write_json(document: Mapping[str, Any], path: Path) -> None:
+    if path.suffix.lower() != ".json":  # So that a slip of the hand overwrites no data.
+        raise InputError(path, "is no name for a result", "end it in .json")
+    with replacing(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def parsed_json(path: Path) -> Any:
+    text = read_text(path, MAX_MIB)
+    try:
+        return json.loads(text, parse_constant=_refuse, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(path, f"is not JSON ({str(error)[:120]})", "make it again") from None
+
+
+def read_json(path: Path, *schemas: str) -> dict[str, Any]:
+    """A document of one of these schemas."""
+    document = parsed_json(path)
+    given = document.get("schema") if isinstance(document, dict) else None
+    if given not in schemas:
+        if str(given).partition("/")[0] in (schema.partition("/")[0] for schema in schemas):
+            raise InputError(
+                path, f"is a {str(given)[:40]}, from a newer release", "upgrade dvidia"
+            )
+        kind = f"a {str(given)[:40]}" if given else "none of our results"
+        raise OtherKind(path, f"is {kind}", f"give a {' or '.join(schemas)}")
+    return dict(document)
+
+
+@contextmanager
+def as_written(path: Path) -> Iterator[None]:
+    """Around the use of a document that we wrote, and that someone may have edited."""
+    try:
+        yield
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        cause = f"is not as it was written ({type(error).__name__}: {str(error)[:80]})"
+        raise InputError(path, cause, "make it again") from None
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is no number")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a repeated key, since parsers and people differ on which of its values counts."""
+    entries: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in entries:
+            raise ValueError(f"the key {key[:60]!r} appears twice")
+        entries[key] = value
+    return entries

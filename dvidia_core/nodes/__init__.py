@@ -1,0 +1,1 @@
+"""What ROS nodes share, whatever their robot."""

@@ -1,0 +1,1 @@
+"""Recorded and live signals, and the checks on them."""

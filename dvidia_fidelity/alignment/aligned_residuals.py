@@ -1,0 +1,94 @@
+"""What is left of the residuals once lag and frame offsets are taken out."""
+
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from dvidia_core import poses
+from dvidia_core.traces.sample import Sample
+from dvidia_core.traces.trace import Notice, Signal, Trace
+from dvidia_fidelity.alignment.causes import causes
+from dvidia_fidelity.alignment.frames import LEVER_M, Frames, fit_frames
+from dvidia_fidelity.alignment.shift import Shift
+from dvidia_fidelity.alignment.timing import Timing
+from dvidia_fidelity.report.units import quantity
+from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.pairs import Paired, Pairing
+
+MIN_POSES, MIN_DELAY_S = 20, 5e-4
+
+
+class Aligned:
+    """Takes windows. Each has its own offsets taken out, and its lag if that is significant."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison, self._poses, self._delays_s = comparison, Sample(), list[float]()
+        self._frames: Frames | None = None
+        self.has_removed_lag = False
+
+    def add(self, real: Trace, sim: Trace, timing: Timing) -> None:
+        sim = timing.clock.applied(sim)
+        if isinstance(timing.lag, Shift) and timing.lag.is_significant:
+            shifted = timing.lag.applied(sim)
+            # At a steady speed, an offset in angle can pass for a lag that does not help.
+            if _position_error_rad(real, shifted) < _position_error_rad(real, sim):
+                sim, self.has_removed_lag = shifted, True
+        pairs = Pairing(Signal.TCP_POSE).update(real, sim)
+        if pairs and len(pairs.time_s) >= MIN_POSES:
+            sim, pairs, self._frames, delay_s = _fitted(real, sim, pairs)
+            sim = self._frames.applied(sim)
+            self._poses.add(np.hstack([pairs.real, pairs.sim]))
+            self._delays_s.append(delay_s)
+        self._comparison.update_apart(real, sim)
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `aligned` and `frames`."""
+        blocks, frames, from_joints_m = self._comparison.blocks(), self._frames, 0.0
+        if frames is None:
+            return {"aligned": blocks, "frames": {"base": None, "tool": None}}
+        if len(self._delays_s) > 1:
+            frames = fit_frames(*np.hsplit(self._poses.rows, 2))
+        if blocks:
+            joints = blocks["tcp"]["from_joints"]
+            from_joints_m = joints["translation"]["rmse"] + LEVER_M * joints["rotation"]["rmse"]
+        found = [*causes(frames, from_joints_m)]
+        if delay_s := median(self._delays_s):
+            late = quantity(delay_s, "s")
+            message = f"The poses are stamped {late} later than the joints show them."
+            found.append(Notice("pose_delay", message))
+        summary = frames.summary() | {"pose_delay_s": delay_s, "causes": [*map(vars, found)]}
+        return {"aligned": blocks, "frames": summary}
+
+
+def _position_error_rad(real: Trace, sim: Trace) -> float:
+    paired = Pairing(Signal.POSITION).update(real, sim)
+    return float(np.sqrt(np.mean(np.square(paired.residual)))) if paired else np.inf
+
+
+def _fitted(real: Trace, sim: Trace, pairs: Paired) -> tuple[Trace, Paired, Frames, float]:
+    """`sim` and `pairs` without the poses' own delay, the offsets, and that delay."""
+    frames, delay_s = fit_frames(pairs.real, pairs.sim), 0.0
+    # A tracker's poses may be stamped later than the joints of the same instant.
+    for _ in range(3):
+        step_s = _delay_s(pairs, frames)
+        late = Shift(0.0, step_s).applied(sim.only(Signal.TCP_POSE))
+        moved = (
+            Pairing(Signal.TCP_POSE).update(real, late) if abs(step_s) > MIN_DELAY_S / 10 else None
+        )
+        if moved is None or len(moved.time_s) < MIN_POSES or abs(delay_s + step_s) < MIN_DELAY_S:
+            break
+        if (better := fit_frames(moved.real, moved.sim)).left_m > 0.5 * frames.left_m:
+            break
+        frames, pairs, delay_s = better, moved, delay_s + step_s
+        sim = replace(sim, channels={**sim.channels, **late.channels})
+    return sim, pairs, frames, delay_s
+
+
+def _delay_s(pairs: Paired, frames: Frames) -> float:
+    """How much of what the offsets leave lies along the tool's velocity."""
+    pairs = Paired(*(part[np.diff(pairs.time_s, prepend=-np.inf) > 0] for part in pairs))
+    own_m = poses.compose(poses.compose(frames.base, pairs.sim), frames.tool)[:, :3]
+    velocity = np.gradient(own_m, pairs.time_s - pairs.time_s[0], axis=0)
+    return float(np.sum((own_m - pairs.real[:, :3]) * velocity) / max(np.sum(velocity**2), 1e-12))

@@ -1,1 +1,0 @@
-"""Checks on robot and scene files, for the faults that a simulator loads without a word."""

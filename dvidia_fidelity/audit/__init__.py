@@ -1,1 +1,0 @@
-"""What can be checked of a twin with no robot: structure, numerics and speed."""

@@ -1,1 +1,0 @@
-"""A policy, packed with what it needs and with the evidence for it."""

@@ -1,1 +1,0 @@
-"""Known failures, provoked on purpose, and the actions that guards have denied."""

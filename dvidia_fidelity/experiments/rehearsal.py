@@ -1,0 +1,136 @@
+"""Choosing experiments that fit the cell, by trying them on the twin."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError, suggest
+from dvidia_core.guards.engine import Engine
+from dvidia_core.guards.loader import Guards
+from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_fidelity.experiments.motions import BY_POSITION, BY_TORQUE
+from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
+from dvidia_hw.ur.joints import JOINTS
+from dvidia_sim.controller.motions import COULOMB_SHARES, VISCOUS_SHARES
+from dvidia_sim.kernel.records import Mode
+from dvidia_sim.playback.replayer import TOUCHED, replay, signals_of
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.twin import Twin
+
+REACH_RAD, MARGIN_RAD = 0.6, 0.1
+SPEED_SHARE, ACCELERATION_RAD_S2 = 0.8, 4.0  # at full speed
+CLEARANCE = 1.2  # A motion this much wider must be clear too.
+STRAY_RAD = 0.3  # under torque control
+_SHRINKING = (1.0, 0.6, 0.35, 0.2)
+_REACTION_PERIODS = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    profile: Profile
+    scene: str | Path | None
+    guards: Guards
+    speed: float  # a share of full speed
+    torque: float | None  # a share of each joint's largest, if torque control is allowed
+    joints: Collection[str] = JOINTS
+    seed: int | None = None
+
+
+def chosen(names: Sequence[str], cell: Workspace) -> list[str]:
+    """By default, all that need no torque control."""
+    for name in names:
+        if name not in BY_POSITION | BY_TORQUE:
+            raise InputError(name, "is no experiment", suggest(name, BY_POSITION | BY_TORQUE))
+        if name in BY_TORQUE and cell.torque is None:
+            raise InputError(name, "is run under torque control", "allow that with --torque SHARE")
+    for joint in cell.joints:
+        if joint not in JOINTS:
+            raise InputError(joint, "is no joint", suggest(joint, JOINTS))
+    if "gripper" in names and not cell.profile.gripper.enabled:
+        raise InputError(cell.profile.name, "has no gripper", "leave that experiment out")
+    if "locked" in names and len({*names}) > 1:
+        raise InputError(
+            "locked", "needs the output clamped, and the others do not", "run it alone"
+        )
+    usual = [name for name in BY_POSITION if name != "gripper" or cell.profile.gripper.enabled]
+    # Torque control comes last, since it does not bring the arm back exactly.
+    return sorted(dict.fromkeys(names or usual), key=BY_TORQUE.__contains__)
+
+
+def rehearsed(name: str, cell: Workspace, start_rad: Floats) -> list[tuple[Plan, Trace]]:
+    """The widest plans that the twin gets through, and what it recorded of each."""
+    for share in _SHRINKING:
+        plans = _plans(name, cell, start_rad, share)
+        runs = [(plan, rehearse(plan, cell)) for plan in plans]
+        faults = [_fault(plan, run, cell) for plan, run in runs]
+        if not any(faults) and name in BY_POSITION and name != "gripper":
+            wider = (replace(p, q_rad=start_rad + CLEARANCE * (p.q_rad - start_rad)) for p in plans)
+            faults = [_touch(rehearse(plan, cell)) for plan in wider]
+        if not any(faults):
+            return runs
+        if name not in BY_POSITION or name == "gripper":
+            break
+    cause = f"cannot be run from this pose: in the twin, {next(filter(None, faults))}"
+    raise InputError(name, cause, "move the arm into the open, or lower --speed or --torque")
+
+
+def rehearse(plan: Plan, cell: Workspace) -> Trace:
+    if plan.controller == "effort":
+        response = _twisted(plan, cell)
+    else:
+        level = Signal.SETPOINT if plan.controller == "trajectory" else Signal.HELD_SETPOINT
+        channels = {level: Channel(plan.time_s, plan.q_rad, "simulation")}
+        if plan.grips:
+            grips = np.array(plan.grips)
+            channels[Signal.GRIPPER_REQUEST] = Channel(grips[:, 0], grips[:, 1:], "simulation")
+        response = replay(
+            Trace(plan.name, channels), cell.profile, scene=cell.scene, seed=cell.seed
+        )
+    return replace(response, about={"effort_unit": "A", "experiment": plan.experiment})
+
+
+def _plans(name: str, cell: Workspace, start_rad: Floats, share: float) -> list[Plan]:
+    arm = cell.profile.arm
+    low, high = np.transpose([ends or (-np.inf, np.inf) for ends in arm.range_rad])
+    free_rad = (np.minimum(start_rad - low, high - start_rad) - MARGIN_RAD) / CLEARANCE
+    reach_rad = share * free_rad.clip(0, REACH_RAD) * np.isin(JOINTS, [*cell.joints])
+    if not reach_rad.any():
+        raise InputError(name, "has no room, as the joints are at their limits", "move them in")
+    speed_rad_s = share * cell.speed * SPEED_SHARE * np.array(arm.max_velocity_rad_s)
+    room = Room(start_rad, reach_rad, speed_rad_s, cell.speed * ACCELERATION_RAD_S2)
+    if name in BY_POSITION:
+        return BY_POSITION[name](room, cell.profile)
+    return BY_TORQUE[name](room, cell.profile, cell.torque or 0.0)
+
+
+def _twisted(plan: Plan, cell: Workspace) -> Trace:
+    """With the holding spring worked out as seldom as a ROS node would."""
+    twin, profile = Twin(cell.profile, cell.scene, cell.seed), cell.profile
+    twin.reset(plan.q_rad[0])
+    twin.lock_links(plan.is_locked)
+    twin.compensate_friction(COULOMB_SHARES, VISCOUS_SHARES)
+    steps, q, qd, parts = round(PERIOD_S / profile.step_s), plan.q_rad[0], np.zeros(6), []
+    for first in range(0, len(plan.q_rad), _REACTION_PERIODS):
+        rows = range(first, min(first + _REACTION_PERIODS, len(plan.q_rad)))
+        torques = [plan.effort_nm(row, q, qd) for row in rows]
+        parts.append(twin.step(np.repeat(torques, steps, axis=0), Mode.TORQUE)[::steps])
+        q, qd = parts[-1]["position_rad"][-1], parts[-1]["velocity_rad_s"][-1]
+    values = signals_of(np.concatenate(parts), 0 * plan.time_s, twin)
+    kept = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT, Signal.WRENCH)
+    channels = {s: Channel(plan.time_s, values[s], "simulation") for s in kept if s in values}
+    return Trace(plan.name, channels, True, warnings=(TOUCHED,) * (twin.truth().touched_s > 0))
+
+
+def _touch(run: Trace) -> str | None:
+    return "it touches, or nearly touches, itself or the scene" if TOUCHED in run.warnings else None
+
+
+def _fault(plan: Plan, run: Trace, cell: Workspace) -> str | None:
+    if abs(run[Signal.POSITION].values - plan.q_rad).max() > STRAY_RAD:
+        return f"a joint strays by over {STRAY_RAD} rad"
+    stopping = {name: guard for name, guard in cell.guards.by_name.items() if guard.stop}
+    events = Engine(stopping, cell.profile.base_T_tcp).update(run, last=True) if stopping else []
+    return _touch(run) or next((f"guard {event}" for event in events), None)

@@ -1,1 +1,0 @@
-"""From evidence and thresholds to a decision on a release."""

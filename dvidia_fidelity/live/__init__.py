@@ -1,1 +1,0 @@
-"""A comparison that runs while the robot does."""

@@ -1,0 +1,1 @@
+"""Comparing a robot with its twin while they run."""

@@ -1,0 +1,88 @@
+"""Clock, lag and frames of the last minute, by the estimators that reports use."""
+
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from math import inf
+from multiprocessing.connection import Connection
+from typing import Any, NamedTuple
+
+from dvidia_core.traces.targets import SETPOINTS, with_one_level
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_fidelity.alignment.aligned_residuals import Aligned
+from dvidia_fidelity.alignment.steps import Step, steps_of
+from dvidia_fidelity.alignment.timing import Timing, timing_of
+from dvidia_fidelity.monitor.spool import Spool, joined
+from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_sim.profile.schema import Profile
+
+WINDOW_S = 60.0
+PAUSE_S, CORE_SHARE = 2.0, 0.05
+_USED = (Signal.POSITION, Signal.TCP_POSE, Signal.TARGET_POSITION, *SETPOINTS)
+
+
+class Estimate(NamedTuple):
+    timing: Timing  # with the clock's offset as it is now
+    frames: dict[str, Any]  # as in a report
+    steps: Sequence[Step] = ()
+
+
+class RecentEstimates:
+    def __init__(self, spool: Spool, *, replayed: bool) -> None:
+        self._spool, self._replayed = spool, replayed
+        self._sides, self._read = (Trace("", {}), Trace("", {})), 0
+
+    def estimate(self, size: int, profile: Profile) -> Estimate | None:
+        """From the first `size` bytes of the spool."""
+        new = [(r.only(*_USED), s.only(*_USED)) for r, s in self._spool.read(self._read, size)]
+        real, sim = (side.where(side.span_s[1] - WINDOW_S) for side in joined([self._sides, *new]))
+        self._sides, self._read = (real, sim), size
+        if Signal.POSITION not in real or Signal.POSITION not in sim:
+            return None
+        timing = timing_of(with_one_level(real), sim, replayed=self._replayed)
+        (aligned := Aligned(Comparison(profile))).add(real, sim, timing)
+        frames = aligned.summary()["frames"]
+        now = replace(timing, clock=timing.clock.from_(real.span_s[1]))
+        return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
+
+
+class Background:
+    """A `Window` in a process of its own, where its long fits hold up no residual.
+
+    It forks, so make it before any thread is started.
+    """
+
+    def __init__(self, window: RecentEstimates) -> None:
+        context = multiprocessing.get_context("fork")
+        self._pipe, theirs = context.Pipe()
+        context.Process(target=self._serve, args=(window, theirs), daemon=True).start()
+        theirs.close()
+        self._due_s = time.monotonic() + PAUSE_S
+
+    def poll(self, size: int, profile: Profile) -> Estimate | None:
+        """A new estimate, if one is ready. It never waits."""
+        with suppress(EOFError, OSError):  # It has died, and said why.
+            if time.monotonic() > self._due_s:
+                self._due_s = inf
+                self._pipe.send((size, profile))
+            elif self._due_s == inf and self._pipe.poll():
+                estimate, cost_s = self._pipe.recv()
+                self._due_s = time.monotonic() + max(PAUSE_S, cost_s / CORE_SHARE)
+                return estimate if isinstance(estimate, Estimate) else None
+        return None
+
+    def close(self) -> None:
+        self._pipe.close()
+
+    def _serve(self, window: RecentEstimates, pipe: Connection) -> None:
+        self._pipe.close()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        os.nice(10)
+        with suppress(EOFError, OSError):  # The monitor has ended.
+            while True:
+                question, started_s = pipe.recv(), time.process_time()
+                pipe.send((window.estimate(*question), time.process_time() - started_s))

@@ -1,0 +1,161 @@
+"""What the monitor finds, as standard ROS messages, serialised."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_core.guards.engine import Event
+from dvidia_core.traces.interpolation import resample
+from dvidia_core.traces.trace import Channel, Signal
+from dvidia_fidelity.monitor.diagnostics import Diagnosis
+from dvidia_fidelity.monitor.estimators import Estimate
+from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ur.joints import JOINTS
+
+
+def _ours(name: str, type_name: str) -> Topic:
+    return Topic(f"{graph.FIDELITY[1:]}/{name}", type_name)
+
+
+JOINT_RESIDUALS = _ours("joint_residuals", graph.JOINT_STATES.type)
+TCP_RESIDUAL = _ours("tcp_residual", graph.TCP_POSE.type)
+GAP_RESIDUAL = _ours("gap_residual", graph.JOINT_STATES.type)
+WRENCH_RESIDUAL = _ours("wrench_residual", graph.WRENCH.type)
+CLOCK_OFFSET, LAG = (_ours(name, "std_msgs/msg/Float64") for name in ("clock_offset", "lag"))
+OFFSETS = {
+    frame: _ours(f"{frame}_offset", "geometry_msgs/msg/PoseWithCovarianceStamped")
+    for frame in ("base", "tool")
+}
+GUARD_EVENTS = _ours("guard_events", graph.DIAGNOSTICS.type)
+TOPICS = (
+    *(JOINT_RESIDUALS, TCP_RESIDUAL, GAP_RESIDUAL, WRENCH_RESIDUAL),
+    *(CLOCK_OFFSET, LAG, *OFFSETS.values(), GUARD_EVENTS, graph.DIAGNOSTICS),
+)
+UNOBSERVABLE_SIGMA = 1e3
+_TWIN_BASE, _TWIN_TCP = "twin_base", "twin_tool0_controller"
+
+Message = tuple[Topic, bytes]
+
+
+class Residuals:
+    """A message for each of the robot's stamps."""
+
+    def __init__(
+        self, is_heard: Callable[[Topic], bool], stamps_s: Callable[[Floats], Floats]
+    ) -> None:
+        self._is_heard, self._stamps_s, self._has_poses = is_heard, stamps_s, False
+
+    def of(
+        self, paired: dict[Signal, Paired], comparison: Comparison, prefix: str
+    ) -> Iterator[Message]:
+        self._has_poses |= Signal.TCP_POSE in paired
+        position, pose = paired.get(Signal.POSITION), paired.get(Signal.TCP_POSE)
+        if position and self._is_heard(JOINT_RESIDUALS):
+            fields = [
+                resample(Channel(paired[s].time_s, paired[s].residual), position.time_s, s)
+                if s in paired
+                else [None] * len(position.time_s)
+                for s in JOINT_SIGNALS
+            ]
+            for stamp_s, *row in self._rows(position, *fields):
+                yield JOINT_RESIDUALS, wire.serialize(wire.joint_state(stamp_s, JOINTS, *row))
+        if self._is_heard(TCP_RESIDUAL):
+            if position and not self._has_poses:
+                pose = comparison.tool_poses(position)
+            for stamp_s, values in self._rows(pose, _difference(pose)) if pose else ():
+                header = wire.header(stamp_s, f"{prefix}base")
+                built = wire.message(TCP_RESIDUAL.type, header=header, pose=wire.pose(values))
+                yield TCP_RESIDUAL, wire.serialize(built)
+        if (knuckle := paired.get(Signal.GRIPPER_POSITION)) and self._is_heard(GAP_RESIDUAL):
+            for stamp_s, gap_m in self._rows(knuckle, comparison.gaps(knuckle).residual):
+                yield (
+                    GAP_RESIDUAL,
+                    wire.serialize(wire.joint_state(stamp_s, ["gap"], gap_m, None, None)),
+                )
+        if (wrench := paired.get(Signal.WRENCH)) and self._is_heard(WRENCH_RESIDUAL):
+            for stamp_s, values in self._rows(wrench, wrench.residual):
+                built = wire.wrench(stamp_s, f"{prefix}tool0_controller", values)
+                yield WRENCH_RESIDUAL, wire.serialize(built)
+
+    def _rows(self, pair: Paired, *columns: Any) -> Iterator[Any]:
+        return zip(self._stamps_s(pair.time_s).tolist(), *columns, strict=True)
+
+
+def _difference(pose: Paired) -> Floats:
+    """The shift and the turn from the simulated pose to the real one, in the base's axes."""
+    turn = poses.rotation_of(pose.real) * poses.rotation_of(pose.sim).inv()
+    return np.hstack([pose.residual[:, :3], turn.as_quat(canonical=True)])
+
+
+def guard_event(event: Event, side: str) -> Message:
+    values = {"active": event.active, "part": event.part or None, "excess": event.excess}
+    level = wire.WARN if event.active else wire.OK
+    status = wire.status(level, event.guard, str(event), side, **values, unit=event.unit or None)
+    return GUARD_EVENTS, wire.diagnostics(event.time_s, [status])
+
+
+def diagnostics(found: list[Diagnosis], synthetic: bool, stamp_s: float) -> Message:
+    robot = "synthetic robot" if synthetic else "robot"
+    statuses = [
+        wire.status(level, f"dvidia: {name}", text, robot, **values, synthetic=synthetic)
+        for name, level, text, values in found
+    ]
+    return graph.DIAGNOSTICS, wire.diagnostics(stamp_s, statuses)
+
+
+def alignment(estimate: Estimate, stamp_s: float, prefix: str) -> Iterator[Message]:
+    """NaN for a time that is unobservable, and a huge variance for a direction."""
+    summary = estimate.timing.summary()
+    lag_s = summary["lag"] and summary["lag"]["lag_s"]
+    for topic, value in ((CLOCK_OFFSET, summary["clock"]["offset_s"]), (LAG, lag_s)):
+        yield (
+            topic,
+            wire.serialize(wire.message(topic.type, data=np.nan if value is None else value)),
+        )
+    for frame, parent in (("base", f"{prefix}base"), ("tool", _TWIN_TCP)):
+        if offset := estimate.frames[frame]:
+            sigmas = [*offset["xyz_sigma_m"], *offset["rotvec_sigma_rad"]]
+            variances = np.square([UNOBSERVABLE_SIGMA if s is None else s for s in sigmas])
+            pose = wire.message(
+                "geometry_msgs/msg/PoseWithCovariance",
+                pose=wire.pose(_pose_of(offset)),
+                covariance=np.diag(variances).ravel(),
+            )
+            built = wire.message(
+                OFFSETS[frame].type, header=wire.header(stamp_s, parent), pose=pose
+            )
+            yield OFFSETS[frame], wire.serialize(built)
+
+
+def transforms(estimate: Estimate | None, stamp_s: float, prefix: str) -> Message:
+    """Only frames of ours are children. The twin's base stays where it claims to be."""
+    links = [(f"{prefix}base", _TWIN_BASE, poses.from_rpy((0, 0, 0), (0, 0, 0)))]
+    if estimate and estimate.frames["base"]:
+        base, tool = (_pose_of(estimate.frames[frame]) for frame in OFFSETS)
+        links.append((f"{prefix}base", "fidelity_base", base))
+        links.append((f"{prefix}tool0_controller", "fidelity_tcp", poses.invert(tool)))
+    stamped = [
+        wire.message(
+            "geometry_msgs/msg/TransformStamped",
+            header=wire.header(stamp_s, parent),
+            child_frame_id=child,
+            transform=wire.message(
+                "geometry_msgs/msg/Transform",
+                translation=wire.vector(pose[:3]),
+                rotation=wire.pose(pose).orientation,
+            ),
+        )
+        for parent, child, pose in links
+    ]
+    return graph.TF, wire.serialize(wire.message(graph.TF.type, transforms=stamped))
+
+
+def _pose_of(offset: dict[str, Any]) -> Floats:
+    return poses.pose(offset["xyz_m"], Rotation.from_rotvec(offset["rotvec_rad"]))

@@ -1,0 +1,177 @@
+"""Running figures now, and a file's report at the end."""
+
+from collections import defaultdict, deque
+from dataclasses import replace
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.guards.engine import PATIENCE_S, Event
+from dvidia_core.guards.loader import Guards
+from dvidia_core.io.yaml_file import validated
+from dvidia_core.traces.health import MOVING_RAD_S
+from dvidia_core.traces.trace import Sides, Signal, Trace
+from dvidia_core.traces.whole_turns import Unwinder
+from dvidia_fidelity.alignment.shift import Shift
+from dvidia_fidelity.monitor.estimators import Estimate
+from dvidia_fidelity.monitor.side import MAX_EVENTS, Side
+from dvidia_fidelity.monitor.spool import Spool, joined
+from dvidia_fidelity.monitor.trends import Lately, Trend
+from dvidia_fidelity.report.document import Report
+from dvidia_fidelity.scoring.activations import Span, matched, with_commands_of
+from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_fidelity.scoring.score import compare
+from dvidia_fidelity.scoring.sources import Run
+from dvidia_hw.ur.wrenches import BothWrenches
+from dvidia_sim.profile.loader import load_profile
+from dvidia_sim.profile.schema import Profile
+
+NEW_CLOCK_S = 0.01  # An offset that changes by more voids the figures so far.
+_GAP_S = 0.5
+
+
+class Watch:
+    """`pair` is quick, so that residuals are fresh. `digest` does the rest, and less often.
+
+    With `replayed`, the simulated side is a shadow: it has the real side's clock and commands.
+    """
+
+    def __init__(
+        self, profile: Profile | None, guards: Guards, spool: Spool, *, replayed: bool
+    ) -> None:
+        self._given, self.guards, self.spool, self.replayed = profile, guards, spool, replayed
+        self.comparison = Comparison(profile or load_profile(), exact_rows=0)
+        self.sides = [Side(guards, lambda q: self.profile.base_T_tcp(q)) for _ in range(2)]
+        self.lately: dict[Signal, Lately] = defaultdict(Lately)
+        self.trends = {Signal.POSITION: Trend(), Signal.CURRENT: Trend()}
+        self.estimate: Estimate | None = None
+        self.real, self.sim = Trace("", {}), Trace("", {})  # the newest chunks
+        self.paired_at_s = -inf
+        self._wrenches, self._unwinder = (BothWrenches(), BothWrenches()), Unwinder()
+        self._chunks: list[Sides] = []
+        self._heard = set[Signal](), set[Signal]()
+        self._paired: dict[Signal, list[Paired]] = defaultdict(list)
+        self._spans: deque[Span] = deque(maxlen=MAX_EVENTS)
+        self._clock, self._sim_s, self._has_requests = (
+            Shift(0.0),
+            dict.fromkeys(Signal, -inf),
+            False,
+        )
+
+    @property
+    def profile(self) -> Profile:
+        return self.comparison.profile
+
+    def pair(self, real: Trace, sim: Trace, now_s: float) -> dict[Signal, Paired]:
+        """Add a chunk of each side. Returns the samples that now have a counterpart."""
+        if "stopped" in sim.about:
+            cause = f"stopped ({sim.about['stopped']})"
+            raise InputError(sim.name, cause, "a failed run is not scored")
+        announced = sim.about.get("profile")
+        if not self._given and announced and announced is not self.sim.about.get("profile"):
+            self.comparison.profile = validated(Profile, announced, sim.name)
+        self.real, self.sim = real, sim
+        if not (real.channels or sim.channels):
+            return {}
+        real = self._unwinder.apply(real)
+        self._has_requests |= Signal.GRIPPER_REQUEST in real
+        real, sim = (
+            wrenches.of(side, self.profile.arm, self.profile.tool0_T_tcp)
+            for wrenches, side in zip(self._wrenches, (real, sim), strict=True)
+        )
+        self._chunks.append((real, sim))
+        paired = self.comparison.pair(real, self._on_the_real_clock(sim))
+        if self.replayed and not self._has_requests:
+            paired.pop(Signal.GRIPPER_POSITION, None)
+        for signal, pair in paired.items():
+            self._paired[signal].append(pair)
+        if Signal.POSITION in paired:
+            self.paired_at_s = now_s
+        return paired
+
+    def digest(self, now_s: float, *, last: bool = False) -> list[list[Event]]:
+        """Returns each side's new guard events."""
+        if not (self._chunks or last):
+            return [[], []]
+        real, sim = joined(self._chunks or [(self.real.only(), self.sim.only())])
+        self.spool.add((real, sim))
+        self._heard = self._heard[0].union(real.channels), self._heard[1].union(sim.channels)
+        paired = {
+            signal: Paired(*map(np.concatenate, zip(*parts, strict=True)))
+            for signal, parts in self._paired.items()
+        }
+        self._chunks, self._paired = [], defaultdict(list)
+        residuals = self.comparison.add(paired)
+        for signal, residual in residuals.items():
+            self.lately[signal].add(now_s, residual)
+        if position := paired.get(Signal.POSITION):
+            self._note_motion(position, residuals)
+        if self.replayed:
+            sim = replace(with_commands_of(real, sim), flaws=sim.flaws)
+        return [
+            s.update(chunk, last=last) for s, chunk in zip(self.sides, (real, sim), strict=True)
+        ]
+
+    def use(self, estimate: Estimate) -> None:
+        self.estimate, clock = estimate, estimate.timing.clock
+        if self.replayed or estimate.timing.source != "arrivals":
+            return
+        if abs(self._clock.from_(clock.start_s).offset_s - clock.offset_s) > NEW_CLOCK_S:
+            self.comparison = Comparison(self.profile, exact_rows=0)
+            self.trends = {signal: Trend() for signal in self.trends}
+            self._sim_s = dict.fromkeys(Signal, -inf)
+            for kept in (self.lately, self._paired, self._spans):
+                kept.clear()
+        self._clock = clock
+
+    def activations(self) -> dict[str, Any]:
+        """As in a report, of the newest events. Those that may yet find a match are uncompared."""
+        real, sim = self.sides
+        shifted = [
+            e._replace(time_s=float(self._clock.real_s(np.array(e.time_s)))) for e in sim.events
+        ]
+        settled_s = (self._spans[-1][1] if self._spans else 0.0) - self.guards.match_s - PATIENCE_S
+        spans = [(start_s, min(end_s, settled_s)) for start_s, end_s in self._spans]
+        lacking = [side.engine.lacking() for side in self.sides]
+        return matched([real.events, shifted], lacking, spans, self.guards)
+
+    def report(self) -> Report:
+        """After the last `digest`."""
+        if not any(self._heard):
+            raise InputError("monitor", "heard nothing", "start the robot or `dvidia play`")
+        remedy = "run `dvidia shadow` on the robot's commands" if self.replayed else "check --twin"
+        advices = ((self.real, "check --robot"), (self.sim, remedy))
+        for heard, (side, advice) in zip(self._heard, advices, strict=True):
+            if Signal.POSITION not in heard:
+                raise InputError(side.name, "published no joint states", advice)
+        sides = ((_named(real), _named(sim)) for real, sim in self.spool.read(0, self.spool.size))
+        return compare(
+            Run(sides, "live" if self.replayed else "namespaces"), self.profile, self.guards
+        )
+
+    def _on_the_real_clock(self, sim: Trace) -> Trace:
+        """A new estimate may turn the stamps back a little, and then a sample is left out."""
+        if self.replayed:
+            return sim
+        moved = self._clock.applied(sim).channels.items()
+        channels = {s: new for s, c in moved if (new := c[c.time_s >= self._sim_s[s]])}
+        self._sim_s |= {signal: channel.time_s[-1] for signal, channel in channels.items()}
+        return replace(sim, channels=channels)
+
+    def _note_motion(self, position: Paired, residuals: dict[Signal, Floats]) -> None:
+        start_s, end_s = position.time_s[[0, -1]].tolist()
+        joins = self._spans and start_s < self._spans[-1][1] + _GAP_S
+        self._spans.append((self._spans.pop()[0] if joins else start_s, end_s))
+        # At rest the residuals are of another size, and more rest would look like a trend.
+        if np.ptp(position.real, axis=0).max() > MOVING_RAD_S * (end_s - start_s) > 0:
+            for signal in self.trends.keys() & residuals.keys():
+                self.trends[signal].add(end_s - start_s, residuals[signal])
+
+
+def _named(side: Trace) -> Trace:
+    source = side.about.get("source")
+    return replace(side, name=f"{source} on {side.name}") if source else side

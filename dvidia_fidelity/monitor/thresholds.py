@@ -1,0 +1,34 @@
+"""When the monitor's diagnostics warn."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from dvidia_core.config import Positive, Section
+from dvidia_core.io.yaml_file import read_mapping, validated
+
+Ratio = Annotated[Positive, Field(gt=1)]
+
+
+class Thresholds(Section):
+    window_s: Positive = Field(5.0, le=600, description="The RMS is taken over this long.")
+    position_rad: Positive = Field(0.005, description="Warn above this RMS in a joint's position.")
+    current_a: Positive = Field(1.0, description="Warn above this RMS in a joint's current.")
+    tcp_m: Positive = Field(0.005, description="Warn above this RMS in the TCP's position.")
+    gap_m: Positive = Field(0.003, description="Warn above this RMS in the gripper's gap.")
+    force_n: Positive = Field(15.0, description="Warn above this RMS in the force at the TCP.")
+    clock_offset_s: Positive = Field(0.01, description="Warn if the clocks differ by more.")
+    lag_s: Positive = Field(0.02, description="Warn if one side responds this much later.")
+    error_ratio: Ratio = Field(
+        3.0, description="At this multiple, a residual's warning is an error."
+    )
+    rise_ratio: Ratio = Field(1.3, description="Warn if a residual has steadily grown by this.")
+
+
+def load_thresholds(path: Path | None) -> Thresholds:
+    """From `key: value` lines, bare or as a ROS parameter file has them."""
+    values = read_mapping(path) if path else {}
+    for node in ("/**", "dvidia_monitor", "/dvidia_monitor", "ros__parameters"):
+        values = values[node] if isinstance(values.get(node), dict) else values
+    return validated(Thresholds, values, path)

@@ -1,1 +1,0 @@
-"""Estimators that take chunks of samples, from a file or live."""

@@ -1,0 +1,1 @@
+"""Comparing a robot's recording with the twin's response."""

@@ -1,0 +1,246 @@
+"""Everything that a report says, gathered a window at a time."""
+
+from collections import Counter
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from dvidia_core.errors import InputError
+from dvidia_core.guards.loader import Guards
+from dvidia_core.traces.health import Health
+from dvidia_core.traces.inspection import Inspection
+from dvidia_core.traces.origin import COPY_RAD, CURRENT_NOISE_A
+from dvidia_core.traces.targets import TargetCurve, command_level, with_one_level
+from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_core.traces.whole_turns import whole_turns_rad, without_turns
+from dvidia_core.traces.windows import Window
+from dvidia_fidelity.alignment.aligned_residuals import Aligned
+from dvidia_fidelity.alignment.steps import Step, steps_of
+from dvidia_fidelity.alignment.tracker import Tracker
+from dvidia_fidelity.identification.lineage import Lineage, nearest, relation_to
+from dvidia_fidelity.report.document import SCHEMA, Report
+from dvidia_fidelity.report.findings import REPLAYED, findings
+from dvidia_fidelity.report.plots import Plots
+from dvidia_fidelity.report.reasons import reasons_for
+from dvidia_fidelity.scoring import conditions
+from dvidia_fidelity.scoring.activations import Activations, with_commands_of
+from dvidia_fidelity.scoring.baselines import Baselines
+from dvidia_fidelity.scoring.comparison import Comparison, pose_residual
+from dvidia_fidelity.scoring.contact import ContactComparison
+from dvidia_fidelity.scoring.motion import Motion, MovingAndRest
+from dvidia_fidelity.scoring.moves import MAX_LISTED, Moves
+from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_fidelity.scoring.warnings import Cautions, losses
+from dvidia_hw.ur.wrenches import with_both_wrenches
+from dvidia_sim.profile.schema import Profile, screen_for
+
+
+class Accumulator:
+    """`mode` says how the two sides were obtained. Percentiles are exact up to `exact_rows`."""
+
+    def __init__(
+        self, profile: Profile, mode: str, guards: Guards, tracker: Tracker, exact_rows: int
+    ) -> None:
+        self._profile, self._mode, self._tracker = profile, mode, tracker
+        self._replayed = mode in REPLAYED
+        self._real, self._sim_health = Inspection(profile.arm), Health()
+        self._sim, self._sim_s = Trace("", {}), (inf, -inf)
+        self._comparison, self._as_stamped, aligned = (
+            Comparison(profile, exact_rows) for _ in range(3)
+        )
+        self._aligned, self._baselines = Aligned(aligned), Baselines(profile, exact_rows)
+        self._activations, self._contact = Activations(guards, profile), ContactComparison(profile)
+        self._cautions, self._conditions = Cautions(profile), conditions.Conditions()
+        self._moves, self._plots = Moves(), Plots()
+        self._by_motion, self._motion = MovingAndRest(exact_rows), Motion(exact_rows)
+        self._screens = screen_for(profile), screen_for(profile)
+        self._steps: list[Step] = []
+        self._lineages: set[Lineage | None] = set()
+        self._span_s = inf, -inf  # of what was paired
+
+    def add(self, window: Window) -> None:
+        arm, tool0_T_tcp = self._profile.arm, self._profile.tool0_T_tcp
+        given, sim = (with_both_wrenches(side, arm, tool0_T_tcp) for side in window[:2])
+        given = self._screens[0].apply(given)
+        if not self._replayed:
+            sim = _on_the_same_turns(self._screens[1].apply(sim), given)
+        if self._replayed and Signal.GRIPPER_REQUEST not in given:
+            sim = sim.without(Signal.GRIPPER_POSITION)
+        self._real.add(own := window.own(real := with_one_level(given)), last=window.is_last)
+        self._note(sim, window)
+        paired: dict[Signal, Paired] = {}
+        if states := own.channels.get(Signal.POSITION):
+            self._conditions.add(own)
+            self._lineages.add(relation_to(self._profile, own) if self._replayed else None)
+            steps = steps_of(real[Signal.POSITION], real.jumps)
+            self._steps += [s for s in steps if window.start_s <= s["time_s"] < window.end_s]
+        if states and Signal.POSITION in sim:
+            sim, paired = self._compare(real, sim, window)
+        elif not self._replayed:
+            sim = sim.only()  # Its clock is not known.
+        guarded = with_commands_of(given, sim) if self._replayed else sim
+        paired_s = paired[Signal.POSITION].time_s if Signal.POSITION in paired else None
+        sides = window.own(given), window.own(guarded)
+        self._activations.add(sides, paired_s, last=window.is_last)
+
+    def report(self) -> Report:
+        real, sim, comparison = self._real.whole, self._sim, self._comparison
+        self._check_overlap()
+        timing, (contact, untouched) = self._tracker.overall(), self._contact.summary()
+        residuals = comparison.summary()
+        data: dict[str, Any] = {
+            "schema": SCHEMA,
+            "mode": self._mode,
+            "real": real.name,
+            "sim": sim.name,
+            "start_s": self._span_s[0],
+            "duration_s": self._span_s[1] - self._span_s[0],
+            **residuals,
+            **self._by_motion.summary(residuals["pooled"]),
+            "motion": self._motion.summary(),
+            **comparison.tool_summary(),
+            "contact": contact,
+            **self._conditions.summary(self._profile),
+            "baselines": self._baselines.summary(),
+            **timing.summary(),
+            "clock_steps": self._steps,
+            **self._aligned.summary(),
+            "as_stamped": self._as_stamped.blocks(),
+            "moves": self._moves.first,
+            "guards": self._activations.summary(),
+            "streams": {"real": self._real.health.counts(), "sim": self._sim_counts()},
+            "reseeds": sim.about.get("reseeds", []) if self._replayed else [],
+            "residual_model": sim.about.get("residual_model") if self._replayed else None,
+            "evidence": self._evidence(),
+            "warnings": [*map(vars, self._cautions.notices(self._real, sim, comparison))],
+        }
+        if data["lag"]:
+            data["lag"]["removed"] = self._aligned.has_removed_lag
+        if not self._replayed:
+            data["warnings"] += map(vars, timing.notices())
+        data["warnings"] += map(vars, losses(self._sim_health.counts()["lost"], sim))
+        reasons = reasons_for(data, real, comparison) | timing.reasons()
+        data["not_measured"] = reasons | untouched | conditions.REASONS
+        data["findings"] = findings(data)
+        data["unlisted"] = _shorten_lists(data) | {"moves": self._moves.count - len(data["moves"])}
+        return Report(data, self._plots.figures(data, command_level(real)))
+
+    def _sim_counts(self) -> dict[str, int | None] | None:
+        """Return the health of the twin's stream, whose `lost` includes what the shadow lost."""
+        if self._mode == "replay":
+            return None
+        counts = self._sim_health.counts()
+        if self._replayed and (lost := self._sim.about.get("lost_inputs")):
+            counts["lost"] = lost + (counts["lost"] or 0)
+        return counts
+
+    def _note(self, sim: Trace, window: Window) -> None:
+        """The part of the simulated side that the window before did not have."""
+        self._sim = Trace.join([self._sim, sim.only()])
+        new = sim.where(np.nextafter(self._sim_s[1], inf))
+        if states := new.channels.get(Signal.POSITION):
+            self._sim_s = min(self._sim_s[0], states.time_s[0]), states.time_s[-1]
+        if self._mode != "replay":
+            self._sim_health.update(new, last=window.is_last)
+
+    def _compare(
+        self, real: Trace, sim: Trace, window: Window
+    ) -> tuple[Trace, dict[Signal, Paired]]:
+        """Returns `sim` on the real side's clock, and the samples that were paired."""
+        own, timing, stamped = window.own(real), self._tracker.add(real, sim), sim
+        if not self._replayed:  # A replay is never shifted.
+            sim = timing.clock.applied(sim)
+        paired, residuals = self._comparison.update_apart(own, sim)
+        if (position := paired.get(Signal.POSITION)) is None:
+            return sim, paired
+        time_s, commanded_rad = position.time_s, None
+        self._span_s = min(self._span_s[0], float(time_s[0])), float(time_s[-1])
+        if sim is not stamped:
+            self._as_stamped.update_apart(own, stamped)
+        self._aligned.add(own, stamped, timing)
+        motion: TargetCurve | Channel = real[Signal.POSITION]
+        if level := command_level(real):
+            curve = TargetCurve.of(real)
+            motion = motion if level.is_held else curve  # A held command has no speed.
+            self._baselines.add(real, curve, paired, motion)
+            commanded_rad = curve.at(time_s)[:, 0]
+        self._by_motion.add(paired, motion)
+        tcp_m = pose_residual(self._comparison.tool_poses(position))[:, 0]
+        self._motion.add_arm(position, tcp_m, motion)
+        if knuckle := paired.get(Signal.GRIPPER_POSITION):
+            self._motion.add_gripper(knuckle, residuals[Signal.GRIPPER_POSITION])
+        if real.is_timed:
+            self._moves.add(position, commanded_rad, last=window.is_last)
+        self._contact.add(own, sim, paired.get(Signal.WRENCH))
+        self._cautions.add(sim, paired)
+        tool = Channel(paired.get(Signal.TCP_POSE, position).time_s, residuals[Signal.TCP_POSE])
+        self._plots.add(paired, commanded_rad, tool, knuckle and self._comparison.gaps(knuckle))
+        return sim, paired
+
+    def _check_overlap(self) -> None:
+        real, sim = self._real.whole, self._sim
+        for side, is_short in (
+            (real, self._real.samples < 2),
+            (sim, self._sim_s[0] >= self._sim_s[1]),
+        ):
+            if is_short:
+                cause = "has fewer than two measured joint positions, so there is nothing to score"
+                raise InputError(side.name, cause, "record actual_q or /joint_states")
+        if self._span_s[0] >= self._span_s[1]:
+            shared = "only one instant" if self._span_s[0] < inf else "no instant"
+            ends_s = (*self._real.span_s, *self._sim_s)
+            spans = "{:.3f} to {:.3f} s, against {:.3f} to {:.3f} s".format(*ends_s)
+            cause = f"shares {shared} with {sim.name} ({spans})"
+            raise InputError(real.name, cause, "stamp both sides from one clock")
+
+    def _is_too_close(self) -> bool:
+        """Return whether the twin predicts the recording more closely than a sensor could read."""
+        measured = self._comparison.measured()
+        return self._replayed and any(
+            signal in measured and measured[signal].rmse.max() < noise
+            for signal, noise in ((Signal.POSITION, COPY_RAD), (Signal.CURRENT, CURRENT_NOISE_A))
+        )
+
+    def _evidence(self) -> dict[str, Any]:
+        real, profile, found = self._real.whole, self._profile, nearest(*self._lineages)
+        origins = Counter(origin.origin for origin in profile.origins.values())
+        return {
+            "provenance": "simulated" if self._is_too_close() else self._real.provenance,
+            "synthetic": real.synthetic,
+            "held_out": found and found.is_held_out,
+            "relation": found and found.relation,
+            "related_to": found and found.source,
+            "synthetic_fit": bool(profile.fit and profile.fit.synthetic),
+            "source_group": real.about.get("source_group"),
+            "profile": profile.name,
+            "arm": profile.arm.model,
+            "profile_sha256": profile.sha256,
+            "origins": {kind: origins[kind] for kind in ("datasheet", "fitted", "assumed")},
+            "fitted_on": sorted(
+                {o.source for o in profile.origins.values() if o.origin == "fitted" and o.source}
+            ),
+        }
+
+
+def _on_the_same_turns(sim: Trace, real: Trace) -> Trace:
+    if Signal.POSITION not in real or Signal.POSITION not in sim:
+        return sim
+    real_rad, sim_rad = (np.median(side[Signal.POSITION].values, axis=0) for side in (real, sim))
+    return without_turns(sim, whole_turns_rad(sim_rad - real_rad))
+
+
+def _shorten_lists(data: dict[str, Any]) -> dict[str, int]:
+    """Returns how many entries each has lost. Activations that did not match are kept first."""
+    guards, unlisted = data["guards"], {}
+    if len(rows := guards["activations"]) > MAX_LISTED:
+        guards["activations"] = sorted(rows, key=lambda row: row["outcome"] == "matched")
+    for owner, key in (
+        (guards, "activations"),
+        (guards, "out_of_order"),
+        (data, "reseeds"),
+        (data, "clock_steps"),
+    ):
+        unlisted[key] = len(owner[key][MAX_LISTED:])
+        owner[key] = sorted(owner[key][:MAX_LISTED], key=lambda entry: entry["time_s"])
+    return unlisted

@@ -1,0 +1,141 @@
+"""Which of the robot's guard activations the twin had too."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from dvidia_core.arrays import Floats
+from dvidia_core.guards.engine import Engine, Event
+from dvidia_core.guards.loader import Guards
+from dvidia_core.traces.interpolation import longest_step_s
+from dvidia_core.traces.targets import COMMANDS
+from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Sides, Signal, Trace
+from dvidia_sim.profile.schema import Profile
+
+Span = tuple[float, float]
+Lacking = Mapping[str, Signal]
+_LARGEST_BURST = 2000
+
+
+def with_commands_of(real: Trace, sim: Trace) -> Trace:
+    """A replay's guards compare it with the commands that it was given."""
+    return Trace(sim.name, {**sim.without(*COMMANDS).channels, **real.only(*COMMANDS).channels})
+
+
+def spans_of(time_s: Floats) -> list[Span]:
+    """The stretches with no gap."""
+    cuts = 1 + np.flatnonzero(np.diff(time_s) > longest_step_s(Channel(time_s, time_s)))
+    return [(float(part[0]), float(part[-1])) for part in np.split(time_s, cuts)]
+
+
+class Activations:
+    """Takes consecutive chunks of two sides that are on one clock."""
+
+    def __init__(self, guards: Guards, profile: Profile) -> None:
+        self._guards, self._spans = guards, list[Span]()
+        self._engines = [Engine(guards.by_name, profile.base_T_tcp) for _ in range(2)]
+        self._events: list[list[Event]] = [[], []]
+
+    def add(self, sides: Sides, paired_s: Floats | None, *, last: bool) -> None:
+        for engine, events, side in zip(self._engines, self._events, sides, strict=True):
+            events += engine.update(side, last=last)
+        if paired_s is not None:
+            before_s = [self._spans[-1][1]] if self._spans else []
+            first, *rest = spans_of(np.r_[before_s, paired_s])
+            self._spans += [(self._spans.pop()[0] if before_s else first[0], first[1]), *rest]
+
+    def summary(self) -> dict[str, Any]:
+        """The report's `guards`."""
+        lacking = [engine.lacking() for engine in self._engines]
+        return matched(self._events, lacking, self._spans, self._guards)
+
+
+def matched(
+    events: Sequence[Iterable[Event]],
+    lacking: Sequence[Lacking],
+    spans: Sequence[Span],
+    guards: Guards,
+) -> dict[str, Any]:
+    """Given the real side's and the simulated side's. Only within `spans` were both running."""
+    real, sim = map(_activations, events)
+    rows: list[dict[str, Any]] = []
+    for name in guards.by_name:
+        own = [[a for a in side if a["guard"] == name] for side in (real, sim)]
+        comparable = not any(name in side for side in lacking)
+        for first, second in _pairs(own[0], own[1], guards.match_s):
+            time_s = (first or second or {})["time_s"]
+            seen = comparable and _is_within(spans, time_s)
+            outcome = "uncompared" if not seen else "missed" if first else "false"
+            rows.append(
+                {
+                    "guard": name,
+                    "time_s": time_s,
+                    "outcome": "matched" if first and second else outcome,
+                    "difference_s": first["time_s"] - second["time_s"]
+                    if first and second
+                    else None,
+                    "real": first,
+                    "sim": second,
+                }
+            )
+    rows.sort(key=lambda row: (row["time_s"], row["guard"]))
+    both = [row for row in rows if row["outcome"] == "matched"]
+    outcomes = ("matched", "missed", "false", "uncompared")
+    return {
+        "source": guards.source,
+        **{outcome: sum(row["outcome"] == outcome for row in rows) for outcome in outcomes},
+        "largest_difference_s": max((row["difference_s"] for row in both), key=abs, default=None),
+        "out_of_order": [
+            {"time_s": first["time_s"], "real_first": first["guard"], "sim_first": then["guard"]}
+            for first, then in pairwise(
+                sorted(both, key=lambda r: (r["time_s"], r["sim"]["time_s"]))
+            )
+            if then["sim"]["time_s"] < first["sim"]["time_s"] - SAME_INSTANT_S
+        ],
+        "activations": rows,
+        "not_run": {
+            side: {name: f"it has no {signal}" for name, signal in lacks.items()}
+            for side, lacks in zip(("real", "sim"), lacking, strict=True)
+        },
+    }
+
+
+def _activations(events: Iterable[Event]) -> list[dict[str, Any]]:
+    found: list[dict[str, Any]] = []
+    open_ones: dict[str, dict[str, Any]] = {}
+    for event in events:
+        if event.active:
+            fields = {key: value for key, value in event._asdict().items() if key != "active"}
+            found.append(open_ones.setdefault(event.guard, fields | {"cleared_s": None}))
+        elif event.guard in open_ones:
+            open_ones.pop(event.guard)["cleared_s"] = event.time_s
+    return found
+
+
+def _is_within(spans: Sequence[Span], time_s: float) -> bool:
+    following = bisect_right(spans, (time_s + SAME_INSTANT_S, inf))
+    return following > 0 and time_s <= spans[following - 1][1]
+
+
+def _pairs(real: list[Any], sim: list[Any], match_s: float) -> Iterable[tuple[Any, Any]]:
+    """As many pairs as there can be, as close as can be, and then the rest with None."""
+    real_s, sim_s = (np.array([a["time_s"] for a in side]) for side in (real, sim))
+    # No pair reaches across a silence, so each burst is solved alone.
+    both_s = np.sort(np.r_[real_s, sim_s])
+    bursts_s = np.split(both_s, 1 + np.flatnonzero(np.diff(both_s) > match_s))
+    edges_s = np.r_[np.concatenate([own_s[::_LARGEST_BURST] for own_s in bursts_s]), inf]
+    bursts = (
+        pairwise(np.ravel(side_s.searchsorted(edges_s)).tolist()) for side_s in (real_s, sim_s)
+    )
+    for (a, b), (c, d) in zip(*bursts, strict=True):
+        apart_s = abs(np.subtract.outer(real_s[a:b], sim_s[c:d]))
+        cost = np.where(apart_s <= match_s, np.square(apart_s / match_s), 2.0 + b - a)
+        rows = zip(*linear_sum_assignment(cost), strict=True)
+        pairs = {a + i: c + j for i, j in rows if cost[i, j] <= 1}
+        yield from ((real[i], sim[pairs[i]] if i in pairs else None) for i in range(a, b))
+        yield from ((None, sim[j]) for j in sorted({*range(c, d)} - {*pairs.values()}))

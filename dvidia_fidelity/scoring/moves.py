@@ -1,0 +1,158 @@
+"""How each side starts and ends each move."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.interpolation import longest_step_s
+from dvidia_core.traces.trace import Channel
+from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_hw.ur.joints import JOINTS
+
+MAX_LISTED = 1000
+REST_S, WATCHED_S, LONGEST_S = 0.2, 2.0, 30.0
+BAND_RAD = 2e-4  # some ten times an encoder's noise
+ONSET_RAD, MIN_MOVE_RAD = 1e-3, 5e-3
+_MIN_RINGING_RAD, _SAMPLES_PER_CYCLE = 1e-5, 4
+
+
+class Moves:
+    """Takes windows, and holds on to the end of each for a move that goes on into the next."""
+
+    def __init__(self) -> None:
+        self.first: list[dict[str, Any]] = []
+        self.count, self._held, self._ended_s = 0, list[Floats](), -np.inf
+
+    def add(self, position: Paired, commanded_rad: Floats | None, *, last: bool) -> None:
+        parts = [*position, position.sim if commanded_rad is None else commanded_rad]
+        if self._held:
+            parts = [np.concatenate(both) for both in zip(self._held, parts, strict=True)]
+        time_s = parts[0]
+        settled_s = np.inf if last else time_s[-1] - WATCHED_S - REST_S
+        for move in moves(Paired(*parts[:3]), parts[3]):
+            if self._ended_s < move["start_s"] and move["end_s"] < settled_s:
+                self.first += [move] * (self.count < MAX_LISTED)
+                self.count, self._ended_s = self.count + 1, move["end_s"]
+        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - LONGEST_S)
+        self._held = [part[kept] for part in parts]
+
+
+def moves(position: Paired, commanded_rad: Floats | None) -> list[dict[str, Any]]:
+    """The report's `moves`. With no commands, the simulated side stands for them."""
+    time_s = position.time_s
+    reference = position.sim if commanded_rad is None else commanded_rad
+    channel = Channel(time_s, reference)
+    gaps = np.diff(time_s) > longest_step_s(channel)
+    found = []
+    for before, after in pairwise(_rests(channel)):
+        rows = slice(
+            max(before.start, np.searchsorted(time_s, time_s[before.stop - 1] - REST_S)),
+            min(after.stop, np.searchsorted(time_s, time_s[after.start] + WATCHED_S)),
+        )
+        travel_rad = np.ptp(reference[rows], axis=0)
+        if travel_rad.max() < MIN_MOVE_RAD or gaps[rows.start : rows.stop - 1].any():
+            continue
+        move = _Move(time_s[rows], before.stop - rows.start, after.start - rows.start)
+        start_s, end_s = move.onset_s(reference[rows]), move.settled_s(reference[rows])
+        if start_s is None or end_s is None:
+            continue
+        found.append(
+            {
+                "start_s": start_s,
+                "end_s": max(start_s, end_s),
+                "joint": JOINTS[travel_rad.argmax()],
+                "travel_rad": float(travel_rad.max()),
+                **{
+                    side: move.response(q[rows], reference[rows], start_s, end_s)
+                    for side, q in (("real", position.real), ("sim", position.sim))
+                },
+            }
+        )
+    return found
+
+
+def _rests(reference: Channel) -> list[slice]:
+    """Where no joint leaves the band for `REST_S`."""
+    size = 2 * max(round(REST_S / 2 / (reference.period_s or 1.0)), 1) + 1
+    highest, lowest = (
+        f(reference.values, size, axis=0) for f in (maximum_filter1d, minimum_filter1d)
+    )
+    middles = np.r_[False, (highest - lowest).max(axis=1) < BAND_RAD, False]
+    starts, ends = np.flatnonzero(np.diff(middles)).reshape(-1, 2).T
+    starts, ends = (starts - size // 2).clip(min=0), (ends + size // 2).clip(max=len(reference))
+    return [slice(start, end) for start, end in zip(starts, ends, strict=True)]
+
+
+class _Move:
+    """Rows before `leaves` and from `arrives` on are at rest. Each side has its own rest angles."""
+
+    def __init__(self, time_s: Floats, leaves: int, arrives: int) -> None:
+        self._time_s, self._leaves, self._arrives = time_s, leaves, arrives
+        self._last = slice(len(time_s) - max((len(time_s) - arrives) // 4, 1), None)
+
+    def onset_s(self, q: Floats) -> float | None:
+        away_rad = abs(q - np.median(q[: self._leaves], axis=0)).max(axis=1)
+        gone = np.flatnonzero(away_rad > ONSET_RAD)
+        return self._crossing_s(away_rad, gone[0] - 1, ONSET_RAD) if len(gone) and gone[0] else None
+
+    def settled_s(self, q: Floats) -> float | None:
+        """None if it is not yet at rest when the next move starts."""
+        away_rad = abs(self._error_rad(q)).max(axis=1)
+        out = np.flatnonzero(away_rad > BAND_RAD)
+        if not len(out) or out[-1] >= self._last.start:
+            return None
+        return self._crossing_s(away_rad, out[-1], BAND_RAD)
+
+    def response(
+        self, q: Floats, reference: Floats, start_s: float, end_s: float
+    ) -> dict[str, Any]:
+        onset_s, settled_s = self.onset_s(q), self.settled_s(q)
+        # Each joint's last direction, and what follows its last stretch of travel.
+        to_go_rad = -self._error_rad(reference)
+        far = abs(to_go_rad) > ONSET_RAD
+        last_far = len(q) - 1 - far[::-1].argmax(axis=0)
+        direction = np.sign(to_go_rad[last_far, np.arange(len(JOINTS))]) * far.any(axis=0)
+        beyond_rad = self._error_rad(q) * direction * (np.arange(len(q))[:, None] >= last_far)
+        return {
+            "onset_delay_s": None if onset_s is None else onset_s - start_s,
+            "overshoot_rad": float(max(beyond_rad.max(), 0.0)),
+            "settling_s": None if settled_s is None else settled_s - end_s,
+            "ringing_hz": self._ringing_hz(q),
+        }
+
+    def _error_rad(self, q: Floats) -> Floats:
+        return np.asarray(q - np.median(q[self._last], axis=0))
+
+    def _crossing_s(self, values: Floats, before: int, level: float) -> float:
+        share = (level - values[before]) / (values[before + 1] - values[before])
+        return float(self._time_s[before] + share * np.diff(self._time_s[before : before + 2])[0])
+
+    def _ringing_hz(self, q: Floats) -> float | None:
+        """Of the joint that swings to and fro most often, by more than its noise."""
+        time_s, error_rad = self._time_s[self._arrives :], self._error_rad(q)[self._arrives :]
+        if len(time_s) < 3 * _SAMPLES_PER_CYCLE:
+            return None
+        # White noise's sigma, from second differences, in which slower motion hardly shows.
+        noise_rad = 0.6 * np.median(abs(np.diff(error_rad, 2, axis=0)), axis=0)
+        swings_s = max(
+            (
+                _zero_crossings_s(time_s, column, max(4 * noise, _MIN_RINGING_RAD))
+                for column, noise in zip(error_rad.T, noise_rad, strict=True)
+            ),
+            key=len,
+        )
+        if len(swings_s) < 3:
+            return None
+        period_s = float(np.median(swings_s[2:] - swings_s[:-2]))
+        return 1 / period_s if period_s > _SAMPLES_PER_CYCLE * np.median(np.diff(time_s)) else None
+
+
+def _zero_crossings_s(time_s: Floats, values: Floats, least: float) -> Floats:
+    """Only those on the way from beyond `least` on one side to beyond it on the other."""
+    clear = np.flatnonzero(abs(values) > least)
+    turns = np.flatnonzero(np.diff(values[clear] > 0))
+    a, b = clear[turns], clear[turns + 1]
+    return np.asarray(time_s[a] + (time_s[b] - time_s[a]) * values[a] / (values[a] - values[b]))

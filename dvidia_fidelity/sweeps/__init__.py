@@ -1,1 +1,0 @@
-"""A policy or a recording, run on many robots."""

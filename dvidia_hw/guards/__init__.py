@@ -1,1 +1,0 @@
-"""Limits that are watched on robot and twin alike. None of this is safety-rated."""

@@ -1,0 +1,194 @@
+"""Subscriptions that are polled, and that find a robot's topics as they appear."""
+
+import sys
+import time
+from collections.abc import Collection, Iterable, Iterator
+from copy import copy
+from functools import cache
+from importlib.util import find_spec
+from math import inf
+from typing import Any, NamedTuple
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
+
+from dvidia_core.traces.targets import IN_FLIGHT_S
+from dvidia_core.traces.trace import Signal
+from dvidia_hw.nodes.session import NEVER_SPUN, message_class, published_types
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ros.receipts import POLLED_MIDDLEWARES, Sequence, SteadyArrivals
+
+DEPTH = 2000  # four seconds at the driver's rate
+_REVIEW_S = 0.5
+_ALWAYS_INSTALLED = ("sensor_msgs", "geometry_msgs", "trajectory_msgs", "std_msgs")
+
+
+def qos_of(topic: Topic, namespace: str) -> Any:
+    """Reliable. The twin's topics also keep a backlog, as discovery can take seconds."""
+    if topic in graph.LATCHED:
+        return QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    kept = (
+        DurabilityPolicy.TRANSIENT_LOCAL if namespace == graph.TWIN else DurabilityPolicy.VOLATILE
+    )
+    return QoSProfile(depth=DEPTH, durability=kept)
+
+
+def topics_for(signals: Collection[Signal]) -> list[Topic]:
+    """The joint states, and whichever of the driver's other topics carry `signals`."""
+    others = {
+        Signal.TCP_POSE: graph.TCP_POSE,
+        Signal.SAFETY_MODE: graph.SAFETY_MODE,
+        Signal.DIGITAL_INPUTS: graph.IO_STATES,
+    }
+    return [graph.JOINT_STATES, graph.STATUS, *(t for s, t in others.items() if s in signals)]
+
+
+class Batch(NamedTuple):
+    name: str
+    topic: Topic
+    messages: list[tuple[bytes, int]]  # each with its arrival time, in nanoseconds
+
+
+class _Subscription(NamedTuple):
+    topic: Topic
+    handle: Any
+    sequence: Sequence
+
+
+class Listener:
+    """Serialised messages of `topics` in one namespace, or under the names in `named`, and of
+    `others`, whatever their types.
+
+    With `commands`, also of whatever commands the arm and its gripper; with `gripper`, the latter.
+    """
+
+    def __init__(
+        self,
+        node: Any,
+        namespace: str,
+        topics: Iterable[Topic],
+        *,
+        commands: bool = False,
+        gripper: bool = False,
+        named: dict[Topic, str] | None = None,
+        others: Collection[str] = (),
+    ) -> None:
+        self._node, self._namespace, self._commands = node, namespace, commands
+        self._subscriptions: dict[str, _Subscription] = {}
+        self._arrivals, self._reviewed_s = SteadyArrivals(), -inf
+        # By topic. One whose middleware numbers no messages is absent, as its losses are unknown.
+        self.lost: dict[str, int] = {}
+        self.is_polled = get_rmw_implementation_identifier() in POLLED_MIDDLEWARES
+        self._gripper, self._others = gripper or commands, others
+        own = [*graph.OWN_COMMANDS * commands, *[graph.GRIPPER_REQUESTS] * self._gripper]
+        names = {t: t.under(namespace) for t in (graph.PROVENANCE, *topics, *own)} | (named or {})
+        self._wanted = {name: topic for topic, name in names.items()}
+        # The virtual control box marks these. One is enough, and they are slow to decode.
+        self._once = {graph.IO_STATES.under(namespace)} - {*self._wanted, *others}
+        self._wanted |= dict.fromkeys(self._once, graph.IO_STATES)
+        for name, topic in self._wanted.items():
+            if topic.type.startswith(_ALWAYS_INSTALLED):
+                self._subscribe(name, topic, qos_of(topic, namespace))
+
+    def now_s(self) -> float:
+        """On the clock of the arrival times."""
+        return self._arrivals.of([time.time_ns()])[0] / 1e9
+
+    def publishers_of(self, topic: Topic) -> list[str]:
+        """Return the full names of the nodes that publish a topic that is listened to."""
+        return sorted(
+            f"{info.node_namespace.rstrip('/')}/{info.node_name}"
+            for name, subscription in self._subscriptions.items()
+            if subscription.topic == topic
+            for info in self._node.get_publishers_info_by_topic(name)
+        )
+
+    def close(self) -> None:
+        for subscription in self._subscriptions.values():
+            self._node.destroy_subscription(subscription.handle)
+        self._subscriptions.clear()
+
+    def take(self) -> Iterator[Batch]:
+        for name, (topic, subscription, sequence) in [*self._subscriptions.items()]:
+            if taken := _drain(subscription):
+                if name in self._once:
+                    self._node.destroy_subscription(subscription)
+                    del self._subscriptions[name], self._wanted[name], taken[1:]
+                if any(numbers := [info["publication_sequence_number"] for _, info in taken]):
+                    self.lost[name] = self.lost.get(name, 0) + sequence.missed(numbers)
+                arrivals_ns = self._arrivals.of([_time_ns(topic, info) for _, info in taken])
+                yield Batch(
+                    name, topic, [(m[0], ns) for m, ns in zip(taken, arrivals_ns, strict=True)]
+                )
+        if time.monotonic() > self._reviewed_s + _REVIEW_S:
+            self._reviewed_s = time.monotonic()
+            self._find_topics()
+            self._match_publishers()
+
+    def _subscribe(self, name: str, topic: Topic, qos: Any) -> None:
+        subscription = self._node.create_subscription(
+            message_class(topic), name, _unused, qos, raw=True, callback_group=NEVER_SPUN
+        )
+        self._subscriptions[name] = _Subscription(topic, subscription, Sequence())
+
+    def _find_topics(self) -> None:
+        published = published_types(self._node)
+        wanted = {name: topic for name, topic in self._wanted.items() if name in published}
+        for name in {*self._others} & published.keys():
+            wanted.setdefault(name, Topic(name[1:], published[name]))
+        if self._commands:
+            # A forward controller's topic is there before anyone publishes its first command.
+            types = {name: names[0] for name, names in self._node.get_topic_names_and_types()}
+            types = {n: t for n, t in types.items() if n not in self._subscriptions}
+            wanted |= graph.command_topics(types | published).get(self._namespace, {})
+        if self._gripper:
+            wanted |= graph.gripper_interfaces(self._namespace, published)
+        for name, topic in wanted.items():
+            if name in self._subscriptions:
+                continue
+            if find_spec(package := topic.type.partition("/")[0]) is None:
+                say_once(f"{name} is not read, for want of {package}; source a ROS that has it")
+            else:
+                self._subscribe(name, topic, qos_of(topic, self._namespace))
+
+    def _match_publishers(self) -> None:
+        """A subscription hears nothing from a publisher that offers less than it asks for."""
+        for name, (topic, subscription, sequence) in self._subscriptions.items():
+            offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(name)]
+            sequence.publishers = len(offers)
+            qos = copy(subscription.qos_profile)
+            if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+                qos.reliability = ReliabilityPolicy.BEST_EFFORT
+            if any(offer.durability == DurabilityPolicy.VOLATILE for offer in offers):
+                qos.durability = DurabilityPolicy.VOLATILE
+            if qos != subscription.qos_profile:
+                self._node.destroy_subscription(subscription)
+                self._subscribe(name, topic, qos)
+
+
+def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
+    """Queued messages, and what the middleware knows of each.
+
+    rclpy's executor costs about a millisecond a message, too much at 500 Hz. This semi-private
+    call is the one that it makes itself, and is used nowhere else.
+    """
+    with subscription.handle:
+        take, kind = subscription.handle.take_message, subscription.msg_type
+        return list(iter(lambda: take(kind, True), None))
+
+
+def _time_ns(topic: Topic, info: dict[str, Any]) -> int:
+    """For a message with no stamp, when it was sent, if plausible: all listeners agree on that."""
+    sent_ns, received_ns = info["source_timestamp"], info["received_timestamp"]
+    recent = 0 <= received_ns - sent_ns < 1e9 * IN_FLIGHT_S
+    return int(sent_ns if recent and topic in graph.UNSTAMPED else received_ns)
+
+
+@cache
+def say_once(text: str) -> None:
+    print(f"dvidia: {text}", file=sys.stderr)
+
+
+def _unused(_: bytes) -> None:
+    """rclpy wants a callback, but never gets to call it."""

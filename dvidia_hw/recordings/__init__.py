@@ -1,0 +1,1 @@
+"""The formats of recordings. `formats.py` chooses the reader or writer for a file."""

@@ -1,0 +1,95 @@
+"""Which of a bag's topics hold one robot's signals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from dvidia_core.errors import InputError
+from dvidia_hw.ros import graph
+from dvidia_hw.ros.decoder import EffortUnit
+from dvidia_hw.ros.graph import Topic
+
+_BY_NAME_ONLY = (
+    graph.RTDE_WRENCH,
+    graph.GRIPPER_REQUESTS,
+    graph.PROVENANCE,
+    graph.IO_STATES,
+    *graph.MODES,
+    *graph.INTERFACES,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BagOptions:
+    """What to take from a bag. Whatever is None is found by type and name."""
+
+    joint_states_topic: str | None = None
+    targets_topic: str | None = None
+    tcp_pose_topic: str | None = None
+    tcp_frames: str | None = None
+    wrench_topic: str | None = None
+    imu_topic: str | None = None
+    object_topic: str | None = None
+    tf_prefix: str | None = None
+    effort_unit: EffortUnit | None = None
+    columns: str | Path | None = None  # a map that renames joints
+
+
+def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
+    states = _find_states(path, types, options.joint_states_topic)
+    home = (states.rpartition("/")[0] or "/") if states else None
+    namespace, chosen = _find_commands(path, types, options.targets_topic, home)
+    if states:
+        chosen[states] = graph.JOINT_STATES
+    elif not chosen:
+        listed = ", ".join(sorted(types)[:6]) or "no messages"
+        raise InputError(path, f"has no joint states (it holds {listed})", "record /joint_states")
+    # These must be the same robot's, so another namespace's will not do.
+    for topic, given, older_names in (
+        (graph.TCP_POSE, options.tcp_pose_topic, ()),
+        (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
+        (graph.IMU, options.imu_topic, ("imu", "imu/data_raw")),
+        (graph.OBJECT_POSE, options.object_topic, ()),
+        *((topic, None, ()) for topic in _BY_NAME_ONLY),
+    ):
+        names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]
+        names = [graph.named_topic(given, [topic], types, path)[0]] if given else names
+        if name := next((name for name in names if types.get(name) == topic.type), None):
+            chosen[name] = topic
+    needless = graph.INTERFACES if graph.GRIPPER_REQUESTS in chosen.values() else ()
+    return {name: topic for name, topic in chosen.items() if topic not in needless}
+
+
+def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str | None:
+    topic = graph.JOINT_STATES
+    if given:
+        return graph.named_topic(given, [topic], types, path)[0]
+    others = (graph.GRIPPER_REQUESTS.name, graph.STATUS.name)
+    names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)] or [
+        name
+        for name, type_name in types.items()
+        if type_name == topic.type
+        and not (name.startswith(graph.FIDELITY) or name.endswith(others))
+    ]
+    if len(names) > 1:
+        raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
+    return names[0] if names else None
+
+
+def _find_commands(
+    path: Path, types: Mapping[str, str], given: str | None, home: str | None
+) -> tuple[str, dict[str, Topic]]:
+    """The topic given, else those in namespace `home`, else those of the only robot."""
+    if given:
+        kinds = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)
+        name, topic = graph.named_topic(given, kinds, types, path)
+        source = graph.command_source(name, topic.type)
+        return source[0] if source else name.rpartition("/")[0], {name: topic}
+    robots = graph.command_topics(types)
+    if home in robots:
+        return home, robots[home]
+    robots = {namespace: robots[namespace] for namespace in graph.robots_among(robots) or robots}
+    if len(robots) > 1:
+        names = " and ".join(name for topics in robots.values() for name in topics)
+        raise InputError(path, f"has {names}", "choose one with --targets-topic")
+    return next(iter(robots.items()), ("/", {}))

@@ -1,0 +1,195 @@
+"""One episode of a local LeRobotDataset, v2 or v3. Nothing about its values is guessed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from dvidia_core.arrays import Floats
+from dvidia_core.config import Number, Section
+from dvidia_core.errors import InputError, suggest
+from dvidia_core.io.compression import MAX_BYTES
+from dvidia_core.io.json_file import parsed_json
+from dvidia_core.io.table import read_table
+from dvidia_core.io.yaml_file import read_versioned, validated
+from dvidia_core.traces.trace import Channel, Notice, Signal, Trace
+from dvidia_hw.robotiq.registers import CLOSED_RAD
+from dvidia_hw.ros.fields import DRIVER_REQUEST
+
+INFO, ADAPTER, TIMING = "meta/info.json", "meta/dvidia_adapter.yaml", "meta/dvidia_timing.csv"
+ADAPTER_SCHEMA = "dvidia.lerobot-adapter/v1"
+_EPISODE, _FRAME = "episode_index", "frame_index"
+_UNTIMED = Notice(
+    "untimed",
+    f"With no {TIMING}, its stamps are only frame numbers over a rate. No delay can be measured, "
+    "and the residuals of a moving arm include whatever delay there was.",
+)
+
+
+# A value's name, or its position from 1 if the dataset does not name each of its values.
+ValueName = Annotated[str, Field(coerce_numbers_to_str=True)]
+
+
+class Jaws(Section):
+    name: ValueName
+    open: Number
+    closed: Number
+
+
+class Feature(Section):
+    feature: str
+    joints: Annotated[tuple[ValueName, ...], Field(min_length=6, max_length=6)]  # base first
+    unit: Literal["rad", "deg"]
+    gripper: Jaws | None = None
+    unused: tuple[ValueName, ...] = ()
+
+
+class Action(Feature):
+    level: Literal["held_setpoint", "setpoint", "target_position"]
+
+
+class Adapter(Section):
+    state: Feature
+    action: Action | None = None
+    synthetic: bool = False
+
+
+def read_lerobot(folder: Path, adapter_path: Path | None, episode: int | None) -> Iterator[Trace]:
+    info = parsed_json(folder / INFO)
+    version, fps = (
+        info.get(key) if isinstance(info, dict) else None for key in ("codebase_version", "fps")
+    )
+    if not str(version).startswith(("v2.", "v3.")):
+        remedy = "convert it to v3 with LeRobot, or upgrade dvidia"
+        raise InputError(folder / INFO, f"is of LeRobotDataset {str(version)[:20]}", remedy)
+    if not isinstance(fps, int | float) or fps <= 0:
+        raise InputError(folder / INFO, "has no fps", "write the dataset again")
+    if not (adapter_path := adapter_path or folder / ADAPTER).exists():
+        cause = "is a LeRobot dataset, which does not say its units or which names are UR joints"
+        raise InputError(folder, cause, f"write {adapter_path}; see docs/exchange.md")
+    adapter = validated(Adapter, read_versioned(adapter_path, ADAPTER_SCHEMA), adapter_path)
+    features = [adapter.state, *filter(None, [adapter.action])]
+    names = [_names(folder / INFO, info, feature) for feature in features]
+    episode, rows = _episode(folder, [feature.feature for feature in features], episode)
+
+    frames = rows[_FRAME].to_numpy()
+    times = _times(folder / TIMING, episode, frames) if (folder / TIMING).exists() else None
+    channels: dict[Signal, Channel] = {}
+    for feature, own in zip(features, names, strict=True):
+        values = dict(zip(own, _matrix(folder, rows, feature.feature, len(own)).T, strict=True))
+        channels |= _channels(feature, values, times or {"stamp_s": frames / fps})
+    about = {} if times else {"is_timed": False}
+    name = f"{folder}, episode {episode}"
+    yield Trace(name, channels, adapter.synthetic, about, () if times else (_UNTIMED,))
+
+
+def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
+    """In the dataset's order. The adapter must account for each, once."""
+    features = info["features"] if isinstance(info.get("features"), dict) else {}
+    if not isinstance(found := features.get(feature.feature), dict):
+        cause = f"has no feature {feature.feature}"
+        raise InputError(path, cause, suggest(feature.feature, features))
+    names, where = found.get("names"), f"{path}, {feature.feature}"
+    if isinstance(names, dict) and len(names) == 1:  # Older datasets have {"motors": [...]}.
+        (names,) = names.values()
+    used = [*feature.joints, *feature.unused, *([feature.gripper.name] if feature.gripper else [])]
+    if isinstance(names, list) and found.get("shape") == [len({*map(str, names)})]:
+        names = [*map(str, names)]
+    elif found.get("shape") == [len(used)] and all(name.isdecimal() for name in used):
+        names = [str(position + 1) for position in range(len(used))]
+    else:
+        remedy = "in the adapter, give every value by its position, from 1"
+        raise InputError(where, "does not name each of its values once", remedy)
+    for name in used:
+        if name not in names:
+            raise InputError(where, f"has no {name}", suggest(name, names))
+    for name in names:
+        if (count := used.count(name)) != 1:
+            cause = f"has {name}, which the adapter names {count} times"
+            raise InputError(where, cause, "name it once: as a joint, the gripper or unused")
+    return names
+
+
+def _episode(folder: Path, features: list[str], episode: int | None) -> tuple[int, pa.Table]:
+    try:
+        files = {
+            file: pc.unique(_columns(file, [_EPISODE])[_EPISODE]).to_pylist()
+            for file in sorted(folder.glob("data/**/*.parquet"))
+        }
+        episodes = sorted({number for own in files.values() for number in own})
+        if episode is None and len(episodes) == 1:
+            (episode,) = episodes
+        if episode not in episodes or episode is None:
+            held = f"episodes {episodes[0]} to {episodes[-1]}" if episodes else "no episodes"
+            raise InputError(folder, f"has {held}", "choose one with --episode")
+        wanted = [_EPISODE, _FRAME, *dict.fromkeys(features)]
+        rows = pa.concat_tables(_columns(f, wanted) for f, own in files.items() if episode in own)
+        return episode, rows.filter(pc.field(_EPISODE) == episode).sort_by(_FRAME)
+    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+        cause = f"has data that cannot be read ({str(error)[:120]})"
+        raise InputError(folder, cause, "check that its writer was finalised") from None
+
+
+def _columns(file: Path, names: list[str]) -> pa.Table:
+    import pyarrow.parquet as pq  # Only now, since it costs every other reader 13 MB.
+
+    with pq.ParquetFile(file) as parquet:
+        if missing := [name for name in names if name not in parquet.schema_arrow.names]:
+            raise InputError(file, f"has no column {missing[0]}", "write the dataset again")
+        if 8 * parquet.metadata.num_rows * len(names) > MAX_BYTES:
+            raise InputError(file, f"has {parquet.metadata.num_rows} rows", "write smaller files")
+        return parquet.read(names)
+
+
+def _matrix(folder: Path, rows: pa.Table, feature: str, width: int) -> Floats:
+    cells = rows[feature].to_pylist()
+    for frame, cell in zip(rows[_FRAME].to_pylist(), cells, strict=True):
+        is_row = isinstance(cell, list) and len(cell) == width
+        if not (is_row and all(isinstance(v, int | float) and np.isfinite(v) for v in cell)):
+            where = f"{folder}, frame {frame}, {feature}"
+            raise InputError(where, f"is not {width} finite numbers", "correct the dataset")
+    return np.array(cells, float)
+
+
+def _times(path: Path, episode: int, frames: np.ndarray) -> dict[str, Floats]:
+    known = ["stamp_s", "arrival_s", "action_stamp_s"]
+    columns = read_table(path, _FRAME, lambda _: [_EPISODE, *known]).columns
+    if missing := [name for name in (_EPISODE, "stamp_s") if name not in columns]:
+        raise InputError(path, f"has no column {missing[0]}", "add it")
+    rows = np.flatnonzero(columns[_EPISODE] == episode)
+    rows = rows[np.argsort(columns[_FRAME][rows])]
+    if not np.array_equal(columns[_FRAME][rows], frames):
+        cause = f"has {len(rows)} rows for the {len(frames)} frames of episode {episode}"
+        raise InputError(path, cause, "give each frame one row")
+    times = {name: columns[name][rows] for name in known if name in columns}
+    for name, time_s in times.items():
+        if np.isnan(time_s).any() or (np.diff(time_s) < 0).any():
+            raise InputError(path, f"has a {name} that is empty or goes back", "correct it")
+    return times
+
+
+def _channels(
+    feature: Feature, values: dict[str, Floats], times: dict[str, Floats]
+) -> dict[Signal, Channel]:
+    time_s, arrival_s, arm = times["stamp_s"], times.get("arrival_s"), Signal.POSITION
+    if isinstance(feature, Action):
+        time_s, arrival_s, arm = (
+            times.get("action_stamp_s", time_s),
+            None,
+            Signal[feature.level.upper()],
+        )
+    angles = np.column_stack([values[name] for name in feature.joints])
+    rows = {arm: np.radians(angles) if feature.unit == "deg" else angles}
+    if jaws := feature.gripper:
+        if jaws.open == jaws.closed:
+            raise InputError(jaws.name, "is open and closed at one value", "correct the adapter")
+        knuckle_rad = CLOSED_RAD * (values[jaws.name] - jaws.open) / (jaws.closed - jaws.open)
+        if arm is Signal.POSITION:
+            rows[Signal.GRIPPER_POSITION] = knuckle_rad[:, None]
+        else:
+            rows[Signal.GRIPPER_REQUEST] = np.array([(k, *DRIVER_REQUEST[1:]) for k in knuckle_rad])
+    return {signal: Channel(time_s, own, "dataset", arrival_s) for signal, own in rows.items()}

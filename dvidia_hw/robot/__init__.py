@@ -1,1 +1,0 @@
-"""The physical robot: its joints, published numbers, kinematics and ROS names."""

@@ -1,0 +1,152 @@
+"""A trace as the messages that a driver would have published."""
+
+import heapq
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvidia_core.arrays import Floats
+from dvidia_core.traces.interpolation import resample
+from dvidia_core.traces.targets import TARGETS
+from dvidia_core.traces.time_order import unmended
+from dvidia_core.traces.trace import STATUS, Jump, Signal, Trace
+from dvidia_hw.robotiq.registers import KNUCKLE
+from dvidia_hw.ros import graph, wire
+from dvidia_hw.ros.fields import status_names
+from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ur.joints import JOINTS
+
+PROVENANCE_SCHEMA = "dvidia.provenance/v1"
+
+Row = Mapping[Signal, Floats]
+
+
+class Encoded(NamedTuple):
+    time_s: float
+    topic: Topic
+    raw: bytes
+
+
+def _joint_states(time_s: float, row: Row, frame_prefix: str) -> Any:
+    names, effort = JOINTS, row.get(Signal.CURRENT, row.get(Signal.TORQUE))
+    fields = [row[Signal.POSITION], row.get(Signal.VELOCITY), effort]
+    if Signal.GRIPPER_POSITION in row:  # Its driver reports a velocity of zero, and no effort.
+        knuckle = zip(fields, (float(row[Signal.GRIPPER_POSITION][0]), 0.0, np.nan), strict=True)
+        fields = [None if arm is None else np.append(arm, own) for arm, own in knuckle]
+        return wire.joint_state(time_s, (*names, KNUCKLE), *fields)
+    return wire.joint_state(time_s, names, *fields)
+
+
+def _gripper_requests(time_s: float, row: Row, frame_prefix: str) -> Any:
+    return wire.joint_state(time_s, [KNUCKLE], *row[Signal.GRIPPER_REQUEST][:, None])
+
+
+def _one_point(time_s: float, row: Row, frame_prefix: str) -> Any:
+    point = wire.message(
+        "trajectory_msgs/msg/JointTrajectoryPoint",
+        positions=wire.array(next(iter(row.values()))),
+        velocities=wire.array(row.get(Signal.TARGET_VELOCITY)),
+        accelerations=wire.array(row.get(Signal.TARGET_ACCELERATION)),
+        effort=wire.array(row.get(Signal.TARGET_CURRENT)),
+        time_from_start=wire.message("builtin_interfaces/msg/Duration", sec=0, nanosec=0),
+    )
+    return wire.message(
+        graph.JOINT_TARGETS.type,
+        header=wire.header(time_s),
+        joint_names=list(JOINTS),
+        points=[point],
+    )
+
+
+def _status(time_s: float, row: Row, frame_prefix: str) -> Any:
+    ((signal, values),) = row.items()
+    return wire.joint_state(time_s, status_names(signal), values, None, None)
+
+
+def _pose(time_s: float, row: Row, frame_prefix: str) -> Any:
+    header, (values,) = wire.header(time_s, f"{frame_prefix}base"), row.values()
+    return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(values))
+
+
+def _wrench(time_s: float, row: Row, frame_prefix: str) -> Any:
+    ((signal, values),) = row.items()
+    frame = "tool0_controller" if signal is Signal.WRENCH else "base"
+    return wire.wrench(time_s, frame_prefix + frame, values)
+
+
+def _imu(time_s: float, row: Row, frame_prefix: str) -> Any:
+    unknown = np.r_[-1.0, np.zeros(8)]  # how the message says that a part is absent
+    return wire.message(
+        graph.IMU.type,
+        header=wire.header(time_s, f"{frame_prefix}imu"),
+        orientation=wire.vector((0, 0, 0, 1), "geometry_msgs/msg/Quaternion"),
+        orientation_covariance=unknown,
+        angular_velocity=wire.vector(row[Signal.GYRO].tolist()),
+        angular_velocity_covariance=np.zeros(9),
+        linear_acceleration=wire.vector((0, 0, 0)),
+        linear_acceleration_covariance=unknown,
+    )
+
+
+class _Stream(NamedTuple):
+    topic: Topic
+    build: Callable[[float, Row, str], Any]
+    signals: tuple[Signal, ...]  # The first gives the stamps.
+
+
+_STATES = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT, Signal.TORQUE, Signal.GRIPPER_POSITION)
+_STREAMS = (
+    *(_Stream(graph.STATUS, _status, (signal,)) for signal in STATUS),
+    _Stream(graph.GRIPPER_REQUESTS, _gripper_requests, (Signal.GRIPPER_REQUEST,)),
+    _Stream(graph.JOINT_STATES, _joint_states, _STATES),
+    _Stream(graph.JOINT_TARGETS, _one_point, (*TARGETS, Signal.TARGET_CURRENT)),
+    _Stream(graph.JOINT_SETPOINTS, _one_point, (Signal.SETPOINT,)),
+    _Stream(graph.HELD_SETPOINTS, _one_point, (Signal.HELD_SETPOINT,)),
+    _Stream(graph.TCP_POSE, _pose, (Signal.TCP_POSE,)),
+    _Stream(graph.OBJECT_POSE, _pose, (Signal.OBJECT_POSE,)),
+    _Stream(graph.WRENCH, _wrench, (Signal.WRENCH,)),
+    _Stream(graph.RTDE_WRENCH, _wrench, (Signal.RTDE_WRENCH,)),
+    _Stream(graph.IMU, _imu, (Signal.GYRO,)),
+)
+
+
+def _streams_of(trace: Trace) -> list[_Stream]:
+    needless = graph.RTDE_WRENCH if Signal.WRENCH in trace else None
+    return [s for s in _STREAMS if s.signals[0] in trace and s.topic != needless]
+
+
+def topics_of(trace: Trace) -> list[Topic]:
+    return list(dict.fromkeys(stream.topic for stream in _streams_of(trace)))
+
+
+def encode(
+    trace: Trace,
+    shift_s: float = 0.0,
+    frame_prefix: str = "",
+    jumps: Sequence[Jump] = (),
+) -> Iterator[Encoded]:
+    """Every message, in time order. Its stamp has `shift_s` added, and `jumps` put back."""
+
+    def messages(stream: _Stream) -> Iterator[Encoded]:
+        time_s = trace[stream.signals[0]].time_s
+        columns = {s: resample(trace[s], time_s, s) for s in stream.signals if s in trace}
+        stamps_s = (unmended(time_s, jumps) + shift_s).tolist()
+        for i, due_s in enumerate((time_s + shift_s).tolist()):
+            row = {signal: values[i] for signal, values in columns.items()}
+            built = stream.build(stamps_s[i], row, frame_prefix)
+            yield Encoded(due_s, stream.topic, wire.serialize(built))
+
+    return heapq.merge(*map(messages, _streams_of(trace)), key=lambda encoded: encoded.time_s)
+
+
+def encode_provenance(trace: Trace) -> bytes:
+    """What the standard messages cannot say of a trace."""
+    about = {**trace.about, "schema": PROVENANCE_SCHEMA, "synthetic": trace.synthetic}
+    for key in ("lost", "polled"):  # Whoever hears these messages finds that out for themselves.
+        about.pop(key, None)
+    about.setdefault("source", trace.name)
+    if Signal.TORQUE in trace:
+        about["effort_unit"] = "Nm"
+    return wire.text(json.dumps(about))

@@ -1,0 +1,139 @@
+"""The topics that a robot's signals travel on, relative to its namespace."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from dvidia_core.errors import InputError, suggest
+
+REPLAY = "/replay"
+TWIN = "/twin"
+FIDELITY = "/fidelity"
+RTDE = "/fidelity/rtde"
+
+
+class Topic(NamedTuple):
+    name: str
+    type: str
+
+    def under(self, namespace: str) -> str:
+        return "/" + "/".join(part for part in (namespace.strip("/"), self.name) if part)
+
+
+# The UR driver's.
+JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
+TCP_POSE = Topic("tcp_pose_broadcaster/pose", "geometry_msgs/msg/PoseStamped")
+WRENCH = Topic("force_torque_sensor_broadcaster/wrench", "geometry_msgs/msg/WrenchStamped")
+SAFETY_MODE = Topic("io_and_status_controller/safety_mode", "ur_dashboard_msgs/msg/SafetyMode")
+IO_STATES = Topic("io_and_status_controller/io_states", "ur_msgs/msg/IOStates")
+PROGRAM_RUNNING = Topic("io_and_status_controller/robot_program_running", "std_msgs/msg/Bool")
+SPEED_SCALING = Topic("speed_scaling_state_broadcaster/speed_scaling", "std_msgs/msg/Float64")
+FREEDRIVE = Topic("freedrive_mode_controller/enable_freedrive_mode", "std_msgs/msg/Bool")
+DESCRIPTION = Topic("robot_description", "std_msgs/msg/String")
+# Every interface's value. Only here can a listener see what the real gripper is asked.
+INTERFACE_NAMES = Topic(
+    "controller_manager/introspection_data/names", "pal_statistics_msgs/msg/StatisticsNames"
+)
+INTERFACE_VALUES = Topic(
+    "controller_manager/introspection_data/values", "pal_statistics_msgs/msg/StatisticsValues"
+)
+IMU = Topic("imu/data", "sensor_msgs/msg/Imu")  # as IMU drivers name it
+OBJECT_POSE = Topic("object_pose", TCP_POSE.type)  # from the lab's tracker
+# In no namespace.
+TF = Topic("tf", "tf2_msgs/msg/TFMessage")
+TF_STATIC = Topic("tf_static", TF.type)
+DIAGNOSTICS = Topic("diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+# Under a controller's name. We only ever listen to these.
+CONTROLLER_STATE = Topic("controller_state", "control_msgs/msg/JointTrajectoryControllerState")
+FORWARD_COMMANDS = Topic("commands", "std_msgs/msg/Float64MultiArray")
+# Ours: no driver topic carries RTDE's targets or the gripper's requests, or says that its data is
+# synthetic. The rest stand for what a replay must not publish under its own name.
+JOINT_TARGETS = Topic("joint_targets", "trajectory_msgs/msg/JointTrajectory")
+JOINT_SETPOINTS = Topic("joint_setpoints", JOINT_TARGETS.type)
+HELD_SETPOINTS = Topic("held_joint_setpoints", JOINT_TARGETS.type)
+GRIPPER_REQUESTS = Topic("gripper_requests", JOINT_STATES.type)
+RTDE_WRENCH = Topic("rtde_wrench", WRENCH.type)
+STATUS = Topic("robot_status", JOINT_STATES.type)
+PROVENANCE = Topic("provenance", "std_msgs/msg/String")
+
+OWN_COMMANDS = (JOINT_TARGETS, JOINT_SETPOINTS, HELD_SETPOINTS)
+MEASURED = (JOINT_STATES, TCP_POSE, WRENCH, RTDE_WRENCH)
+# Whether the robot follows its commands.
+MODES = (STATUS, SAFETY_MODE, PROGRAM_RUNNING, SPEED_SCALING, FREEDRIVE)
+INTERFACES = (INTERFACE_NAMES, INTERFACE_VALUES)
+UNSTAMPED = (FORWARD_COMMANDS, SAFETY_MODE, IO_STATES, PROGRAM_RUNNING, SPEED_SCALING, FREEDRIVE)
+LATCHED = (PROVENANCE, SAFETY_MODE, PROGRAM_RUNNING, DESCRIPTION, INTERFACE_NAMES, TF_STATIC)
+
+
+def is_forward_position(controller: str) -> bool:
+    """Positions, velocities and torques share a message type, so only the name tells them apart."""
+    return "position" in controller and "gripper" not in controller
+
+
+def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
+    """If a topic carries commands that can be replayed, its robot's namespace and its kind."""
+    parent, _, leaf = name.rpartition("/")
+    namespace, _, controller = parent.rpartition("/")
+    if (topic := Topic(leaf, type_name)) in OWN_COMMANDS:
+        return parent or "/", topic
+    if type_name == CONTROLLER_STATE.type and leaf in (CONTROLLER_STATE.name, "state"):
+        return namespace or "/", CONTROLLER_STATE
+    if topic == FORWARD_COMMANDS and is_forward_position(controller):
+        return namespace or "/", FORWARD_COMMANDS
+    return None
+
+
+def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
+    """Each robot's commands, by namespace and name.
+
+    Targets make its setpoints needless, and so do stamped forward commands the unstamped ones.
+    """
+    found: dict[str, dict[str, Topic]] = {}
+    for name, type_name in sorted(types.items()):
+        superseded = name.endswith("/state") and f"{name[:-5]}{CONTROLLER_STATE.name}" in types
+        if (source := command_source(name, type_name)) and not superseded:
+            found.setdefault(source[0], {})[name] = source[1]
+    for namespace, topics in found.items():
+        if JOINT_TARGETS in topics.values():
+            found[namespace] = {JOINT_TARGETS.under(namespace): JOINT_TARGETS}
+        elif HELD_SETPOINTS in topics.values():
+            found[namespace] = {
+                n: topic for n, topic in topics.items() if topic != FORWARD_COMMANDS
+            }
+    return found
+
+
+def gripper_interfaces(namespace: str, types: Mapping[str, str]) -> dict[str, Topic]:
+    """Where to see what a gripper is asked, if there is one and nothing says so outright."""
+    controller = Topic("robotiq_gripper_controller/", "").under(namespace)
+    has_gripper = any(name.startswith(controller) for name in types)
+    if not has_gripper or GRIPPER_REQUESTS.under(namespace) in types:
+        return {}
+    return {name: topic for topic in INTERFACES if (name := topic.under(namespace)) in types}
+
+
+def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
+    """The namespaces that have `topic`, given each topic's type. A twin's counts only if alone."""
+    found = sorted(
+        name.removesuffix(f"/{topic.name}") or "/"
+        for name, type_name in types.items()
+        if type_name == topic.type and name.endswith(f"/{topic.name}")
+    )
+    return robots_among(found) or found
+
+
+def robots_among(namespaces: Collection[str]) -> list[str]:
+    """Without the twin's. What RTDE says of a robot stands for it."""
+    return [RTDE] if RTDE in namespaces else [n for n in namespaces if n != TWIN]
+
+
+def named_topic(
+    name: str, kinds: Sequence[Topic], types: Mapping[str, str], source: object
+) -> tuple[str, Topic]:
+    """The user's `name` for one of `kinds`, checked against the topics that exist, and its kind."""
+    name, wanted = "/" + name.lstrip("/"), dict.fromkeys(kind.type for kind in kinds)
+    fitting = [other for other, type_name in types.items() if type_name in wanted]
+    if name not in fitting:
+        remedy = suggest(name, fitting) if fitting else "it has none of that type"
+        raise InputError(source, f"has no {' or '.join(wanted)} topic {name}", remedy)
+    of_type = [kind for kind in kinds if kind.type == types[name]]
+    return name, next((kind for kind in of_type if name.endswith(f"/{kind.name}")), of_type[0])

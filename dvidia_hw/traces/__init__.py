@@ -1,1 +1,0 @@
-"""Recorded and live signals, whatever format they came in."""

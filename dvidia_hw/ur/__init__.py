@@ -1,0 +1,1 @@
+"""Universal Robots arms: their types, calibration, RTDE and logs."""

@@ -1,0 +1,173 @@
+"""RTDE logs: space-separated from UR's record.py, comma-separated from ur_rtde."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from dvidia_core import poses
+from dvidia_core.arrays import Floats, Indices
+from dvidia_core.errors import InputError
+from dvidia_core.io.table import Table, table_blocks
+from dvidia_core.modes import DIGITAL_PINS
+from dvidia_core.progress import Progress
+from dvidia_core.traces.interpolation import resample, thinned
+from dvidia_core.traces.targets import COMMANDS
+from dvidia_core.traces.time_order import JUMP_S, Ordering, notices
+from dvidia_core.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
+from dvidia_hw.ur import marks
+from dvidia_hw.ur.rtde_columns import (
+    FIELDS,
+    SCALARS,
+    SYNTHETIC,
+    TIME,
+    TIME_NS,
+    VECTORS,
+    Header,
+    parts_of,
+    width,
+)
+from dvidia_hw.ur.rtde_units import Units
+
+SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
+_MAX_REPEATED_SHARE = 0.75
+FIRST_ROWS, ROWS_PER_CHUNK = 1 << 14, 1 << 12  # The first must show the units.
+
+
+def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> Iterator[Trace]:
+    header, log = Header(path, column_map), None
+    for table, is_last in _chunks(table_blocks(path, header.layout, progress)):
+        fields = {TIME: _stamps(path, table)[:, None]}
+        fields |= {n: table.columns[n][:, None] for n in SCALARS if n in table.columns}
+        fields |= {f: found for f in VECTORS if (found := _vectors(path, table, f)) is not None}
+        log = log or _Log(path, Units(path, header.units, fields), header.notices)
+        yield log.chunk(table, fields, is_last)
+
+
+def _stamps(path: Path, table: Table) -> Floats:
+    stamps = table.columns[TIME]
+    if TIME_NS in table.columns:
+        stamps = stamps + table.columns[TIME_NS] / 1e9
+    if len(rows := np.flatnonzero(np.isnan(stamps))):
+        where = f"{path}, line {table.line_numbers[rows[0]]}"
+        raise InputError(where, "has no timestamp", "remove that row")
+    is_whole_seconds = not np.any(stamps % 1) and np.ptp(stamps) > 0
+    if is_whole_seconds and np.mean(np.diff(stamps) == 0) > _MAX_REPEATED_SHARE:
+        cause = "has whole numbers for stamps, which most rows share"
+        remedy = "if the nanoseconds are in another column, map `timestamp: [SECONDS, NANOSECONDS]`"
+        raise InputError(path, cause, remedy)
+    return stamps
+
+
+def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:
+    held, rows = list[Table](), FIRST_ROWS
+    for block in blocks:
+        if sum(len(each.line_numbers) for each in held) >= rows:
+            yield Table.join(held), False
+            held, rows = [], ROWS_PER_CHUNK
+        held.append(block)
+    yield Table.join(held), True
+
+
+class _Log:
+    """What one chunk must know of those before it."""
+
+    def __init__(self, path: Path, units: Units, warnings: list[Notice]) -> None:
+        self._path, self._units, self._warnings = path, units, (*warnings, *units.notices)
+        self._jumps: list[Jump] = []
+        self._ordering = Ordering(self._jumps)
+        self._newest: Channel | None = None
+        self._held_rad = np.full(len(Signal.HELD_SETPOINT.columns), np.nan)
+
+    def chunk(self, table: Table, fields: dict[str, Floats], is_last: bool) -> Trace:
+        stamps_s = self._units.in_si(TIME, fields.pop(TIME))
+        columns = {(VECTORS | SCALARS)[f]: self._units.in_si(f, own) for f, own in fields.items()}
+        # Whole rows are put in order, with joint angles first, since those show a clock's jump.
+        lead = next(signal for signal in (Signal.POSITION, *COMMANDS) if signal in columns)
+        columns = {lead: columns[lead]} | columns
+        whole = np.column_stack([*columns.values(), stamps_s, table.line_numbers])
+        rows = self._ordering.feed(Channel(stamps_s[:, 0], whole), last=is_last)
+        self._check_one_run(rows)
+        parts = np.split(rows.values, np.cumsum([own.shape[1] for own in columns.values()]), axis=1)
+        channels = {
+            signal: channel
+            for signal, values in zip(columns, parts, strict=False)
+            if (channel := self._channel(signal, rows.time_s, values))
+        }
+        flaws, self._ordering.flaws = self._ordering.flaws, Counter()
+        warnings = [*self._warnings, *notices(flaws)]
+        if line := table.cut_line:
+            warnings.append(Notice("cut_row", f"Line {line} is cut short and was left out."))
+        marked = ((SYNTHETIC, 1), (marks.REGISTER_FIELD, marks.REGISTER_VALUE))
+        synthetic = any(np.any(table.columns.get(name, 0) == mark) for name, mark in marked)
+        about, jumps = {"effort_unit": "A"}, tuple(self._jumps)
+        return Trace(str(self._path), channels, synthetic, about, tuple(warnings), flaws, jumps)
+
+    def _channel(self, signal: Signal, time_s: Floats, values: Floats) -> Channel | None:
+        if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
+            values = np.vstack([self._held_rad, values])
+            newest: Indices = np.arange(len(values)) * ~np.isnan(values[:, 0])
+            values = values[np.maximum.accumulate(newest)]
+            self._held_rad, values = values[-1], values[1:]
+        if not (logged := ~np.isnan(values[:, 0])).any():
+            return None
+        values = poses.from_rotvec(values[logged]) if signal.is_pose else values[logged]
+        values = values % (1 << DIGITAL_PINS) if signal is Signal.DIGITAL_INPUTS else values
+        channel = Channel(time_s if logged.all() else time_s[logged], values, "controller")
+        return thinned(channel) if signal in STATUS else channel
+
+    def _check_one_run(self, rows: Channel) -> None:
+        rows = Channel(rows.time_s, rows.values[:, [*range(6), -2, -1]])
+        rows = Channel.join([self._newest, rows]) if self._newest else rows
+        self._newest = rows[-1:]
+        q_rad, (stamps_s, lines) = rows.values[:, :-2], rows.values[:, -2:].T
+        went_back = np.diff(stamps_s - rows.time_s) < -JUMP_S / 2
+        leapt = abs(np.diff(q_rad, axis=0)).max(axis=1) > SAME_RUN_RAD
+        for i in np.flatnonzero(went_back & leapt):
+            raise InputError(
+                f"{self._path}, line {lines[i + 1]:.0f}",
+                f"time goes back from {stamps_s[i]} to {stamps_s[i + 1]}, and the arm is elsewhere",
+                "sort the rows, or split the file if it holds two runs",
+            )
+
+
+def write_rtde_csv(trace: Trace, path: Path) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(csv_lines(trace))
+
+
+def csv_lines(trace: Trace) -> Iterator[str]:
+    """The header, and a row for each position sample."""
+    time_s = trace[Signal.POSITION].time_s
+    names, blocks = [TIME], [time_s[:, None]]
+    for field, signal in (FIELDS | SCALARS).items():
+        if signal in trace:
+            values = resample(trace[signal], time_s, signal)
+            if signal.is_held:  # Nothing was asked for before the first.
+                values = np.where(
+                    time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
+                )
+            blocks.append(poses.to_rotvec(values) if signal.is_pose else values)
+            names += [field] if field in SCALARS else [f"{field}_{i}" for i in range(width(signal))]
+    mark = ",1" if trace.synthetic else ""
+    yield ",".join([*names, SYNTHETIC] if mark else names) + "\n"
+    for row in np.hstack(blocks):
+        yield ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
+
+
+def _vectors(path: Path, table: Table, field: str) -> Floats | None:
+    """One field's columns. A row holds all of its values or none."""
+    found = {name for name in table.columns if name.rpartition("_")[0] == field}
+    names = parts_of(field)
+    if not found:
+        return None
+    if odd := sorted(set(names) - found) or sorted(found - set(names)):
+        cause = f"has a column {odd[0]}" if odd[0] in found else f"has no column {odd[0]}"
+        raise InputError(path, cause, f"a UR cell logs {names[0]} to {names[-1]}")
+    values = np.column_stack([table.columns[name] for name in names])
+    empty = np.isnan(values)
+    if len(holes := np.argwhere(empty & ~empty.all(axis=1, keepdims=True))):
+        where = f"{path}, line {table.line_numbers[holes[0, 0]]}, column {names[holes[0, 1]]}"
+        raise InputError(where, "is empty", "fill it in or remove that row")
+    return values

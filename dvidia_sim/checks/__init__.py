@@ -1,0 +1,1 @@
+"""Checks of model files, and of the compiled twin."""

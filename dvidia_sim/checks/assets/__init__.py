@@ -1,0 +1,1 @@
+"""Checks of URDF, xacro, MJCF and USD files, for `dvidia check`."""

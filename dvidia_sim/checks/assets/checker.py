@@ -1,0 +1,86 @@
+"""Finds each file's format, runs its checks, and gathers the result."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+from xml.dom import minidom
+from xml.etree import ElementTree
+
+from dvidia_core.errors import InputError
+from dvidia_core.io.xml_file import read_xml
+from dvidia_sim.checks.assets.findings import Findings
+from dvidia_sim.checks.assets.mjcf import check_mjcf
+from dvidia_sim.checks.assets.urdf import check_urdf
+from dvidia_sim.profile.schema import Profile
+
+SCHEMA = "dvidia.check/v1"
+_USD = (".usd", ".usda", ".usdc", ".usdz")
+_XACRO_TAG = re.compile(r"<xacro:\w|\$\{")
+
+
+def check_files(
+    paths: Sequence[Path], profile: Profile, arguments: Mapping[str, str], strict: bool
+) -> dict[str, Any]:
+    """`arguments` are xacro's. With `strict`, a warning fails a file too."""
+    files, compared = [], False
+    for path in paths:
+        out = Findings()
+        if path.suffix.lower() in _USD and path.is_file():
+            _require(path, "pxr", "usd")
+            from dvidia_sim.checks.assets.usd import check_usd
+
+            kind, compared = "usd", check_usd(out, path, profile) or compared
+        else:
+            kind = _check_xml(out, path, arguments)
+        files.append(
+            {
+                "file": str(path),
+                "format": kind,
+                "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+                "findings": [*map(asdict, out.found)],
+                "not_checked": out.not_checked,
+                "passed": not (out.count("error") or (strict and out.count("warning"))),
+            }
+        )
+    return {
+        "schema": SCHEMA,
+        "profile_sha256": profile.sha256 if compared else None,
+        "strict": strict,
+        "files": files,
+        "passed": all(file["passed"] for file in files),
+    }
+
+
+def _check_xml(out: Findings, path: Path, arguments: Mapping[str, str]) -> str:
+    root, data = read_xml(path)
+    if root.tag == "mujoco":
+        check_mjcf(out, path, ElementTree.tostring(root, "unicode"))
+        return "mjcf"
+    if root.tag != "robot":
+        raise InputError(path, f"is XML of <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD")
+    document = minidom.parseString(data)
+    text = document.toxml()
+    if not (_XACRO_TAG.search(text) and "xmlns:xacro" in text):
+        check_urdf(out, path, root)
+        return "urdf"
+    _require(path, "xacro", "xacro")
+    import xacro
+
+    try:
+        xacro.init_stacks(str(path))  # Includes are relative to it.
+        xacro.process_doc(document, mappings=dict(arguments))
+    except Exception as error:  # It evaluates the file's own expressions, which may raise anything.
+        fix = "source the workspace that has its packages, and give its arguments with --arg"
+        out.error("loads", "xacro", f"cannot expand it ({str(error)[:240]})", fix)
+    else:
+        check_urdf(out, path, ElementTree.fromstring(document.toxml()))
+    return "xacro"
+
+
+def _require(path: Path, module: str, extra: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(path, f"needs {module}", f"install dvidia with its [{extra}] extra")

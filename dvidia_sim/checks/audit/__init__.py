@@ -1,0 +1,1 @@
+"""Checks that the compiled twin is what its profile says, for `dvidia audit`."""

@@ -1,0 +1,87 @@
+"""The arm as its controller knows it, from one cycle to the next."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.kinematics import Tcp, chain_of, tcp_at
+from dvidia_sim.kernel.records import Mode
+from dvidia_sim.twin import Twin
+
+CYCLE_S = 0.002
+
+
+class ArmState:
+    """Steps a twin a cycle at a time, and keeps its last reading."""
+
+    def __init__(self, twin: Twin, cycle_s: float = CYCLE_S) -> None:
+        self.twin, self.profile, self.cycle_s = twin, twin.profile, cycle_s
+        steps = round(CYCLE_S / twin.profile.step_s)
+        if not math.isclose(steps * twin.profile.step_s, CYCLE_S):
+            raise InputError(twin.profile.name, "step_s does not divide 2 ms", "use 0.001")
+        steps *= round(cycle_s / CYCLE_S)
+        self.step_offsets_s: Floats = twin.profile.step_s * np.arange(steps, dtype=np.float64)
+        self._rows = np.zeros((steps, 6))
+        self._chain = chain_of(twin.profile.arm, twin.profile.tool0_T_tcp)
+        self.drive(np.zeros(6), Mode.VELOCITY)
+
+    def drive(self, command: Floats, mode: Mode) -> None:
+        """Take one cycle. Targets have a row for each step, and other commands hold."""
+        if mode != Mode.TARGET:
+            self._rows[:] = command
+        self.readings = self.twin.step(command if mode == Mode.TARGET else self._rows, mode)
+        self.reading: Any = self.readings[-1]
+        self.q_rad: Floats = self.reading["position_rad"]
+        self.qd_rad_s: Floats = self.reading["velocity_rad_s"]
+        self.tcp = self.tcp_at(self.q_rad)
+
+    @property
+    def next_target(self) -> Floats:
+        """Where the target will be when the next cycle starts, and how fast it moves."""
+        (q, qd, qdd), h = self.reading["target"], self.profile.step_s
+        return np.array([q + h * (qd + 0.5 * h * qdd), qd + h * qdd])
+
+    @property
+    def load(self) -> Any:
+        """What it believes that the flange carries: `mass_kg`, `com_m` and `inertia_kgm2`."""
+        return self.twin._state["known"]["load"][0]
+
+    @property
+    def gravity_base_m_s2(self) -> Floats:
+        return np.asarray(self.twin._state["known"]["gravity_base_m_s2"][0])
+
+    @property
+    def tool0_T_tcp(self) -> tuple[Floats, Floats]:
+        """The TCP on the flange, as a position and a rotation matrix."""
+        tcp = self._chain[-1]
+        return tcp["origin_m"], tcp["parent_R_frame"].reshape(3, 3)
+
+    def set_tcp(self, xyz_m: Floats, tool0_R_tcp: Floats) -> None:
+        """Move the TCP, for both the reported pose and the reported wrench."""
+        tcp, wrist = self._chain[-1], self.twin._parameters["wrist"]
+        tcp["origin_m"] = wrist["tcp_tool0_m"] = xyz_m
+        tcp["parent_R_frame"] = wrist["tool0_R_tcp"] = tool0_R_tcp.ravel()
+
+    def align_readings_with_cycles(self) -> None:
+        """Make the last reading of a cycle the state at the time of the next command.
+
+        A reading describes the start of its step, so the twin is always one step beyond its last
+        reading, and a command reaches it one step late. That step is taken off the servoj delay.
+        """
+        servoj = self.profile.servoj
+        delay_steps = np.divide(servoj.delay_s, self.profile.step_s) * servoj.enabled
+        self.twin._joints["servoj"]["delay_steps"] = np.maximum(delay_steps - 1, 0)
+
+    def tune_servoj(self, gain_1_s2: float, lookahead_s: float) -> None:
+        servoj = self.twin._joints["servoj"]
+        servoj["gain_1_s2"], servoj["lookahead_s"] = gain_1_s2, lookahead_s
+
+    def wrench_base(self) -> Floats:
+        """At the TCP, in the axes of `base`."""
+        return np.asarray(self.reading["wrench"].reshape(2, 3) @ self.tcp.base_R_tcp.T).ravel()
+
+    def tcp_at(self, q_rad: Floats) -> Tcp:
+        return tcp_at(self._chain, q_rad)

@@ -1,1 +1,0 @@
-"""What is unsure about a robot, and the robots that it might therefore be."""

@@ -1,0 +1,1 @@
+"""Replaying a recording's commands on the twin."""

@@ -1,0 +1,1 @@
+"""The values that differ between robots, and ensembles drawn from them."""

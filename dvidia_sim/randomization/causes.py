@@ -1,0 +1,114 @@
+"""Robots that differ as real ones do: causes are drawn, and their effects derived together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+from scipy.special import ndtr
+
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError, suggest
+from dvidia_sim.profile.loader import changed
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.randomization.unknowns import Unknowns
+
+Kind = Literal["causes", "fit", "none"]
+OF_THE_ROBOT = {"temperature_c": (15.0, 60.0), "wear": (0.0, 1.0)}
+OF_THE_TASK = {
+    "delay_steps": (0.5, 4.5),  # It is rounded.
+    "fixture_x_m": (-0.0004, 0.0004),
+    "fixture_y_m": (-0.0004, 0.0004),
+    "friction_lot": (0.8, 1.25),
+}
+NEARBY = 0.3  # how far an ensemble around one member spreads, as a share of the whole one's spread
+_OWN_WEAR = 0.25  # the share of a joint's wear that the others do not have
+
+
+class Member(NamedTuple):
+    """One robot in one cell. A cause that is left out is as the profile and the scene have it."""
+
+    profile: Profile
+    causes: Mapping[str, float]
+    seed: int  # of its sensors' noise, and of whatever its task draws
+    nominal: Profile | None = None  # what its controller believes, if that is not the truth
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Each member is a function of a point drawn from a standard normal distribution."""
+
+    profile: Profile
+    kind: Kind
+    has_task: bool = True
+    centre: tuple[float, ...] = field(default=(), repr=False)  # a point to stay near
+
+    def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise InputError(self.kind, "is no ensemble", suggest(str(self.kind), get_args(Kind)))
+        if self.kind == "fit" and default_kind(self.profile) != "fit":
+            cause = "has no covariance to draw from"
+            raise InputError(self.profile.name, cause, "fit it with dvidia identify, or use causes")
+
+    def point(self, random: np.random.Generator) -> Floats:
+        own = len(self._unknowns.all) if self.kind == "fit" else len(OF_THE_ROBOT) + 6
+        point = random.standard_normal(len(OF_THE_TASK) + own)
+        if not self.centre:
+            return point
+        return np.asarray(np.sqrt(1 - NEARBY**2) * np.array(self.centre) + NEARBY * point)
+
+    def member(self, point: Floats, seed: int) -> Member:
+        if self.kind == "none":
+            return Member(self.profile, {}, seed)
+        task, own = np.split(point, [len(OF_THE_TASK)])
+        causes = _uniform(OF_THE_TASK, task)
+        causes["delay_steps"] = round(causes["delay_steps"])
+        profile, drawn = self._fitted(own) if self.kind == "fit" else self._aged(own)
+        return Member(profile, (causes if self.has_task else {}) | drawn, seed, self._plain)
+
+    @cached_property
+    def _unknowns(self) -> Unknowns:
+        return Unknowns(self.profile, Excitation(0))
+
+    @cached_property
+    def _plain(self) -> Profile:
+        """Without what the plant never reads, and which is slow to copy."""
+        return self.profile.model_copy(update={"fit": None, "origins": {}})
+
+    def _fitted(self, point: Floats) -> tuple[Profile, dict[str, float]]:
+        unknowns = self._unknowns
+        x = (np.linalg.cholesky(unknowns.covariance) @ point).clip(unknowns.lower, unknowns.upper)
+        names = (f"{each.kind.path} {each.part}".strip() for each in unknowns.all)
+        values = dict(zip(names, unknowns.values(x).tolist(), strict=True))
+        return changed(self._plain, **unknowns.changes(x)), values
+
+    def _aged(self, point: Floats) -> tuple[Profile, dict[str, float]]:
+        causes = _uniform(OF_THE_ROBOT, point[:-6])
+        wear = (1 - _OWN_WEAR) * causes["wear"] + _OWN_WEAR * ndtr(point[-6:])
+        warmth = np.interp(causes["temperature_c"], OF_THE_ROBOT["temperature_c"], (0, 1))
+        factors = {
+            **{f"stiffness.k{zone}_nm_rad": 1.15 - 0.3 * wear for zone in "123"},
+            "backlash.width_rad": 0.5 * 4**wear,
+            "hysteresis.lost_motion_rad": 0.5 * 4**wear,
+            "friction.coulomb_nm": 0.75 + 0.5 * wear,
+            "friction.stribeck_rad_s": 0.75 + 0.5 * warmth,  # Thin grease needs more speed.
+            # With what the plant itself makes of the temperature, this spans 0.90 to 1.02.
+            "motor.motor_torque_nm_a": 1.008 - 0.07 * wear,
+        }
+        changes: dict[str, dict[str, Any]] = {"heat": {"start_c": causes["temperature_c"]}}
+        for path, factor in factors.items():
+            section, key = path.split(".")
+            value = factor * np.array(getattr(getattr(self.profile, section), key))
+            changes.setdefault(section, {})[key] = value.tolist()
+        return changed(self._plain, **changes), causes
+
+
+def default_kind(profile: Profile) -> Kind:
+    return "fit" if profile.fit and profile.fit.unknowns else "causes"
+
+
+def _uniform(ranges: Mapping[str, tuple[float, float]], point: Floats) -> dict[str, float]:
+    pairs = zip(ranges.items(), ndtr(point).tolist(), strict=True)
+    return {name: low + (high - low) * share for (name, (low, high)), share in pairs}

@@ -1,0 +1,149 @@
+"""How the twin's time keeps up with the controller manager's."""
+
+import gc
+import os
+import resource
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from math import inf
+
+from dvidia_sim.controller.arm_state import CYCLE_S
+from dvidia_sim.controller.control_box import Refusal
+
+CYCLE_NS = round(1e9 * CYCLE_S)
+MAX_CATCH_UP_S = 0.1
+# rclcpp can sleep through a tick, or lose it. After this long, a nanosecond's tick wakes it.
+NUDGE_S = 0.05
+# The manager skips a cycle in which a service holds its hardware, and then waits for the next tick.
+SKIPPED_S = 1.0
+MAX_BUSY_S = 1.0  # at real-time priority, without a pause
+
+
+def keep_real_time(at_priority: bool = True) -> None:
+    """Neither a collection of all that was loaded nor another thread may hold up a cycle."""
+    gc.freeze()
+    sys.setswitchinterval(2e-4)
+    if not at_priority:
+        return
+    # A twin that cannot keep up never sleeps, and at this priority would starve its core.
+    signal.signal(signal.SIGXCPU, lambda *_: _schedule(os.SCHED_OTHER, 0))
+    with suppress(ValueError):
+        hard_us = resource.getrlimit(resource.RLIMIT_RTTIME)[1]
+        resource.setrlimit(resource.RLIMIT_RTTIME, (round(1e6 * MAX_BUSY_S), hard_us))
+    _schedule(os.SCHED_FIFO, 49)  # Just below the manager's loop, which waits for us.
+
+
+def _schedule(policy: int, priority: int) -> None:
+    with suppress(OSError):  # Where allowed.
+        os.sched_setscheduler(0, policy, os.sched_param(priority))
+
+
+class WallClock:
+    """The twin keeps real time, as a robot does: a late manager finds that it has moved on."""
+
+    paused = False
+
+    def __init__(self) -> None:
+        self._owed_s, self._last_s = 0.0, time.monotonic()
+
+    @property
+    def now_ns(self) -> int:
+        return time.time_ns()
+
+    def cycles_for(self, manager_ns: int, period_s: float) -> int:
+        """How many cycles to take for one of the manager's. Mere jitter does not change it."""
+        usual, owed = round(period_s / CYCLE_S), self._owed_cycles(period_s)
+        return self._take(usual if abs(owed - usual) < max(usual, 1.5) else max(round(owed), 0))
+
+    def cycles_alone(self) -> int:
+        """How many to take now that no manager drives the arm."""
+        return self._take(max(int(self._owed_cycles(0.0)), 0))
+
+    def tick(self, driven: bool) -> float:
+        """Returns how long nothing will be due."""
+        return 0.05 if driven else CYCLE_S
+
+    def until_due_s(self) -> float:
+        """How long until the next cycle."""
+        return max(CYCLE_S - self._owed_s - (time.monotonic() - self._last_s), 0.0)
+
+    def pause(self) -> None:
+        raise Refusal("the twin keeps real time; start it with use_sim_time:=true")
+
+    resume = step = pause
+
+    def _owed_cycles(self, period_s: float) -> float:
+        before_s, self._last_s = self._last_s, time.monotonic()
+        self._owed_s = min(self._owed_s + self._last_s - before_s, MAX_CATCH_UP_S + period_s)
+        return self._owed_s / CYCLE_S
+
+    def _take(self, cycles: int) -> int:
+        self._owed_s -= cycles * CYCLE_S
+        return cycles
+
+
+class Lockstep:
+    """The twin owns the clock, and moves it only when the manager has finished a cycle."""
+
+    def __init__(self, publish: Callable[[int], None], real_time_factor: float) -> None:
+        self.now_ns = self._next_ns = 0
+        self._publish, self._factor = publish, real_time_factor or inf
+        self._ticks_left, self._owed_s = inf, 0.0
+        self._due_s = self._ticked_s = self._cycle_began_s = time.monotonic()
+        self._period_s = CYCLE_S  # the manager's
+
+    def cycles_for(self, manager_ns: int, period_s: float) -> int:
+        # A manager that has only just joined may be behind, and then needs no new tick.
+        self._next_ns = max(min(manager_ns, self.now_ns) + round(1e9 * period_s), self._next_ns)
+        self._owed_s, self._period_s = self._owed_s + period_s, period_s
+        cycles = round(self._owed_s / CYCLE_S)
+        self._owed_s -= cycles * CYCLE_S
+        return cycles
+
+    def cycles_alone(self) -> int:
+        """The manager does not start until the clock runs."""
+        if self._next_ns > self.now_ns:
+            return 0
+        self._next_ns = self.now_ns + CYCLE_NS
+        return 1
+
+    def tick(self, driven: bool) -> float:
+        now_s = time.monotonic()
+        if driven and self._next_ns <= self.now_ns and now_s > self._cycle_began_s + SKIPPED_S:
+            self._next_ns = self.now_ns + round(1e9 * self._period_s)
+            self._owed_s += self._period_s  # The twin makes it up in the manager's next cycle.
+        if self._next_ns <= self.now_ns:
+            if driven and now_s > self._ticked_s + NUDGE_S:
+                self._advance(self.now_ns + 1, now_s)
+            return NUDGE_S if driven else 0.0
+        if self._ticks_left == 0:
+            return CYCLE_S
+        if now_s < self._due_s:
+            return self._due_s - now_s
+        factor = self._factor if driven else min(self._factor, 1.0)
+        self._due_s = max(self._due_s, now_s - 0.02) + 1e-9 * (self._next_ns - self.now_ns) / factor
+        self._ticks_left, self._cycle_began_s = self._ticks_left - 1, now_s
+        self._advance(self._next_ns, now_s)
+        return NUDGE_S if driven else 0.0
+
+    @property
+    def paused(self) -> bool:
+        return self._ticks_left != inf
+
+    def pause(self) -> None:
+        self._ticks_left = 0
+
+    def resume(self) -> None:
+        self._ticks_left = inf
+
+    def step(self) -> None:
+        if not self.paused:
+            raise Refusal("the twin is running; pause it first")
+        self._ticks_left += 1
+
+    def _advance(self, to_ns: int, now_s: float) -> None:
+        self.now_ns, self._ticked_s = to_ns, now_s
+        self._publish(to_ns)

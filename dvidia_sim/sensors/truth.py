@@ -1,0 +1,63 @@
+"""The solver's own values, kept apart from what the sensors report."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from dvidia_core import poses
+from dvidia_core.arrays import Floats
+from dvidia_sim.kernel.rigid_arm import N
+from dvidia_sim.model.robotiq import PREFIX
+from dvidia_sim.model.specs import WORLD_T_BASE, pose_of
+
+_PADS = (f"{PREFIX}right_pad1", f"{PREFIX}left_pad1")
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Angles and poses are as they are now, and forces as they were in the last step."""
+
+    link_rad: Floats
+    link_rad_s: Floats
+    rotor_rad: Floats
+    rotor_rad_s: Floats
+    gear_nm: Floats
+    friction_nm: Floats
+    winding_c: Floats
+    housing_c: Floats
+    base_T_tcp: Floats
+    contact_n: float  # the largest outside force on a link, or on all that the flange carries
+    touched_s: float  # for how long since the reset there has been any
+    gap_m: float | None  # between the pads' inner faces, at the fingertips
+    grip_n: float | None  # on each pad
+
+
+def truth_of(model: mujoco.MjModel, data: mujoco.MjData, parameters: Any, state: Any) -> Truth:
+    mujoco.mj_kinematics(model, data)
+    joints, has_gripper = state["joints"].copy(), parameters["gripper"]["enabled"]
+    return Truth(
+        link_rad=data.qpos[:N].copy(),
+        link_rad_s=data.qvel[:N].copy(),
+        rotor_rad=joints["rotor_rad"],
+        rotor_rad_s=joints["rotor_rad_s"],
+        gear_nm=joints["gear_nm"],
+        friction_nm=joints["friction_nm"],
+        winding_c=joints["heat"]["winding_c"],
+        housing_c=joints["heat"]["housing_c"],
+        base_T_tcp=poses.compose(poses.invert(WORLD_T_BASE), pose_of(data.site("tcp"))),
+        contact_n=float(state["contact_n"]),
+        touched_s=float(state["touched_steps"] * parameters["step_s"]),
+        gap_m=pad_gap_m(model, data) if has_gripper else None,
+        grip_n=float(state["gripper"]["fingers"]["force_n"]) if has_gripper else None,
+    )
+
+
+def pad_gap_m(model: mujoco.MjModel, data: mujoco.MjData) -> float:
+    """From the middle of one pad's inner face to the other's. Negative if they overlap."""
+    right, left = (data.geom(name) for name in _PADS)
+    outward = [pad.xmat.reshape(3, 3)[:, 1] for pad in (right, left)]
+    across = outward[0] - outward[1]
+    between_m = right.xpos - left.xpos - model.geom(_PADS[0]).size[1] * across
+    return float(between_m @ across / np.linalg.norm(across))

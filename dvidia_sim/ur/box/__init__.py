@@ -1,0 +1,1 @@
+"""The virtual control box, which speaks the robot's network protocols."""

@@ -1,0 +1,39 @@
+"""The box's log. Neither a flood of complaints nor a blocked terminal holds up a cycle."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+MAX_1_S = 10
+
+
+class Journal:
+    def __init__(self, write: Callable[[str, bool], None]) -> None:
+        """`write` is given each line, and whether it is a warning."""
+        self._write, self._lines = write, queue.Queue[tuple[str, bool] | None](100)
+        self._second, self._recent = 0, set[str]()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    def say(self, line: str, is_warning: bool = False) -> None:
+        if (second := int(time.monotonic())) != self._second:
+            self._second, self._recent = second, set()
+        if len(self._recent) < MAX_1_S and not (is_warning and line in self._recent):
+            self._recent.add(line)
+            with suppress(queue.Full):
+                self._lines.put_nowait((line, is_warning))
+
+    def warn(self, line: str) -> None:
+        self.say(line, is_warning=True)
+
+    def close(self) -> None:
+        with suppress(queue.Full):
+            self._lines.put_nowait(None)
+        self._thread.join(1.0)
+
+    def _work(self) -> None:
+        while entry := self._lines.get():
+            with suppress(OSError):
+                self._write(*entry)

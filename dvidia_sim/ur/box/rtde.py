@@ -1,0 +1,126 @@
+"""RTDE, protocol version 2."""
+
+import struct
+from collections import deque
+
+from dvidia_sim.controller.arm_state import CYCLE_S
+from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.ur.box.rtde_inputs import INPUTS, Inputs
+from dvidia_sim.ur.box.rtde_outputs import FORMATS, OUTPUTS, Moment
+from dvidia_sim.ur.box.session import Malformed, Session
+
+PORT = 30004
+PROTOCOL, VERSION, OUTPUT_RECIPE, INPUT_RECIPE, START, PAUSE, DATA, TEXT = b"VvOISPUM"
+MAX_FIELDS, MAX_INPUT_RECIPES = 512, 254
+_HEADER = struct.Struct(">HB")
+_OUTPUT_ID, _WARNING = b"\1", b"\2"
+
+
+class RtdeSession(Session):
+    LARGEST = 1 << 14
+
+    def __init__(self, box: ControlBox, inputs: Inputs) -> None:
+        super().__init__()
+        self._box, self._inputs = box, inputs
+        self._outputs: list[str] = []
+        self._input_recipes: list[list[str]] = []
+        self._every, self._is_started = 1, False
+        self._delayed: deque[tuple[float, bytes]] = deque()
+
+    def take(self) -> bool:
+        if len(self.heard) < _HEADER.size:
+            return False
+        size, kind = _HEADER.unpack_from(self.heard)
+        if not _HEADER.size <= size <= self.LARGEST:
+            raise Malformed(f"a packet says that it has {size} bytes")
+        if len(self.heard) < size:
+            return False
+        body = bytes(self.heard[_HEADER.size : size])
+        del self.heard[:size]
+        try:
+            if (reply := self._reply(kind, body)) is not None:
+                self._send(kind, reply)
+        except ValueError as error:
+            self._complain(str(error))
+        return True
+
+    def stream(self, cycle: int, moment: Moment | None, delay_s: float) -> None:
+        """Call it after each cycle, with no moment if that one's packets are lost."""
+        now_s = cycle * CYCLE_S
+        if moment and self._is_started and self._outputs and cycle % self._every == 0:
+            self._delayed.append((now_s + delay_s, _OUTPUT_ID + moment.packed(self._outputs)))
+        while self._delayed and self._delayed[0][0] <= now_s:
+            self._send(DATA, self._delayed.popleft()[1])
+
+    def close(self) -> None:
+        super().close()
+        self._inputs.release(self)
+
+    def _reply(self, kind: int, body: bytes) -> bytes | None:
+        if kind == PROTOCOL:
+            return bytes([body == b"\0\2"])
+        if kind == VERSION:
+            return struct.pack(">4I", *self._box.version)
+        if kind == OUTPUT_RECIPE:
+            return self._set_outputs(body)
+        if kind == INPUT_RECIPE:
+            return self._add_inputs(_names(body))
+        if kind in (START, PAUSE):
+            self._is_started = kind == START and bool(self._outputs or self._input_recipes)
+            self._delayed.clear()
+            return bytes([self._is_started or kind == PAUSE])
+        if kind == DATA:
+            self._inputs.apply(self._unpacked(body))
+        elif kind != TEXT:
+            raise ValueError(f"there is no packet of type {kind}")
+        return None
+
+    def _set_outputs(self, body: bytes) -> bytes:
+        if len(body) < 8:
+            raise Malformed("an output recipe has no frequency")
+        (rate_hz,), names = struct.unpack_from(">d", body), _names(body[8:])
+        kinds, fastest_hz = [OUTPUTS.get(name, "NOT_FOUND") for name in names], 1 / self._box.step_s
+        if not 1 <= rate_hz <= fastest_hz:
+            raise Malformed(f"it asks for {rate_hz:g} Hz, and not 1 to {fastest_hz:g}")
+        self._outputs = [] if "NOT_FOUND" in kinds else names
+        self._every = int(fastest_hz / rate_hz) * round(self._box.step_s / CYCLE_S)
+        self._delayed.clear()
+        return (_OUTPUT_ID if self._outputs else b"\0") + ",".join(kinds).encode()
+
+    def _add_inputs(self, names: list[str]) -> bytes:
+        owners = self._inputs.owners
+        kinds = [
+            INPUTS.get(name, "NOT_FOUND") if owners.get(name, self) is self else "IN_USE"
+            for name in names
+        ]
+        if len(self._input_recipes) >= MAX_INPUT_RECIPES:
+            raise Malformed(f"it has over {MAX_INPUT_RECIPES} input recipes")
+        if is_sound := all(kind in FORMATS for kind in kinds):
+            self._input_recipes.append(names)
+            owners |= dict.fromkeys(names, self)
+        return bytes([len(self._input_recipes) * is_sound]) + ",".join(kinds).encode()
+
+    def _unpacked(self, body: bytes) -> dict[str, bytes]:
+        if not body or not 1 <= body[0] <= len(self._input_recipes):
+            raise ValueError("the data is of no input recipe")
+        fields, start = {}, 1
+        for name in self._input_recipes[body[0] - 1]:
+            fields[name] = body[start : (start := start + FORMATS[INPUTS[name]].size)]
+        if start != len(body):
+            raise ValueError(f"the data has {len(body)} bytes, and its recipe {start}")
+        return fields
+
+    def _complain(self, cause: str) -> None:
+        self._box.warn(f"Refused an RTDE packet: {cause}.")
+        text, source = cause.encode()[:255], b"dvidia"
+        self._send(TEXT, bytes([len(text)]) + text + bytes([len(source)]) + source + _WARNING)
+
+    def _send(self, kind: int, body: bytes) -> None:
+        self.unsent += _HEADER.pack(_HEADER.size + len(body), kind) + body
+
+
+def _names(text: bytes) -> list[str]:
+    names = text.decode(errors="replace").removesuffix(",").split(",")
+    if len(names) > MAX_FIELDS:
+        raise Malformed(f"a recipe has over {MAX_FIELDS} fields")
+    return names

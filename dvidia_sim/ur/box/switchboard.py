@@ -1,0 +1,185 @@
+"""Every socket of the box. It never waits for a client, and shares its time among them."""
+
+import os
+import select
+import socket
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from errno import EINPROGRESS
+
+from dvidia_core.errors import InputError
+from dvidia_sim.ur.box.session import Malformed, Session
+
+MAX_CLIENTS = 16  # on each port
+MAX_UNSENT = 1 << 18  # bytes, beyond what the kernel holds
+SHARE_S = 0.0005  # of each cycle, for the clients' messages
+_READ = 1 << 14
+
+
+@dataclass(eq=False)
+class _Link:
+    fd: int
+    session: Session
+    service: str
+    peer: str
+    is_terminal: bool = False
+    has_message: bool = False  # as far as is known
+
+    def fileno(self) -> int:
+        return self.fd
+
+
+class Switchboard:
+    def __init__(self, host: str, warn: Callable[[str], None]) -> None:
+        self.host, self._warn = host, warn
+        self._listeners: dict[socket.socket, tuple[str, Callable[[str], Session]]] = {}
+        self._dialling: dict[socket.socket, tuple[Session, Callable[[bool], None]]] = {}
+        self._links: deque[_Link] = deque()
+        self._share_s = SHARE_S
+
+    def listen(self, port: int, service: str, answer: Callable[[str], Session]) -> None:
+        """`answer` is given each client's address."""
+        try:
+            listener = socket.create_server((self.host, port))
+        except (OSError, UnicodeError) as error:
+            cause = f"cannot be served ({os.strerror(getattr(error, 'errno', 0) or 0).lower()})"
+            remedy = "stop what has the port, or give a --host of this machine, such as 127.0.0.2"
+            raise InputError(f"{self.host}:{port}", cause, remedy) from None
+        listener.setblocking(False)
+        self._listeners[listener] = service, answer
+
+    def dial(self, peer: str, port: int, session: Session, done: Callable[[bool], None]) -> None:
+        """`done` is told whether the connection was made, unless the session is closed first."""
+        call = _prepared(socket.socket())
+        if call.connect_ex((peer, port)) in (0, EINPROGRESS):
+            self._dialling[call] = session, done
+        else:
+            call.close()
+            done(False)
+
+    def add_terminal(self, fd: int, service: str, session: Session) -> None:
+        os.set_blocking(fd, False)
+        self._links.append(_Link(fd, session, service, "the terminal", is_terminal=True))
+
+    def drop(self, service: str) -> None:
+        for link in self._links:
+            if link.service == service and not link.is_terminal:
+                link.session.close()
+
+    def listen_for(self, timeout_s: float) -> None:
+        """Wait until something comes, and act on as much as this cycle's share allows."""
+        if self._share_s <= 0:
+            time.sleep(timeout_s)
+            return
+        hungry = [link for link in self._links if len(link.session.heard) < link.session.LARGEST]
+        timeout_s *= not any(link.has_message for link in self._links)
+        watched: list[_Link | socket.socket] = [*self._listeners, *hungry]
+        readable, connected, _ = select.select(watched, [*self._dialling], [], timeout_s)
+        began_s = time.thread_time()
+        for call in connected:
+            self._connected(call)
+        for each in readable:
+            self._read(each) if isinstance(each, _Link) else self._admit(each)
+        self._take(began_s + self._share_s)
+        self.flush()
+        self._share_s -= time.thread_time() - began_s
+
+    def next_cycle(self) -> None:
+        self._share_s = min(self._share_s + SHARE_S, 2 * SHARE_S)
+
+    def flush(self) -> None:
+        for link in [link for link in self._links if link.session.unsent]:
+            self._write(link)
+        for link in [link for link in self._links if not link.session.is_open]:
+            self._links.remove(link)
+            os.close(link.fd)
+        for call in [call for call, (session, _) in self._dialling.items() if not session.is_open]:
+            del self._dialling[call]
+            call.close()
+
+    def close(self) -> None:
+        for session in [link.session for link in self._links]:
+            session.close()
+        self.flush()
+        for each in (*self._listeners, *self._dialling):
+            each.close()
+
+    def _admit(self, listener: socket.socket) -> None:
+        service, answer = self._listeners[listener]
+        with suppress(OSError):
+            client, (peer, _) = listener.accept()
+            with client:
+                if sum(link.service == service for link in self._links) >= MAX_CLIENTS:
+                    self._warn(f"Turned {peer} away: {service} has {MAX_CLIENTS} clients.")
+                else:
+                    fd = _prepared(client).detach()
+                    self._links.append(_Link(fd, answer(peer), service, peer))
+
+    def _connected(self, call: socket.socket) -> None:
+        session, done = self._dialling.pop(call)
+        with call:
+            if made := not call.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                self._links.append(_Link(call.detach(), session, "program", "the driver"))
+        done(made)
+
+    def _read(self, link: _Link) -> None:
+        session = link.session
+        try:
+            data = os.read(link.fd, min(_READ, session.LARGEST - len(session.heard)))
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        session.heard += data
+        # What a client sent before it hung up still counts.
+        if not (data or link.has_message):
+            session.close()
+        link.has_message |= bool(data)
+
+    def _take(self, until_s: float) -> None:
+        """A message from each in turn. The next call goes on where this one had to stop."""
+        idle = 0
+        while idle < len(self._links):
+            link, session = self._links[0], self._links[0].session
+            self._links.rotate(-1)
+            if not link.has_message:
+                idle += 1
+                continue
+            idle = 0
+            try:
+                link.has_message = session.is_open and session.take()
+                if not link.has_message and len(session.heard) >= session.LARGEST:
+                    raise Malformed(f"a message is over {session.LARGEST} bytes")
+            except Malformed as flaw:
+                self._warn(f"Dropped {link.peer} from {link.service}: {flaw}.")
+                link.has_message = False
+                session.close()
+            if time.thread_time() > until_s:
+                return
+
+    def _write(self, link: _Link) -> None:
+        session = link.session
+        try:
+            del session.unsent[: os.write(link.fd, session.unsent)]
+        except BlockingIOError:
+            if link.is_terminal:  # As on a serial line, what nobody reads is lost.
+                session.unsent.clear()
+        except OSError:  # It has hung up, but what it sent may still be waiting to be read.
+            session.unsent.clear()
+        if len(session.unsent) > MAX_UNSENT:
+            self._warn(f"Dropped {link.peer} from {link.service}: it does not read.")
+            session.close()
+
+
+def _prepared(connection: socket.socket) -> socket.socket:
+    connection.setblocking(False)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_UNSENT)
+    # A peer that has vanished gives up its place within half a minute.
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 10)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPINTVL, 2)
+    return connection

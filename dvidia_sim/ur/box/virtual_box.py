@@ -1,0 +1,110 @@
+"""The whole box: one thread that steps the twin, and serves its clients between cycles."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from dvidia_core.errors import DvidiaError
+from dvidia_sim.controller.arm_state import CYCLE_S
+from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.ros2_control.clocks import WallClock
+from dvidia_sim.ur.box import dashboard, gripper, primary, rtde
+from dvidia_sim.ur.box.faults import Fault, Line
+from dvidia_sim.ur.box.rtde_inputs import Inputs
+from dvidia_sim.ur.box.rtde_outputs import Moment
+from dvidia_sim.ur.box.switchboard import Switchboard
+from dvidia_sim.ur.box.terminal import pseudo_terminal
+
+BOOTED_S = 100.0  # The UR driver waits for a controller that has been up for under 40 s.
+MAX_PLANNED = 100
+
+
+class VirtualBox:
+    """What it opens is closed with `stack`."""
+
+    def __init__(
+        self,
+        box: ControlBox,
+        stack: ExitStack,
+        say: Callable[[str], None],
+        *,
+        host: str,
+        patience_s: float = 0.0,
+        terminal_link: Path | None = None,
+    ) -> None:
+        box.stop()
+        self._box, self._say, self._board = box, say, Switchboard(host, box.warn)
+        self._line, self._inputs = Line(box.twin.seed or 0), Inputs(box)
+        self._primary = primary.Primary(box, self._board.dial, patience_s, say)
+        self._streams: list[rtde.RtdeSession] = []
+        self._planned: list[tuple[float, Fault]] = []
+        self._cycle, self._clock = 0, WallClock()
+        self._registers: gripper.Registers | None = None
+        self.terminal: Path | None = None
+
+        stack.callback(self._board.close)
+        self._board.listen(dashboard.PORT, "dashboard", self._answer_dashboard)
+        for port in primary.PORTS:
+            self._board.listen(port, "primary", self._primary.answer)
+        self._board.listen(rtde.PORT, "rtde", self._answer_rtde)
+        if box.twin.profile.gripper.enabled:
+            registers = self._registers = gripper.Registers(box.twin)
+            self._board.listen(
+                gripper.URCAP_PORT, "gripper", lambda _: gripper.UrcapSession(registers)
+            )
+            self._board.listen(
+                gripper.TOOL_PORT, "gripper", lambda _: gripper.ModbusSession(registers)
+            )
+            fd, self.terminal = stack.enter_context(pseudo_terminal(terminal_link))
+            self._board.add_terminal(fd, "gripper", gripper.ModbusSession(registers))
+
+    def turn(self) -> None:
+        """Serve until a cycle is due, or something comes. Then take the cycles that are due."""
+        self._board.listen_for(self._clock.until_due_s())
+        if cycles := self._clock.cycles_alone():
+            for _ in range(cycles):
+                self._take_a_cycle()
+            self._primary.after_cycles(self._stamp_s)
+            self._board.flush()
+            self._board.next_cycle()
+
+    def inject(self, fault: Fault) -> None:
+        if len(self._planned) >= MAX_PLANNED:
+            raise DvidiaError(f"{MAX_PLANNED} faults are waiting already")
+        self._planned.append((self._cycle * CYCLE_S + fault.after_s, fault))
+        self._planned.sort(key=lambda entry: entry[0])
+
+    @property
+    def _stamp_s(self) -> float:
+        return BOOTED_S + self._cycle * CYCLE_S + self._line.levels["clock_offset"]
+
+    def _take_a_cycle(self) -> None:
+        while self._planned and self._planned[0][0] <= self._cycle * CYCLE_S:
+            self._strike(self._planned.pop(0)[1])
+        for part in (self._primary.program, self._registers):
+            if part:
+                part.before_cycle()
+        self._box.cycle()
+        self._cycle += 1
+        moment = Moment(self._box, self._stamp_s, self._inputs.registers)
+        lost, delay_s = self._line.skips(), self._line.levels["delay"]
+        for session in self._streams:
+            if session.is_open:
+                session.stream(self._cycle, None if lost else moment, delay_s)
+
+    def _strike(self, fault: Fault) -> None:
+        self._say(f"Injected {fault.kind}{'' if fault.value is None else f'={fault.value}'}.")
+        if isinstance(fault.value, float):
+            self._line.levels[fault.kind] = fault.value
+        elif fault.value:
+            self._board.drop(fault.value)
+        else:
+            self._box.stop_protectively("it was injected")
+
+    def _answer_dashboard(self, _: str) -> dashboard.DashboardSession:
+        return dashboard.DashboardSession(self._box, self._primary.play, self.inject)
+
+    def _answer_rtde(self, _: str) -> rtde.RtdeSession:
+        session = rtde.RtdeSession(self._box, self._inputs)
+        self._streams = [*(each for each in self._streams if each.is_open), session]
+        return session

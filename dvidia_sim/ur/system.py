@@ -1,0 +1,183 @@
+"""The arm, behind the interfaces of ur_robot_driver's hardware plugin."""
+
+from collections.abc import Callable, Set
+from itertools import combinations
+
+import mujoco
+
+from dvidia_core.arrays import Floats
+from dvidia_core.modes import ProgramState, RobotMode, SafetyMode
+from dvidia_sim.controller.control_box import CB3, ControlBox, Refusal
+from dvidia_sim.ros2_control.system import System
+from dvidia_sim.ur.interfaces import ur_commands, ur_states
+from dvidia_sim.ur.passthrough import Passthrough
+from dvidia_sim.ur.requests import Requests
+
+# Each mode, by the commands that its controller claims.
+MODES = {
+    "position": "position",
+    "velocity": "velocity",
+    "effort": "effort",
+    "passthrough": "point",
+    "force mode": "force_off",
+    "freedrive": "freedrive_answer",
+    "tool contact": "contact",
+}
+COMPATIBLE = [
+    {"force mode", "passthrough"},
+    *({"tool contact", mode} for mode in ("position", "velocity", "effort", "passthrough")),
+]
+RELEASE_PATIENCE_S = 2.0
+# Tool contact's handshake.
+_BEGIN, _BEGUN, _NOT_BEGUN, _END, _ENDED = 2, 3, 4, 5, 6
+_TOUCHED, _GAVE_UP, _UNDECIDED = 0, 1, 3
+
+
+class UrSystem(System):
+    """`on_setpoint` is given the position command of every cycle in which the arm follows one."""
+
+    def __init__(
+        self,
+        box: ControlBox,
+        prefix: str,
+        *,
+        effort_in_amperes: bool = True,
+        on_setpoint: Callable[[Floats], None] = lambda _: None,
+    ) -> None:
+        super().__init__()
+        self._on_setpoint = on_setpoint
+        self._box, self.states, self.commands = box, ur_states(prefix), ur_commands(prefix)
+        self.required = {
+            f"{side} {name}"
+            for side, interfaces in (("state", self.states), ("command", self.commands))
+            for key in ("position", "velocity")
+            for name in interfaces.names[interfaces.slices[key]]
+        }
+        self._effort_per_a = 1.0 if effort_in_amperes else box.twin.profile.motor.torque_nm_a
+        self._requests, self._passthrough = Requests(self, box), Passthrough(self, box)
+        self._modes: set[str] = set()
+        self._leftover: set[str] = set()  # whose controllers outlived the hardware's deactivation
+        self._stale_s = 0.0  # how long to go on waiting for controllers of a stopped program
+        self._status: object = None
+        self.states.values[:] = 0.0
+        self.states["initialized"], self.states["version"] = 1.0, box.version
+        self.states["contact_result"] = _UNDECIDED
+
+    def activate(self) -> None:
+        self._requests.clear()
+        self._rest()
+        self.restart()
+        for key in ("transfer", "abort", "contact"):
+            self.write_back(key, 0.0)
+        if self._box.robot_mode == RobotMode.RUNNING and self._box.safety_mode == SafetyMode.NORMAL:
+            self._box.play()
+
+    def deactivate(self) -> None:
+        self._leftover, self._modes = self._leftover | self._modes, set()
+        self._box.stop()
+
+    @property
+    def working_modes(self) -> Set[str]:
+        return set() if self._stale_s > 0 else self._modes
+
+    def restart(self) -> None:
+        """Have the controllers that are running stopped before the program is said to play."""
+        self._stale_s = RELEASE_PATIENCE_S * bool(self._modes or self._leftover)
+
+    def prepare(self, start: Set[str], stop: Set[str]) -> None:
+        starting = self._modes_of(start)
+        for pair in combinations(sorted(self._modes - self._modes_of(stop) | starting), 2):
+            if set(pair) not in COMPATIBLE:
+                raise Refusal(f"{pair[0]} and {pair[1]} cannot run together")
+        for mode in starting:
+            if not set(self._claimed_for(mode)) <= start:
+                raise Refusal(f"all six joints must start {mode} together")
+        if "effort" in starting and self._box.version == CB3:
+            raise Refusal("a CB3 arm has no torque control")
+
+    def perform(self, start: Set[str], stop: Set[str]) -> None:
+        starting, stopping = self._modes_of(start), self._modes_of(stop)
+        self._modes = self._modes - stopping | starting
+        self._leftover -= stopping
+        if starting and self._leftover:  # A new manager: the old one's controllers went with it.
+            self._leftover, self._stale_s = set(), 0.0
+        if "force mode" in stopping:
+            self._box.end_force_mode()
+        if "tool contact" in stopping:
+            self._box.end_tool_contact()
+            self.states["contact_result"] = _UNDECIDED
+        if "passthrough" in starting | stopping:
+            self._passthrough.cancel()
+            self.write_back("transfer", 0.0)
+            self.write_back("abort", 0.0)
+        if (starting | stopping) - {"force mode", "tool contact"}:
+            self._box.idle()
+            self._rest()
+
+    def obey(self, elapsed_s: float) -> None:
+        box, modes = self._box, self._modes
+        self._requests.serve()
+        if box.program == ProgramState.STOPPED:
+            self.restart()
+        elif self._stale_s > 0:
+            self._stale_s = (self._stale_s - elapsed_s) * bool(modes or self._leftover)
+        elif "position" in modes:
+            box.servoj(self.commands["position"], elapsed_s)
+            self._on_setpoint(self.commands["position"])
+        elif "velocity" in modes:
+            box.speedj(self.commands["velocity"])
+        elif "effort" in modes:
+            box.direct_torque(self.commands["effort"])
+        if "passthrough" in modes:
+            self._passthrough.exchange()
+        if "tool contact" in modes:
+            self._watch_for_contact()
+
+    def report(self) -> None:
+        box, arm, states = self._box, self._box.arm, self.states
+        states["position"], states["velocity"] = arm.q_rad, arm.qd_rad_s
+        states["effort"] = arm.reading["current_a"] * self._effort_per_a
+        states["wrench"], states["tcp_position"] = arm.reading["wrench"], arm.tcp.xyz_m
+        mujoco.mju_mat2Quat(states["tcp_orientation"], arm.tcp.base_R_tcp.ravel())
+        states["tool_temperature"][0] = arm.reading["temperature_c"][5]
+        states["payload"] = box.payload
+        states["scaling"][0] = 0.0 if self._stale_s > 0 else box.speed_scaling
+
+        pins, connected = box.pins, box.program != ProgramState.STOPPED and self._stale_s <= 0
+        modes = (box.robot_mode, box.safety_mode, connected)
+        levels = (*pins.digital_in, *pins.digital_out, *pins.analog_out, *pins.analog_domains)
+        if (status := (modes, box.program, pins.tool_v, levels)) == self._status:
+            return
+        self._status, states["modes"] = status, (*modes, box.tool_mode)
+        states["robot_bits"], states["safety_bits"] = box.robot_bits, box.safety_bits
+        states["digital_in"], states["digital_out"] = pins.digital_in, pins.digital_out
+        states["analog_out"], states["analog_domains"] = pins.analog_out, pins.analog_domains
+        states["tool_voltage"] = pins.tool_v
+
+    def _rest(self) -> None:
+        """What the joints are asked until a new controller writes its first command."""
+        self.write_back("position", self._box.arm.q_rad)
+        self.write_back("velocity", 0.0)
+        self.write_back("effort", 0.0)
+
+    def _claimed_for(self, mode: str) -> list[str]:
+        return self.commands.names[self.commands.slices[MODES[mode]]]
+
+    def _modes_of(self, names: Set[str]) -> set[str]:
+        return {mode for mode in MODES if not names.isdisjoint(self._claimed_for(mode))}
+
+    def _watch_for_contact(self) -> None:
+        box, states, asked = self._box, self.states, self.commands["contact"][0]
+        if asked == _END:
+            box.end_tool_contact()
+            states["contact_state"] = _ENDED
+        elif asked != _BEGIN:
+            states["contact_state"] = asked
+        elif states["contact_state"][0] == _BEGUN:
+            if box.tool_contact is None or box.tool_contact.finished:
+                states["contact_result"] = _TOUCHED if box.tool_contact else _GAVE_UP
+        elif box.is_moving_program:
+            box.start_tool_contact()
+            states["contact_state"], states["contact_result"] = _BEGUN, _UNDECIDED
+        else:
+            states["contact_state"] = _NOT_BEGUN

@@ -1,1 +1,0 @@
-"""Pictures of the twin: in MuJoCo's viewer, or in a file."""

@@ -1,0 +1,1 @@
+"""Evidence for releasing a policy: sweeps, drills, gates and bundles."""

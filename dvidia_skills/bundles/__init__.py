@@ -1,0 +1,1 @@
+"""A gated policy, packed with its evidence."""

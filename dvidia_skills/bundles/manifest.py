@@ -1,0 +1,70 @@
+"""What a bundle says of itself."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from dvidia_core.config import Section
+from dvidia_core.embodiment import Embodiment
+from dvidia_sim.tasks.policies import is_inside
+
+SCHEMA, FILE = "dvidia.bundle/v1", "bundle.json"
+DECISION = "receipts/gate.json"
+
+
+def _inside(name: str) -> str:
+    if not is_inside(name):
+        raise ValueError("is no path inside the bundle")
+    return name
+
+
+Inside = Annotated[str, AfterValidator(_inside)]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+
+
+class PolicyEntry(Section):
+    name: str
+    file: Inside
+    entry: str
+    sha256: Digest
+
+
+class Dependency(Section):
+    version: str
+    sha256: Digest
+
+
+class Evidence(Section):
+    outcome: str
+    states: dict[str, bool]
+    budgets: dict[str, str]
+
+
+class Manifest(Section):
+    """docs/releasing.md describes the fields."""
+
+    policy: PolicyEntry
+    task: str
+    goal: str
+    observations: dict[str, Any]
+    actions: dict[str, str]
+    adapter: dict[str, Any]
+    embodiment: Embodiment
+    embodiment_sha256: Digest
+    dependencies: dict[str, Dependency]
+    calibration: dict[str, Any]
+    conditions: dict[str, Any]
+    refusals: dict[str, Any]
+    recovery: dict[str, Any]
+    receipts: tuple[Inside, ...]
+    evidence: Evidence
+    files: dict[Inside, Digest]
+
+
+def digest_of(document: Mapping[str, Any]) -> str:
+    """Of a manifest, and so of every file. Its layout and line ends do not count."""
+    entries = {key: value for key, value in document.items() if key != "sha256"}
+    return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()

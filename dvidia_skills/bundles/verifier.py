@@ -1,0 +1,105 @@
+"""Checking a bundle. It is only read: nothing is run, written, or followed out of its folder."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from dvidia_core.embodiment import Embodiment
+from dvidia_core.errors import InputError
+from dvidia_core.io.json_file import read_json
+from dvidia_core.io.yaml_file import validated
+from dvidia_sim.tasks.interface import ADAPTER
+from dvidia_sim.tasks.policies import read_policy
+from dvidia_skills.bundles.dependencies import installed
+from dvidia_skills.bundles.manifest import DECISION, FILE, SCHEMA, Manifest, digest_of
+from dvidia_skills.gates.outputs import read_decision
+
+
+class Verdict(NamedTuple):
+    manifest: Manifest
+    sha256: str
+    refusals: list[str]
+    warnings: list[str]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(folder: Path) -> list[str]:
+    """Links are listed, and not followed."""
+    paths = (Path(root, name) for root, inner, names in os.walk(folder) for name in inner + names)
+    return sorted(
+        p.relative_to(folder).as_posix() for p in paths if p.is_symlink() or not p.is_dir()
+    )
+
+
+def verify(folder: Path, robot: Embodiment, sha256: str | None = None) -> Verdict:
+    if not _is_plain(folder / FILE):
+        raise InputError(folder, f"has no {FILE}", "give the folder that `bundle create` wrote")
+    document = read_json(folder / FILE, SCHEMA)
+    entries = {key: value for key, value in document.items() if key not in ("schema", "sha256")}
+    manifest, digest = validated(Manifest, entries, folder / FILE), digest_of(document)
+    refusals = [f"{FILE} was changed"] * (digest != document.get("sha256"))
+    if sha256 is not None and digest != sha256.lower():
+        refusals.append(f"its hash is {digest}, and not the one that was asked for")
+    refusals += _changed_files(folder, manifest)
+    refusals = refusals or [*_false_claims(folder, manifest)]
+    if manifest.adapter.get("name") != ADAPTER:
+        refusals.append(
+            f"it needs the adapter {manifest.adapter.get('name')}, and we have {ADAPTER}"
+        )
+    if differences := "; ".join(manifest.embodiment.differences(robot)):
+        refusals.append(f"it is for {manifest.embodiment}, and the robot is {robot}: {differences}")
+    return Verdict(manifest, digest, refusals, [*_other_dependencies(manifest)])
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def _changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
+    present = {*files_in(folder)} - {FILE}
+    for name in sorted(present | manifest.files.keys()):
+        if name not in present:
+            yield f"{name} is missing"
+        elif name not in manifest.files:
+            yield f"{name} was added"
+        elif not _is_plain(folder / name):
+            yield f"{name} is no plain file"
+        elif not os.access(folder / name, os.R_OK):
+            yield f"{name} cannot be read"
+        elif sha256_of(folder / name) != manifest.files[name]:
+            yield f"{name} was changed"
+
+
+def _false_claims(folder: Path, manifest: Manifest) -> Iterator[str]:
+    """Whoever makes the hashes agree again has not made the evidence be of their policy."""
+    stated = manifest.policy
+    if unlisted := {stated.file, DECISION, *manifest.receipts} - manifest.files.keys():
+        yield f"{min(unlisted)} is missing"
+        return
+    decision = read_decision(folder / DECISION)
+    policy = read_policy(folder / stated.file, stated.entry, stated.name)
+    if {stated.sha256, (decision["policy"] or {}).get("sha256")} != {policy.sha256}:
+        yield "its policy is not the one that the gate judged"
+    if any(decision.get(key) != value for key, value in manifest.evidence):
+        yield "it claims other evidence than the gate found"
+    if manifest.embodiment.sha256 != manifest.embodiment_sha256:
+        yield "its embodiment is not the one that it has the hash of"
+
+
+def _other_dependencies(manifest: Manifest) -> Iterator[str]:
+    for name, wanted in manifest.dependencies.items():
+        if (found := installed(name)) != wanted:
+            here = (
+                "none"
+                if found is None
+                else "another build"
+                if found.version == wanted.version
+                else found.version
+            )
+            yield f"It was made with {name} {wanted.version}, and this computer has {here}."

@@ -1,0 +1,1 @@
+"""Provoked failures, and the records of denied actions."""

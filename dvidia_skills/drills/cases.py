@@ -1,0 +1,95 @@
+"""Drills as YAML files."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from dvidia_core.config import Number, Positive, Section, Text
+from dvidia_core.errors import InputError, suggest
+from dvidia_core.io.yaml_file import read_versioned, validated, write_mapping
+from dvidia_core.traces.trace import Trace
+from dvidia_hw.recordings.formats import write_recording
+from dvidia_sim.tasks.attempts import InjectedFault
+from dvidia_sim.tasks.supervisor import Ending
+
+SCHEMA = "dvidia.drill/v1"
+_BUNDLED = Path(__file__).parent / "bundled"
+Offset = Annotated[Number, Field(ge=-0.2, le=0.2)]
+
+
+class Causes(Section):
+    fixture_x_m: Offset = 0.0
+    fixture_y_m: Offset = 0.0
+    friction_lot: Annotated[Positive, Field(le=10)] = 1.0
+    delay_steps: Annotated[int, Field(strict=True, ge=0, le=9)] = 0
+
+
+class Drill(Section):
+    about: Text
+    expect: Annotated[tuple[str, ...], Field(min_length=1)]  # each guard's first activation
+    ends: Ending | None = None
+    max_force_n: Positive | None = None
+    causes: Causes = Causes()
+    mishap: InjectedFault | None = None
+    recording: str | None = None  # beside the file; it takes the place of the simulation
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        simulated = {"ends", "max_force_n", "causes", "mishap"} & self.model_fields_set
+        if self.recording and simulated:
+            raise ValueError(f"a recording cannot be given {min(simulated)}")
+        if not (self.recording or self.ends):
+            raise ValueError("needs `ends`, or a `recording`")
+        return self
+
+
+class Case(NamedTuple):
+    name: str
+    path: Path
+    drill: Drill
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.drill.model_dump_json().encode()).hexdigest()
+
+
+def cases_named(names: Sequence[str]) -> list[Case]:
+    """Bundled names, files, or folders of files. None, or `bundled`, is all of ours."""
+    bundled = {path.stem: path for path in _yaml_in(_BUNDLED)}
+    paths: dict[str, Path] = {}
+    for name in names or ["bundled"]:
+        given = _BUNDLED if name == "bundled" else bundled.get(name, Path(name))
+        if not (found := _yaml_in(given) if given.is_dir() else [given] * given.exists()):
+            cause = "holds no drills" if given.is_dir() else "is no drill, file or folder"
+            raise InputError(name, cause, suggest(name, ["bundled", *bundled]))
+        for path in found:
+            if paths.setdefault(_checked_name(path), path).resolve() != path.resolve():
+                raise InputError(path, f"has the name of {paths[path.stem]}", "rename one")
+    return [Case(n, p, validated(Drill, read_versioned(p, SCHEMA), p)) for n, p in paths.items()]
+
+
+def add_case(recording: Trace, expect: Sequence[str], about: str, path: Path) -> None:
+    """Keep a recorded failure as a drill, with its own copy of the data."""
+    bag = path.with_suffix(".mcap")
+    _checked_name(path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(path, "is no name for a drill", "end it in .yaml")
+    if taken := [each for each in (path, bag) if each.exists()]:
+        raise InputError(taken[0], "exists already", "give the drill another name")
+    write_recording(recording, bag)
+    entries = {"schema": SCHEMA, "about": about, "recording": bag.name, "expect": [*expect]}
+    write_mapping(entries, path)
+
+
+def _yaml_in(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in (".yaml", ".yml"))
+
+
+def _checked_name(path: Path) -> str:
+    if not re.fullmatch(r"\w[\w .-]{0,79}", path.stem):
+        raise InputError(path, "has an odd name", "use up to 80 letters, digits, spaces and _.-")
+    return path.stem

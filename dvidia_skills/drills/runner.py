@@ -1,0 +1,137 @@
+"""Running a drill, and judging it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dvidia_core.errors import InputError, suggest
+from dvidia_core.guards.engine import Event
+from dvidia_core.traces.interpolation import latest
+from dvidia_core.traces.trace import Signal, Trace
+from dvidia_hw.recordings.formats import read_recording
+from dvidia_hw.ur.wrenches import peak_force_n
+from dvidia_sim.randomization.causes import Member
+from dvidia_sim.tasks.attempts import attempt
+from dvidia_sim.tasks.episode import Episode
+from dvidia_sim.tasks.goals import PressFit
+from dvidia_sim.tasks.playbook import COMPLETION
+from dvidia_sim.tasks.policies import PolicyFile
+from dvidia_sim.tasks.supervisor import Intervention, Supervisor
+from dvidia_skills.drills.cases import Case, Drill
+from dvidia_skills.drills.library import CellRules
+from dvidia_skills.drills.records import flaws_of_records, write_records
+
+SCHEMA = "dvidia.drills/v1"
+TASK = PressFit()
+
+
+class Outcome(NamedTuple):
+    run: Trace
+    activations: Sequence[Event]
+    first: Intervention | None
+    ending: str
+    miss_m: float | None = None  # of the part from its seat, by the solver
+    felt: Trace | None = None  # all that the wrist felt, even while its sensor was silent
+
+
+def check_expectations(case: Case, cell: CellRules) -> None:
+    known = [*cell.guards.by_name, COMPLETION]
+    for name in case.drill.expect:
+        if name not in known:
+            raise InputError(
+                case.path, f"expects {name[:60]}, which is no guard", suggest(name, known)
+            )
+
+
+def run_drill(
+    case: Case, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int, folder: Path
+) -> dict[str, Any]:
+    drill = case.drill
+    if drill.recording:
+        outcome = _recorded(read_recording(case.path.parent / drill.recording), cell)
+    else:
+        outcome = _simulated(drill, policy, cell, scene, seed)
+    run, first = outcome.run, outcome.first
+    force_n = peak_force_n(outcome.felt or run)
+    result: dict[str, Any] = {
+        "name": case.name,
+        "about": drill.about,
+        "sha256": case.sha256,
+        "is_recorded": bool(drill.recording),
+        "synthetic": run.synthetic,
+        "expected": [*drill.expect],
+        "order": first_activations(outcome.activations),
+        "ending": outcome.ending,
+        "force_n": force_n,
+        "denial": None,
+    }
+    flaws = [*_flaws(drill, result)]
+    if first:
+        quality = {"ending": outcome.ending, "miss_m": outcome.miss_m, "force_n": force_n}
+        result["denial"] = write_records(case.name, run, first, quality, cell, folder)
+        flaws += flaws_of_records(case.name, result["denial"], cell, folder)
+    else:
+        flaws.append("no action was denied, so there are no records")
+    return result | {"flaws": flaws, "passed": not flaws}
+
+
+def summary_of(
+    results: Sequence[dict[str, Any]], policy: PolicyFile, cell: CellRules, seed: int
+) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "passed": all(result["passed"] for result in results),
+        "policy": policy.identity(),
+        "task": TASK.name,
+        "profile": cell.profile.name,
+        "profile_sha256": cell.profile.sha256,
+        "guards_sha256": cell.guards.sha256,
+        "guards": cell.guards.described(),
+        "playbook": cell.playbook.model_dump(mode="json"),
+        "seed": seed,
+        "drills": results,
+    }
+
+
+def first_activations(events: Sequence[Event]) -> list[str]:
+    return [*dict.fromkeys(event.guard for event in sorted(events, key=lambda e: e.time_s))]
+
+
+def _simulated(
+    drill: Drill, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int
+) -> Outcome:
+    episode = Episode(TASK, Member(cell.profile, drill.causes.model_dump(), seed), scene)
+    supervisor = Supervisor(
+        TASK.name, policy.start(TASK.name), cell.guards, cell.playbook, cell.profile.base_T_tcp
+    )
+    run, first = (
+        attempt(episode, supervisor, drill.mishap),
+        next(iter(supervisor.interventions), None),
+    )
+    ending = str(supervisor.ending)
+    return Outcome(run, supervisor.activations, first, ending, episode.miss_m(), episode.trace())
+
+
+def _recorded(run: Trace, cell: CellRules) -> Outcome:
+    """What happened cannot be changed, so this asks only whether today's guards catch it."""
+    events = cell.activations(run)
+    if not (event := next(filter(cell.stops, events), None)):
+        return Outcome(run, events, None, "recorded")
+    stamps_s, answer = run[Signal.POSITION].time_s, cell.playbook.responses.get(event.guard)
+    seen_s = max(stamps_s[latest(stamps_s, np.array([event.time_s]))[0]], event.time_s)
+    first = Intervention(event, float(seen_s), np.empty(0), answer.do if answer else "hold", answer)
+    return Outcome(run, events, first, "recorded")
+
+
+def _flaws(drill: Drill, result: dict[str, Any]) -> Iterator[str]:
+    if result["order"] != result["expected"]:
+        order, expected = (", ".join(result[key]) or "none" for key in ("order", "expected"))
+        yield f"the guards came as {order}, and not as {expected}"
+    if drill.ends and result["ending"] != drill.ends:
+        yield f"it ended {result['ending']}, and not {drill.ends}".replace("_", " ")
+    if drill.max_force_n and result["force_n"] is None:
+        yield "the arm has no force sensor"
+    elif drill.max_force_n and result["force_n"] > drill.max_force_n:
+        yield f"the force reached {result['force_n']:.0f} N, over {drill.max_force_n:g}"

@@ -1,0 +1,246 @@
+"""Each threshold against the evidence."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import inf
+from typing import Any, Literal, NamedTuple
+
+from dvidia_core.io.json_file import as_written
+from dvidia_skills.gates.evidence import Evidence
+from dvidia_skills.gates.thresholds import BUDGETS, Envelope, Thresholds
+
+Status = Literal["exceeded", "unmeasured", "inadmissible", "met"]  # from the worst
+Data = dict[str, Any]
+# How near the data must come to the envelope's edge.
+SPEED_SHARE, PAYLOAD_KG, TEMPERATURE_K = 0.9, 0.25, 3.0
+
+
+class Criterion(NamedTuple):
+    name: str
+    status: Status
+    says: str
+    limit: Any = None
+    value: Any = None
+
+
+class Measure(NamedTuple):
+    kind: str  # of evidence
+    value: Callable[[Data], float | None]
+    interval: Callable[[Data], Sequence[float] | None] = lambda _: None
+    is_estimate: bool = False  # Then it exceeds a limit only if its whole interval does.
+
+
+def _at(path: str) -> Callable[[Data], Any]:
+    """Reports of earlier releases lack some keys."""
+
+    def value(part: Any) -> Any:
+        for key in path.split("."):
+            part = part and part.get(key)
+        return part
+
+    return value
+
+
+def _size(path: str) -> Measure:
+    return Measure("report", lambda data: None if (v := _at(path)(data)) is None else abs(v))
+
+
+def _apart(key: str) -> Measure:
+    """What only one side did at all is as far apart as can be."""
+
+    def value(data: Data) -> float | None:
+        both = _at(f"contact.{key}")(data)
+        return both and (inf if both["difference"] is None else abs(both["difference"]))
+
+    return Measure("report", value)
+
+
+def _in_motion(path: str, pooled_path: str) -> Measure:
+    """A report of an earlier release has only the pooled figure. It can reject, but not count."""
+    return Measure("report", lambda data: _at(path if "moving" in data else pooled_path)(data))
+
+
+def _in_contact(data: Data) -> float | None:
+    force = _at("contact.force" if "moving" in data else "wrench.force")(data)
+    return _at("contact.onset_s")(data) and float(force["rmse"])
+
+
+def _lag_interval(data: Data) -> tuple[float, float]:
+    size_s, sigma_s = abs(data["lag"]["lag_s"]), data["lag"]["sigma_s"]
+    return size_s - 2 * sigma_s, size_s + 2 * sigma_s
+
+
+def _of_policy(value: Callable[[Data], Any], whole: bool = True) -> Callable[[Data], Any]:
+    """Rates near a known failure are bound to be poor, so they need the `whole` ensemble."""
+    return lambda data: (
+        value(data) if data["policy"] and not (whole and data["plan"]["around"]) else None
+    )
+
+
+def _stopped_share(data: Data) -> float:
+    return float(max((own["rate"] for own in data["guards"].values() if own["stops"]), default=0))
+
+
+MEASURES = {
+    "trajectory.position_rad": _in_motion("moving.position.rmse", "pooled.position.rmse"),
+    "trajectory.current_a": _in_motion("moving.current.rmse", "pooled.current.rmse"),
+    "trajectory.tcp_m": _in_motion("motion.tcp.rmse", "tcp.from_joints.translation.rmse"),
+    "trajectory.gap_m": _in_motion("motion.gap.rmse", "gripper.gap.rmse"),
+    "contact.force_n": Measure("report", _in_contact),
+    **{f"contact.{key}": _apart(key) for key in ("peak_force_n", "onset_s", "slip_m")},
+    "contact.object_m": _size("contact.object.translation.rmse"),
+    "timing.sensing_s": _size("latency.age_s"),
+    "timing.transport_s": _size("latency.jitter_s"),
+    "timing.actuation_s": _size("lag.lag_s")._replace(interval=_lag_interval, is_estimate=True),
+    "timing.stopping_s": Measure("denial", _at("standstill_s")),
+    **{
+        f"ranking.{prefix}{key}": Measure("ranking", _at(key), _at(f"intervals.{key}"))
+        for prefix, key in (("", "mmrv"), ("min_", "pearson"), ("min_", "spearman"))
+    },
+    "policy.force_n": Measure("sweep", _of_policy(_at("force_n.max"), whole=False)),
+    "policy.min_success": Measure(
+        "sweep", _of_policy(_at("success.rate")), _at("success.interval")
+    ),
+    "policy.stopped_share": Measure("sweep", _of_policy(_stopped_share)),
+    "policy.joint_speed_rad_s": Measure("sweep", _of_policy(_at("joint_speed_rad_s"), whole=False)),
+}
+
+
+def criteria(thresholds: Thresholds, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+    limits: dict[str, Any] = thresholds.limits()
+    for section in (*BUDGETS, "envelope"):
+        if not any(name.startswith(f"{section}.") for name in limits):
+            yield Criterion(f"{section}.*", "unmeasured", "the gate sets no threshold for it")
+    has_policy = any(name.startswith("policy.") for name in limits)
+    if any(each.policy for each in evidence) and not has_policy:
+        yield Criterion("policy.*", "unmeasured", "the gate sets no threshold for it")
+    if has_policy and thresholds.envelope.joint_speed_rad_s:
+        limits["policy.joint_speed_rad_s"] = thresholds.envelope.joint_speed_rad_s
+    yield from (_held(name, limits[name], evidence) for name in MEASURES if name in limits)
+    if "trajectory.min_motion_s" in limits:
+        yield _enough_motion(thresholds.min_motion_s, evidence)
+    yield from _covered(thresholds.envelope, evidence)
+    yield from _drilled(thresholds.policy.drills, evidence)
+    for each in (each for each in evidence if not each.stale):
+        yield from _own_verdict(each)
+
+
+def _values(measure: Measure, evidence: Sequence[Evidence]) -> list[tuple[Any, Evidence]]:
+    found = []
+    for each in evidence:
+        with as_written(each.path):
+            if each.kind == measure.kind and (value := measure.value(each.data)) is not None:
+                found.append((value if isinstance(value, list) else float(value), each))
+    return found
+
+
+def _held(name: str, limit: float, evidence: Sequence[Evidence]) -> Criterion:
+    measure, sign = MEASURES[name], -1 if ".min_" in name else 1
+    every = sorted(_values(measure, evidence), key=lambda pair: -sign * pair[0])
+    if not (fresh := [(value, each) for value, each in every if not each.stale]):
+        why = f"{every[0][1].path} is stale: {every[0][1].stale}" if every else ""
+        return Criterion(name, "unmeasured", why or f"no {measure.kind} has it", limit)
+
+    def said(status: Status, value: float, each: Evidence, more: str = "") -> Criterion:
+        amount = "only one side had it" if value == inf else f"{value:.3g} against {limit:g}"
+        says = f"{amount}, in {each.path}{more}"
+        return Criterion(name, status, says, limit, None if value == inf else value)
+
+    for value, each in fresh:
+        with as_written(each.path):
+            ends = measure.interval(each.data) if measure.is_estimate else None
+            if all(sign * end > sign * limit for end in ends or [value]):
+                return said("exceeded", value, each)
+    if not (counting := [pair for pair in fresh if not pair[1].objections]):
+        return said("inadmissible", *fresh[0], f", but {fresh[0][1].objections[0]}")
+    for value, each in counting:
+        with as_written(each.path):
+            if all(sign * end <= sign * limit for end in measure.interval(each.data) or ()):
+                return said("met", value, each)
+    return said("inadmissible", *counting[0], ", but its interval crosses that; get more data")
+
+
+def _enough_motion(min_motion_s: float, evidence: Sequence[Evidence]) -> Criterion:
+    name, fresh = "trajectory.min_motion_s", [each for each in evidence if not each.stale]
+    if not (seen := _values(Measure("report", _at("motion.duration_s")), fresh)):
+        return Criterion(name, "unmeasured", "no report has it", min_motion_s)
+    # A recording counts once, however often and under whatever name it was scored.
+    counting = {(each.data["start_s"], motion_s) for motion_s, each in seen if not each.objections}
+    total_s = sum(motion_s for _, motion_s in counting)
+    says = f"the reports that count hold {total_s:.3g} s of motion, against {min_motion_s:g}"
+    if not counting:
+        says = f"{seen[0][1].path} has {seen[0][0]:.3g} s of motion, but {seen[0][1].objections[0]}"
+        return Criterion(name, "inadmissible", says, min_motion_s)
+    status: Status = "met" if total_s >= min_motion_s else "unmeasured"
+    return Criterion(name, status, says, min_motion_s, total_s)
+
+
+def _covered(envelope: Envelope, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+    """A release says nothing beyond where the data has been."""
+    fresh = [each for each in evidence if not each.stale]
+    for key, wanted in envelope.model_dump(exclude_defaults=True).items():
+        name, seen = f"envelope.{key}", _values(Measure("report", _at(f"conditions.{key}")), fresh)
+        counting = [pair for pair in seen if not pair[1].objections]
+        if not seen:
+            yield Criterion(name, "unmeasured", "no report has it", wanted)
+            continue
+        values = [
+            v
+            for value, _ in counting or seen
+            for v in (value if isinstance(value, list) else [value])
+        ]
+        low, high = min(values), max(values)
+        if key == "joint_speed_rad_s":
+            reaches, says = (
+                high >= SPEED_SHARE * wanted,
+                f"the data reaches {high:.3g} of {wanted:g}",
+            )
+        else:
+            slack = PAYLOAD_KG if key == "payload_kg" else TEMPERATURE_K
+            reaches = low <= wanted[0] + slack and high >= wanted[1] - slack
+            says = f"the data spans {low:.3g} to {high:.3g}, of {wanted[0]:g} to {wanted[1]:g}"
+        if reaches and not counting:
+            yield Criterion(
+                name, "inadmissible", f"{says}, but {seen[0][1].objections[0]}", wanted, [low, high]
+            )
+        else:
+            yield Criterion(name, "met" if reaches else "unmeasured", says, wanted, [low, high])
+
+
+def drills_in(evidence: Sequence[Evidence]) -> dict[str, Data]:
+    """By name. A failure stands, however often the drill has passed besides."""
+    found: dict[str, Data] = {}
+    for each in evidence:
+        with as_written(each.path):
+            for drill in each.data["drills"] if each.kind == "drills" and not each.stale else ():
+                if found.get(drill["name"], {"passed": True})["passed"] is True:
+                    keys = ("passed", "flaws", "about", "sha256", "is_recorded")
+                    found[drill["name"]] = {key: drill[key] for key in keys}
+    return found
+
+
+def _drilled(required: Sequence[str], evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+    found = drills_in(evidence)
+    for name in dict.fromkeys([*required, *found]):
+        if name not in found:
+            yield Criterion(f"drills.{name}", "unmeasured", "it was not run on this profile")
+        elif found[name]["passed"] is True:
+            yield Criterion(f"drills.{name}", "met", "it passed")
+        else:
+            yield Criterion(f"drills.{name}", "exceeded", "; ".join(map(str, found[name]["flaws"])))
+
+
+def _own_verdict(each: Evidence) -> Iterator[Criterion]:
+    with as_written(each.path):
+        if each.kind in ("audit", "check"):
+            status: Status = "met" if each.data["passed"] is True else "exceeded"
+            says = f"{each.path} {'passed' if status == 'met' else 'failed'}"
+            yield Criterion(f"model.{each.kind}", status, says)
+        if each.kind == "summary" and each.data["failed"]:
+            says = f"{each.data['failed']} recordings of {each.path} could not be scored"
+            yield Criterion("trajectory.scored", "unmeasured", says)
+        for row in each.data["replays"] if each.kind == "replays" else ():
+            if row["passed"] is not None:
+                says = f"marked {row['verdict']}, and {row['says']}"
+                yield Criterion(
+                    f"replays.{row['id']}", "met" if row["passed"] else "exceeded", says
+                )

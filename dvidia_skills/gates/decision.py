@@ -1,0 +1,59 @@
+"""A gate's decision. Simulation may reject a release, and nothing here approves one."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from dvidia_sim.profile.schema import Profile
+from dvidia_skills.gates.criteria import Status, criteria, drills_in
+from dvidia_skills.gates.evidence import Evidence
+from dvidia_skills.gates.thresholds import BUDGETS, Thresholds
+
+SCHEMA, FILE = "dvidia.decision/v1", "gate.json"
+REJECT, NOT_ENOUGH, ELIGIBLE = (
+    "reject",
+    "not enough evidence",
+    "eligible for a limited hardware trial",
+)
+_SECTIONS = (*BUDGETS, "envelope", "policy", "drills", "replays", "model")
+
+
+def decision_of(
+    thresholds: Thresholds, evidence: Sequence[Evidence], profile: Profile
+) -> dict[str, Any]:
+    rows = sorted(
+        criteria(thresholds, evidence), key=lambda row: _SECTIONS.index(row.name.partition(".")[0])
+    )
+    sections = {
+        section: min(own, key=get_args(Status).index)
+        for section in _SECTIONS
+        if (own := [row.status for row in rows if row.name.startswith(f"{section}.")])
+    }
+    statuses = {*sections.values()}
+    passed = {row.name for row in rows if row.status == "met"}
+    return {
+        "schema": SCHEMA,
+        "outcome": REJECT
+        if "exceeded" in statuses
+        else ELIGIBLE
+        if statuses == {"met"}
+        else NOT_ENOUGH,
+        "decided": datetime.now(UTC).isoformat(timespec="seconds"),
+        "profile": profile.name,
+        "profile_sha256": profile.sha256,
+        "policy": next((each.policy for each in evidence if each.policy), None),
+        "lineage": thresholds.lineage,
+        "states": {
+            "imported": sections.get("model") == "met",
+            "characterised": "model.audit" in passed,
+            "measured": all(sections[section] == "met" for section in (*BUDGETS, "envelope")),
+        },
+        "budgets": sections,
+        "criteria": [row._asdict() for row in rows],
+        "thresholds": thresholds.limits(),
+        "stress_cases": {
+            name: {key: drill[key] for key in ("about", "sha256", "is_recorded")}
+            for name, drill in drills_in(evidence).items()
+        },
+        "evidence": [each.summary() for each in evidence],
+    }

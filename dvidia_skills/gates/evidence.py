@@ -1,0 +1,153 @@
+"""The results that a gate is given, and what each may count for."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dvidia_core.errors import InputError
+from dvidia_core.io.json_file import OtherKind, as_written, read_json
+from dvidia_fidelity.report import document
+from dvidia_fidelity.scoring import folders
+from dvidia_sim.profile.schema import Profile
+
+OF_THE_ROBOT = ("report", "ranking", "denial")
+OF_SIMULATION = ("sweep", "drills", "replays", "audit", "check")
+_SCHEMAS = tuple(f"dvidia.{kind}/v1" for kind in (*OF_THE_ROBOT, *OF_SIMULATION, "summary"))
+Document = tuple[Path, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    path: Path
+    kind: str
+    data: dict[str, Any]
+    sha256: str
+    stale: str | None  # why it says nothing of this release, for better or worse
+    objections: tuple[str, ...]  # why it may reject the release, but not support it
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.kind}-{self.sha256[:12]}.json"
+
+    @property
+    def policy(self) -> dict[str, str] | None:
+        return self.data["policy"] if self.kind in ("sweep", "drills") else None
+
+    def summary(self) -> dict[str, Any]:
+        relation = self.data["evidence"].get("relation") if self.kind == "report" else None
+        return {
+            "path": str(self.path),
+            "kind": self.kind,
+            "file": f"evidence/{self.file_name}",
+            "sha256": self.sha256,
+            "counts": not (self.stale or self.objections),
+            "objections": [*filter(None, [self.stale]), *self.objections],
+            "is_repeat": relation == "repeat",
+        }
+
+
+def gathered(
+    paths: Sequence[Path],
+    profile: Profile,
+    lineage: str | None,
+    physical: Mapping[str, str | None],
+    task: str | None = None,
+) -> list[Evidence]:
+    """`physical` has the lineage of each declared recording, source group, table or folder."""
+    found: dict[str, Evidence] = {}
+    documents = [pair for given in paths for pair in _with_folder_reports(_read(given))]
+    tasks = {path: own for path, data in documents if (own := _task_of(path, data))}
+    drilled = [tasks[path] for path, data in documents if "drills" in data and path in tasks]
+    task = task or next(iter([*drilled, *tasks.values()]), None)
+    for path, data in documents:
+        kind = data["schema"].partition("/")[0].removeprefix("dvidia.")
+        with as_written(path):
+            declared = [physical[name] for name in _names(path, kind, data) if name in physical]
+            stale = next(
+                (f"it is of the lineage {own}" for own in declared if own != lineage), None
+            )
+            if _profile_sha256(kind, data) not in (None, profile.sha256):
+                stale = f"it was made with another profile than {profile.name} is now"
+            if tasks.get(path, task) != task:
+                stale = f"it is of the task {tasks[path]}, and this gate is for {task}"
+            objections = [*_objections(kind, data)]
+            if kind in OF_THE_ROBOT and not (declared or objections):
+                objections.append("it is not declared as real-robot data; pass --physical NAME")
+            digest = hashlib.sha256(path.read_bytes()).hexdigest()
+            found[digest] = Evidence(path, kind, data, digest, stale, tuple(objections))
+            found[digest].summary()
+    if len(policies := {e.policy["sha256"]: e for e in found.values() if e.policy}) > 1:
+        first, second, *_ = (each.path for each in policies.values())
+        raise InputError(second, f"is of another policy than {first}", "gate one at a time")
+    return [*found.values()]
+
+
+def _read(given: Path) -> list[Document]:
+    if not given.is_dir():
+        return [(given, read_json(given, *_SCHEMAS))]
+    found = []
+    for path in sorted(given.glob("[!.]*.json")):
+        with suppress(OtherKind):  # But one that is damaged might have been the one to reject.
+            found.append((path, read_json(path, *_SCHEMAS)))
+    if not found:
+        remedy = "give the --out of score, sweep, drill, rank, enforce, audit or check"
+        raise InputError(given, "holds no results that a gate takes", remedy)
+    return found
+
+
+def _with_folder_reports(found: list[Document]) -> Iterator[Document]:
+    """The summary of `score FOLDER` brings the report of each recording with it."""
+    for path, data in found:
+        yield path, data
+        if data["schema"] == folders.SCHEMA:
+            with as_written(path):
+                names = [row["recording"] for row in data["recordings"] if not row["error"]]
+                reports = [path.parent / folders.EACH / name / path.name for name in names]
+            yield from ((report, read_json(report, document.SCHEMA)) for report in reports)
+
+
+def _task_of(path: Path, data: dict[str, Any]) -> str | None:
+    with as_written(path):
+        return data.get("plan", data).get("task") if data.get("policy") else None
+
+
+def _names(path: Path, kind: str, data: dict[str, Any]) -> list[str]:
+    if kind == "denial":
+        return [data["id"], path.absolute().parent.name]
+    if kind not in OF_THE_ROBOT:
+        return []
+    name = data["real" if kind == "report" else "table"]
+    within = [each for folder in Path(name).parents[:-1] for each in (str(folder), folder.name)]
+    return [name, Path(name).name, data.get("evidence", {}).get("source_group"), *within]
+
+
+def _profile_sha256(kind: str, data: dict[str, Any]) -> str | None:
+    holder = {"report": "evidence", "sweep": "plan"}.get(kind)
+    digest: str | None = data[holder]["profile_sha256"] if holder else data.get("profile_sha256")
+    return digest
+
+
+def _objections(kind: str, data: dict[str, Any]) -> Iterator[str]:
+    facts = data["evidence"] if kind == "report" else data
+    if kind in OF_THE_ROBOT and facts["synthetic"] is not False:
+        yield "its data is synthetic"
+    elif kind == "report" and facts["provenance"] == "simulated":
+        yield "its data looks simulated"
+    if kind == "ranking" and not data["intervals"]:
+        yield "its table has no `trials` column, so chance could explain it"
+    if kind == "report":
+        if "moving" not in data:
+            yield "it does not tell motion from rest; score the recording again"
+        elif not data["motion"]["duration_s"]:
+            yield "the arm never moves in it"
+        if facts["synthetic_fit"]:
+            yield "its profile was fitted to synthetic data"
+        if facts["held_out"] is False:
+            yield f"its profile was fitted to that data ({facts['related_to']})"
+        elif facts["held_out"] is not True:
+            yield "it is not known to be held out"
+    if kind == "sweep" and (data["plan"]["around"] or data["plan"]["ensemble"] == "none"):
+        yield "it does not span a whole ensemble"

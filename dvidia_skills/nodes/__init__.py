@@ -1,0 +1,1 @@
+"""The ROS nodes that run policies."""

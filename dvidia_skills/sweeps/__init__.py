@@ -1,0 +1,1 @@
+"""Trials of a policy over an ensemble of robots."""

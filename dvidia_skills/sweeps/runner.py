@@ -1,0 +1,105 @@
+"""Running a sweep's trials on threads or on Dask, and keeping each as soon as it is done."""
+
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from dvidia_core.errors import InputError
+from dvidia_core.io.atomic import replacing
+from dvidia_core.io.json_file import read_json, write_json
+from dvidia_core.machine import cores
+from dvidia_skills.sweeps.trials import SCHEMA, Plan, Trial, run_trial
+
+PLAN_SCHEMA, CONNECTING_S = "dvidia.sweep-plan/v1", 10
+SWITCHING_S = 5e-5
+Submit = Callable[[int], Future[Trial]]
+
+
+def run_sweep(
+    plan: Plan,
+    count: int,
+    folder: Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] = lambda _: None,
+) -> list[Trial]:
+    """The first `count` trials. Those that `folder` already has are not run again."""
+    folder, identity = folder / "trials", {"schema": PLAN_SCHEMA, **plan.identity()}
+    if (stored := folder / "plan.json").exists() and any(folder.glob("[0-9]*.json")):
+        before = read_json(stored, PLAN_SCHEMA)
+        if changed := [key for key in identity if identity[key] != before.get(key)]:
+            names = ", ".join(key.removesuffix("_sha256") for key in changed)
+            raise InputError(
+                folder.parent, f"holds a sweep with another {names}", "name a new folder"
+            )
+    write_json(identity, stored)
+    trials = {n: trial for n in range(count) if (trial := _kept(folder, n))}
+    with _on_dask(plan, scheduler) if scheduler else _on_threads(plan, workers) as submit:
+        running = {submit(n): n for n in range(count) if n not in trials}
+        try:
+            for done in as_completed(running):
+                trials[running[done]] = done.result()
+                _keep(folder, done.result())
+                progress(len(trials) / count)
+        finally:
+            for future in running:
+                future.cancel()
+    return [trials[n] for n in range(count)]
+
+
+@contextmanager
+def _on_threads(plan: Plan, workers: int | None) -> Iterator[Submit]:
+    # Or a thread that builds its twin would hold up every period of the others.
+    usual_s = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCHING_S)
+    try:
+        with threadpool_limits(1), ThreadPoolExecutor(workers or cores()) as pool:
+            yield lambda number: pool.submit(run_trial, plan, number)
+    finally:
+        sys.setswitchinterval(usual_s)
+
+
+@contextmanager
+def _on_dask(plan: Plan, address: str) -> Iterator[Submit]:
+    if find_spec("distributed") is None:
+        raise InputError("--scheduler", "needs Dask", "install dvidia with its [dask] extra")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=CONNECTING_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        cause = f"is no Dask scheduler that answers ({str(error)[:80]})"
+        raise InputError(address, cause, "give it like tcp://127.0.0.1:8786") from None
+    with client, client.get_executor(pure=False) as pool:
+        sent = client.submit(_itself, plan, pure=False)  # once, and not with every trial
+        yield lambda number: pool.submit(run_trial, sent, number)
+
+
+def _itself(plan: Plan) -> Plan:
+    return plan
+
+
+def _keep(folder: Path, trial: Trial) -> None:
+    """The facts come last, so that they vouch for the rest."""
+    path = folder / f"{trial.facts['number']:05}.json"
+    if trial.response is not None:
+        with replacing(path.with_suffix(".npy")) as scratch:
+            np.save(scratch, trial.response)
+    write_json(trial.facts, path)
+
+
+def _kept(folder: Path, number: int) -> Trial | None:
+    path = folder / f"{number:05}.json"
+    try:
+        facts = read_json(path, SCHEMA)
+        has_response = facts["ending"] == "replayed"
+        return Trial(facts, np.load(path.with_suffix(".npy")) if has_response else None)
+    except (InputError, OSError, ValueError, EOFError, KeyError):  # It is simply run again.
+        return None
