@@ -29,6 +29,10 @@ ProfileName = Annotated[
         "--profile", metavar="P", help="A YAML file or a bundled name.", show_default="ur5e_2f85"
     ),
 ]
+World = Annotated[
+    Path | None,
+    Option("--world", metavar="FILE", help="A world file, with one or more robots and a scene."),
+]
 Calibration = Annotated[
     Path | None,
     Option(metavar="FILE", help="ur_calibration's YAML, or the controller's calibration.conf."),
