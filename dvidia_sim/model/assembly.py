@@ -33,7 +33,7 @@ def plant_spec(
     With `own_jaws`, the gripper keeps Menagerie's actuator.
     """
     spec = _links(profile)
-    add_shapes(spec, profile.arm, visual)
+    add_shapes(spec, profile, visual)
     spec.body(BASE).add_site(name="base", group=4)
     tool0 = spec.body(LINKS[-1]).add_body(name="tool0")
     tool0.add_site(name="tool0", group=4)

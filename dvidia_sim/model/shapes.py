@@ -13,6 +13,7 @@ from dvidia_core.arrays import Floats
 from dvidia_hw.ur.joints import LINKS
 from dvidia_sim.model.menagerie import UR5E, root, ur5e_spec, whole_spec
 from dvidia_sim.model.specs import placed, pose_of
+from dvidia_sim.profile.schema import Profile
 
 BASE = "base_link_inertia"
 COLLISION_GROUP, VISUAL_GROUP = 3, 2
@@ -26,8 +27,9 @@ Borrowed = tuple[dict[str, str], dict[str, tuple[dict[str, Floats], list[dict[st
 _BORROWED, _MAX_KEPT = dict[object, Borrowed](), 16
 
 
-def add_shapes(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
+def add_shapes(spec: mujoco.MjSpec, profile: Profile, visual: bool) -> None:
     """Add collision shapes to the links, and with `visual` the meshes that only a picture needs."""
+    arm = profile.arm
     wrist_m = float(np.linalg.norm(arm.origin_xyz_m[4]))
     if arm.model in _SHAPED_LIKE_UR5E:
         _borrow(spec, arm, visual)

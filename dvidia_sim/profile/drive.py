@@ -149,6 +149,8 @@ class Servo(Section):
     deadband_rad: PerJoint[NonNegative]
     standstill_share: PerJoint[Fraction]
     standstill_fade_s: PerJoint[Positive]
+    # `position` is a hobby servo's law: a PD loop on the target, with no feed-forward or integral.
+    law: Literal["cascade", "position"] = "cascade"
 
 
 class Servoj(Effect):

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dvidia_core import poses
 from dvidia_core.errors import InputError, suggest
 from dvidia_core.io.yaml_file import pop_schema, read_mapping, validated
 from dvidia_hw.ur.joints import JOINTS
-from dvidia_sim.profile.schema import SCHEMA, SCHEMA_V1, Origin, Profile
+from dvidia_hw.ur.layout import ur_layout
+from dvidia_sim.profile.schema import SCHEMA, SCHEMA_V1, Mount, Origin, Profile
 
 DEFAULT_PROFILE = "ur5e_2f85"
+GRAVITY_M_S2 = 9.81
 _BUNDLED = Path(__file__).parent / "bundled"
 _PRESETS = _BUNDLED / "presets"
 _V1_VALUES = _BUNDLED / "v1"
@@ -29,6 +32,11 @@ def load_profile(name_or_path: str | Path = DEFAULT_PROFILE, **changes: Any) -> 
     path = _locate(str(name_or_path), Path())
     values = _overlay(_read(path, ()), changes, name_or_path)
     return validated(Profile, values, name_or_path)
+
+
+def as_profile(profile: Profile | str | Path) -> Profile:
+    """Return `profile`, loading it first if it is a bundled name or a path."""
+    return profile if isinstance(profile, Profile) else load_profile(profile)
 
 
 def changed(profile: Profile, **changes: Any) -> Profile:
@@ -64,7 +72,7 @@ def _read(path: Path, extended_by: tuple[Path, ...], for_v1: bool = False) -> di
             base = _as_in_v1(base)
     elif "arm" not in document and path.parent != _BUNDLED:
         raise InputError(path, "describes no arm", "start it with a line such as `extends: ur5e`")
-    return _overlay(base, {"name": path.stem, **document}, path)
+    return _overlay(base, {"name": path.stem, **document}, path, path.parent)
 
 
 def _rests_on_v1(document: dict[str, Any]) -> bool:
@@ -86,8 +94,13 @@ def _as_in_v1(bundled: dict[str, Any]) -> dict[str, Any]:
     return _overlay(bundled, read_mapping(path), path) if path.is_file() else bundled
 
 
-def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> dict[str, Any]:
-    """`base` with the values of `layer`, whose `origin` and `source` keys move to `origins`."""
+def _overlay(
+    base: dict[str, Any], layer: Mapping[str, Any], source: object, folder: Path = Path()
+) -> dict[str, Any]:
+    """Return `base` with the values of `layer`, which names its files relative to `folder`.
+
+    The layer's `origin` and `source` keys move to `origins`.
+    """
     if (preset := layer.get("preset")) is not None:
         if preset not in presets():
             raise InputError(f"{source}, preset", "is unknown", suggest(str(preset), presets()))
@@ -100,6 +113,9 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> 
             raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
         if section == "residual":  # It is only ever replaced whole.
             merged[section] = entries
+            continue
+        if section == "end_effector":
+            merged[section] = _end_effector(base.get(section), entries, folder)
             continue
         if entries is None and isinstance(base.get(section), Mapping):
             continue  # A heading whose lines are all commented out.
@@ -121,7 +137,31 @@ def _overlay(base: dict[str, Any], layer: Mapping[str, Any], source: object) -> 
                 value = _by_joint(merged[section].get(key), value, where)
             merged[section][key] = value
             merged["origins"][f"{section}.{key}"] = validated(Origin, stated, where)
+    mount = layer.get("mount")
+    if isinstance(mount, Mapping) and "rpy_rad" in mount and "gravity_base_m_s2" not in mount:
+        merged["mount"]["gravity_base_m_s2"] = _gravity_base_m_s2(merged, source)
+        merged["origins"]["mount.gravity_base_m_s2"] = merged["origins"]["mount.rpy_rad"]
     return merged
+
+
+def _end_effector(inherited: Any, entries: Any, folder: Path) -> Any:
+    """Return an `end_effector` section with an absolute path. It may be given as just a file."""
+    if isinstance(entries, str | Path):
+        entries = {"file": entries}
+    if not isinstance(entries, Mapping):
+        return entries
+    if isinstance(file := entries.get("file"), str | Path):
+        return {**entries, "file": str((folder / Path(file).expanduser()).absolute())}
+    return {**(inherited or {}), **entries}
+
+
+def _gravity_base_m_s2(values: dict[str, Any], source: object) -> list[float]:
+    """Return the world's gravity in the axes of `base`, for the mount's orientation."""
+    given = {"gravity_base_m_s2": (0, 0, 0), "rpy_rad": values["mount"]["rpy_rad"]}
+    mount = validated(Mount, given, f"{source}, mount")
+    base_rpy_rad = (ur_layout(True) | values.get("arm", {}))["base_rpy_rad"]
+    world_R_mount, mount_R_base = poses.matrices_from_rpy((mount.rpy_rad, tuple(base_rpy_rad)))
+    return [*map(float, (-GRAVITY_M_S2 * (world_R_mount @ mount_R_base)[2]).round(12) + 0.0)]
 
 
 def _by_joint(inherited: Any, named: Mapping[str, Any], where: str) -> list[Any]:

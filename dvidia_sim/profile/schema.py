@@ -18,6 +18,7 @@ from dvidia_core.config import (
     PerJoint,
     Positive,
     Section,
+    Text,
     Vector,
     joint_count,
 )
@@ -52,6 +53,7 @@ WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
 # Bounded to catch millimetres, and to keep a fit from hanging a gram on a long pole.
 Reach = Annotated[Number, Field(ge=-2, le=2)]
 Offset = tuple[Reach, Reach, Reach]
+Place = Annotated[Number, Field(ge=-50, le=50)]
 
 
 class Origin(Section):
@@ -64,7 +66,11 @@ class Origin(Section):
 
 
 class Mount(Section):
+    """Where the arm stands in the world. A file that turns it need not state gravity."""
+
     gravity_base_m_s2: Vector
+    xyz_m: tuple[Place, Place, Place] = (0.0, 0.0, 0.0)
+    rpy_rad: Vector = (0.0, 0.0, 0.0)
 
 
 class Load(Section):
@@ -138,6 +144,30 @@ class Gripper(Effect):
         return np.asarray(np.interp(knuckle_count(knuckle_rad), counts, gap_m))
 
 
+class EndEffector(Section):
+    """A gripper or a hand from its own MJCF, fixed to `tool0`."""
+
+    file: Text
+    xyz_m: Offset = (0.0, 0.0, 0.0)
+    rpy_rad: Vector = (0.0, 0.0, 0.0)
+    touch_bodies: tuple[Text, ...] | None = None  # By default, the last body of each finger.
+
+
+class TouchSensor(Effect):
+    """The sensor in each fingertip, in N. Its keys are those of `Sensor`."""
+
+    gain: Positive = 1.0
+    bias: Number = 0.0
+    delay_s: Delay = 0.0
+    filter_s: NonNegative = 0.005
+    interval_s: NonNegative = 0.0
+    noise: NonNegative = 0.01
+    resolution: NonNegative = 0.0
+    saturation: Positive | None = None
+    dropout_share: Fraction = 0.0
+    dropout_s: NonNegative = 0.0
+
+
 class Collision(Effect):
     """Where these are given, they replace the scene's own in all its contacts."""
 
@@ -190,6 +220,8 @@ class Profile(Section):
     origins: dict[str, Origin]  # by `section.key`
     fit: Fit | None = None
     residual: Residual | None = None
+    end_effector: EndEffector | None = None
+    touch_sensor: TouchSensor = TouchSensor()
 
     @model_validator(mode="wrap")
     @classmethod
@@ -214,6 +246,8 @@ class Profile(Section):
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
+        if self.end_effector and self.gripper.enabled:
+            raise ValueError("has an end_effector as well as the 2F-85; set gripper.enabled: false")
         if max(self.servo.velocity_gain_1_s) * self.step_s > 1:
             raise ValueError("servo.velocity_gain_1_s must not exceed 1 / step_s")
         for ends, margin_rad in zip(self.arm.range_rad, self.harness.stop_margin_rad, strict=True):
@@ -230,10 +264,16 @@ class Profile(Section):
         layout = ur_layout(self.arm.has_wrench_sensor)
         usual = {key for key, value in layout.items() if getattr(self.arm, key) == value}
         exclude: dict[str, Any] = {"arm": {"calibration_hash", *usual}}
-        if not self.residual:
-            exclude["residual"] = True
+        exclude |= {"mount": _at_default(self.mount), "servo": _at_default(self.servo)}
+        exclude |= dict.fromkeys(_at_default(self) - {"fit"}, True)
         text = self.model_dump_json(exclude=exclude)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def world_T_base(self) -> Floats:
+        """The pose of the arm's `base` frame in the world."""
+        mount_T_base = poses.from_rpy((0, 0, 0), self.arm.base_rpy_rad)
+        return poses.compose(poses.from_rpy(self.mount.xyz_m, self.mount.rpy_rad), mount_T_base)
 
     @property
     def tool0_T_tcp(self) -> Floats:
@@ -242,6 +282,11 @@ class Profile(Section):
     def base_T_tcp(self, q_rad: Floats) -> Floats:
         """The pose that the controller would report for each row of joint angles."""
         return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)
+
+
+def _at_default(section: Section) -> set[str]:
+    fields = type(section).model_fields
+    return {key for key, value in section if value == fields[key].default}
 
 
 def screen_for(profile: Profile) -> Screen:

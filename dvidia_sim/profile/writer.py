@@ -21,7 +21,9 @@ def write_profile(profile: Profile, path: str | Path) -> None:
     inherited, document = base.model_dump(mode="json"), {"schema": SCHEMA, "extends": parent}
     sections: dict[str, Any] = {"step_s": profile.step_s}
     for section, entries in values.items():
-        if section in ("origins", "fit", "residual") or not isinstance(entries, dict):
+        if section in ("origins", "fit", "residual", "end_effector") or not isinstance(
+            entries, dict
+        ):
             continue
         for key, value in entries.items():
             origin = profile.origins.get(f"{section}.{key}")
@@ -30,8 +32,9 @@ def write_profile(profile: Profile, path: str | Path) -> None:
             stated = (origin or Origin()).model_dump(mode="json", exclude_defaults=True)
             entry = {"value": _inline(value), **{k: _inline(v) for k, v in stated.items()}}
             sections.setdefault(section, {})[key] = entry if stated else entry["value"]
-    if profile.residual:
-        sections["residual"] = {key: _inline(value) for key, value in values["residual"].items()}
+    for section in ("residual", "end_effector"):
+        if values[section]:
+            sections[section] = {key: _inline(value) for key, value in values[section].items()}
     if profile.fit:
         sections["fit"] = values["fit"]
     write_mapping(document | sections, Path(path))
