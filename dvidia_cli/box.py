@@ -1,8 +1,6 @@
 """dvidia box, and dvidia inject"""
 
-import socket
 from contextlib import ExitStack, closing
-from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +10,10 @@ from dvidia_cli import options
 from dvidia_cli.terminal import say
 
 READY = "The box is ready."
-_FAULTS = "skip=SHARE, delay=S, clock_offset=S, protective_stop or drop=WHAT; add @S for later."
+_FAULTS = (
+    "skip=SHARE, delay=S, clock_offset=S, protective_stop, drop=WHAT, digital_input_N=0|1, "
+    "voltage_input_N=V or current_input_N=A; add @S for later."
+)
 Host = Annotated[str, Option(metavar="ADDRESS", help="The box's address.")]
 
 
@@ -41,11 +42,12 @@ def box(
     from dvidia_sim import Twin
     from dvidia_sim.controller.control_box import ControlBox
     from dvidia_sim.ros2_control.clocks import keep_real_time
+    from dvidia_sim.ur.box.client import parse_address
     from dvidia_sim.ur.box.faults import parse_fault
     from dvidia_sim.ur.box.journal import Journal
     from dvidia_sim.ur.box.virtual_box import VirtualBox
 
-    address, faults = _address(host), [*map(parse_fault, inject or ())]
+    address, faults = parse_address(host), [*map(parse_fault, inject or ())]
     chosen = options.profile_named(profile, gripper, calibration)
     with ExitStack() as stack:
         journal = Journal(lambda line, warns: say(line, "yellow" if warns else None))
@@ -80,31 +82,9 @@ def inject(
     faults: Annotated[list[str], Argument(metavar="FAULT...", help=_FAULTS)],
     host: Host = "127.0.0.1",
 ) -> None:
-    """Make faults happen in a running `dvidia box`. A real robot ignores the request."""
-    from dvidia_hw import InputError
-    from dvidia_sim.ur.box.dashboard import INJECT, INJECTED, PORT
-    from dvidia_sim.ur.box.faults import parse_fault
+    """Inject faults or input levels into a running `dvidia box`. A real robot ignores them."""
+    from dvidia_sim.ur.box import client
 
+    client.inject(host, faults)
     for fault in faults:
-        parse_fault(fault)
-    try:
-        with socket.create_connection((str(_address(host)), PORT), timeout=5) as connection:
-            replies = connection.makefile(errors="replace")
-            replies.readline(200)
-            for fault in faults:
-                connection.sendall(f"{INJECT}{''.join(fault.split())}\n".encode())
-                if (reply := replies.readline(200).strip()) != INJECTED:
-                    raise InputError(host, f"answers {reply!r}", "check that it is a dvidia box")
-                say(f"Injected {fault}.")
-    except OSError as error:
-        cause = f"has no dashboard ({error.strerror or error})"
-        raise InputError(host, cause, "start dvidia box, or give its --host") from None
-
-
-def _address(host: str) -> IPv4Address:
-    from dvidia_hw import InputError
-
-    try:
-        return IPv4Address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        raise InputError(host, "is no IPv4 address", "write it like 127.0.0.2") from None
+        say(f"Injected {fault}.")

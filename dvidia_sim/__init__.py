@@ -6,5 +6,15 @@ from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.twin import DivergenceError, Twin
+from dvidia_sim.ur.box.client import set_inputs
 
-__all__ = ["DivergenceError", "Mode", "Profile", "Twin", "load_profile", "replay", "write_profile"]
+__all__ = [
+    "DivergenceError",
+    "Mode",
+    "Profile",
+    "Twin",
+    "load_profile",
+    "replay",
+    "set_inputs",
+    "write_profile",
+]

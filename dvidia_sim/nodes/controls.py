@@ -16,6 +16,7 @@ from dvidia_sim.ros2_control.cell import Cell
 RESTARTING_S, POLLING_S = 10.0, 0.02
 # A lasting push that overpowers a joint would spin it until the simulation diverges.
 PUSH_SHARE, PUSH_LEVER_M = 0.5, 0.1
+_INPUT_QUEUE = 100
 
 
 def offer_controls(node: Any, cell: Cell) -> None:
@@ -27,6 +28,28 @@ def offer_controls(node: Any, cell: Cell) -> None:
         node.create_service(trigger, f"~/{name}", partial(_answer, partial(action, cell)))
     push = partial(_push, cell)
     node.create_subscription(message_class(messages.PUSH), f"~/{messages.PUSH.name}", push, 1)
+    _offer_inputs(node, cell)
+
+
+def _offer_inputs(node: Any, cell: Cell) -> None:
+    """Subscribe to the topics that drive the inputs. They need ur_msgs."""
+    try:
+        ur_msgs = import_module("ur_msgs.msg")
+    except ImportError:
+        return
+
+    def on_level(message: Any) -> None:
+        try:
+            with cell.lock:
+                if isinstance(message, ur_msgs.Digital):
+                    cell.box.pins.set_digital_input(message.pin, message.state)
+                else:
+                    cell.box.pins.set_analog_input(message.pin, message.state, message.domain)
+        except ValueError as error:
+            cell.box.warn(f"Refused an input level: {error}.")
+
+    node.create_subscription(ur_msgs.Digital, "~/digital_input", on_level, _INPUT_QUEUE)
+    node.create_subscription(ur_msgs.Analog, "~/analog_input", on_level, _INPUT_QUEUE)
 
 
 def _answer(action: Callable[[], str | None], _: Any, response: Any) -> Any:

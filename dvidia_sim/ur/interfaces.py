@@ -41,12 +41,11 @@ def ur_states(prefix: str) -> Interfaces:
         "analog_domains": _each("gpio/analog_io_type_", "23"),
         "tool_voltage": ["gpio/tool_output_voltage"],
         "tool_temperature": ["gpio/tool_temperature"],
-        "unwired": [
-            *_each("gpio/standard_analog_input_", 2),
+        "tool_current": ["gpio/tool_output_current"],
+        "analog_in": _each("gpio/standard_analog_input_", 2) + _each("gpio/tool_analog_input_", 2),
+        "analog_in_domains": [
             *_each("gpio/analog_io_type_", 2),
-            *_each("gpio/tool_analog_input_", 2),
             *_each("gpio/tool_analog_input_type_", 2),
-            "gpio/tool_output_current",
         ],
         "modes": _of("gpio", "robot_mode", "safety_mode", "program_running", "tool_mode"),
         "robot_bits": _each("gpio/robot_status_bit_", 4),

@@ -71,7 +71,9 @@ class Requests:
         domain = self._system.commands["analog_domain"][0]
         self._system.write_back("analog_domain", np.nan)
         for pin in np.flatnonzero(~np.isnan(shares)):
-            self._box.pins.set_analog(int(pin), shares[pin], int(domain) if domain >= 0 else None)
+            self._box.pins.set_analog_output(
+                int(pin), shares[pin], int(domain) if domain >= 0 else None
+            )
 
     def _set_payload(self, load: Floats) -> None:
         inertia_kgm2 = np.nan_to_num(self._system.commands["payload_extras"][:6])

@@ -145,13 +145,15 @@ class UrSystem(System):
 
         pins, connected = box.pins, box.program != ProgramState.STOPPED and self._stale_s <= 0
         modes = (box.robot_mode, box.safety_mode, connected)
-        levels = (*pins.digital_in, *pins.digital_out, *pins.analog_out, *pins.analog_domains)
-        if (status := (modes, box.program, pins.tool_v, levels)) == self._status:
+        levels = (*pins.digital_in, *pins.digital_out, *pins.analog_out, *pins.analog_out_domains)
+        analog_inputs = (*pins.analog_in, *pins.analog_in_domains)
+        if (status := (modes, box.program, pins.tool_v, levels, analog_inputs)) == self._status:
             return
         self._status, states["modes"] = status, (*modes, box.tool_mode)
         states["robot_bits"], states["safety_bits"] = box.robot_bits, box.safety_bits
         states["digital_in"], states["digital_out"] = pins.digital_in, pins.digital_out
-        states["analog_out"], states["analog_domains"] = pins.analog_out, pins.analog_domains
+        states["analog_out"], states["analog_domains"] = pins.analog_out, pins.analog_out_domains
+        states["analog_in"], states["analog_in_domains"] = pins.analog_in, pins.analog_in_domains
         states["tool_voltage"] = pins.tool_v
 
     def _rest(self) -> None:

@@ -48,4 +48,4 @@ class Inputs:
         for pin in range(2):
             if given("standard_analog_output_mask") >> pin & 1:
                 domain = given("standard_analog_output_type") >> pin & 1
-                box.pins.set_analog(pin, given(f"standard_analog_output_{pin}"), domain)
+                box.pins.set_analog_output(pin, given(f"standard_analog_output_{pin}"), domain)

@@ -149,7 +149,18 @@ _LIVE: dict[str, tuple[str, Callable[[Moment], Any]]] = {
         "UINT64",
         lambda m: _bits(m.box.pins.digital_out[8:16]),
     ),
-    "analog_io_types": ("UINT32", lambda m: _bits([0, 0, *m.box.pins.analog_domains])),
+    "actual_configurable_digital_input_bits": (
+        "UINT64",
+        lambda m: _bits(m.box.pins.digital_in[8:16]),
+    ),
+    "analog_io_types": (
+        "UINT32",
+        lambda m: _bits([*m.box.pins.analog_in_domains[:2], *m.box.pins.analog_out_domains]),
+    ),
+    "standard_analog_input0": ("DOUBLE", lambda m: m.box.pins.analog_in[0]),
+    "tool_analog_input0": ("DOUBLE", lambda m: m.box.pins.analog_in[2]),
+    "tool_analog_input1": ("DOUBLE", lambda m: m.box.pins.analog_in[3]),
+    "tool_analog_input_types": ("UINT32", lambda m: _bits(m.box.pins.analog_in_domains[2:])),
     "standard_analog_output0": ("DOUBLE", lambda m: m.box.pins.analog_out[0]),
     "standard_analog_output1": ("DOUBLE", lambda m: m.box.pins.analog_out[1]),
     "tool_output_voltage": ("INT32", lambda m: m.box.pins.tool_v),
@@ -162,13 +173,11 @@ _UNMODELLED = {
         ft_raw_wrench wrench_calc_from_currents target_base_acceleration target_base_wrench""",
     "VECTOR3D": "actual_tool_accelerometer elbow_position elbow_velocity",
     "DOUBLE": """actual_execution_time target_execution_time actual_momentum actual_main_voltage
-        actual_robot_current standard_analog_input0 standard_analog_input1 io_current
+        actual_robot_current standard_analog_input1 io_current
         actual_robot_energy_consumed actual_robot_braking_energy_dissipated euromap67_24V_voltage
-        euromap67_24V_current tool_analog_input0 tool_analog_input1 tool_output_current
+        euromap67_24V_current tool_output_current
         joint_position_deviation_ratio collision_detection_ratio""",
-    "UINT64": "actual_configurable_digital_input_bits",
-    "UINT32": """euromap67_input_bits euromap67_output_bits tool_analog_input_types
-        script_control_line""",
+    "UINT32": "euromap67_input_bits euromap67_output_bits script_control_line",
     "INT32": "encoder0_raw encoder1_raw time_scale_source",
     "UINT8": "tool_output_mode tool_digital_output0_mode tool_digital_output1_mode",
 }

@@ -9,7 +9,7 @@ from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.ros2_control.clocks import WallClock
 from dvidia_sim.ur.box import dashboard, gripper, primary, rtde
-from dvidia_sim.ur.box.faults import Fault, Line
+from dvidia_sim.ur.box.faults import Fault, NetworkFaults, drive_input
 from dvidia_sim.ur.box.rtde_inputs import Inputs
 from dvidia_sim.ur.box.rtde_outputs import Moment
 from dvidia_sim.ur.box.switchboard import Switchboard
@@ -34,7 +34,7 @@ class VirtualBox:
     ) -> None:
         box.stop()
         self._box, self._say, self._board = box, say, Switchboard(host, box.warn)
-        self._line, self._inputs = Line(box.twin.seed or 0), Inputs(box)
+        self._network, self._inputs = NetworkFaults(box.twin.seed or 0), Inputs(box)
         self._primary = primary.Primary(box, self._board.dial, patience_s, say)
         self._streams: list[rtde.RtdeSession] = []
         self._planned: list[tuple[float, Fault]] = []
@@ -76,26 +76,28 @@ class VirtualBox:
 
     @property
     def _stamp_s(self) -> float:
-        return BOOTED_S + self._cycle * CYCLE_S + self._line.levels["clock_offset"]
+        return BOOTED_S + self._cycle * CYCLE_S + self._network.levels["clock_offset"]
 
     def _take_a_cycle(self) -> None:
         while self._planned and self._planned[0][0] <= self._cycle * CYCLE_S:
-            self._strike(self._planned.pop(0)[1])
+            self._apply(self._planned.pop(0)[1])
         for part in (self._primary.program, self._registers):
             if part:
                 part.before_cycle()
         self._box.cycle()
         self._cycle += 1
         moment = Moment(self._box, self._stamp_s, self._inputs.registers)
-        lost, delay_s = self._line.skips(), self._line.levels["delay"]
+        lost, delay_s = self._network.loses_packet(), self._network.levels["delay"]
         for session in self._streams:
             if session.is_open:
                 session.stream(self._cycle, None if lost else moment, delay_s)
 
-    def _strike(self, fault: Fault) -> None:
-        self._say(f"Injected {fault.kind}{'' if fault.value is None else f'={fault.value}'}.")
-        if isinstance(fault.value, float):
-            self._line.levels[fault.kind] = fault.value
+    def _apply(self, fault: Fault) -> None:
+        self._say(f"Injected {fault}.")
+        if isinstance(fault.value, float) and fault.pin is not None:
+            drive_input(self._box.pins, fault.kind, fault.pin, fault.value)
+        elif isinstance(fault.value, float):
+            self._network.levels[fault.kind] = fault.value
         elif fault.value:
             self._board.drop(fault.value)
         else:

@@ -16,9 +16,9 @@ from virtual import rtde_packet, running_box, script
 
 from dvidia_core import poses
 from dvidia_fidelity.alignment.steps import steps_of
-from dvidia_hw import Signal, read_recording
+from dvidia_hw import InputError, Signal, read_recording
 from dvidia_hw.ur import marks
-from dvidia_sim import load_profile
+from dvidia_sim import load_profile, set_inputs
 from dvidia_sim.ur.box.switchboard import MAX_CLIENTS
 
 
@@ -81,6 +81,30 @@ def test_ur_rtde_sets_outputs_and_the_slider(box, robot):
     assert robot.getStandardAnalogOutput0() == 5.0
     io.setSpeedSlider(1.0)
     io.disconnect()
+
+
+def test_inputs_are_driven_from_python_and_the_command_line(box, robot, dvidia):
+    set_inputs(box.host, digital={0: True, 17: True}, voltage_v={0: 2.5})
+    until(lambda: robot.getStandardAnalogInput0() == 2.5)
+    assert robot.getActualDigitalInputBits() == 1 << 0 | 1 << 17
+    assert robot.getStandardAnalogInput1() == marks.ANALOG_INPUT
+    levels = ("digital_input_0=0", "digital_input_17=0", "current_input_0=0.012")
+    assert dvidia("inject", *levels, "--host", box.host)[0] == 0
+    until(lambda: robot.getStandardAnalogInput0() == 0.012)
+    assert robot.getActualDigitalInputBits() == 0
+
+
+@pytest.mark.parametrize(
+    ("levels", "message"),
+    [
+        ({"digital": {18: True}}, "there is no pin 18"),
+        ({"voltage_v": {0: 24}}, "from 0 to 10"),
+        ({"current_a": {1: 0.01}}, "marks the box's data as synthetic"),
+    ],
+)
+def test_an_impossible_input_is_refused(box, levels, message):
+    with pytest.raises(InputError, match=message):
+        set_inputs(box.host, **levels)
 
 
 def test_ur_rtde_works_the_dashboard(box, robot, dvidia):
