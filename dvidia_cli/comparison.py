@@ -24,19 +24,21 @@ class Request:
 
     def run(self, path: Path, progress: Progress) -> sources.Run:
         other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
+        arm = self.profile.arm
+        read = self.read.for_arm(arm)
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):
             precompile()
             twin = Twin(self.profile, self.scene, self.seed)
-            return sources.replayed(self.read.chunks(path, progress), twin)
+            return sources.replayed(read.chunks(path, progress), twin)
         check_no_twin(other or self.twin or path, self.scene, self.seed)
         if other:
             return sources.side_by_side(
-                lambda: self.read.chunks(path, progress), lambda: read_chunks(other)
+                lambda: read.chunks(path, progress), lambda: read_chunks(other, arm=arm)
             )
         if self.twin:
             twin_name = options.ros_name(self.twin)
-            both = read_sides(path, twin_name, progress, **self.read.options)
+            both = read_sides(path, twin_name, progress, **read.options)
             return sources.in_namespaces(both, twin_name)
         return sources.in_paired_file(path, self.profile)

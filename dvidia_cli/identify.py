@@ -47,6 +47,7 @@ def identify(
     options.check_profile_file(out)
     check_folder(report := report or out.with_name(f"{out.stem}_report"))
     start = options.profile_named(robot, calibration=calibration)
+    read = read.for_arm(start.arm)
     logs, judges = ([read(path) for path in paths or ()] for paths in (recordings, holdout))
     with progress_bar("Fitting") as progress:
         profile, summary = dvidia_fidelity.identify(

@@ -25,7 +25,7 @@ def inspect(
     chosen = options.profile_named(profile, calibration=calibration)
     inspection, screen = Inspection(chosen.arm), screen_for(chosen)
     with progress_bar("Reading") as progress:
-        for chunk, is_last in with_last(read.chunks(recording, progress)):
+        for chunk, is_last in with_last(read.for_arm(chosen.arm).chunks(recording, progress)):
             inspection.add(screen.apply(chunk), last=is_last)
     found = inspection.summary()
     if as_json:

@@ -16,6 +16,7 @@ from typer import Argument, Option
 from dvidia_cli.terminal import progress_bar
 
 if TYPE_CHECKING:
+    from dvidia_core.arm import Arm
     from dvidia_hw import Trace
     from dvidia_sim import Profile
     from dvidia_skills.drills.library import CellRules
@@ -92,6 +93,10 @@ class Reader:
     """Reads recordings with the options that were given."""
 
     options: dict[str, Any]
+
+    def for_arm(self, arm: "Arm") -> "Reader":
+        """Return a reader that looks for this arm's joints, and puts them in its order."""
+        return Reader({**self.options, "arm": arm})
 
     def __call__(self, path: Path) -> "Trace":
         from dvidia_hw import Trace

@@ -12,6 +12,10 @@ from dvidia_cli.terminal import say
 def play(
     read: options.Reader,
     recording: options.Recording,
+    profile: Annotated[
+        str | None,
+        Option(metavar="P", help="The arm's profile.", show_default="the recording's joints"),
+    ] = None,
     rate: Annotated[float, Option(min=0.01, max=10, help="Speed, against real time.")] = 1.0,
     listeners: Annotated[int, Option(min=0, help="Start when this many subscribe.")] = 1,
     wait: Annotated[float, Option(min=0, help="Start anyway after this many seconds.")] = 5.0,
@@ -20,6 +24,8 @@ def play(
     options.require_ros("play")
     from dvidia_hw.nodes import play as node
 
+    if profile:
+        read = read.for_arm(options.profile_named(profile).arm)
     trace = read(recording)
     start_s, end_s = trace.span_s
     kind = "synthetic data" if trace.synthetic else "data"

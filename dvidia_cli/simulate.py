@@ -28,14 +28,13 @@ def simulate(
 
     writer_for(out)
     check_writable(out)
-    commands = read(recording)
+    chosen = options.profile_named(profile, calibration=calibration)
+    commands = read.for_arm(chosen.arm)(recording)
     if out.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
     if not overwrite:
         check_replaceable(out)
-    response = replay(
-        commands, options.profile_named(profile, calibration=calibration), scene=scene, seed=seed
-    )
+    response = replay(commands, chosen, scene=scene, seed=seed)
     write_recording(response, out)
     say_warnings([vars(notice) for notice in (*commands.warnings, *response.warnings)])
     say(f"Wrote {len(response[Signal.POSITION])} synthetic samples to {out}")

@@ -49,6 +49,7 @@ def view(
         raise InputError("view", "cannot open a window here", "write a file with --out")
 
     twin = Twin(options.profile_named(profile), scene)
+    read = read.for_arm(twin.profile.arm)
     shown = frames.replaying(twin, read(recording), magnify) if recording else frames.holding(twin)
     shown = dropwhile(lambda frame: frame.time_s < start, shown)
     if (first := next(shown, None)) is None:

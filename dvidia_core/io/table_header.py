@@ -32,6 +32,8 @@ class Layout:
     rename: Callable[[Names], Names] = list
     numbered: Collection[int] = ()  # With these, the rows start where those columns hold numbers.
     remedy: str = "add the column names"
+    # Gets the cells of each candidate header as they are written, before `rename` is called.
+    note_titles: Callable[[Names], object] = list
     has_lists: bool = True  # False where columns are counted, since a list would shift the count
 
 
@@ -88,7 +90,9 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 
 def _named_columns(line: str, rows: list[str], separator: str, layout: Layout) -> list[Column]:
     """Return the columns if `line` is the header, and otherwise none."""
-    names = [*map(plain_name, _cells(line.lstrip("#"), separator))]
+    titles = _cells(line.lstrip("#"), separator)
+    layout.note_titles(titles)
+    names = [*map(plain_name, titles)]
     lengths = _list_lengths(rows, separator) if layout.has_lists else {}
     columns = _renamed(_columns(names, lengths), layout)
     names = [column.name for column in columns]

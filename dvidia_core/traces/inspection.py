@@ -10,7 +10,6 @@ import numpy as np
 from dvidia_core import poses
 from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
-from dvidia_core.joints import JOINTS
 from dvidia_core.kinematics import base_T_tool0
 from dvidia_core.traces.health import SKIP_PERIODS, Health
 from dvidia_core.traces.interpolation import covers, resample
@@ -94,7 +93,7 @@ class Inspection:
     def tool_fit(self) -> ToolFit | None:
         if not self._poses:
             return None
-        q_rad, logged = np.split(self._poses.rows, [len(JOINTS)], axis=1)
+        q_rad, logged = np.split(self._poses.rows, [self._arm.joint_count], axis=1)
         # Each pose counts once, or a long standstill would be the median and fit perfectly.
         _, distinct = np.unique(np.round(q_rad / SAME_POSE_RAD), axis=0, return_index=True)
         tool0_T_base = poses.invert(base_T_tool0(self._arm, q_rad[distinct]))
@@ -140,7 +139,7 @@ class Inspection:
             "samples": lead.count,
             "rate_hz": lead.period_s and round(1 / lead.period_s, 3),
             "duration_s": round(lead.span_s[1] - lead.span_s[0], 6),
-            "joints": list(JOINTS),
+            "joints": list(self._arm.joint_names),
             "signals": {signal.value: signal.unit for signal in Signal if signal in whole},
             "provenance": self.provenance,
             "synthetic": whole.synthetic,

@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dvidia_core.arm import Arm
-from dvidia_core.joints import JOINTS
 from dvidia_core.traces.interpolation import longest_step_s, resample
 from dvidia_core.traces.trace import Channel, Notice, Signal, Trace
 from dvidia_core.traces.whole_turns import Unwinder
@@ -54,11 +53,11 @@ class Screen:
 
     def __init__(self, arm: Arm, max_current_a: Sequence[float]) -> None:
         self._arm, self._max_current_a = arm, np.array(max_current_a)
-        self._unwinder = Unwinder()
+        self._unwinder = Unwinder(arm.is_slide)
         self._faults: dict[tuple[str, tuple[Signal, ...]], Fault] = {}  # the first of each kind
 
     def apply(self, chunk: Trace) -> Trace:
-        chunk = self._unwinder.apply(chunk)
+        chunk = self._unwinder.apply(chunk.with_joint_order(self._arm.joint_names))
         for check in (_zeros, _frozen_current, self._limits, _currents_agree, _rates_agree):
             for fault in [*check(chunk)]:
                 self._faults.setdefault((fault.code, fault.left_out), fault)
@@ -75,12 +74,13 @@ class Screen:
         return replace(chunk, about=about, warnings=warnings)
 
     def _limits(self, chunk: Trace) -> Iterator[Fault]:
+        names = chunk.joint_names
         for signal in (signal for signal in _CURRENTS if signal in chunk):
             j, peak, ratio = _furthest_over(chunk[signal], self._max_current_a)
             if ratio > OVER_LIMIT:
                 unit = "milliamperes" if ratio > MILLIAMPERES else "N·m"
                 message = (
-                    f"The {signal} of {JOINTS[j]} reaches {peak:.4g}, and a {self._arm.model} "
+                    f"The {signal} of {names[j]} reaches {peak:.4g}, and a {self._arm.model} "
                     f"draws at most {self._max_current_a[j]:g} A there. It is probably in {unit}, "
                     "and was left out. Convert it to amperes, or correct motor.max_current_a."
                 )
@@ -90,7 +90,7 @@ class Screen:
             j, peak, ratio = _furthest_over(velocity, limits_rad_s)
             if ratio > OVER_LIMIT:
                 message = (
-                    f"The velocity of {JOINTS[j]} reaches {peak:.3g}, and a {self._arm.model} "
+                    f"The velocity of {names[j]} reaches {peak:.3g}, and a {self._arm.model} "
                     f"turns at most {limits_rad_s[j]:.3g} rad/s there. Check its unit and the arm."
                 )
                 yield Fault("impossible_speed", (), message)
@@ -123,8 +123,9 @@ def _frozen_current(chunk: Trace) -> Iterator[Fault]:
         return
     frozen = (np.ptp(current.values, axis=0) == 0) & (np.ptp(position.values, axis=0) > _MOVED_RAD)
     if frozen.any():
+        names = chunk.joint_names
         message = (
-            f"The current of {JOINTS[frozen.argmax()]} never changes while that joint moves, so "
+            f"The current of {names[frozen.argmax()]} never changes while that joint moves, so "
             "the current is taken as not measured."
         )
         yield Fault("frozen_current", (Signal.CURRENT,), message)
@@ -152,17 +153,18 @@ def _currents_agree(chunk: Trace) -> Iterator[Fault]:
 
 
 def _rates_agree(chunk: Trace) -> Iterator[Fault]:
+    names = chunk.joint_names
     for signal, rate in _RATES.items():
         if signal not in chunk or rate.of not in chunk or not chunk.is_timed:
             continue
         if (j := _contradicting_joint(chunk[rate.of], chunk[signal], signal, rate)) is None:
             continue
         if np.ptp(chunk[rate.of].values[:, j]) == 0 and signal is not Signal.TARGET_ACCELERATION:
-            message = f"The {rate.of} of {JOINTS[j]} never changes, but its {signal} is not 0."
+            message = f"The {rate.of} of {names[j]} never changes, but its {signal} is not 0."
             yield Fault("frozen_position", (), f"{message} Check how it was recorded.")
             continue
         if chunk[signal].values.any():
-            finding = f"of {JOINTS[j]} does not match the change of its {rate.of}"
+            finding = f"of {names[j]} does not match the change of its {rate.of}"
         else:
             finding = f"is zero while the {rate.of} changes"
         left_out: tuple[Signal, ...] = (signal,)

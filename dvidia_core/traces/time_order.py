@@ -8,7 +8,6 @@ from itertools import pairwise
 import numpy as np
 
 from dvidia_core.arrays import Floats
-from dvidia_core.joints import JOINTS
 from dvidia_core.traces.interpolation import GAP_PERIODS
 from dvidia_core.traces.trace import Channel, Jump, Notice
 
@@ -29,10 +28,13 @@ class Ordering:
     """One stream, in chunks. Streams of one clock share `jumps`, and so stay in step.
 
     A `held` stream is too sparse to show a jump, and none of its samples may be dropped.
+    If the rows hold more than joint angles, those come first, and `joint_count` says how many.
     """
 
-    def __init__(self, jumps: list[Jump], *, held: bool = False) -> None:
-        self._jumps, self._held = jumps, held
+    def __init__(
+        self, jumps: list[Jump], *, held: bool = False, joint_count: int | None = None
+    ) -> None:
+        self._jumps, self._held, self._joint_count = jumps, held, joint_count
         self._undone: set[int] = set()
         self._recent: deque[Channel] = deque(maxlen=_REMEMBERED)  # as stamped
         self._waiting: Channel | None = None
@@ -91,7 +93,9 @@ class Ordering:
             if (n := next((n for n in known if n not in self._undone), None)) is not None:
                 self._undo(n, mended, i)
                 continue
-            elapsed_s = _elapsed_s(mended[max(i - _REMEMBERED, 0) : i + 1], period_s)
+            recent = mended[max(i - _REMEMBERED, 0) : i + 1]
+            angles = replace(recent, values=recent.values[:, : self._joint_count])
+            elapsed_s = _elapsed_s(angles, period_s)
             following_s = mended.time_s[i + 1 : i + 1 + _WITNESSES] - mended.time_s[i - 1]
             if len(
                 back := np.flatnonzero(
@@ -160,7 +164,7 @@ def _went_straight_on(angles: Channel, period_s: float) -> bool:
     """Whether the arm, in motion, made one usual step across what the stamps call a gap."""
     if len(angles) < 3:
         return False
-    usual, last = np.diff(angles.values[-3:, : len(JOINTS)], axis=0)
+    usual, last = np.diff(angles.values[-3:], axis=0)
     size = np.linalg.norm(usual)
     return bool(size > _MOVING_RAD_S * period_s and np.linalg.norm(last - usual) < 0.5 * size)
 

@@ -3,86 +3,41 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dvidia_core.arrays import Flags, Floats, Indices
-from dvidia_core.joints import JOINTS
+from dvidia_core.errors import InputError
+from dvidia_core.traces.signals import STATUS as STATUS
+from dvidia_core.traces.signals import Signal as Signal
 
-# Stamps this close are one instant: a float holds epoch time to a quarter of it.
+# Stamps this close count as equal. A float resolves epoch time to about a quarter of this.
 SAME_INSTANT_S = 1e-6
-_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
-_WRENCH = ("fx", "fy", "fz", "tx", "ty", "tz")
 
 
-class Signal(StrEnum):
-    """What a channel holds. Current and torque are different signals, so they never meet."""
-
-    unit: str
-    columns: tuple[str, ...]
-
-    def __new__(cls, name: str, unit: str, columns: tuple[str, ...] = JOINTS) -> Self:
-        signal = str.__new__(cls, name)
-        signal._value_, signal.unit, signal.columns = name, unit, columns
-        return signal
-
-    POSITION = "position", "rad"
-    VELOCITY = "velocity", "rad/s"
-    CURRENT = "current", "A"
-    TORQUE = "torque", "N·m"
-    TARGET_POSITION = "target_position", "rad"
-    TARGET_VELOCITY = "target_velocity", "rad/s"
-    TARGET_ACCELERATION = "target_acceleration", "rad/s²"
-    TARGET_CURRENT = "target_current", "A"
-    # What ROS sends to the servoj stage: samples of a smooth curve, or steps that are held.
-    SETPOINT = "setpoint", "rad"
-    HELD_SETPOINT = "held_setpoint", "rad"
-    TCP_POSE = "tcp_pose", "m, quaternion", _POSE
-    OBJECT_POSE = "object_pose", "m, quaternion", _POSE  # from a tracker, in `base`
-    WRENCH = "wrench", "N, N·m", _WRENCH  # at the TCP and in its axes, as the UR driver has it
-    RTDE_WRENCH = "rtde_wrench", "N, N·m", _WRENCH  # in the axes of `base`
-    GRIPPER_POSITION = "gripper_position", "rad", ("knuckle",)
-    GRIPPER_REQUEST = "gripper_request", "rad, m/s, N", ("position", "speed", "force")
-    GYRO = "gyro", "rad/s", ("x", "y", "z")  # of an IMU on the tool, in its own axes
-    TEMPERATURE = "temperature", "°C"
-    SAFETY_MODE = "safety_mode", "code", ("mode",)
-    DIGITAL_INPUTS = "digital_inputs", "bits", ("bits",)
-    PROGRAM_RUNNING = "program_running", "0 or 1", ("running",)
-    SPEED_SCALING = "speed_scaling", "0 to 1", ("factor",)
-    FREEDRIVE = "freedrive", "0 or 1", ("enabled",)  # A 1 lapses unless it is repeated.
-
-    @property
-    def is_held(self) -> bool:
-        """Whether each sample stands until the next."""
-        return self in _HELD
-
-    @property
-    def is_pose(self) -> bool:
-        return self.columns == _POSE
-
-
-# What the controller says of itself.
-STATUS = (
-    Signal.TEMPERATURE,
-    Signal.SAFETY_MODE,
-    Signal.DIGITAL_INPUTS,
-    Signal.PROGRAM_RUNNING,
-    Signal.SPEED_SCALING,
-    Signal.FREEDRIVE,
-)
-_HELD = frozenset((Signal.HELD_SETPOINT, Signal.GRIPPER_REQUEST, *STATUS))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Channel:
-    """Samples of one signal, a row each, in time order. A stamp may repeat."""
+    """The samples of one signal, in time order. A stamp may repeat.
+
+    Indexing with a slice, a mask or an array of rows gives another `Channel`.
+
+    Attributes:
+        time_s: The stamp of each sample.
+        values: One row for each sample, in the signal's unit.
+        clock: The name of the clock that made the stamps.
+        arrival_s: When each sample reached the recorder, on the recorder's clock, if known.
+    """
 
     time_s: Floats
     values: Floats
-    clock: str = "unknown"  # whose clock made the stamps
-    arrival_s: Floats | None = None  # when each sample reached the recorder, on its clock
+    clock: str = "unknown"
+    arrival_s: Floats | None = None
+
+    def __repr__(self) -> str:
+        shape = " x ".join(map(str, np.shape(self.values)))
+        duration_s = self.time_s[-1] - self.time_s[0] if len(self) else 0.0
+        return f"Channel({shape}, {duration_s:.3f} s, clock={self.clock!r})"
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -93,16 +48,18 @@ class Channel:
 
     @property
     def period_s(self) -> float | None:
-        """The usual time between samples, if there are two."""
+        """The median time between samples, or None if there are fewer than two."""
         steps_s = np.diff(self.time_s)
         steps_s = steps_s[steps_s > SAME_INSTANT_S]
         return float(np.median(steps_s)) if len(steps_s) else None
 
     def in_order(self) -> "Channel":
+        """Return the samples sorted by stamp. Equal stamps keep their order."""
         return self[np.argsort(self.time_s, kind="stable")]
 
     @staticmethod
     def join(parts: Sequence["Channel"]) -> "Channel":
+        """Return consecutive parts of one signal as a single channel."""
         if len(parts) == 1:
             return parts[0]
         arrivals = [part.arrival_s for part in parts if part.arrival_s is not None]
@@ -123,28 +80,49 @@ class Notice:
 
 
 class Jump(NamedTuple):
-    """Of a clock. Reading takes it out of the later stamps."""
+    """A jump of a clock. Readers subtract it from the later stamps."""
 
-    at_s: float  # on the mended clock
+    at_s: float  # on the corrected clock
     size_s: float
     arrival_s: float  # of the first sample after it
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trace:
-    """A whole recording, or one chunk of a live stream."""
+    """A whole recording, or one chunk of a live stream.
+
+    `trace[signal]` is that signal's `Channel`, and `signal in trace` says whether it has one.
+
+    Attributes:
+        name: The file or topic that it came from, for messages.
+        channels: The samples of each signal. Each channel has its own stamps.
+        synthetic: Whether it is marked as made by a simulation.
+        about: What the source declares about itself; see docs/recordings.md.
+        warnings: What the reader found odd.
+        flaws: Counts of the faults that the reader corrected, which the samples no longer show.
+        jumps: The clock jumps that were removed from the stamps so far.
+        joint_names: The columns of its per-joint channels, without any `tf_prefix`. If this is
+            empty, the columns are taken to be in the order of whichever arm it is used with.
+    """
 
     name: str
     channels: Mapping[Signal, Channel]
     synthetic: bool = False
-    # What the source says of itself; see docs/recordings.md.
     about: Mapping[str, Any] = field(default_factory=dict)
     warnings: tuple[Notice, ...] = ()
-    # What reading had to mend or do without, and the samples no longer show; see traces/health.py.
     flaws: Mapping[str, int] = field(default_factory=dict)
-    jumps: tuple[Jump, ...] = ()  # all so far
-    # The columns of its per-joint channels. Empty if the source does not name them.
+    jumps: tuple[Jump, ...] = ()
     joint_names: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        start_s, end_s = replace(
+            self, channels={s: c for s, c in self.channels.items() if c}
+        ).span_s
+        parts = [repr(self.name), f"{end_s - start_s:.3f} s", f"{self.joint_count} joints"]
+        parts.append(f"{len(self.channels)} signals")
+        if self.synthetic:
+            parts.append("synthetic")
+        return f"Trace({', '.join(parts)})"
 
     def __contains__(self, signal: Signal) -> bool:
         return signal in self.channels
@@ -153,8 +131,49 @@ class Trace:
         return self.channels[signal]
 
     @property
+    def joint_count(self) -> int:
+        """The number of joints, or 0 if it neither names any nor has a per-joint channel."""
+        widths = (c.values.shape[1] for s, c in self.channels.items() if s.is_per_joint)
+        return len(self.joint_names) or next(widths, 0)
+
+    def columns(self, signal: Signal) -> tuple[str, ...]:
+        """Return the names of a signal's columns. Unnamed joints are `joint_1`, `joint_2`..."""
+        return signal.columns_for(
+            self.joint_names or [f"joint_{j + 1}" for j in range(self.joint_count)]
+        )
+
+    def with_joint_order(self, joint_names: Sequence[str]) -> "Trace":
+        """Return the trace with the columns of its per-joint channels in an arm's order.
+
+        Joints are matched by name, and any others are left out. A trace that does not name its
+        joints keeps its order, and gets the names.
+
+        Args:
+            joint_names: The arm's joints, such as `profile.arm.joint_names`.
+
+        Raises:
+            InputError: The trace lacks one of the joints, or has the wrong number of columns.
+        """
+        wanted = tuple(joint_names)
+        own = self.joint_names or wanted
+        remedy = "use the profile of the arm that was recorded"
+        if missing := [name for name in wanted if name not in own]:
+            cause = f"has no joint {missing[0]} (its joints are {', '.join(own)})"
+            raise InputError(self.name, cause, remedy)
+        per_joint = {s: channel for s, channel in self.channels.items() if s.is_per_joint}
+        for signal, channel in per_joint.items():
+            if (width := channel.values.shape[1]) != len(own):
+                cause = f"has the {signal} of {width} joints, and not of {len(own)}"
+                raise InputError(self.name, cause, remedy)
+        if own == wanted:
+            return self if self.joint_names else replace(self, joint_names=wanted)
+        order = [own.index(name) for name in wanted]
+        ordered = {s: replace(c, values=c.values.take(order, axis=1)) for s, c in per_joint.items()}
+        return replace(self, channels={**self.channels, **ordered}, joint_names=wanted)
+
+    @property
     def is_timed(self) -> bool:
-        """False if its stamps are only frame numbers over a rate."""
+        """Whether its stamps were measured, and are not just frame numbers divided by a rate."""
         return self.about.get("is_timed") is not False
 
     @property
@@ -167,13 +186,15 @@ class Trace:
         )
 
     def only(self, *signals: Signal) -> "Trace":
+        """Return the trace with only those of `signals` that it has."""
         return replace(self, channels={s: self[s] for s in signals if s in self})
 
     def without(self, *signals: Signal) -> "Trace":
+        """Return the trace without `signals`."""
         return self.only(*(signal for signal in self.channels if signal not in signals))
 
     def where(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Trace":
-        """The samples with `start_s <= time < end_s`."""
+        """Return the samples with `start_s <= time < end_s`. Empty channels are left out."""
         cut = {
             signal: channel[slice(*np.searchsorted(channel.time_s, [start_s, end_s]))]
             for signal, channel in self.channels.items()
@@ -181,19 +202,19 @@ class Trace:
         return replace(self, channels={signal: part for signal, part in cut.items() if len(part)})
 
     def since(self, start_s: float) -> "Trace":
-        """The samples from `start_s` on, and the one of each channel that stood then."""
+        """Return the samples from `start_s` on, and each channel's last one before then."""
         channels = self.channels.items()
         first = {s: max(np.searchsorted(c.time_s, start_s) - 1, 0) for s, c in channels}
         return replace(self, channels={s: c[first[s] :] for s, c in channels})
 
     def tail(self, duration_s: float) -> "Trace":
-        """`since`, for each channel by its own newest stamp: their clocks may differ."""
+        """Return the last `duration_s` of each channel, by its own stamps, as clocks may differ."""
         parts = (self.only(s).since(c.time_s[-1] - duration_s) for s, c in self.channels.items())
         return replace(self, channels={s: c for part in parts for s, c in part.channels.items()})
 
     @staticmethod
     def join(chunks: Sequence["Trace"]) -> "Trace":
-        """Consecutive chunks as one trace, which is synthetic if any of them is."""
+        """Return consecutive chunks as one trace, which is synthetic if any of them is."""
         flaws: Counter[str] = Counter()
         for chunk in chunks:
             flaws.update(chunk.flaws)

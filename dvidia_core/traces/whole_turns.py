@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
-from dvidia_core.joints import JOINTS
+from dvidia_core.arrays import Flags, Floats
 from dvidia_core.traces.interpolation import latest
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import Notice, Signal, Trace
@@ -31,7 +30,7 @@ def without_turns(trace: Trace, turns_rad: Floats) -> Trace:
     }
     notices = [
         Notice("whole_turns", f"The position of {joint} is off by whole turns, which were removed.")
-        for joint, own_rad in zip(JOINTS, turns_rad.T, strict=True)
+        for joint, own_rad in zip(trace.columns(Signal.POSITION), turns_rad.T, strict=True)
         if own_rad.any()
     ]
     return replace(trace, channels=channels, warnings=(*trace.warnings, *notices))
@@ -40,7 +39,8 @@ def without_turns(trace: Trace, turns_rad: Floats) -> Trace:
 class Unwinder:
     """Takes one robot's chunks, and moves each position to the turn that its command is on."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_slide: Flags | bool = False) -> None:
+        self._is_slide = is_slide
         self._commanded_rad: Floats | None = None  # the newest, for a chunk that has no commands
 
     def apply(self, chunk: Trace) -> Trace:
@@ -52,4 +52,5 @@ class Unwinder:
                 commanded_rad = commands.values[latest(commands.time_s, states.time_s)]
         if not states or commanded_rad is None:
             return chunk
-        return without_turns(chunk, whole_turns_rad(states.values - commanded_rad))
+        turns_rad = whole_turns_rad(states.values - commanded_rad)
+        return without_turns(chunk, np.where(self._is_slide, 0.0, turns_rad))

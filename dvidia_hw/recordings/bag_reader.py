@@ -19,6 +19,7 @@ from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.transforms import TfChain, chain_named
 from dvidia_hw.ros.wire import NANOSECONDS
+from dvidia_hw.ur.joints import JOINTS
 from dvidia_hw.ur.rtde_columns import read_joint_map
 
 CHUNK_S = 10.0
@@ -39,7 +40,10 @@ def read_bag(
                 cause = f"has no {graph.JOINT_STATES.under(twin)}"
                 raise InputError(path, cause, suggest(twin, found))
             states = BagOptions(
-                joint_states_topic=graph.JOINT_STATES.under(twin), columns=options.columns
+                joint_states_topic=graph.JOINT_STATES.under(twin),
+                columns=options.columns,
+                joint_names=options.joint_names,
+                arm=options.arm,
             )
             robots.append(_Robot(path, f"{twin} in {path}", apart, states))
         if twin == graph.TWIN:  # A shadow is on the robot's clock, and jumps when that does.
@@ -76,17 +80,28 @@ class _Robot:
                 t.under("/"): t for t in (graph.TF, graph.TF_STATIC) if t.under("/") in types
             }
         self.topics, self._wanted_tcp = topics, tcp if options.tcp_frames else None
-        joint_map = read_joint_map(Path(options.columns)) if options.columns else None
+        joint_map = (
+            read_joint_map(Path(options.columns), options.joint_names or JOINTS)
+            if options.columns
+            else None
+        )
         self.decoder = Decoder(
-            name, options.effort_unit, options.tf_prefix, tcp=tcp, joint_map=joint_map
+            name,
+            options.effort_unit,
+            options.tf_prefix,
+            tcp=tcp,
+            joint_map=joint_map,
+            joint_names=options.joint_names,
+            arm=options.arm,
         )
 
     def add(self, bag: Bag, messages: list[Message]) -> None:
         by_topic: dict[str, list[Message]] = defaultdict(list)
         for message in messages:
             by_topic[message[1]].append(message)
-        # By name, so that the interfaces' `names` come before their `values`.
-        for name in sorted(by_topic.keys() & self.topics):
+        # The provenance may name the joints, and the interfaces' `names` precede their `values`.
+        names = by_topic.keys() & self.topics
+        for name in sorted(names, key=lambda name: (self.topics[name] != graph.PROVENANCE, name)):
             topic, (arrival_ns, _, raws) = self.topics[name], zip(*by_topic[name], strict=True)
             whole_s, rest_ns = np.divmod(np.array(arrival_ns, np.int64), NANOSECONDS)
             arrival_s = whole_s + rest_ns / NANOSECONDS

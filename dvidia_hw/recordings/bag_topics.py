@@ -1,9 +1,10 @@
 """Which of a bag's topics hold one robot's signals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import EffortUnit
@@ -33,12 +34,14 @@ class BagOptions:
     tf_prefix: str | None = None
     effort_unit: EffortUnit | None = None
     columns: str | Path | None = None  # a map that renames joints
+    joint_names: Sequence[str] | None = None
+    arm: Arm | None = None
 
 
 def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
-    states = _find_states(path, types, options.joint_states_topic)
+    states = _find_states(path, types, options.joint_states_topic, options.tf_prefix)
     home = (states.rpartition("/")[0] or "/") if states else None
-    namespace, chosen = _find_commands(path, types, options.targets_topic, home)
+    namespace, chosen = _find_commands(path, types, options.targets_topic, home, options.tf_prefix)
     if states:
         chosen[states] = graph.JOINT_STATES
     elif not chosen:
@@ -52,7 +55,9 @@ def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> 
         (graph.OBJECT_POSE, options.object_topic, ()),
         *((topic, None, ()) for topic in _BY_NAME_ONLY),
     ):
-        names = [Topic(n, topic.type).under(home or namespace) for n in (topic.name, *older_names)]
+        usual = [Topic(name, topic.type) for name in (topic.name, *older_names)]
+        prefixed = [each.of_arm(options.tf_prefix) for each in usual]
+        names = [each.under(home or namespace) for each in (*prefixed, *usual)]
         names = [graph.named_topic(given, [topic], types, path)[0]] if given else names
         if name := next((name for name in names if types.get(name) == topic.type), None):
             chosen[name] = topic
@@ -60,7 +65,9 @@ def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> 
     return {name: topic for name, topic in chosen.items() if topic not in needless}
 
 
-def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str | None:
+def _find_states(
+    path: Path, types: Mapping[str, str], given: str | None, tf_prefix: str | None
+) -> str | None:
     topic = graph.JOINT_STATES
     if given:
         return graph.named_topic(given, [topic], types, path)[0]
@@ -71,13 +78,15 @@ def _find_states(path: Path, types: Mapping[str, str], given: str | None) -> str
         if type_name == topic.type
         and not (name.startswith(graph.FIDELITY) or name.endswith(others))
     ]
+    if tf_prefix and (own := topic.under(tf_prefix.strip("_"))) in names:
+        return own  # The arm's namespace is named after its prefix.
     if len(names) > 1:
         raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
     return names[0] if names else None
 
 
 def _find_commands(
-    path: Path, types: Mapping[str, str], given: str | None, home: str | None
+    path: Path, types: Mapping[str, str], given: str | None, home: str | None, tf_prefix: str | None
 ) -> tuple[str, dict[str, Topic]]:
     """The topic given, else those in namespace `home`, else those of the only robot."""
     if given:
@@ -85,7 +94,7 @@ def _find_commands(
         name, topic = graph.named_topic(given, kinds, types, path)
         source = graph.command_source(name, topic.type)
         return source[0] if source else name.rpartition("/")[0], {name: topic}
-    robots = graph.command_topics(types)
+    robots = graph.command_topics(types, tf_prefix)
     if home in robots:
         return home, robots[home]
     robots = {namespace: robots[namespace] for namespace in graph.robots_among(robots) or robots}

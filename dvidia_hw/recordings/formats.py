@@ -1,10 +1,11 @@
 """Recordings in any supported format."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.bag_storage import METADATA, is_bag
@@ -24,35 +25,60 @@ _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
 _OPTIONS = {"table": {"columns"}, "dataset": {"adapter", "episode"}, "paired file": set()}
 
 
-def read_recording(path: str | Path, **bag_options: Any) -> Trace:
-    """Read an RTDE CSV file, a rosbag2, a ROS 1 bag, a LeRobot episode or a paired-fidelity file.
+def read_recording(
+    path: str | Path, *, joint_names: Sequence[str] | None = None, **bag_options: Any
+) -> Trace:
+    """Read a recording of one arm.
 
-    For bags: `joint_states_topic`, `targets_topic`, `tcp_pose_topic`, `wrench_topic`,
-    `imu_topic`, `object_topic`, `tcp_frames`, `tf_prefix` and `effort_unit`.
-    For tables and bags: `columns`, the path of a map of columns or of joint names.
-    For datasets: `adapter` and `episode`.
+    Args:
+        path: A CSV log with RTDE's column names, a rosbag2, a ROS 1 bag, a LeRobot dataset, or a
+            paired-fidelity file.
+        joint_names: The arm's joints without any prefix, in the order that the trace is to have.
+            By default they are those that the file declares, or else a UR's.
+        **bag_options: For any format, `arm`: a profile's `arm`, which gives the joints, their
+            ranges and the usual unit of effort. For bags: `joint_states_topic`, `targets_topic`,
+            `tcp_pose_topic`, `wrench_topic`, `imu_topic`, `object_topic`, `tcp_frames`,
+            `effort_unit` ("A" or "Nm") and `tf_prefix`, which chooses among several arms.
+            For tables and bags, `columns`: the path of a map of columns or of joint names.
+            For datasets: `adapter` and `episode`. docs/recordings.md describes each.
+
+    Returns:
+        The whole recording in SI units. Its `warnings` say what was converted or left out.
+
+    Raises:
+        InputError: The file is missing or damaged, lacks the arm's joints, or is in other units.
     """
-    return Trace.join([*read_chunks(path, **bag_options)])
+    return Trace.join([*read_chunks(path, joint_names=joint_names, **bag_options)])
 
 
-def read_chunks(path: str | Path, progress: Progress = quietly, **options: Any) -> Iterator[Trace]:
-    """`read_recording`, in bounded memory."""
+def read_chunks(
+    path: str | Path,
+    progress: Progress = quietly,
+    *,
+    joint_names: Sequence[str] | None = None,
+    arm: Arm | None = None,
+    **options: Any,
+) -> Iterator[Trace]:
+    """Yield what `read_recording` returns a chunk at a time, in bounded memory."""
     path, kind, given = _examined(Path(path), options)
+    names = _chosen_joints(joint_names, arm)
     chunks: Iterable[Trace]
     if kind == "bag":
-        chunks = (robot for (robot,) in read_bag(path, BagOptions(**given), progress))
+        bag_options = BagOptions(**given, joint_names=names, arm=arm)
+        chunks = (robot for (robot,) in read_bag(path, bag_options, progress))
     elif kind == "dataset":
         adapter = Path(given["adapter"]) if "adapter" in given else None
-        chunks = lerobot.read_lerobot(path, adapter, given.get("episode"))
+        chunks = lerobot.read_lerobot(path, adapter, given.get("episode"), names, arm)
     elif kind == "table":
-        chunks = read_rtde_csv(
-            path, Path(given["columns"]) if "columns" in given else None, progress
-        )
+        column_map = Path(given["columns"]) if "columns" in given else None
+        chunks = read_rtde_csv(path, column_map, progress, names, arm)
     else:
-        chunks = [read_paired(path)[0][0]]
+        chunks = [read_paired(path, names)[0][0]]
+    if names:
+        chunks = (chunk.with_joint_order(names) for chunk in chunks)
     has_joints = False
     for chunk in chunks:
-        check_units(chunk)
+        check_units(chunk, arm)
         has_joints |= Signal.POSITION in chunk or command_level(chunk) is not None
         yield chunk
     if not has_joints:
@@ -60,16 +86,31 @@ def read_chunks(path: str | Path, progress: Progress = quietly, **options: Any) 
 
 
 def read_sides(
-    path: Path, twin: str, progress: Progress = quietly, **options: Any
+    path: Path,
+    twin: str,
+    progress: Progress = quietly,
+    *,
+    joint_names: Sequence[str] | None = None,
+    arm: Arm | None = None,
+    **options: Any,
 ) -> Iterator[Sides]:
     """A bag's robot, and beside it the one in namespace `twin`."""
     path, kind, given = _examined(path, options)
     if kind != "bag":
         raise InputError(path, f"is a {kind}, which has no namespaces", "leave out --twin")
-    for real, sim in read_bag(path, BagOptions(**given), progress, twin):
-        check_units(real)
-        check_units(sim)
+    bag_options = BagOptions(**given, joint_names=_chosen_joints(joint_names, arm), arm=arm)
+    for real, sim in read_bag(path, bag_options, progress, twin):
+        check_units(real, arm)
+        check_units(sim, arm)
         yield real, sim
+
+
+def _chosen_joints(joint_names: Sequence[str] | None, arm: Arm | None) -> tuple[str, ...]:
+    if joint_names is None:
+        return arm.joint_names if arm else ()
+    if isinstance(joint_names, str) or len({*joint_names}) < max(len(joint_names), 1):
+        raise InputError("joint_names", "is not a list of distinct names", "name each joint once")
+    return tuple(joint_names)
 
 
 def kind_of(path: Path) -> str | None:
@@ -109,7 +150,7 @@ def _examined(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str,
         del given["effort_unit"]
     if kind == "table" and "effort_unit" in given:
         cause = "is an RTDE log, which holds current in amperes"
-        raise InputError(path, cause, "leave out --effort-unit")
+        raise InputError(path, cause, "leave out --effort-unit, and name torques actual_torque")
     unused = given.keys() & _OPTIONS["dataset"] if kind == "bag" else given.keys() - _OPTIONS[kind]
     for name in unused:
         cause = f"is a {kind}, for which --{name.replace('_', '-')} means nothing"
@@ -119,7 +160,19 @@ def _examined(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str,
 
 
 def write_recording(trace: Trace, path: str | Path) -> None:
-    """Write `.csv` (RTDE's columns) or `.mcap` (the driver's topics), whole or not at all."""
+    """Write a trace to a file, which is replaced whole or not at all.
+
+    The joints' names and the synthetic mark are stored, so `read_recording` needs no options.
+
+    Args:
+        trace: The recording, of any arm.
+        path: A `.csv` file, which gets RTDE's columns and a row for each position sample, or an
+            `.mcap` file, which gets the driver's topics.
+
+    Raises:
+        InputError: The name has another suffix, or the format cannot hold the trace.
+    """
+    trace.with_joint_order(trace.columns(Signal.POSITION))  # Checks the channels' widths.
     write = writer_for(Path(path))
     with replacing(Path(path)) as scratch:
         write(trace, scratch)

@@ -1,14 +1,15 @@
 """One episode of a local LeRobotDataset, v2 or v3. Nothing about its values is guessed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from dvidia_core.arm import MAX_JOINTS, Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.config import Number, Section
 from dvidia_core.errors import InputError, suggest
@@ -19,10 +20,19 @@ from dvidia_core.io.yaml_file import read_versioned, validated
 from dvidia_core.traces.trace import Channel, Notice, Signal, Trace
 from dvidia_hw.robotiq.registers import CLOSED_RAD
 from dvidia_hw.ros.fields import DRIVER_REQUEST
+from dvidia_hw.ur.joints import JOINTS
 
 INFO, ADAPTER, TIMING = "meta/info.json", "meta/dvidia_adapter.yaml", "meta/dvidia_timing.csv"
 ADAPTER_SCHEMA = "dvidia.lerobot-adapter/v1"
 _EPISODE, _FRAME = "episode_index", "frame_index"
+SO101_JOINTS = (
+    "shoulder_pan",
+    "shoulder_lift",
+    "elbow_flex",
+    "wrist_flex",
+    "wrist_roll",
+    "gripper",
+)
 _UNTIMED = Notice(
     "untimed",
     f"With no {TIMING}, its stamps are only frame numbers over a rate. No delay can be measured, "
@@ -40,12 +50,36 @@ class Jaws(Section):
     closed: Number
 
 
+class Span(Section):
+    """Two values of a normalised joint, and the joint's positions at them."""
+
+    values: tuple[Number, Number]
+    rad: tuple[Number, Number]
+
+    @model_validator(mode="after")
+    def _is_a_span(self) -> Self:
+        if self.values[0] == self.values[1] or self.rad[0] == self.rad[1]:
+            raise ValueError("needs two different values, and two different positions")
+        return self
+
+    def in_rad(self, values: Floats) -> Floats:
+        share = (values - self.values[0]) / (self.values[1] - self.values[0])
+        return self.rad[0] + share * (self.rad[1] - self.rad[0])
+
+
 class Feature(Section):
     feature: str
-    joints: Annotated[tuple[ValueName, ...], Field(min_length=6, max_length=6)]  # base first
+    # From base to tip. By default, every value that is neither the gripper nor unused.
+    joints: Annotated[tuple[ValueName, ...], Field(max_length=MAX_JOINTS)] = ()
     unit: Literal["rad", "deg"]
+    spans: dict[ValueName, Span] = Field(default_factory=dict)  # for joints in neither unit
     gripper: Jaws | None = None
     unused: tuple[ValueName, ...] = ()
+
+    @property
+    def others(self) -> list[str]:
+        """The values that are not joints of the arm."""
+        return [*self.unused, self.gripper.name] if self.gripper else [*self.unused]
 
 
 class Action(Feature):
@@ -58,7 +92,14 @@ class Adapter(Section):
     synthetic: bool = False
 
 
-def read_lerobot(folder: Path, adapter_path: Path | None, episode: int | None) -> Iterator[Trace]:
+def read_lerobot(
+    folder: Path,
+    adapter_path: Path | None,
+    episode: int | None,
+    joint_names: Sequence[str] = (),
+    arm: Arm | None = None,
+) -> Iterator[Trace]:
+    """Yield one episode as a single chunk."""
     info = parsed_json(folder / INFO)
     version, fps = (
         info.get(key) if isinstance(info, dict) else None for key in ("codebase_version", "fps")
@@ -69,7 +110,7 @@ def read_lerobot(folder: Path, adapter_path: Path | None, episode: int | None) -
     if not isinstance(fps, int | float) or fps <= 0:
         raise InputError(folder / INFO, "has no fps", "write the dataset again")
     if not (adapter_path := adapter_path or folder / ADAPTER).exists():
-        cause = "is a LeRobot dataset, which does not say its units or which names are UR joints"
+        cause = "is a LeRobot dataset, which does not say its units"
         raise InputError(folder, cause, f"write {adapter_path}; see docs/exchange.md")
     adapter = validated(Adapter, read_versioned(adapter_path, ADAPTER_SCHEMA), adapter_path)
     features = [adapter.state, *filter(None, [adapter.action])]
@@ -79,12 +120,54 @@ def read_lerobot(folder: Path, adapter_path: Path | None, episode: int | None) -
     frames = rows[_FRAME].to_numpy()
     times = _times(folder / TIMING, episode, frames) if (folder / TIMING).exists() else None
     channels: dict[Signal, Channel] = {}
+    slides = np.array(arm.joint_names)[arm.is_slide].tolist() if arm else []
     for feature, own in zip(features, names, strict=True):
         values = dict(zip(own, _matrix(folder, rows, feature.feature, len(own)).T, strict=True))
-        channels |= _channels(feature, values, times or {"stamp_s": frames / fps})
+        where = f"{adapter_path}, {feature.feature}"
+        joints = _joints(where, feature, own, joint_names)
+        joint_names = tuple(joints)  # The action then has the state's order.
+        q_rad = np.column_stack(
+            [_in_rad(feature, name, values[name], j in slides) for j, name in joints.items()]
+        )
+        channels |= _channels(feature, q_rad, values, times or {"stamp_s": frames / fps})
     about = {} if times else {"is_timed": False}
-    name = f"{folder}, episode {episode}"
-    yield Trace(name, channels, adapter.synthetic, about, () if times else (_UNTIMED,))
+    name, warnings = f"{folder}, episode {episode}", () if times else (_UNTIMED,)
+    yield Trace(name, channels, adapter.synthetic, about, warnings, joint_names=tuple(joint_names))
+
+
+def _joint_of(value_name: str) -> str:
+    """LeRobot calls a joint's position `elbow_flex.pos`, and formerly `main_elbow_flex`."""
+    return value_name.removesuffix(".pos").removeprefix("main_")
+
+
+def _joints(
+    where: str, feature: Feature, names: list[str], joint_names: Sequence[str]
+) -> dict[str, str]:
+    """Return the dataset's name for each joint, by name where possible and else by order."""
+    given = feature.joints or [name for name in names if name not in feature.others]
+    by_joint = {_joint_of(name): name for name in given}
+    for name in sorted(feature.spans.keys() - {*given, *by_joint}):
+        raise InputError(
+            where, f"has a span for {name}, which is no joint", suggest(name, by_joint)
+        )
+    if not given or len(by_joint) < len(given):
+        raise InputError(where, "has no joints, or one twice", "list each once under `joints`")
+    if not joint_names:
+        # A list of six is a UR's joints under other names, unless it has an SO-101's.
+        is_ur = len(feature.joints) == len(JOINTS) and not {*by_joint} <= {*SO101_JOINTS}
+        joint_names = JOINTS if is_ur else [*by_joint]
+    if by_joint.keys() >= {*joint_names}:
+        return {joint: by_joint[joint] for joint in joint_names}
+    if len(feature.joints) != len(joint_names):
+        cause = f"has the joints {', '.join(by_joint)}, but the arm has {', '.join(joint_names)}"
+        raise InputError(where, cause, "use the right profile, or list them in order as `joints`")
+    return dict(zip(joint_names, feature.joints, strict=True))
+
+
+def _in_rad(feature: Feature, name: str, values: Floats, is_slide: bool) -> Floats:
+    if span := feature.spans.get(name, feature.spans.get(_joint_of(name))):
+        return span.in_rad(values)
+    return np.radians(values) if feature.unit == "deg" and not is_slide else values
 
 
 def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
@@ -96,7 +179,7 @@ def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
     names, where = found.get("names"), f"{path}, {feature.feature}"
     if isinstance(names, dict) and len(names) == 1:  # Older datasets have {"motors": [...]}.
         (names,) = names.values()
-    used = [*feature.joints, *feature.unused, *([feature.gripper.name] if feature.gripper else [])]
+    used = [*feature.joints, *feature.others]
     if isinstance(names, list) and found.get("shape") == [len({*map(str, names)})]:
         names = [*map(str, names)]
     elif found.get("shape") == [len(used)] and all(name.isdecimal() for name in used):
@@ -108,7 +191,7 @@ def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
         if name not in names:
             raise InputError(where, f"has no {name}", suggest(name, names))
     for name in names:
-        if (count := used.count(name)) != 1:
+        if (count := used.count(name)) > 1 or (feature.joints and not count):
             cause = f"has {name}, which the adapter names {count} times"
             raise InputError(where, cause, "name it once: as a joint, the gripper or unused")
     return names
@@ -173,7 +256,7 @@ def _times(path: Path, episode: int, frames: np.ndarray) -> dict[str, Floats]:
 
 
 def _channels(
-    feature: Feature, values: dict[str, Floats], times: dict[str, Floats]
+    feature: Feature, q_rad: Floats, values: dict[str, Floats], times: dict[str, Floats]
 ) -> dict[Signal, Channel]:
     time_s, arrival_s, arm = times["stamp_s"], times.get("arrival_s"), Signal.POSITION
     if isinstance(feature, Action):
@@ -182,8 +265,7 @@ def _channels(
             None,
             Signal[feature.level.upper()],
         )
-    angles = np.column_stack([values[name] for name in feature.joints])
-    rows = {arm: np.radians(angles) if feature.unit == "deg" else angles}
+    rows = {arm: q_rad}
     if jaws := feature.gripper:
         if jaws.open == jaws.closed:
             raise InputError(jaws.name, "is open and closed at one value", "correct the adapter")

@@ -1,6 +1,7 @@
 """DVIDIA's paired-fidelity JSON: both sides of one run, on one clock."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -14,7 +15,8 @@ from dvidia_core.io.atomic import replacing
 from dvidia_core.io.json_file import read_json
 from dvidia_core.io.yaml_file import validated
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_hw.ur.joints import JOINTS, find_arms
+from dvidia_hw.ros.joints import find_arms
+from dvidia_hw.ur.joints import JOINTS
 
 SCHEMA = "dvidia.paired-fidelity/v1"
 MAX_BYTES, MAX_SAMPLES = 4 << 20, 100_000
@@ -80,7 +82,14 @@ class Side(NamedTuple):
     gap_m: Floats
 
 
-def write_paired(about: dict[str, Any], time_s: Floats, real: Side, sim: Side, path: Path) -> None:
+def write_paired(
+    about: dict[str, Any],
+    time_s: Floats,
+    real: Side,
+    sim: Side,
+    path: Path,
+    joint_names: Sequence[str] = JOINTS,
+) -> None:
     """`about` has the names, hashes, `provenance` and `alignment`."""
     samples = [
         {"t_seconds": t, "simulator": simulator, "physical": physical}
@@ -89,7 +98,7 @@ def write_paired(about: dict[str, Any], time_s: Floats, real: Side, sim: Side, p
         )
     ]
     document = {"time_basis": "shared_elapsed_seconds", "coordinate_frame": "robot_base", **about}
-    document |= {"joint_names": JOINTS, "samples": samples}
+    document |= {"joint_names": tuple(joint_names), "samples": samples}
     validated(_Document, document, path)
     text = json.dumps({"schema": SCHEMA, **document}, separators=(",", ":"))
     if len(text) > MAX_BYTES:
@@ -98,15 +107,18 @@ def write_paired(about: dict[str, Any], time_s: Floats, real: Side, sim: Side, p
         scratch.write_text(text, encoding="utf-8")
 
 
-def read_paired(path: Path) -> list[tuple[Trace, Floats]]:
+def read_paired(path: Path, joint_names: Sequence[str] | None = None) -> list[tuple[Trace, Floats]]:
     """The physical side and the simulator's, each with its gripper's gaps."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(path, "is over the format's 4 MiB", "check that it is the file you meant")
     given = {key: value for key, value in read_json(path, SCHEMA).items() if key != "schema"}
     document = validated(_Document, given, path)
-    if len(arms := find_arms(document.joint_names)) != 1:
+    names = tuple(
+        joint_names or (JOINTS if find_arms(document.joint_names) else document.joint_names)
+    )
+    if not names or len(arms := find_arms(document.joint_names, names)) != 1:
         cause = f"has the joints {', '.join(document.joint_names[:8])}"
-        raise InputError(path, cause, f"one UR arm has {', '.join(JOINTS)}")
+        raise InputError(path, cause, f"expected one arm with {', '.join(names or JOINTS)}")
     (columns,), time_s = arms.values(), np.array([s.t_seconds for s in document.samples])
 
     def side(name: str, states: list[_State], synthetic: bool) -> tuple[Trace, Floats]:
@@ -118,7 +130,8 @@ def read_paired(path: Path) -> list[tuple[Trace, Floats]]:
             Signal.TCP_POSE: np.c_[xyz_m, np.roll(wxyz, -1, 1)],
         }
         channels = {signal: Channel(time_s, own, "shared") for signal, own in values.items()}
-        return Trace(name, channels, synthetic, {"source_group": document.source_group}), gap_m
+        about = {"source_group": document.source_group}
+        return Trace(name, channels, synthetic, about, joint_names=names), gap_m
 
     is_synthetic = document.provenance == "synthetic_fixture"
     return [

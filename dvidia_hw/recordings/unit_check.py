@@ -1,13 +1,17 @@
 """Refusing numbers that cannot be in the units we read them in."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arm import Arm
+from dvidia_core.arrays import Flags, Floats
 from dvidia_core.errors import InputError
 from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.targets import SETPOINTS
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.robotiq.registers import CLOSED_RAD
+from dvidia_hw.ros.joints import published_joint_names
 from dvidia_hw.ur.joints import JOINTS
 
 FARTHEST_RAD = 2 * np.pi + 0.2
@@ -16,7 +20,8 @@ LARGEST_VALUE = 1e6  # of any signal, in SI units
 _RATES = {Signal.TARGET_POSITION: Signal.TARGET_VELOCITY, Signal.POSITION: Signal.VELOCITY}
 
 
-def check_units(trace: Trace) -> None:
+def check_units(trace: Trace, arm: Arm | None = None) -> None:
+    """Raise `InputError` if a signal cannot be in its SI unit."""
     for signal, channel in trace.channels.items():
         if (largest := abs(channel.values).max()) > LARGEST_VALUE:
             cause = f"{signal} reaches {largest:.3g}, which no arm does in {signal.unit}"
@@ -26,7 +31,7 @@ def check_units(trace: Trace) -> None:
             raise InputError(trace.name, cause, "convert millimetres to metres")
     for position in (*_RATES, *SETPOINTS):
         if position in trace:
-            _check_radians(trace, position)
+            _check_radians(trace, position, arm)
     for position, velocity in _RATES.items():
         if position in trace and velocity in trace:
             _check_seconds(trace, position, velocity)
@@ -39,10 +44,27 @@ def check_units(trace: Trace) -> None:
             raise InputError(trace.name, cause, "convert counts, degrees or millimetres to radians")
 
 
-def _check_radians(trace: Trace, signal: Signal) -> None:
-    farthest = abs(trace[signal].values[:, :-1]).max(axis=0)  # The last wrist may turn for ever.
+def bounded_joints(joint_names: Sequence[str], arm: Arm | None) -> Flags:
+    """Return which joints are known to stay within one turn of zero. Only those reveal degrees."""
+    if sorted(joint_names) == sorted(JOINTS):
+        bounded = list(JOINTS[:-1])  # The last wrist may be continuous.
+    elif arm:
+        joints = zip(arm.joint_names, arm.range_rad, arm.is_slide, strict=True)
+        bounded = [
+            name
+            for name, ends, is_slide in joints
+            if ends and not is_slide and max(map(abs, ends)) < FARTHEST_RAD
+        ]
+    else:
+        bounded = []
+    return np.array([name in bounded for name in joint_names])
+
+
+def _check_radians(trace: Trace, signal: Signal, arm: Arm | None) -> None:
+    names = published_joint_names(trace)
+    farthest = np.where(bounded_joints(names, arm), abs(trace[signal].values).max(axis=0), 0.0)
     if farthest.max() > FARTHEST_RAD:
-        cause = f"{signal} of {JOINTS[farthest.argmax()]} reaches {farthest.max():.4g}"
+        cause = f"{signal} of {names[farthest.argmax()]} reaches {farthest.max():.4g}"
         raise InputError(trace.name, f"{cause}, beyond two pi", "convert degrees to radians")
 
 

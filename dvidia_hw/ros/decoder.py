@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dvidia_core.arm import MAX_JOINTS, Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.traces import time_order
@@ -24,6 +25,7 @@ from dvidia_hw.ros.publishers import PublisherCheck
 from dvidia_hw.ros.transforms import TfChain
 from dvidia_hw.ros.wire import seconds
 from dvidia_hw.ur import marks
+from dvidia_hw.ur.joints import JOINTS
 
 EffortUnit = Literal["A", "Nm"]
 Row = tuple[float, float, Any]  # stamp, arrival time and values
@@ -50,6 +52,8 @@ _RESTAMPED = Notice(
 class Decoder:
     """Takes one robot's messages with `add`, and gives up what it has gathered with `take`.
 
+    The joints are `joint_names`, or those of `arm`, or those that the robot's provenance declares,
+    or else a UR's. `arm` also gives the unit of effort where nothing else declares it.
     With `tcp`, the tool's pose comes from tf. Decoders of one clock may share its `jumps`.
     """
 
@@ -62,12 +66,18 @@ class Decoder:
         tcp: TfChain | None = None,
         jumps: list[Jump] | None = None,
         joint_map: Mapping[str, str] | None = None,
+        joint_names: Sequence[str] | None = None,
+        arm: Arm | None = None,
     ) -> None:
         self._name, self._effort_unit, self._tcp = name, effort_unit, tcp
         self.jumps = [] if jumps is None else jumps
-        self._fields = FieldReader(name, tf_prefix, joint_map or {})
+        chosen = tuple(joint_names or (arm.joint_names if arm else ()))
+        self._are_joints_known = bool(chosen)
+        self._fields = FieldReader(name, tf_prefix, joint_map or {}, chosen or JOINTS)
         self._publishers = PublisherCheck(name)
         self._about: dict[str, Any] = {}
+        if arm and arm.effort == "torque":
+            self._about["effort_unit"] = "Nm"
         self._is_marked = self._has_stamped_commands = False
         self._rows: dict[Signal, list[Row]] = defaultdict(list)
         self._batches: dict[Signal, list[Channel]] = defaultdict(list)
@@ -135,7 +145,11 @@ class Decoder:
         synthetic = about.pop("synthetic", False) is True or self._is_marked
         warnings += time_order.notices(flaws)
         distinct = tuple(dict.fromkeys(warnings))
-        return Trace(self._name, channels, synthetic, about, distinct, flaws, tuple(self.jumps))
+        self._are_joints_known |= any(signal.is_per_joint for signal in channels)
+        names = self._fields.joint_names if self._are_joints_known else ()
+        return Trace(
+            self._name, channels, synthetic, about, distinct, flaws, tuple(self.jumps), names
+        )
 
     def check_joints(
         self, topics: Container[Topic] = (graph.JOINT_STATES, *graph.OWN_COMMANDS)
@@ -178,7 +192,17 @@ class Decoder:
         if isinstance(about, dict) and str(about.get("schema")).startswith("dvidia.provenance/"):
             if about.pop("schema") != PROVENANCE_SCHEMA:
                 raise InputError(self._name, "comes from a newer release", "upgrade dvidia")
+            self._adopt_joint_names(about.pop("joint_names", None))
             self._about.update(about)
+
+    def _adopt_joint_names(self, declared: object) -> None:
+        """Use the joints that the provenance declares, unless others are already in use."""
+        if self._are_joints_known or self._fields.has_found_arm or not isinstance(declared, list):
+            return
+        if 0 < len(declared) <= MAX_JOINTS and all(isinstance(name, str) for name in declared):
+            self._fields.joint_names, self._are_joints_known = tuple(declared), True
+            for signal in (signal for signal in Signal if signal.is_per_joint):
+                self._gathered(signal)  # Any forward commands so far were for another arm.
 
     def _read(self, topic: Topic, message: Any) -> list[Field]:
         if topic == graph.HELD_SETPOINTS and not self._has_stamped_commands:
@@ -220,9 +244,10 @@ class Decoder:
             channel = channel[np.flatnonzero(finite.all(axis=1))]
         elif not finite.all():
             row, column = np.argwhere(~finite)[0]
+            names = signal.columns_for(self._fields.joint_names)
             raise InputError(
                 f"{self._name}, stamp {channel.time_s[row]:.3f}",
-                f"{signal} of {signal.columns[column]} is {values[row, column]}",
+                f"{signal} of {names[column]} is {values[row, column]}",
                 "cut that part out, or correct its publisher",
             )
         if signal not in self._orderings and len(channel) > 1 and not channel.time_s.any():

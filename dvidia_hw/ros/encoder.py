@@ -16,6 +16,7 @@ from dvidia_hw.robotiq.registers import KNUCKLE
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.fields import status_names
 from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ros.joints import published_joint_names
 from dvidia_hw.ur.joints import JOINTS
 
 PROVENANCE_SCHEMA = "dvidia.provenance/v1"
@@ -29,21 +30,26 @@ class Encoded(NamedTuple):
     raw: bytes
 
 
-def _joint_states(time_s: float, row: Row, frame_prefix: str) -> Any:
-    names, effort = JOINTS, row.get(Signal.CURRENT, row.get(Signal.TORQUE))
+class _Names(NamedTuple):
+    joints: tuple[str, ...]
+    frame_prefix: str
+
+
+def _joint_states(time_s: float, row: Row, names: _Names) -> Any:
+    effort = row.get(Signal.CURRENT, row.get(Signal.TORQUE))
     fields = [row[Signal.POSITION], row.get(Signal.VELOCITY), effort]
     if Signal.GRIPPER_POSITION in row:  # Its driver reports a velocity of zero, and no effort.
         knuckle = zip(fields, (float(row[Signal.GRIPPER_POSITION][0]), 0.0, np.nan), strict=True)
         fields = [None if arm is None else np.append(arm, own) for arm, own in knuckle]
-        return wire.joint_state(time_s, (*names, KNUCKLE), *fields)
-    return wire.joint_state(time_s, names, *fields)
+        return wire.joint_state(time_s, (*names.joints, KNUCKLE), *fields)
+    return wire.joint_state(time_s, names.joints, *fields)
 
 
-def _gripper_requests(time_s: float, row: Row, frame_prefix: str) -> Any:
+def _gripper_requests(time_s: float, row: Row, names: _Names) -> Any:
     return wire.joint_state(time_s, [KNUCKLE], *row[Signal.GRIPPER_REQUEST][:, None])
 
 
-def _one_point(time_s: float, row: Row, frame_prefix: str) -> Any:
+def _one_point(time_s: float, row: Row, names: _Names) -> Any:
     point = wire.message(
         "trajectory_msgs/msg/JointTrajectoryPoint",
         positions=wire.array(next(iter(row.values()))),
@@ -55,32 +61,32 @@ def _one_point(time_s: float, row: Row, frame_prefix: str) -> Any:
     return wire.message(
         graph.JOINT_TARGETS.type,
         header=wire.header(time_s),
-        joint_names=list(JOINTS),
+        joint_names=list(names.joints),
         points=[point],
     )
 
 
-def _status(time_s: float, row: Row, frame_prefix: str) -> Any:
+def _status(time_s: float, row: Row, names: _Names) -> Any:
     ((signal, values),) = row.items()
-    return wire.joint_state(time_s, status_names(signal), values, None, None)
+    return wire.joint_state(time_s, status_names(signal, names.joints), values, None, None)
 
 
-def _pose(time_s: float, row: Row, frame_prefix: str) -> Any:
-    header, (values,) = wire.header(time_s, f"{frame_prefix}base"), row.values()
+def _pose(time_s: float, row: Row, names: _Names) -> Any:
+    header, (values,) = wire.header(time_s, f"{names.frame_prefix}base"), row.values()
     return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(values))
 
 
-def _wrench(time_s: float, row: Row, frame_prefix: str) -> Any:
+def _wrench(time_s: float, row: Row, names: _Names) -> Any:
     ((signal, values),) = row.items()
     frame = "tool0_controller" if signal is Signal.WRENCH else "base"
-    return wire.wrench(time_s, frame_prefix + frame, values)
+    return wire.wrench(time_s, names.frame_prefix + frame, values)
 
 
-def _imu(time_s: float, row: Row, frame_prefix: str) -> Any:
+def _imu(time_s: float, row: Row, names: _Names) -> Any:
     unknown = np.r_[-1.0, np.zeros(8)]  # how the message says that a part is absent
     return wire.message(
         graph.IMU.type,
-        header=wire.header(time_s, f"{frame_prefix}imu"),
+        header=wire.header(time_s, f"{names.frame_prefix}imu"),
         orientation=wire.vector((0, 0, 0, 1), "geometry_msgs/msg/Quaternion"),
         orientation_covariance=unknown,
         angular_velocity=wire.vector(row[Signal.GYRO].tolist()),
@@ -92,7 +98,7 @@ def _imu(time_s: float, row: Row, frame_prefix: str) -> Any:
 
 class _Stream(NamedTuple):
     topic: Topic
-    build: Callable[[float, Row, str], Any]
+    build: Callable[[float, Row, _Names], Any]
     signals: tuple[Signal, ...]  # The first gives the stamps.
 
 
@@ -128,6 +134,7 @@ def encode(
     jumps: Sequence[Jump] = (),
 ) -> Iterator[Encoded]:
     """Every message, in time order. Its stamp has `shift_s` added, and `jumps` put back."""
+    names = _Names(published_joint_names(trace), frame_prefix)
 
     def messages(stream: _Stream) -> Iterator[Encoded]:
         time_s = trace[stream.signals[0]].time_s
@@ -135,7 +142,7 @@ def encode(
         stamps_s = (unmended(time_s, jumps) + shift_s).tolist()
         for i, due_s in enumerate((time_s + shift_s).tolist()):
             row = {signal: values[i] for signal, values in columns.items()}
-            built = stream.build(stamps_s[i], row, frame_prefix)
+            built = stream.build(stamps_s[i], row, names)
             yield Encoded(due_s, stream.topic, wire.serialize(built))
 
     return heapq.merge(*map(messages, _streams_of(trace)), key=lambda encoded: encoded.time_s)
@@ -147,6 +154,10 @@ def encode_provenance(trace: Trace) -> bytes:
     for key in ("lost", "polled"):  # Whoever hears these messages finds that out for themselves.
         about.pop(key, None)
     about.setdefault("source", trace.name)
-    if Signal.TORQUE in trace:
-        about["effort_unit"] = "Nm"
+    if (
+        Signal.TORQUE in trace
+    ):  # A joint state has one effort, which is the current if there is one.
+        about["effort_unit"] = "A" if Signal.CURRENT in trace else "Nm"
+    if (joint_names := published_joint_names(trace)) != JOINTS:
+        about["joint_names"] = joint_names
     return wire.text(json.dumps(about))

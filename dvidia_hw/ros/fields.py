@@ -13,7 +13,7 @@ from dvidia_core.traces.trace import STATUS, Notice, Signal
 from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, KNUCKLE, STRONGEST_N
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.graph import Topic
-from dvidia_hw.ur.joints import JOINTS, find_arms
+from dvidia_hw.ros.joints import find_arms
 
 Field = tuple[Signal, Any]
 _SETPOINTS = {graph.JOINT_SETPOINTS: Signal.SETPOINT, graph.HELD_SETPOINTS: Signal.HELD_SETPOINT}
@@ -32,25 +32,36 @@ _REQUEST_INTERFACES = ("position", "set_gripper_max_velocity", "set_gripper_max_
 _arms = lru_cache(maxsize=16)(find_arms)
 
 
-def status_names(signal: Signal) -> list[str]:
-    """Of a signal's values on `robot_status`."""
-    return [f"{signal}/{c}" if len(signal.columns) > 1 else signal.value for c in signal.columns]
-
-
-_STATUS_NAMES = {signal: status_names(signal) for signal in STATUS}
+@lru_cache(maxsize=64)
+def status_names(signal: Signal, joint_names: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the names of a signal's values on `robot_status`."""
+    if signal.is_per_joint:
+        return tuple(f"{signal}/{joint}" for joint in joint_names)
+    return (signal.value,)
 
 
 class FieldReader:
     """Picks one arm's values, and its gripper's, out of messages by their joints' names."""
 
-    def __init__(self, name: str, tf_prefix: str | None, joint_map: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        tf_prefix: str | None,
+        joint_map: Mapping[str, str],
+        joint_names: tuple[str, ...],
+    ) -> None:
         self._name, self._chosen_prefix, self._joint_map = name, tf_prefix, joint_map
+        self.joint_names = joint_names
         self.tf_prefix = tf_prefix  # once an arm has been seen, its own
         self.notices: list[Notice] = []
         self._has_arm: set[Topic] = set()
         self._other_joints: dict[Topic, Sequence[str]] = {}
         self._request_columns: dict[int, list[int | None]] = {}  # by the names' version
         self._requested: tuple[float, ...] = ()
+
+    @property
+    def has_found_arm(self) -> bool:
+        return bool(self._has_arm)
 
     def read(self, topic: Topic, message: Any) -> Iterator[Field]:
         if topic == graph.JOINT_STATES:
@@ -77,14 +88,16 @@ class FieldReader:
             setpoint = {Signal.SETPOINT: _commanded_rad(message)}
             yield from self._by_joint(topic, message.joint_names, setpoint)
         elif topic == graph.FORWARD_COMMANDS:
-            if len(message.data) == len(JOINTS):  # The controller does not follow any other.
+            if len(message.data) == len(
+                self.joint_names
+            ):  # The controller does not follow any other.
                 yield Signal.HELD_SETPOINT, message.data
         elif topic in graph.OWN_COMMANDS:
             yield from self._one_point(topic, message)
         elif topic in graph.INTERFACES:
             yield from self._introspected(topic, message)
         else:
-            yield from _status(topic, message)
+            yield from _status(topic, message, self.joint_names)
 
     def check_joints(self, topics: Container[Topic]) -> None:
         """Refuse any of `topics` that has named joints, but never the arm's."""
@@ -94,7 +107,8 @@ class FieldReader:
                 raise InputError(
                     self._name,
                     f"{topic.name} has unknown joints ({', '.join(names[:8]) or 'no names'})",
-                    f"a UR arm has {', '.join(JOINTS)}, after {prefix}; rename with --columns",
+                    f"expected {', '.join(self.joint_names)}, after {prefix}; "
+                    "use that arm's profile, or rename with --columns",
                 )
 
     def _wrench_kind(self, topic: Topic, frame: str) -> Signal:
@@ -163,7 +177,7 @@ class FieldReader:
     def _by_joint(
         self, topic: Topic, names: Sequence[str], fields: dict[Signal, Floats]
     ) -> Iterator[Field]:
-        arms = _arms(self._renamed(names))
+        arms = _arms(self._renamed(names), self.joint_names)
         if self._chosen_prefix is not None:
             arms = {prefix: arms[prefix] for prefix in arms if prefix == self._chosen_prefix}
         if not arms:  # A gripper may publish on the same topic.
@@ -197,7 +211,7 @@ def _commanded_rad(state: Any) -> Floats:
     return np.asarray(np.where(is_filled, output, reference))
 
 
-def _status(topic: Topic, message: Any) -> Iterator[Field]:
+def _status(topic: Topic, message: Any, joint_names: tuple[str, ...]) -> Iterator[Field]:
     if topic == graph.SAFETY_MODE:
         yield Signal.SAFETY_MODE, (float(message.mode),)
     elif topic == graph.IO_STATES:
@@ -208,6 +222,7 @@ def _status(topic: Topic, message: Any) -> Iterator[Field]:
         yield signal, (factor * message.data,)
     else:
         values = dict(zip(message.name, message.position, strict=False))
-        for signal, names in _STATUS_NAMES.items():
+        for signal in STATUS:
+            names = status_names(signal, joint_names)
             if all(name in values for name in names):
                 yield signal, [values[name] for name in names]

@@ -18,6 +18,10 @@ class Topic(NamedTuple):
     def under(self, namespace: str) -> str:
         return "/" + "/".join(part for part in (namespace.strip("/"), self.name) if part)
 
+    def of_arm(self, tf_prefix: str | None) -> "Topic":
+        """Return this topic as it is named where several arms share one controller manager."""
+        return self._replace(name=(tf_prefix or "") + self.name)
+
 
 # The UR driver's.
 JOINT_STATES = Topic("joint_states", "sensor_msgs/msg/JointState")
@@ -82,16 +86,21 @@ def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
     return None
 
 
-def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
+def command_topics(
+    types: Mapping[str, str], tf_prefix: str | None = None
+) -> dict[str, dict[str, Topic]]:
     """Each robot's commands, by namespace and name.
 
     Targets make its setpoints needless, and so do stamped forward commands the unstamped ones.
+    With `tf_prefix`, the forward commands of other arms are left out.
     """
     found: dict[str, dict[str, Topic]] = {}
     for name, type_name in sorted(types.items()):
         superseded = name.endswith("/state") and f"{name[:-5]}{CONTROLLER_STATE.name}" in types
         if (source := command_source(name, type_name)) and not superseded:
             found.setdefault(source[0], {})[name] = source[1]
+    if tf_prefix is not None:
+        found = {n: _without_other_arms(topics, n, tf_prefix) for n, topics in found.items()}
     for namespace, topics in found.items():
         if JOINT_TARGETS in topics.values():
             found[namespace] = {JOINT_TARGETS.under(namespace): JOINT_TARGETS}
@@ -100,6 +109,24 @@ def command_topics(types: Mapping[str, str]) -> dict[str, dict[str, Topic]]:
                 n: topic for n, topic in topics.items() if topic != FORWARD_COMMANDS
             }
     return found
+
+
+def _without_other_arms(
+    topics: dict[str, Topic], namespace: str, tf_prefix: str
+) -> dict[str, Topic]:
+    """Forward commands name no joints, so only their controller's name shows whose they are."""
+    controllers = {name: name.removeprefix(namespace.rstrip("/")).split("/")[1] for name in topics}
+    arm = tf_prefix.strip("_/")
+    own = {name for name in topics if arm and f"_{arm}_" in f"_{controllers[name]}_"}
+    if not own:  # No controller is named after this arm, so it has those with the usual names.
+        own = {
+            name
+            for name in topics
+            if not controllers[name].endswith("_forward_position_controller")
+        }
+    return {
+        name: topic for name, topic in topics.items() if topic != FORWARD_COMMANDS or name in own
+    }
 
 
 def gripper_interfaces(namespace: str, types: Mapping[str, str]) -> dict[str, Topic]:

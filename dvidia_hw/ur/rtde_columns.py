@@ -1,7 +1,8 @@
 """RTDE's fields, and the other names that logs give them."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
@@ -16,6 +17,7 @@ from dvidia_core.traces.trace import Notice, Signal
 from dvidia_hw.robotiq.registers import KNUCKLE
 from dvidia_hw.ur import marks
 from dvidia_hw.ur.joints import JOINTS
+from dvidia_hw.ur.rtde_joints import declared_joint_names, usual_joint_count
 
 FIELDS = {
     "target_q": Signal.TARGET_POSITION,
@@ -29,6 +31,7 @@ FIELDS = {
     "actual_TCP_force": Signal.RTDE_WRENCH,
     "joint_temperatures": Signal.TEMPERATURE,
     # RTDE has none of these.
+    "actual_torque": Signal.TORQUE,
     "setpoint_q": Signal.SETPOINT,
     "held_setpoint_q": Signal.HELD_SETPOINT,
     "gripper_request": Signal.GRIPPER_REQUEST,
@@ -48,6 +51,7 @@ TIME_NS = "timestamp_nanosec"  # the second part of a stamp that is split as ROS
 SYNTHETIC = "synthetic"  # 1 in every row that a twin made
 MAP_SCHEMA = "dvidia.columns/v1"
 VECTORS = {field.lower(): signal for field, signal in FIELDS.items()}
+_POSE_WIDTH = 6  # RTDE gives a rotation as a rotation vector.
 _POSITIONS = ("actual_q", "target_q", "setpoint_q", "held_setpoint_q")
 _ALIASES = {
     "actual_dq": "actual_qd",
@@ -56,7 +60,7 @@ _ALIASES = {
     "joint_temperature": "joint_temperatures",
 }
 _UNIT = r"(?:_?[\[(]([^\])]{1,12})[\])])?"
-_PART = re.compile(rf"([a-z_]*[a-z])[_.\[]?(\d)\]?{_UNIT}")  # actual_q_0, actual_q[0] (deg)
+_PART = re.compile(rf"([a-z_]*[a-z])[_.\[]?(\d\d?)\]?{_UNIT}")  # actual_q_0, actual_q[0] (deg)
 _TIME = re.compile(rf"(?:time|time_?stamp)(?:_([mnuµ]?s))?{_UNIT}")
 
 # As in `header.stamp.sec` and `stamp_nsecs`.
@@ -77,35 +81,46 @@ def read_column_map(path: Path) -> ColumnMap:
     return validated(ColumnMap, read_versioned(path, MAP_SCHEMA), path)
 
 
-def read_joint_map(path: Path) -> dict[str, str]:
-    """Return the UR name of each joint that a bag names otherwise."""
+def read_joint_map(path: Path, joint_names: Sequence[str] = JOINTS) -> dict[str, str]:
+    """Return the arm's name for each joint that a bag names otherwise."""
     given, where = read_column_map(path), f"{path}, joints"
     if given.columns or given.units or not given.joints:
         raise InputError(path, "is a table's map", "for a bag, give only `joints`")
     if isinstance(joints := given.joints, list):
-        if len(joints) != len(JOINTS):
-            raise InputError(where, f"has {len(joints)} names", "give six, from base to wrist")
-        joints = dict(zip(JOINTS, joints, strict=True))
-    for name in joints.keys() - {*JOINTS, KNUCKLE}:
-        raise InputError(where, f"has the key {name[:60]}", suggest(name, [*JOINTS, KNUCKLE]))
+        if len(joints) != len(joint_names):
+            remedy = f"give {len(joint_names)}, from base to tip"
+            raise InputError(where, f"has {len(joints)} names", remedy)
+        joints = dict(zip(joint_names, joints, strict=True))
+    for name in joints.keys() - {*joint_names, KNUCKLE}:
+        raise InputError(where, f"has the key {name[:60]}", suggest(name, [*joint_names, KNUCKLE]))
     if len({*joints.values()}) < len(joints):
         raise InputError(where, "gives two joints one name", "correct it")
     return {theirs: ours for ours, theirs in joints.items()}
 
 
-def width(signal: Signal) -> int:
-    return min(len(signal.columns), 6)  # A pose's rotation is a vector here.
-
-
-def parts_of(field: str) -> Names:
-    return [f"{field}_{i}" for i in range(width(VECTORS[field]))] if field in VECTORS else [field]
+def parts_of(field: str, joint_count: int) -> Names:
+    """Return the names of a field's columns."""
+    if field.lower() not in VECTORS:
+        return [field]
+    signal = VECTORS[field.lower()]
+    if signal.is_per_joint:
+        width = joint_count
+    else:
+        width = _POSE_WIDTH if signal.is_pose else len(signal.columns)
+    return [f"{field}_{i}" for i in range(width)]
 
 
 class Header:
-    """Gives a log's columns RTDE's names, and notes what it had to assume and the units named."""
+    """Renames a log's columns to RTDE's, and notes its joints, its units and any assumptions.
 
-    def __init__(self, path: Path, map_path: Path | None) -> None:
-        self._path, self._map_path = path, map_path
+    `joint_names` are the joints of a log that does not name its own. Without them, the number of
+    joints is that of the columns, or a UR's if there is a column map.
+    """
+
+    def __init__(self, path: Path, map_path: Path | None, joint_names: Sequence[str] = ()) -> None:
+        self._path, self._map_path, self._expected = path, map_path, tuple(joint_names)
+        self._titles: Names = []
+        self.joint_count = len(joint_names or JOINTS)
         self._mapped: dict[str | int, str] = {}
         self._map_units: dict[str, str] = {}
         if map_path:
@@ -114,12 +129,32 @@ class Header:
         self.notices: list[Notice] = []
 
     @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The joints in the order of the log's columns, or none if they are unknown."""
+        if declared := declared_joint_names(self._path, self._titles):
+            return declared
+        if self._expected and {*self._expected} != {*JOINTS}:  # RTDE fixes the order of a UR's.
+            return self._expected
+        return JOINTS if self.joint_count == len(JOINTS) else ()
+
+    @property
     def layout(self) -> Layout:
         numbers = [column - 1 for column in self._mapped if isinstance(column, int)]
         has_names = len(numbers) < len(self._mapped) or TIME not in self._mapped.values()
         remedy = "correct the column map" if self._mapped else "add one, or give --columns"
         numbered = () if has_names else numbers
-        return Layout(TIME, self._choose, (), self._rename, numbered, remedy, not numbers)
+        return Layout(
+            TIME,
+            self._choose,
+            rename=self._rename,
+            numbered=numbered,
+            remedy=remedy,
+            note_titles=self._note_titles,
+            has_lists=not numbers,
+        )
+
+    def _note_titles(self, titles: Names) -> None:
+        self._titles = titles
 
     def _read_map(self, path: Path) -> None:
         given = read_column_map(path)
@@ -131,7 +166,7 @@ class Header:
                 raise InputError(f"{path}, {field[:60]}", "is no field", remedy)
         for field, columns in given.columns.items():
             own = columns if isinstance(columns, list) else [columns]
-            parts = parts_of(field.lower())
+            parts = parts_of(field.lower(), self.joint_count)
             if parts == [TIME] and len(own) == 2:
                 parts = [TIME, TIME_NS]
             elif isinstance(columns, str) and len(parts) > 1:  # It names a list-valued column.
@@ -148,8 +183,9 @@ class Header:
     def _rename(self, given: Names) -> Names:
         self.units, self.notices, taken = {}, [], {*self._mapped.values()}
         names = [self._usual(name, given) for name in given]
-        for field in VECTORS:  # Some count their joints from 1.
-            parts = parts_of(field)
+        self.joint_count = self._count_joints(names)
+        for field in VECTORS:  # Some logs count their joints from 1.
+            parts = parts_of(field, self.joint_count)
             shifted = dict(zip([*parts[1:], f"{field}_{len(parts)}"], parts, strict=True))
             if parts[0] not in names and shifted.keys() <= {*names}:
                 names = [shifted.get(name, name) for name in names]
@@ -160,6 +196,18 @@ class Header:
             self._mapped.get(number) or self._mapped.get(was) or ("" if name in taken else name)
             for number, (was, name) in enumerate(zip(given, names, strict=True), start=1)
         ]
+
+    def _count_joints(self, names: Names) -> int:
+        if declared := [name for name in names if re.match(r"joint_\d+=", name)]:
+            return len(declared)
+        if self._expected or self._mapped:
+            return len(self._expected or JOINTS)
+        parts = defaultdict(set)
+        for name in names:
+            field, _, number = name.rpartition("_")
+            if field in VECTORS and VECTORS[field].is_per_joint and number.isdecimal():
+                parts[field].add(number)
+        return usual_joint_count(map(len, parts.values()))
 
     def _usual(self, name: str, given: Names) -> str:
         if (found := _TIME.fullmatch(name)) and (name == TIME or TIME not in given):

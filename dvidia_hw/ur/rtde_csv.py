@@ -1,12 +1,15 @@
 """RTDE logs: space-separated from UR's record.py, comma-separated from ur_rtde."""
 
+import csv
+import io
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from dvidia_core import poses
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats, Indices
 from dvidia_core.errors import InputError
 from dvidia_core.io.table import Table, table_blocks
@@ -16,6 +19,7 @@ from dvidia_core.traces.interpolation import resample, thinned
 from dvidia_core.traces.targets import COMMANDS
 from dvidia_core.traces.time_order import JUMP_S, Ordering, notices
 from dvidia_core.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
+from dvidia_hw.recordings.unit_check import bounded_joints
 from dvidia_hw.ur import marks
 from dvidia_hw.ur.rtde_columns import (
     FIELDS,
@@ -26,8 +30,8 @@ from dvidia_hw.ur.rtde_columns import (
     VECTORS,
     Header,
     parts_of,
-    width,
 )
+from dvidia_hw.ur.rtde_joints import name_columns
 from dvidia_hw.ur.rtde_units import Units
 
 SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
@@ -35,13 +39,22 @@ _MAX_REPEATED_SHARE = 0.75
 FIRST_ROWS, ROWS_PER_CHUNK = 1 << 14, 1 << 12  # The first must show the units.
 
 
-def read_rtde_csv(path: Path, column_map: Path | None, progress: Progress) -> Iterator[Trace]:
-    header, log = Header(path, column_map), None
+def read_rtde_csv(
+    path: Path,
+    column_map: Path | None,
+    progress: Progress,
+    joint_names: Sequence[str] = (),
+    arm: Arm | None = None,
+) -> Iterator[Trace]:
+    """Yield a log's chunks, with the joints in the log's own order."""
+    header, log = Header(path, column_map, joint_names), None
     for table, is_last in _chunks(table_blocks(path, header.layout, progress)):
         fields = {TIME: _stamps(path, table)[:, None]}
         fields |= {n: table.columns[n][:, None] for n in SCALARS if n in table.columns}
-        fields |= {f: found for f in VECTORS if (found := _vectors(path, table, f)) is not None}
-        log = log or _Log(path, Units(path, header.units, fields), header.notices)
+        for field in VECTORS:
+            if (values := _vectors(path, table, field, header.joint_count)) is not None:
+                fields[field] = values
+        log = log or _Log(path, header, fields, arm)
         yield log.chunk(table, fields, is_last)
 
 
@@ -73,12 +86,24 @@ def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:
 class _Log:
     """What one chunk must know of those before it."""
 
-    def __init__(self, path: Path, units: Units, warnings: list[Notice]) -> None:
-        self._path, self._units, self._warnings = path, units, (*warnings, *units.notices)
+    def __init__(
+        self, path: Path, header: Header, first: dict[str, Floats], arm: Arm | None
+    ) -> None:
+        self._path, self._joint_names, self._joint_count = (
+            path,
+            header.joint_names,
+            header.joint_count,
+        )
+        names = self._joint_names or [""] * header.joint_count
+        slides = np.array(arm.joint_names)[arm.is_slide].tolist() if arm else []
+        self._units = Units(
+            path, header.units, first, bounded_joints(names, arm), np.isin(names, slides)
+        )
+        self._warnings = (*header.notices, *self._units.notices)
         self._jumps: list[Jump] = []
-        self._ordering = Ordering(self._jumps)
+        self._ordering = Ordering(self._jumps, joint_count=header.joint_count)
         self._newest: Channel | None = None
-        self._held_rad = np.full(len(Signal.HELD_SETPOINT.columns), np.nan)
+        self._held_rad = np.full(header.joint_count, np.nan)
 
     def chunk(self, table: Table, fields: dict[str, Floats], is_last: bool) -> Trace:
         stamps_s = self._units.in_si(TIME, fields.pop(TIME))
@@ -101,8 +126,18 @@ class _Log:
             warnings.append(Notice("cut_row", f"Line {line} is cut short and was left out."))
         marked = ((SYNTHETIC, 1), (marks.REGISTER_FIELD, marks.REGISTER_VALUE))
         synthetic = any(np.any(table.columns.get(name, 0) == mark) for name, mark in marked)
-        about, jumps = {"effort_unit": "A"}, tuple(self._jumps)
-        return Trace(str(self._path), channels, synthetic, about, tuple(warnings), flaws, jumps)
+        has_only_torque = Signal.TORQUE in columns and Signal.CURRENT not in columns
+        about, jumps = {"effort_unit": "Nm" if has_only_torque else "A"}, tuple(self._jumps)
+        return Trace(
+            str(self._path),
+            channels,
+            synthetic,
+            about,
+            tuple(warnings),
+            flaws,
+            jumps,
+            self._joint_names,
+        )
 
     def _channel(self, signal: Signal, time_s: Floats, values: Floats) -> Channel | None:
         if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
@@ -118,7 +153,7 @@ class _Log:
         return thinned(channel) if signal in STATUS else channel
 
     def _check_one_run(self, rows: Channel) -> None:
-        rows = Channel(rows.time_s, rows.values[:, [*range(6), -2, -1]])
+        rows = Channel(rows.time_s, rows.values[:, [*range(self._joint_count), -2, -1]])
         rows = Channel.join([self._newest, rows]) if self._newest else rows
         self._newest = rows[-1:]
         q_rad, (stamps_s, lines) = rows.values[:, :-2], rows.values[:, -2:].T
@@ -133,6 +168,8 @@ class _Log:
 
 
 def write_rtde_csv(trace: Trace, path: Path) -> None:
+    if Signal.POSITION not in trace:
+        raise InputError(trace.name, "has no joint positions to give the rows", "write .mcap")
     with path.open("w", encoding="utf-8") as file:
         file.writelines(csv_lines(trace))
 
@@ -149,22 +186,28 @@ def csv_lines(trace: Trace) -> Iterator[str]:
                     time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
                 )
             blocks.append(poses.to_rotvec(values) if signal.is_pose else values)
-            names += [field] if field in SCALARS else [f"{field}_{i}" for i in range(width(signal))]
-    mark = ",1" if trace.synthetic else ""
-    yield ",".join([*names, SYNTHETIC] if mark else names) + "\n"
+            names += parts_of(field, trace.joint_count)
+    constants = {title: j for j, title in enumerate(name_columns(trace.joint_names))}
+    if trace.synthetic:
+        constants[SYNTHETIC] = 1
+    header = io.StringIO()
+    csv.writer(header, lineterminator="\n").writerow([*names, *constants])
+    yield header.getvalue()
+    ending = "".join(f",{value}" for value in constants.values()) + "\n"
     for row in np.hstack(blocks):
-        yield ",".join(map(repr, row.tolist())).replace("nan", "") + mark + "\n"
+        yield ",".join(map(repr, row.tolist())).replace("nan", "") + ending
 
 
-def _vectors(path: Path, table: Table, field: str) -> Floats | None:
+def _vectors(path: Path, table: Table, field: str, joint_count: int) -> Floats | None:
     """One field's columns. A row holds all of its values or none."""
     found = {name for name in table.columns if name.rpartition("_")[0] == field}
-    names = parts_of(field)
+    names = parts_of(field, joint_count)
     if not found:
         return None
     if odd := sorted(set(names) - found) or sorted(found - set(names)):
         cause = f"has a column {odd[0]}" if odd[0] in found else f"has no column {odd[0]}"
-        raise InputError(path, cause, f"a UR cell logs {names[0]} to {names[-1]}")
+        remedy = f"an arm of {joint_count} joints logs {names[0]} to {names[-1]}"
+        raise InputError(path, cause, f"{remedy}; for another arm, use its profile")
     values = np.column_stack([table.columns[name] for name in names])
     empty = np.isnan(values)
     if len(holes := np.argwhere(empty & ~empty.all(axis=1, keepdims=True))):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arrays import Flags, Floats
 from dvidia_core.errors import InputError, suggest
 from dvidia_core.traces.trace import Notice
 from dvidia_hw.recordings.unit_check import FARTHEST_M, FARTHEST_RAD, speed_ratio
@@ -23,6 +23,7 @@ _UNITS: dict[str, dict[str, float | Floats]] = {
     "rad": {"rad": 1.0, "deg": _DEGREE},
     "rad/s": {"rad/s": 1.0, "deg/s": _DEGREE},
     "rad/s²": {"rad/s^2": 1.0, "deg/s^2": _DEGREE},
+    "N·m": {"nm": 1.0, "n·m": 1.0, "n.m": 1.0, "n*m": 1.0, "n_m": 1.0, "n": 1.0},
     "A": {"a": 1.0, "ma": 1e-3},
     "m, quaternion": {**_POSES, "m, deg": np.repeat([1, _DEGREE], 3)},
 }
@@ -34,8 +35,16 @@ _LONGEST_STEP_S, _MANY_ROWS = 1.9, 100
 class Units:
     """Settled on a log's first rows, by field."""
 
-    def __init__(self, path: Path, named: dict[str, str], first: dict[str, Floats]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        named: dict[str, str],
+        first: dict[str, Floats],
+        is_bounded: Flags,
+        is_slide: Flags,
+    ) -> None:
         self._path, self._first = path, first
+        self._is_bounded, self._is_slide = is_bounded, is_slide
         self._units = {field: self._checked(field, unit) for field, unit in named.items()}
         named = dict(self._units)
         for field in first.keys() - named.keys() - {TIME}:
@@ -60,7 +69,10 @@ class Units:
         return values * self._factor(field) if field in self._units else values
 
     def _factor(self, field: str) -> float | Floats:
-        return _choices(field).get(self._units[field], 1.0)
+        factor = _choices(field).get(self._units[field], 1.0)
+        if self._units[field].startswith("deg") and _is_per_joint(field):
+            return np.where(self._is_slide, 1.0, factor)  # A slide stays in metres.
+        return factor
 
     def _checked(self, field: str, unit: str) -> str:
         spelt = unit.lower().replace("°", "deg").replace("µ", "u").replace("²", "^2")
@@ -71,9 +83,8 @@ class Units:
 
     def _guess_by_size(self, field: str) -> None:
         largest = np.nan_to_num(abs(self._first[field])).max(axis=0)
-        if "deg" in _choices(field) and len(largest) > 1:
-            # The last wrist may turn for ever.
-            if FARTHEST_RAD < largest[:-1].max() < FARTHEST_RAD / _DEGREE:
+        if "deg" in _choices(field) and _is_per_joint(field):
+            if FARTHEST_RAD < largest[self._is_bounded].max(initial=0.0) < FARTHEST_RAD / _DEGREE:
                 self._units[field] = "deg"
         elif "mm" in _choices(field):
             length = "mm" if FARTHEST_M < largest[:3].max() < 1e3 * FARTHEST_M else "m"
@@ -103,6 +114,10 @@ class Units:
                 f"its stamps are {step:.4g} apart, and nothing in it shows their unit",
                 "give stamps in seconds, or name their column timestamp_ms, _us, _ns or _s",
             )
+
+
+def _is_per_joint(field: str) -> bool:
+    return field in VECTORS and VECTORS[field].is_per_joint
 
 
 def _choices(field: str) -> dict[str, float | Floats]:

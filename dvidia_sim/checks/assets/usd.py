@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from pxr import Tf, Usd, UsdGeom, UsdPhysics
 
-from dvidia_hw.ur.joints import JOINTS, find_arms
+from dvidia_hw.ros.joints import find_arms
+from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.checks.assets import physical
 from dvidia_sim.checks.assets.articulations import check_articulations
 from dvidia_sim.checks.assets.findings import Findings
