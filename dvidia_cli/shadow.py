@@ -14,12 +14,12 @@ def shadow(
     """Run the twin on a robot's commands, and publish it under /twin."""
     options.require_ros("shadow")
     from dvidia_sim.nodes import shadow as node
-    from dvidia_sim.playback.follower import Follower
+    from dvidia_sim.playback.replayer import Replayer
     from dvidia_sim.twin import Twin
 
     namespace = options.robot_namespace(robot)
     node.shadow(
-        Follower(Twin(options.profile_named(profile, calibration=calibration), scene)),
+        Replayer(Twin(options.profile_named(profile, calibration=calibration), scene), reseed=True),
         namespace,
         tf_prefix,
         say,

@@ -45,9 +45,9 @@ class Blocks:
             self._bin(np.concatenate(self._kept))
             self._kept.clear()
 
-    def block(self, column: int | None = None) -> Block:
-        """One column's statistics, or with None those of all columns pooled."""
-        chosen = slice(None) if column is None else slice(column, column + 1)
+    def block(self, column: int | list[int] | None = None) -> Block:
+        """Return the statistics of one column, or pooled over several. None means all."""
+        chosen = np.arange(len(self._sums)) if column is None else np.atleast_1d(column)
         count = self.rows * len(self._sums[chosen])
         max_abs = float(self.max_abs[chosen].max())
         return Block(
@@ -65,7 +65,7 @@ class Blocks:
         flat = bins.astype(np.intp) + _BINS * np.arange(size.shape[1])
         np.add.at(self._histogram.reshape(-1), flat.ravel(), 1)
 
-    def _p95(self, chosen: slice, count: int) -> float:
+    def _p95(self, chosen: Indices, count: int) -> float:
         if self._histogram is None:
             return float(np.percentile(np.concatenate(self._kept)[:, chosen], 95))
         index = np.searchsorted(self._histogram[chosen].sum(axis=0).cumsum(), 0.95 * count)

@@ -1,7 +1,7 @@
 """The twin. The names below are the public API."""
 
 from dvidia_sim.kernel.records import Mode
-from dvidia_sim.playback.replayer import replay
+from dvidia_sim.playback.recordings import replay
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile

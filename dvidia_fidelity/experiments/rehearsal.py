@@ -16,7 +16,9 @@ from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.controller.motions import COULOMB_SHARES, VISCOUS_SHARES
 from dvidia_sim.kernel.records import Mode
-from dvidia_sim.playback.replayer import TOUCHED, replay, signals_of
+from dvidia_sim.playback.recordings import replay
+from dvidia_sim.playback.replayer import TOUCHED
+from dvidia_sim.playback.signals import signals_of
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import Twin
 

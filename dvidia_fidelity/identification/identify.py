@@ -8,33 +8,61 @@ from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import fit
 from dvidia_fidelity.identification.summary import report_of
 from dvidia_fidelity.report.document import Report
+from dvidia_sim.playback.recordings import Recording, as_trace
+from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
 
 
 def identify(
-    recordings: Sequence[Trace],
-    start: Profile,
+    recordings: Recording | Sequence[Recording],
+    start: Profile | str | Path,
     *,
     name: str = "fitted",
-    holdout: Sequence[Trace] = (),
+    holdout: Recording | Sequence[Recording] = (),
     scene: str | Path | None = None,
     residual: bool = False,
     force: bool = False,
     progress: Callable[[float], None] = lambda _: None,
 ) -> tuple[Profile, Report]:
-    """Fit `start` to one robot's recordings. `progress` is told the share that is done.
+    """Fit a profile to the recordings of one robot.
 
-    A recording that contradicts the profile's arm is refused, unless `force` is set.
+    Only the values that the data identifies change. The rest keep those of `start`.
+
+    Args:
+        recordings: Each is a `Trace`, or the path of a log, bag or dataset.
+        start: The profile to start from: a `Profile`, a bundled name or the path of a YAML file.
+        name: The name of the fitted profile.
+        holdout: Recordings to validate the fit on. By default every fifth 0.7 s window is held
+            out for validation, and the final fit then uses all the data.
+        scene: The MJCF file or bundled scene that the robot touched.
+        residual: Also learn a bounded correction of the motor current.
+        force: Fit a recording even if it contradicts the profile's arm.
+        progress: Is called with the share of the work that is done, from 0 to 1.
+
+    Returns:
+        The fitted profile, and the report of the fit.
+
+    Raises:
+        InputError: A recording cannot be read, contradicts the arm, has no motion, or repeats
+            data that is already in the fit.
+        DivergenceError: The starting profile's simulation ran away.
     """
-    if not recordings:
+    start = as_profile(start)
+    if not (traces := _traces(recordings, start)):
         raise InputError("identify", "was given no recordings", "give at least one")
     found = fit.identify(
-        recordings,
+        traces,
         start,
-        holdout=holdout,
+        holdout=_traces(holdout, start),
         scene=scene,
         residual=residual,
         force=force,
         progress=progress,
     )
     return found.profile.model_copy(update={"name": name}), report_of(found, name)
+
+
+def _traces(recordings: Recording | Sequence[Recording], profile: Profile) -> list[Trace]:
+    if isinstance(recordings, Trace | str | Path):
+        recordings = [recordings]
+    return [as_trace(recording, profile) for recording in recordings]

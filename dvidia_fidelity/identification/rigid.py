@@ -11,6 +11,7 @@ from dvidia_core import poses
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import Segment
+from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import plant_spec
@@ -96,8 +97,18 @@ def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment
         values = unknowns.values(x)
         g, mass, com, bias, kt, rotor, dry, viscous, exponent, share = (values[i] for i in groups)
         load_nm = torques @ np.r_[1, mass, mass * com] @ np.r_[1, g] + bias
-        thick = viscous * abs(qd) ** exponent * np.exp(np.multiply(heat.viscous_1_k, warmth_k))
-        friction_nm = np.tanh(qd / 0.005) * (dry + share * abs(load_nm) + thick)
+        friction_nm = np.tanh(qd / 0.005) * friction_curve_nm(
+            profile.friction,
+            qd,
+            load_nm,
+            np.exp(np.multiply(heat.viscous_1_k, warmth_k)),
+            enabled=True,
+            breakaway_ratio=1,  # Only sliding friction is fitted here.
+            coulomb_nm=dry,
+            load_share=share,
+            viscous_nm=viscous,
+            viscous_exponent=exponent,
+        )
         torque_nm_a = kt * ratio * (1 + np.multiply(heat.torque_1_k, warmth_k))
         error_a = current_a - (load_nm + rotor * ratio**2 * qdd + friction_nm) / torque_nm_a
         too_long = [50 * (np.linalg.norm(g) - GRAVITY_M_S2)]

@@ -8,12 +8,12 @@ from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import uniform_filter1d
 
 from dvidia_core.arrays import Floats
-from dvidia_core.traces.trace import SAME_INSTANT_S, Signal
+from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.robotiq.registers import knuckle_count
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import carried
-from dvidia_sim.playback.replayer import position_of
+from dvidia_sim.playback.signals import position_of
+from dvidia_sim.playback.stepper import Stepper, gripper_byte
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
@@ -51,8 +51,8 @@ class Bench:
         profile = changed(self._profile if touches else self.in_free_space, **merged)
         twin = Twin(profile, self._scene if touches else None)
         if touches and Signal.GRIPPER_POSITION in segment.recording:
-            knuckle_rad = np.median(segment.recording[Signal.GRIPPER_POSITION].values)
-            count = round(float(knuckle_count(knuckle_rad).clip(0, 255)))
+            knuckle_rad = float(np.median(segment.recording[Signal.GRIPPER_POSITION].values))
+            count = gripper_byte(knuckle_rad)
         twin.reset(
             profile.position_sensor.true_value(segment.start[0]),
             *segment.start[1:],
@@ -60,9 +60,10 @@ class Bench:
         )
         if segment.shows & Excitation.LOCKED:
             twin.lock_links(True)
-        steps = np.floor((segment.time_s + SAME_INSTANT_S) / profile.step_s).astype(np.intp)
-        readings = twin.step(segment.commands, segment.mode)[steps]
-        return readings, segment.time_s - profile.step_s * steps, twin
+        samples = Stepper(twin).advance(
+            segment.time_s, lambda steps: (segment.commands[steps], segment.mode)
+        )
+        return *samples, twin
 
 
 def _residual(

@@ -18,7 +18,7 @@ from dvidia_core.traces.targets import SETPOINTS, TARGETS, TargetCurve, required
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.playback.interruptions import Interruptions
-from dvidia_sim.playback.replayer import commands_for
+from dvidia_sim.playback.stepper import commands_for
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
 

@@ -19,6 +19,7 @@ from dvidia_fidelity.report.findings import residual_model_sentence
 from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, curves, over_time
 from dvidia_fidelity.report.units import quantity, scale_for
 from dvidia_hw.ur.joints import JOINTS
+from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.profile.schema import Profile, notices_of
 from dvidia_sim.randomization.catalogue import KINDS
 from dvidia_sim.randomization.unknowns import GRAVITY, Unknown, value_of
@@ -144,7 +145,10 @@ def _figures(found: Identification) -> Iterator[Figure]:
 
     sides = [("before", REAL, found.prior), ("after", SIM, found.profile)]
     speed = np.tile(np.geomspace(1e-4, 2, 120)[:, None], 6)
-    lines = [Line(name, colour, _friction_nm(side, speed)) for name, colour, side in sides]
+    lines = [
+        Line(name, colour, friction_curve_nm(side.friction, speed, enabled=True))
+        for name, colour, side in sides
+    ]
     yield Figure(
         "Curves",
         "Friction at 25 °C with no load, N·m",
@@ -155,13 +159,6 @@ def _figures(found: Identification) -> Iterator[Figure]:
     assumed = "" if found.profile.origins["stiffness.k1_nm_rad"].interval else " (assumed)"
     title = f"The gear's wind-up, backlash included, mrad{assumed}"
     yield Figure("Curves", title, curves(torque_nm, lines, JOINTS, "torque, N·m"))
-
-
-def _friction_nm(profile: Profile, speed_rad_s: Floats) -> Floats:
-    f = profile.friction
-    static = np.exp(-((speed_rad_s / f.stribeck_rad_s) ** f.stribeck_exponent))
-    dry_nm = (1 + static * np.subtract(f.breakaway_ratio, 1)) * f.coulomb_nm
-    return np.asarray(dry_nm + speed_rad_s**f.viscous_exponent * f.viscous_nm)
 
 
 def _windup_rad(profile: Profile, torque_nm: Floats) -> Floats:

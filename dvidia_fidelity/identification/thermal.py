@@ -12,6 +12,7 @@ from dvidia_core.arrays import Floats
 from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.uncertainty import block_covariance
+from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.profile.schema import Profile
 
@@ -76,12 +77,10 @@ def _binned(profile: Profile, recording: Trace) -> tuple[Floats, Floats, Floats]
     copper_w = (
         np.square(current.values) * heat.resistance_ohm * (1 + warmth_k * heat.resistance_1_k)
     )
-    dry_nm = (
-        friction.coulomb_nm + abs(current.values) * profile.motor.torque_nm_a * friction.load_share
-    )
-    viscous_nm = (
-        speed**friction.viscous_exponent * friction.viscous_nm * np.exp(warmth_k * heat.viscous_1_k)
-    )
+    load_nm = current.values * profile.motor.torque_nm_a
+    viscosity = np.exp(warmth_k * heat.viscous_1_k)
+    # At the speeds that warm a joint, friction is past its breakaway peak.
+    friction_nm = friction_curve_nm(friction, speed, load_nm, viscosity, breakaway_ratio=1)
     edges_s = np.arange(current.time_s[0], current.time_s[-1], _BIN_S)
 
     def means(power_w: Floats) -> Floats:
@@ -91,7 +90,7 @@ def _binned(profile: Profile, recording: Trace) -> tuple[Floats, Floats, Floats]
         )
 
     at_edges_c = resample(recording[Signal.TEMPERATURE], edges_s[:-1], Signal.TEMPERATURE)
-    return means(copper_w), means((dry_nm + viscous_nm) * speed * friction.enabled), at_edges_c
+    return means(copper_w), means(friction_nm * speed), at_edges_c
 
 
 def _error_k(

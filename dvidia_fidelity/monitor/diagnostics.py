@@ -9,7 +9,7 @@ from dvidia_fidelity.monitor.thresholds import Thresholds
 from dvidia_fidelity.report.units import quantity
 from dvidia_hw.ros.wire import ERROR, OK, STALE, WARN
 from dvidia_hw.ur.joints import JOINTS
-from dvidia_sim.playback.follower import FOLLOWING
+from dvidia_sim.playback.replayer import FOLLOWING
 
 STALE_S = 2.0
 SIDES = ("robot", "twin")

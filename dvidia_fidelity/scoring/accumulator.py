@@ -13,7 +13,6 @@ from dvidia_core.traces.inspection import Inspection
 from dvidia_core.traces.origin import COPY_RAD, CURRENT_NOISE_A
 from dvidia_core.traces.targets import TargetCurve, command_level, with_one_level
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_core.traces.whole_turns import whole_turns_rad, without_turns
 from dvidia_core.traces.windows import Window
 from dvidia_fidelity.alignment.aligned_residuals import Aligned
 from dvidia_fidelity.alignment.steps import Step, steps_of
@@ -32,8 +31,7 @@ from dvidia_fidelity.scoring.motion import Motion, MovingAndRest
 from dvidia_fidelity.scoring.moves import MAX_LISTED, Moves
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.warnings import Cautions, losses
-from dvidia_hw.ur.wrenches import with_both_wrenches
-from dvidia_sim.profile.schema import Profile, screen_for
+from dvidia_sim.profile.schema import Profile
 
 
 class Accumulator:
@@ -54,19 +52,12 @@ class Accumulator:
         self._cautions, self._conditions = Cautions(profile), conditions.Conditions()
         self._moves, self._plots = Moves(), Plots()
         self._by_motion, self._motion = MovingAndRest(exact_rows), Motion(exact_rows)
-        self._screens = screen_for(profile), screen_for(profile)
         self._steps: list[Step] = []
         self._lineages: set[Lineage | None] = set()
         self._span_s = inf, -inf  # of what was paired
 
     def add(self, window: Window) -> None:
-        arm, tool0_T_tcp = self._profile.arm, self._profile.tool0_T_tcp
-        given, sim = (with_both_wrenches(side, arm, tool0_T_tcp) for side in window[:2])
-        given = self._screens[0].apply(given)
-        if not self._replayed:
-            sim = _on_the_same_turns(self._screens[1].apply(sim), given)
-        if self._replayed and Signal.GRIPPER_REQUEST not in given:
-            sim = sim.without(Signal.GRIPPER_POSITION)
+        given, sim = window.real, window.sim
         self._real.add(own := window.own(real := with_one_level(given)), last=window.is_last)
         self._note(sim, window)
         paired: dict[Signal, Paired] = {}
@@ -221,13 +212,6 @@ class Accumulator:
                 {o.source for o in profile.origins.values() if o.origin == "fitted" and o.source}
             ),
         }
-
-
-def _on_the_same_turns(sim: Trace, real: Trace) -> Trace:
-    if Signal.POSITION not in real or Signal.POSITION not in sim:
-        return sim
-    real_rad, sim_rad = (np.median(side[Signal.POSITION].values, axis=0) for side in (real, sim))
-    return without_turns(sim, whole_turns_rad(sim_rad - real_rad))
 
 
 def _shorten_lists(data: dict[str, Any]) -> dict[str, int]:

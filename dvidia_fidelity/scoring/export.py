@@ -18,15 +18,13 @@ from dvidia_core.traces.interpolation import covers, resample
 from dvidia_core.traces.sample import Sample
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal
-from dvidia_core.traces.windows import windows
 from dvidia_fidelity.alignment.tracker import Tracker
 from dvidia_fidelity.report.findings import REPLAYED
 from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison, pose_residual
 from dvidia_fidelity.scoring.pairs import Paired
-from dvidia_fidelity.scoring.sources import Run
+from dvidia_fidelity.scoring.sources import Run, prepared_windows
 from dvidia_hw.recordings.paired_json import Side
 from dvidia_hw.ur.joints import JOINTS
-from dvidia_hw.ur.wrenches import with_both_wrenches
 from dvidia_sim.profile.schema import Profile
 
 RESIDUALS_SCHEMA = "dvidia.residuals/v1"
@@ -51,10 +49,8 @@ class Pairs:
     def __iter__(self) -> Iterator[dict[Signal, Paired]]:
         replayed, profile, is_empty = self._run.mode in REPLAYED, self.profile, True
         tracker, comparison = Tracker(self._run.clock, replayed=replayed), Comparison(profile, 0)
-        for window in windows(self._run.sides, tracker.ahead_s):
-            real, sim = (
-                with_both_wrenches(s, profile.arm, profile.tool0_T_tcp) for s in window[:2]
-            )
+        for window in prepared_windows(self._run, profile, tracker):
+            real, sim = window.real, window.sim
             self.real.add(own := window.own(real), last=window.is_last)
             if level := command_level(own):
                 self.commands.update(
@@ -64,8 +60,6 @@ class Pairs:
                 continue
             if not replayed:
                 sim = tracker.add(real, sim).clock.applied(sim)
-            elif Signal.GRIPPER_REQUEST not in real:
-                sim = sim.without(Signal.GRIPPER_POSITION)
             if position := (paired := comparison.update_apart(own, sim)[0]).get(Signal.POSITION):
                 paired[Signal.TCP_POSE] = paired.get(Signal.TCP_POSE) or comparison.tool_poses(
                     position

@@ -8,47 +8,71 @@ from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards, load_guards
 from dvidia_core.statistics import EXACT_ROWS
 from dvidia_core.traces.trace import Trace
-from dvidia_core.traces.windows import windows
 from dvidia_fidelity.alignment.tracker import Tracker
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.findings import REPLAYED
 from dvidia_fidelity.scoring.accumulator import Accumulator
-from dvidia_fidelity.scoring.sources import Run, replayed, side_by_side
+from dvidia_fidelity.scoring.sources import Run, prepared_windows, replayed, side_by_side
+from dvidia_sim.playback.recordings import Recording, chunks_of
+from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import Twin
 
 
 def score(
-    recording: Trace,
-    profile: Profile,
-    sim: Trace | None = None,
+    recording: Recording,
+    profile: Profile | str | Path,
+    sim: Recording | None = None,
     *,
     scene: str | Path | None = None,
     seed: int | None = None,
     guards: str | Path | None = None,
 ) -> Report:
-    """Compare a recording with the twin's replay of its commands, or with `sim` if given."""
-    chosen = load_guards(guards)
+    """Compare a recording with the twin's replay of its commands, or with a second recording.
+
+    A file is read a chunk at a time, so it may be of any length. For a bag that needs options,
+    such as `tf_prefix`, pass the result of `read_recording`.
+
+    Args:
+        recording: The robot's side: a `Trace`, or the path of a log, bag or dataset.
+        profile: A `Profile`, a bundled name such as "ur5e", or the path of a YAML file.
+        sim: A second recording, on any clock. It takes the place of the twin.
+        scene: An MJCF file or a bundled scene for the twin to touch.
+        seed: The seed of the twin's sensor noise. Without it, the sensors are exact.
+        guards: A YAML file of guards to run on both sides. By default, the bundled ones run.
+
+    Returns:
+        The report. `data` has its numbers, and `write` saves them with a web page.
+
+    Raises:
+        InputError: A file cannot be read, or the two sides have nothing to compare.
+        DivergenceError: The simulation ran away, so nothing was scored.
+    """
+    profile, loaded_guards = as_profile(profile), load_guards(guards)
     if sim is None:
-        return compare(replayed([recording], Twin(profile, scene, seed)), profile, chosen)
-    check_no_twin(sim.name, scene, seed)
-    return compare(side_by_side(lambda: [recording], lambda: [sim]), profile, chosen)
+        run = replayed(chunks_of(recording, profile), Twin(profile, scene, seed))
+    else:
+        check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed)
+        run = side_by_side(lambda: chunks_of(recording, profile), lambda: chunks_of(sim, profile))
+    return compare(run, profile, loaded_guards)
 
 
 def check_no_twin(other: object, scene: object, seed: int | None) -> None:
+    """Refuse the twin's options where `other` takes the twin's place."""
     if scene is not None or seed is not None:
         raise InputError(other, "is compared as it is, with no twin", "leave out scene and seed")
 
 
 def compare(run: Run, profile: Profile, guards: Guards) -> Report:
-    tracker, tally = Tracker(run.clock, replayed=run.mode in REPLAYED), None
+    """Read both sides of `run` to their end, and return the report."""
+    tracker, accumulator = Tracker(run.clock, replayed=run.mode in REPLAYED), None
     # The matrices are tall and thin, and more threads would only spin.
     with threadpool_limits(1):
-        for window in windows(run.sides, tracker.ahead_s):
-            tally = tally or Accumulator(
-                profile, run.mode, guards, tracker, EXACT_ROWS * window.is_whole
-            )
-            tally.add(window)
-            del window  # The next is read meanwhile.
-        assert tally
-        return tally.report()
+        for window in prepared_windows(run, profile, tracker):
+            if accumulator is None:
+                exact_rows = EXACT_ROWS if window.is_whole else 0
+                accumulator = Accumulator(profile, run.mode, guards, tracker, exact_rows)
+            accumulator.add(window)
+            del window  # Free it before the next is read.
+        assert accumulator
+        return accumulator.report()

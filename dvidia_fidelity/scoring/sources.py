@@ -9,17 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from dvidia_core.arrays import Floats
-from dvidia_core.errors import InputError
 from dvidia_core.traces.sample import Sample
-from dvidia_core.traces.targets import COMMANDS, required_level
 from dvidia_core.traces.trace import Channel, Sides, Signal, Trace
-from dvidia_core.traces.windows import PIECE_S, WHOLE_S, pieces, with_last
+from dvidia_core.traces.whole_turns import whole_turns_rad, without_turns
+from dvidia_core.traces.windows import PIECE_S, WHOLE_S, Window, pieces, windows
 from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.alignment.timing import timing_of
+from dvidia_fidelity.alignment.tracker import Tracker
+from dvidia_fidelity.report.findings import REPLAYED
 from dvidia_hw.recordings.paired_json import read_paired
 from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_hw.ros import graph
-from dvidia_sim.playback.follower import Follower
+from dvidia_hw.ur.wrenches import with_both_wrenches
+from dvidia_sim.playback.recordings import replay_beside
 from dvidia_sim.profile.schema import Profile, screen_for
 from dvidia_sim.twin import Twin
 
@@ -34,7 +36,7 @@ class Run(NamedTuple):
 
 
 def replayed(chunks: Iterable[Trace], twin: Twin) -> Run:
-    return Run(_with_replay(chunks, twin), "replay")
+    return Run(replay_beside(chunks, twin), "replay")
 
 
 def in_namespaces(sides: Iterable[Sides], twin: str) -> Run:
@@ -57,25 +59,33 @@ def in_paired_file(path: Path, profile: Profile) -> Run:
     return Run(zip_longest(pieces([real]), pieces([sim]), fillvalue=_NOTHING), "recordings")
 
 
-def _with_replay(chunks: Iterable[Trace], twin: Twin) -> Iterator[Sides]:
-    follower, commanded, has_states, has_followed = Follower(twin), _NOTHING, False, False
-    screen = screen_for(twin.profile)
-    for piece, is_last in with_last(pieces(chunks)):
-        response = follower.feed(screen.apply(piece), last=is_last)
-        commanded = replace(
-            piece, channels={**commanded.channels, **piece.only(*COMMANDS).channels}
-        )
-        has_states |= Signal.POSITION in piece and len(piece[Signal.POSITION]) > 1
-        has_followed |= Signal.POSITION in response
-        yield piece, response
-    if has_states and not has_followed:
-        required_level(commanded)
-        cause = f"has no commands that the robot followed (the twin is {follower.state})"
-        raise InputError(commanded.name, cause, "record while its program runs")
-
-
 def followed(recording: Trace, twin: Twin) -> Trace:
-    return Trace.join([response for _, response in _with_replay([recording], twin)])
+    """Return the whole of the twin's response, as `score` would compare it."""
+    return Trace.join([response for _, response in replay_beside([recording], twin)])
+
+
+def prepared_windows(run: Run, profile: Profile, tracker: Tracker) -> Iterator[Window]:
+    """Yield the run's windows, with both sides checked and ready to be paired."""
+    real_screen, sim_screen = screen_for(profile), screen_for(profile)
+    for window in windows(run.sides, tracker.ahead_s):
+        real, sim = window.real, window.sim
+        if run.mode != "replay":  # A replay has screened the recording on its way to the twin.
+            real = real_screen.apply(real)
+        if run.mode not in REPLAYED:
+            sim = _on_the_same_turns(sim_screen.apply(sim), real)
+        elif Signal.GRIPPER_REQUEST not in real:
+            sim = sim.without(Signal.GRIPPER_POSITION)
+        real = with_both_wrenches(real, profile.arm, profile.tool0_T_tcp)
+        sim = with_both_wrenches(sim, profile.arm, profile.tool0_T_tcp)
+        yield window._replace(real=real, sim=sim)
+        del window, real, sim  # Free this window before the next is read.
+
+
+def _on_the_same_turns(sim: Trace, real: Trace) -> Trace:
+    if Signal.POSITION not in real or Signal.POSITION not in sim:
+        return sim
+    real_rad, sim_rad = (np.median(side[Signal.POSITION].values, axis=0) for side in (real, sim))
+    return without_turns(sim, whole_turns_rad(sim_rad - real_rad))
 
 
 def side_by_side(real: Chunks, sim: Chunks) -> Run:

@@ -9,13 +9,14 @@ from dvidia_core.errors import DvidiaError
 from dvidia_core.nodes.parameters import declare_settings
 from dvidia_core.traces.targets import TARGETS
 from dvidia_core.traces.trace import Trace
+from dvidia_core.traces.whole_turns import Unwinder
 from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import encode, encode_provenance
-from dvidia_sim.playback.follower import NO_COMMANDS, Follower
+from dvidia_sim.playback.replayer import NO_COMMANDS, Replayer
 
 FRAME_PREFIX = "twin_"
 TICK_S = 0.01
@@ -27,10 +28,10 @@ _WITHOUT_COMMANDS = (
 
 
 def shadow(
-    follower: Follower, robot: str | None, tf_prefix: str | None, say: Callable[[str], None]
+    replayer: Replayer, robot: str | None, tf_prefix: str | None, say: Callable[[str], None]
 ) -> None:
     """Run the twin on the commands of `robot`, or of the only one there is, until Ctrl-C."""
-    identity, profile = follower.feed(Trace("", {})), follower.twin.profile
+    identity, profile = replayer.feed(Trace("", {})), replayer.twin.profile
     with ros_session("dvidia_shadow", parameters=True) as session:
         topics = [graph.PROVENANCE, graph.JOINT_STATES, graph.TCP_POSE, graph.STATUS]
         topics += [graph.WRENCH] * profile.arm.has_wrench_sensor
@@ -54,12 +55,14 @@ def shadow(
         listener = Listener(session.node, robot, [graph.JOINT_STATES, *graph.MODES], commands=True)
         inbox, news = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix)), _News(say)
 
+        unwinder = Unwinder()
+
         def follow(*, last: bool = False) -> None:
-            chunk = inbox.take(last=last)
-            response = follower.feed(chunk, last=last)
+            chunk = unwinder.apply(inbox.take(last=last))
+            response = replayer.feed(chunk, last=last)
             history = {key: response.about[key] for key in ("reseeds", "lost_commands")}
-            if news.has(follower.state, history["reseeds"], chunk) or chunk.flaws.get("lost"):
-                announce(state=follower.state, lost_inputs=inbox.lost, **history)
+            if news.has(replayer.state, history["reseeds"], chunk) or chunk.flaws.get("lost"):
+                announce(state=replayer.state, lost_inputs=inbox.lost, **history)
             measured = response.without(*TARGETS)
             for _, topic, raw in encode(measured, 0.0, FRAME_PREFIX, inbox.decoder.jumps):
                 outlet.publish(topic, raw)

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from dvidia_core.traces.targets import TARGETS
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_sim.playback.replayer import DRIVER_PERIOD_S, replay
+from dvidia_sim.playback.recordings import replay
+from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 

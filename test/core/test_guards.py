@@ -9,7 +9,7 @@ from dvidia_core.guards.engine import Engine
 from dvidia_core.guards.loader import KINDS, load_guards
 from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_sim import Mode, Twin, load_profile
-from dvidia_sim.playback.replayer import signals_of
+from dvidia_sim.playback.signals import signals_of
 
 T = 0.002 * np.arange(1500)
 PAN = np.eye(6)[0]

@@ -13,7 +13,7 @@ from dvidia_fidelity import identify, score
 from dvidia_fidelity.identification.segments import segments_of
 from dvidia_hw import Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_sim import Twin, load_profile, replay
-from dvidia_sim.playback.follower import Follower
+from dvidia_sim.playback.replayer import Replayer
 from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import screen_for
 
@@ -122,9 +122,9 @@ def test_a_held_command_does_not_outlast_a_gap_of_hours(commands, ur5e):
 
 
 def test_commands_that_the_middleware_lost_are_not_guessed(robot, ur5e):
-    follower = Follower(Twin(ur5e))
-    follower.feed(robot.where(end_s=0.5))
-    response = follower.feed(replace(robot.where(0.7), flaws={"lost_commands": 25}), last=True)
+    replayer = Replayer(Twin(ur5e), reseed=True)
+    replayer.feed(robot.where(end_s=0.5))
+    response = replayer.feed(replace(robot.where(0.7), flaws={"lost_commands": 25}), last=True)
     assert response.about["reseeds"] == [{"time_s": pytest.approx(0.704), "cause": "lost messages"}]
     assert Signal.POSITION not in response.where(0.5, 0.7)
 

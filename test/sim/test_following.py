@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from dvidia_fidelity import score
 from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_sim import Twin, load_profile
-from dvidia_sim.playback.follower import Follower
 from dvidia_sim.playback.replayer import Replayer
 
 T = 0.004 * np.arange(900)
@@ -63,7 +62,7 @@ def test_the_twin_pauses_and_starts_again_from_the_robot_and_the_report_says_so(
 @settings(max_examples=40)
 @given(st.sampled_from([*CASES]), st.lists(st.floats(0, 3.6), max_size=20))
 def test_chunks_give_what_the_whole_gives(cause, cuts_s):
-    robot, (whole, pieced) = robot_with(CASES[cause]), map(Follower, TWINS)
+    robot, (whole, pieced) = robot_with(CASES[cause]), (Replayer(t, reseed=True) for t in TWINS)
     expected = whole.feed(robot, last=True)
     chunks = [pieced.feed(robot.where(a, b)) for a, b in pairwise([-1, *sorted(cuts_s), 9])]
     found = Trace.join([*chunks, pieced.feed(Trace("", {}), last=True)])
@@ -80,7 +79,7 @@ def test_with_no_break_it_is_the_open_loop_replay(robot, ur5e):
     # The controller's own targets already show a program's stop.
     stopped = replace(robot, channels=robot.channels | flag(Signal.PROGRAM_RUNNING, 1, 0))
     followed, replayed = (
-        kind(Twin(ur5e)).feed(stopped, last=True) for kind in (Follower, Replayer)
+        Replayer(Twin(ur5e), reseed=reseed).feed(stopped, last=True) for reseed in (True, False)
     )
     np.testing.assert_array_equal(followed[Signal.CURRENT].values, replayed[Signal.CURRENT].values)
     assert followed.about["reseeds"] == []
@@ -101,11 +100,11 @@ def test_commands_that_leap_are_another_run(ur5e):
 
 
 def test_it_says_what_it_is_doing(ur5e):
-    robot, follower = robot_with(CASES["a stop of the program"]), Follower(Twin(ur5e))
-    states = [follower.state]
+    robot, replayer = robot_with(CASES["a stop of the program"]), Replayer(Twin(ur5e), reseed=True)
+    states = [replayer.state]
     for a, b in pairwise([0, 0.5, 2, 4]):
-        follower.feed(robot.where(a, b))
-        states.append(follower.state)
+        replayer.feed(robot.where(a, b))
+        states.append(replayer.state)
     assert states == ["no commands", "following", "paused by a stop of the program", "following"]
 
 
@@ -116,7 +115,9 @@ def test_the_gripper_keeps_its_request_through_a_reseed():
     }
     robot = robot_with(CASES["a stop of the program"] | gripper)
     knuckle = (
-        Follower(Twin(load_profile())).feed(robot, last=True).where(2)[Signal.GRIPPER_POSITION]
+        Replayer(Twin(load_profile()), reseed=True)
+        .feed(robot, last=True)
+        .where(2)[Signal.GRIPPER_POSITION]
     )
     assert knuckle.values[[0, -1], 0] == pytest.approx([0.1, 0.6], abs=0.005)
 

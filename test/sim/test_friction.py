@@ -4,6 +4,7 @@ from bench import OFF, POWERED, H, flywheel, kick, on_wrist, push, still
 
 from dvidia_sim import Mode, Twin, load_profile
 from dvidia_sim.kernel.friction import friction_limit_nm
+from dvidia_sim.kernel.friction_curve import friction_curve_nm
 
 FRICTION = {
     "coulomb_nm": 2.0,
@@ -98,3 +99,15 @@ def test_the_bundled_friction_is_within_the_ur5es_factory_range(ur5e):
     for j, slow_nm, fast_nm in ((0, (5, 7), (17, 22)), (5, (1.1, 1.5), (3.4, 4.5))):
         assert slow_nm[0] < friction_limit_nm(friction[j], 0.01, 0.0, 1.0) < slow_nm[1]
         assert fast_nm[0] < friction_limit_nm(friction[j], 3.2, 0.0, 1.0) < fast_nm[1]
+
+
+def test_the_curve_on_arrays_is_the_stribeck_law(ur5e):
+    friction = ur5e.friction
+    speed_rad_s = np.outer([0, -1e-3, 0.02, 1.5], np.ones(6))
+    peak = np.exp(-((abs(speed_rad_s) / friction.stribeck_rad_s) ** friction.stribeck_exponent))
+    dry_nm = (np.add(friction.coulomb_nm, 0.1 * 20)) * (1 + 0.5 * peak)
+    viscous_nm = 2 * abs(speed_rad_s) ** friction.viscous_exponent * friction.viscous_nm
+    found_nm = friction_curve_nm(
+        friction, speed_rad_s, load_nm=-20, viscosity=2, load_share=0.1, breakaway_ratio=1.5
+    )
+    assert found_nm == pytest.approx(dry_nm + viscous_nm, rel=1e-12)

@@ -19,7 +19,7 @@ from dvidia_fidelity.identification.summary import report_of
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_sim import Mode, Twin, load_profile, replay
 from dvidia_sim.model.robotiq import PREFIX
-from dvidia_sim.playback.replayer import signals_of
+from dvidia_sim.playback.signals import signals_of
 from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.writer import write_profile

@@ -1,0 +1,110 @@
+"""Replaying whole recordings."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from dvidia_core.errors import InputError
+from dvidia_core.traces.targets import COMMANDS, required_level
+from dvidia_core.traces.trace import Sides, Signal, Trace
+from dvidia_core.traces.windows import WHOLE_S, WINDOW_S, pieces, with_last
+from dvidia_hw.recordings.formats import read_chunks
+from dvidia_hw.ur.wrenches import with_both_wrenches
+from dvidia_sim.playback.replayer import Replayer
+from dvidia_sim.profile.loader import as_profile
+from dvidia_sim.profile.schema import Profile, screen_for
+from dvidia_sim.twin import Twin
+
+Recording = Trace | str | Path
+
+
+def replay(
+    recording: Recording,
+    profile: Profile | str | Path,
+    *,
+    scene: str | Path | None = None,
+    seed: int | None = None,
+) -> Trace:
+    """Run the twin on a recording's commands, and return its response.
+
+    The replay is open loop. The twin starts from the robot's first sample, if the recording has
+    one, and then gets only the commands. It follows all of them, through any gap or stop.
+
+    Args:
+        recording: A `Trace`, or the path of anything that `read_recording` reads.
+        profile: A `Profile`, a bundled name such as "ur5e", or the path of a YAML file.
+        scene: An MJCF file or a bundled scene for the twin to touch.
+        seed: The seed of the sensors' noise. Without it, the sensors are exact.
+
+    Returns:
+        A synthetic trace with the commands, and the twin's signals at each command's time.
+
+    Raises:
+        InputError: A file cannot be read, or the recording has no commands for this arm.
+        DivergenceError: The simulation ran away.
+    """
+    profile = as_profile(profile)
+    given = as_trace(recording, profile)
+    if isinstance(recording, Trace):
+        given = replace(given, warnings=())  # The caller has seen those of reading it.
+    screened = screen_for(profile).apply(given)
+    required_level(screened)
+    response = Replayer(Twin(profile, scene, seed), fill=False).feed(screened, last=True)
+    channels = {
+        **response.without(Signal.TEMPERATURE).channels,
+        **screened.only(*COMMANDS).channels,
+    }
+    response = replace(response, channels=channels, warnings=screened.warnings + response.warnings)
+    return with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
+
+
+def chunks_of(recording: Recording, profile: Profile) -> Iterable[Trace]:
+    """Return a recording's chunks. A file is read as they are needed."""
+    if isinstance(recording, Trace):
+        return [recording]
+    return read_chunks(recording)
+
+
+def as_trace(recording: Recording, profile: Profile) -> Trace:
+    """Return `recording`, reading it first if it is a path."""
+    return Trace.join([*chunks_of(recording, profile)])
+
+
+def replay_beside(chunks: Iterable[Trace], twin: Twin) -> Iterator[Sides]:
+    """Yield each piece of a recording, screened, with the twin's response to it.
+
+    The twin is re-seeded after each time that the robot did not follow its commands.
+
+    Raises:
+        InputError: The robot never followed a command.
+    """
+    replayer, commands = Replayer(twin, reseed=True), Trace("", {})
+    has_states = has_response = False
+    for piece, is_last in with_last(pieces(_screened(chunks, twin.profile))):
+        response = replayer.feed(piece, last=is_last)
+        commands = replace(piece, channels={**commands.channels, **piece.only(*COMMANDS).channels})
+        has_states |= Signal.POSITION in piece and len(piece[Signal.POSITION]) > 1
+        has_response |= Signal.POSITION in response
+        yield piece, response
+    if has_states and not has_response:
+        required_level(commands)
+        cause = f"has no commands that the robot followed (the twin is {replayer.state})"
+        raise InputError(commands.name, cause, "record while its program runs")
+
+
+def _screened(chunks: Iterable[Trace], profile: Profile) -> Iterator[Trace]:
+    """Screen about half a minute at a time, since a short chunk shows too little of a fault."""
+    screen = screen_for(profile)
+    held: list[Trace] = []
+    starts_s: list[float] = []
+    for piece in pieces(chunks):
+        held.append(piece)
+        lead = piece.only(Signal.POSITION) if Signal.POSITION in piece else piece
+        start_s, end_s = lead.span_s
+        starts_s.append(start_s)
+        if end_s - starts_s[0] > WHOLE_S:
+            count = sum(each_s < starts_s[0] + WINDOW_S for each_s in starts_s)
+            yield screen.apply(Trace.join(held[:count]))
+            del held[:count], starts_s[:count]
+    if held:
+        yield screen.apply(Trace.join(held))
