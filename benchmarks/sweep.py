@@ -17,10 +17,10 @@ from dvidia_sim.randomization.causes import Ensemble
 from dvidia_sim.tasks.playbook import task_guards
 from dvidia_sim.tasks.policies import policy_named
 from dvidia_skills.sweeps.runner import run_sweep
-from dvidia_skills.sweeps.trials import Plan
+from dvidia_skills.sweeps.trials import SweepPlan
 
 ROUNDS, TRIALS, ENVS, LEAST = 7, 16, 16, 1.7
-PLAN = Plan(
+PLAN = SweepPlan(
     ensemble=Ensemble(load_profile(), "causes"),
     guards=task_guards(),
     seed=0,
@@ -34,7 +34,7 @@ WAYPOINTS_RAD = np.add(load_profile().arm.home_rad, np.outer([0, 0.3] * 8, np.on
 LOG = replay(point_to_point(WAYPOINTS_RAD, 1.0, 0.2, 0.008), load_profile())
 
 
-def sweep_s(threads: int, plan: Plan = PLAN) -> float:
+def sweep_s(threads: int, plan: SweepPlan = PLAN) -> float:
     with tempfile.TemporaryDirectory() as folder:
         started_s = time.perf_counter()
         run_sweep(plan, TRIALS, Path(folder), workers=threads)

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option, Typer
 from dvidia_cli import options
 from dvidia_cli.terminal import say
 
-app = Typer(help="A policy, with what it needs and the evidence for it.", no_args_is_help=True)
+app = Typer(help="Pack a policy with its evidence, or verify one.", no_args_is_help=True)
 
 
 @app.command()

@@ -20,9 +20,11 @@ def check(
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
-    out: Annotated[Path | None, Option(metavar="JSON", help="Write it there, for a gate.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="JSON", help="Write the result, for a gate.")
+    ] = None,
 ) -> None:
-    """Check robot and scene files for faults that a simulator would load without a word."""
+    """Check robot and scene files for faults that a simulator would silently accept."""
     from dvidia_core.io.json_file import write_json
     from dvidia_hw import InputError
     from dvidia_sim.checks.assets.checker import check_files
@@ -31,7 +33,7 @@ def check(
     for given in arg or ():
         name, separator, arguments[name] = given.partition(":=")
         if not separator:
-            raise InputError(given, "is no argument for xacro", "write it like ur_type:=ur5e")
+            raise InputError(given, "is not a valid xacro argument", "write it like ur_type:=ur5e")
     result = check_files(files, options.profile_named(profile), arguments, strict)
     if out:
         write_json(result, out)

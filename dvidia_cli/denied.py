@@ -8,20 +8,22 @@ from typer import Argument, Exit, Option, Typer
 from dvidia_cli import options
 from dvidia_cli.terminal import say
 
-app = Typer(help="The actions that guards have denied.", no_args_is_help=True)
+app = Typer(help="List, judge and replay the actions that guards denied.", no_args_is_help=True)
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out of enforce, run or drill.")]
 
 
 @app.command("list")
-def listed(folder: Folder) -> None:
-    """Each denial, and what it was marked."""
-    from dvidia_skills.drills.library import library
+def list_command(folder: Folder) -> None:
+    """List each denial and its verdict."""
+    from dvidia_skills.drills.denials import list_denials
 
-    for each in (every := library(folder)):
-        found = each.verdict()
-        verdict = " ".join(filter(None, found.values())) if found else "unmarked"
-        say(f"{each.id}: {each.cause}{' (synthetic)' * each.synthetic} [{verdict}]")
-    say(f"{len(every)} denied actions", "bold")
+    denials = list_denials(folder)
+    for denial in denials:
+        stored = denial.verdict()
+        verdict = " ".join(filter(None, stored.values())) if stored else "unmarked"
+        mark = " (synthetic)" if denial.synthetic else ""
+        say(f"{denial.id}: {denial.cause}{mark} [{verdict}]")
+    say(f"{len(denials)} denied actions", "bold")
 
 
 @app.command()
@@ -29,12 +31,13 @@ def mark(
     folder: Folder,
     name: Annotated[str, Argument(metavar="ID", help="The denial's id, or the start of it.")],
     verdict: Annotated[Literal["right", "wrong"], Argument(help="Whether it should be denied.")],
-    note: Annotated[str, Option(help="Why.")] = "",
+    note: Annotated[str, Option(help="The reason for the verdict.")] = "",
 ) -> None:
     """Say whether the guard was right."""
-    from dvidia_skills.drills.library import denied_named
+    from dvidia_skills.drills.denials import find_denial
 
-    (denied := denied_named(folder, name)).mark(verdict, note)
+    denied = find_denial(folder, name)
+    denied.mark(verdict, note)
     say(f"{denied.id} is marked {verdict}.")
 
 
@@ -49,13 +52,19 @@ def replay(
         Path | None, Option(metavar="JSON", help="Keep the results, for a gate.")
     ] = None,
 ) -> None:
-    """Run them past today's guards. Right ones must be denied again, and wrong ones not."""
+    """Replay denials under the current guards. Only those marked right may be denied again."""
     from dvidia_core.io.json_file import write_json
-    from dvidia_skills.drills.library import REPLAYS_SCHEMA, denied_named, library, replayed
+    from dvidia_skills.drills.denials import (
+        REPLAYS_SCHEMA,
+        find_denial,
+        list_denials,
+        replay_denial,
+    )
 
-    cell, rows = options.cell_named(profile, guards, playbook), []
-    for denied in [denied_named(folder, name) for name in names] if names else library(folder):
-        rows.append(row := replayed(denied, cell))
+    cell, rows = options.load_cell_rules(profile, guards, playbook), []
+    for denied in [find_denial(folder, name) for name in names] if names else list_denials(folder):
+        row = replay_denial(denied, cell)
+        rows.append(row)
         word = {True: "ok", False: "FAILED", None: "not judged"}[row["passed"]]
         line = f"{word}: {denied.id} ({row['verdict'] or 'unmarked'}): {row['says']}"
         say(line, "red" if row["passed"] is False else None)
@@ -75,7 +84,11 @@ def keep(
     about: Annotated[str | None, Option(help="What went wrong.")] = None,
     expect: Annotated[
         list[str] | None,
-        Option(metavar="GUARD", help="Repeatable, in order.", show_default="as today's guards do"),
+        Option(
+            metavar="GUARD",
+            help="A guard that must activate. Repeat it, in order.",
+            show_default="what the current guards do",
+        ),
     ] = None,
     profile: options.ProfileName = None,
     guards: options.GuardsFile = None,
@@ -83,16 +96,16 @@ def keep(
 ) -> None:
     """Keep a recorded failure as a stress case for `dvidia drill`."""
     from dvidia_hw import InputError
-    from dvidia_skills.drills.cases import add_case
-    from dvidia_skills.drills.library import read_denied
+    from dvidia_skills.drills.cases import save_recorded_drill
+    from dvidia_skills.drills.denials import read_denial
     from dvidia_skills.drills.runner import first_activations
 
-    run = read_denied(failure).evidence() if failure.suffix.lower() == ".json" else read(failure)
-    cell = options.cell_named(profile, guards, playbook)
+    run = read_denial(failure).evidence() if failure.suffix.lower() == ".json" else read(failure)
+    cell = options.load_cell_rules(profile, guards, playbook)
     events = cell.activations(run)
     if not (expect or any(map(cell.stops, events))):
         remedy = "add a guard that catches it, or name the guards that should with --expect"
         raise InputError(failure, "sets off no guard that stops the arm", remedy)
     expect = expect or first_activations(events)
-    add_case(run, expect, about or f"Recorded in {failure.name}.", out)
+    save_recorded_drill(run, expect, about or f"Recorded in {failure.name}.", out)
     say(f"{out} expects {', '.join(expect)}.")

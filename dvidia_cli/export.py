@@ -17,7 +17,7 @@ app = Typer(help="Write a comparison, or the twin, for other tools.", no_args_is
 Out = Annotated[Path, Option(metavar="FILE", help="Where to write it.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 _STATEMENTS = {
-    "time_alignment_reviewed": "Is it of a physical robot, and have you reviewed both clocks?",
+    "time_alignment_reviewed": "Is it from a physical robot, and have you reviewed both clocks?",
     "coordinate_alignment_reviewed": "Have you reviewed the two sides' base and tool frames?",
 }
 
@@ -31,13 +31,13 @@ def paired(
     profile: options.ProfileName = None,
     scene: options.Scene = None,
     hardware_id: Annotated[str, Option(help="The robot's name or serial number.")] = "unnamed",
-    protocol_id: Annotated[str, Option(help="The name of what it did.")] = "unnamed",
+    protocol_id: Annotated[str, Option(help="The name of the motion.")] = "unnamed",
     source_group: Annotated[str | None, Option(show_default="the recording's")] = None,
     reviewed: Annotated[
         bool, Option("--reviewed", help="It is physical, and you reviewed its clocks and frames.")
     ] = False,
 ) -> None:
-    """The robot and the twin's replay as DVIDIA's paired-fidelity JSON."""
+    """Write the robot's data and the twin's replay as DVIDIA's paired-fidelity JSON."""
     import re
 
     from dvidia_fidelity.scoring.export import thinned
@@ -50,7 +50,7 @@ def paired(
     if not pairs.real.whole.is_timed:
         raise InputError(recording, "has frame numbers for stamps", "add its timing file")
     is_physical = not pairs.is_synthetic
-    if is_physical and not (reviewed or all(map(_asked, _STATEMENTS.values()))):
+    if is_physical and not (reviewed or all(map(_confirm, _STATEMENTS.values()))):
         remedy = "look at dvidia score's report, and then answer yes or give --reviewed"
         raise InputError(recording, "can be declared physical only by you", remedy)
     about = {
@@ -80,7 +80,7 @@ def tum(
     sim: options.Sim = None,
     twin: options.TwinNamespace = None,
 ) -> None:
-    """Both sides' TCP as TUM trajectories, for evo."""
+    """Write both sides' TCP poses as TUM trajectories, for evo."""
     from dvidia_fidelity.scoring.export import TUM_FILES, write_tum
 
     for name in TUM_FILES:
@@ -101,7 +101,7 @@ def parquet(
     sim: options.Sim = None,
     twin: options.TwinNamespace = None,
 ) -> None:
-    """Every residual, real minus simulated, as a Parquet table."""
+    """Write every residual, real minus simulated, as a Parquet table."""
     from dvidia_fidelity.scoring.export import write_residuals
 
     options.check_file(out, "a Parquet table", ".parquet")
@@ -114,7 +114,7 @@ def parquet(
 def mjcf(
     out: Folder, profile: options.ProfileName = None, calibration: options.Calibration = None
 ) -> None:
-    """The twin as plain MJCF, and a list of the effects that this loses."""
+    """Write the twin as plain MJCF, and list the effects that this loses."""
     from dvidia_sim.model.plain import losses, write_mjcf
 
     chosen = options.profile_named(profile, calibration=calibration)
@@ -140,7 +140,7 @@ def _pairs(
         yield Pairs(request.run(recording, progress), request.profile)
 
 
-def _asked(question: str) -> bool:
+def _confirm(question: str) -> bool:
     try:
         return confirm(question)
     except Abort:  # Nobody is there to answer.

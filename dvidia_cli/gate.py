@@ -21,28 +21,30 @@ def gate(
     profile: options.ProfileName = None,
     calibration: options.Calibration = None,
     thresholds: Annotated[
-        Path | None, Option(metavar="YAML", help="The gate.", show_default="the bundled one")
+        Path | None,
+        Option(metavar="YAML", help="The gate's thresholds.", show_default="the bundled one"),
     ] = None,
     physical: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Declare this recording or table to be of today's real robot."),
+        Option(metavar="NAME", help="Declare this recording or table as data of the real robot."),
     ] = None,
     previous: Annotated[
         Path | None, Option(metavar="DIR", help="The last release's gate, to note what changed.")
     ] = None,
 ) -> None:
-    """Hold the evidence against thresholds. Only an eligible release exits with 0."""
+    """Compare the evidence with thresholds. Only an eligible release exits with 0."""
     from dvidia_skills.gates.decision import ELIGIBLE, decision_of
-    from dvidia_skills.gates.evidence import gathered
-    from dvidia_skills.gates.outputs import NOTE, described, publish, read_decision
+    from dvidia_skills.gates.evidence import load_evidence
+    from dvidia_skills.gates.outputs import NOTE, describe_evidence, read_decision, write_decision
     from dvidia_skills.gates.thresholds import load_thresholds
 
     limits = load_thresholds(thresholds)
     twin = options.profile_named(profile, calibration=calibration)
     before = read_decision(previous) if previous else None
     declared = dict.fromkeys(physical or (), limits.lineage) | limits.physical
-    found = gathered(evidence, twin, limits.lineage, declared, limits.task)
-    publish(decision := decision_of(limits, found, twin), before, found, out)
+    found = load_evidence(evidence, twin, limits.lineage, declared, limits.task)
+    decision = decision_of(limits, found, twin)
+    write_decision(decision, before, found, out)
     for section, status in decision["budgets"].items():
         say(f"{section}: {status}", _STYLES[status])
         for row in decision["criteria"]:
@@ -50,6 +52,6 @@ def gate(
                 say(f"- {row['name'].partition('.')[2]}: {row['says']}")
     for each in decision["evidence"]:
         if not each["counts"] or each["is_repeat"]:
-            say(described(each), "yellow")
+            say(describe_evidence(each), "yellow")
     say(f"Outcome: {decision['outcome']}. Note: {out / NOTE}", "bold")
     raise Exit(int(decision["outcome"] != ELIGIBLE))

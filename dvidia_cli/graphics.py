@@ -1,4 +1,4 @@
-"""Finding a way to draw. MuJoCo takes its choice once, when it is imported."""
+"""Finds an OpenGL backend. MuJoCo reads its choice only once, when it is imported."""
 
 import os
 import subprocess
@@ -9,13 +9,13 @@ _PROBE = "import mujoco; mujoco.Renderer(mujoco.MjModel.from_xml_string('<mujoco
 
 
 def offscreen_backend() -> str | None:
-    """The value of MUJOCO_GL that works with no screen: the user's, a GPU's or software."""
+    """Return a MUJOCO_GL that draws without a screen: the user's, or else EGL or OSMesa."""
     chosen = os.environ.get("MUJOCO_GL")
     return next(filter(can_draw, [chosen] if chosen else ["egl", "osmesa"]), None)
 
 
 def can_draw(backend: str) -> bool:
-    # In a process of its own, because a failure can be a crash.
+    # A backend that does not work may crash, so it is tried in a separate process.
     environment = os.environ | {"MUJOCO_GL": backend}
     probe = subprocess.run([sys.executable, "-c", _PROBE], env=environment, capture_output=True)
     return probe.returncode == 0

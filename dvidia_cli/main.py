@@ -38,7 +38,7 @@ from dvidia_cli import (
 )
 
 app = typer.Typer(
-    help="A MuJoCo twin of a UR arm, and a measure of how far it is from the robot.",
+    help="A MuJoCo twin of robot arms, and a measure of how far it is from the robot.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

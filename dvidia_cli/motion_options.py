@@ -1,4 +1,4 @@
-"""What the commands that can move a robot share."""
+"""Options of the commands that can move a robot."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Speed = Annotated[
     float | None,
-    Option(min=0.05, max=1, help="A share of full speed.", show_default="1; on hardware 0.25"),
+    Option(min=0.05, max=1, help="A fraction of full speed.", show_default="1; on hardware 0.25"),
 ]
 Hardware = Annotated[bool, Option("--hardware", help="Allow it to move a real robot.")]
 DryRun = Annotated[

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dvidia_core.arm import Arm
     from dvidia_hw import Trace
     from dvidia_sim import Profile
-    from dvidia_skills.drills.library import CellRules
+    from dvidia_skills.drills.denials import CellRules
 
 Recording = Annotated[
     Path, Argument(metavar="REC", help="An RTDE log, a rosbag2, a ROS 1 bag or a LeRobot dataset.")
@@ -50,7 +50,7 @@ Gripper = Annotated[
     bool | None,
     Option("--gripper/--no-gripper", help="Fit the 2F-85.", show_default="the profile's"),
 ]
-Description = Annotated[Path | None, Option(metavar="URDF", help="The cell's, already expanded.")]
+Description = Annotated[Path | None, Option(metavar="URDF", help="The cell's expanded URDF.")]
 Robot = Annotated[
     str | None,
     Option(metavar="NAMESPACE", help="The robot's namespace.", show_default="the only one"),
@@ -65,7 +65,7 @@ TcpFrames = Annotated[
 ]
 GuardsFile = Annotated[
     Path | None,
-    Option("--guards", metavar="YAML", help="The guards.", show_default="the bundled ones"),
+    Option("--guards", metavar="YAML", help="The guards' file.", show_default="the bundled ones"),
 ]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace --out even if it may be a physical recording.")
@@ -84,7 +84,7 @@ PolicyName = Annotated[
 ]
 PlaybookFile = Annotated[
     Path | None,
-    Option("--playbook", metavar="YAML", help="The answers to guards.", show_default="bundled"),
+    Option("--playbook", metavar="YAML", help="The responses to guards.", show_default="bundled"),
 ]
 
 
@@ -133,7 +133,7 @@ _READING = {
         Option(metavar="YAML", help="A dataset's names and units.", rich_help_panel=_DATASETS),
     ],
     "episode": Annotated[
-        int | None, Option(min=0, help="Which of a dataset's to read.", rich_help_panel=_DATASETS)
+        int | None, Option(min=0, help="The episode to read.", rich_help_panel=_DATASETS)
     ],
 }
 
@@ -141,6 +141,7 @@ _READING = {
 def profile_named(
     name: str | None, gripper: bool | None = None, calibration: Path | None = None
 ) -> "Profile":
+    """Load a profile by name or path, and print its notices."""
     from dvidia_core.errors import one_line
     from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
@@ -153,20 +154,20 @@ def profile_named(
     return with_calibration(profile, calibration) if calibration else profile
 
 
-def cell_named(profile: str | None, guards: Path | None, playbook: Path | None) -> "CellRules":
+def load_cell_rules(profile: str | None, guards: Path | None, playbook: Path | None) -> "CellRules":
     from dvidia_sim.tasks.playbook import load_playbook, task_guards
-    from dvidia_skills.drills.library import CellRules
+    from dvidia_skills.drills.denials import CellRules
 
     return CellRules(profile_named(profile), task_guards(guards), load_playbook(playbook))
 
 
 def check_file(path: Path, what: str, *suffixes: str) -> None:
-    """Before the work, and so that a slip of the hand overwrites no recording."""
+    """Check an output's name before any work is done, so that a typo overwrites no recording."""
     from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError
 
     if path.suffix.lower() not in suffixes:
-        raise InputError(path, f"is no name for {what}", f"end it in {suffixes[0]}")
+        raise InputError(path, f"is not a valid name for {what}", f"end it in {suffixes[0]}")
     check_writable(path)
 
 
@@ -175,7 +176,7 @@ def check_profile_file(path: Path) -> None:
 
 
 def ending_by_signal() -> Callable[[], bool]:
-    """From now on Ctrl-C and SIGTERM interrupt nothing. Returns what tells whether one came."""
+    """Catch Ctrl-C and SIGTERM from now on, and return a function that says if one came."""
     came: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: came.append(number))
@@ -195,7 +196,7 @@ def ros_name(text: str) -> str:
 
     name = "/" + text.strip("/")
     if not re.fullmatch(r"/|(/[A-Za-z_]\w*)+", name, re.ASCII):
-        raise InputError(text, "is no ROS namespace or topic", "write it like /cell_1 or /")
+        raise InputError(text, "is not a ROS namespace or topic", "write it like /cell_1 or /")
     return name
 
 

@@ -17,7 +17,9 @@ def rank(
         Argument(metavar="TABLE", help="Columns policy, real and sim; for intervals, trials too."),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
-    out: Annotated[Path | None, Option(metavar="JSON", help="Keep it, for a gate.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="JSON", help="Write the result, for a gate.")
+    ] = None,
 ) -> None:
     """Say how well the twin's success rates rank policies as the robot's do."""
     from dvidia_core.io.json_file import write_json
@@ -33,9 +35,10 @@ def rank(
         if found[key] is None:
             say(f"{name}: none, since {found['not_measured'][key]}")
         else:
-            ends = found["intervals"] and " (95 %: {:.3f} to {:.3f})".format(
-                *found["intervals"][key]
-            )
-            say(f"{name}: {found[key]:.5f}{ends or ''}")
+            line = f"{name}: {found[key]:.5f}"
+            if found["intervals"]:
+                low, high = found["intervals"][key]
+                line += f" (95 %: {low:.3f} to {high:.3f})"
+            say(line)
     if found["synthetic"]:
         say("Warning: The table is marked synthetic.", "yellow")

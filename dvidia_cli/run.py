@@ -20,7 +20,7 @@ def run(
     speed: motion_options.Speed = None,
     hardware: motion_options.Hardware = False,
     dry_run: motion_options.DryRun = False,
-    seed: Annotated[int, Option(min=0, help="Of the rehearsal's noise, and of a reach.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed of the noise, and of a reach's goal.")] = 0,
     robot: motion_options.Namespace = "/",
     tf_prefix: options.TfPrefix = None,
 ) -> None:
@@ -31,28 +31,29 @@ def run(
     from dvidia_sim.tasks.goals import task_named
     from dvidia_sim.tasks.policies import policy_named
     from dvidia_skills.drills.records import write_records
-    from dvidia_skills.drills.rehearsal import Job
+    from dvidia_skills.drills.rehearsal import PolicyRun
 
     check_writable(bag := out / "run.mcap")
     if bag.exists():
         raise InputError(bag, "exists already", "name another folder")
-    cell = options.cell_named(profile, guards, playbook)
-    job = Job(policy=policy_named(policy), task=task_named(task), cell=cell, scene=scene, seed=seed)
+    cell = options.load_cell_rules(profile, guards, playbook)
+    job = PolicyRun(
+        policy=policy_named(policy), task=task_named(task), cell=cell, scene=scene, seed=seed
+    )
     if dry_run:
-        _, supervisor, trace = job.at(speed or 1.0).rehearse()
+        _, supervisor, trace = job.at_speed(speed or 1.0).rehearse()
         write_recording(trace, bag)
     else:
         permit = motion_options.permit("run", robot, tf_prefix, hardware, scene, speed)
         from dvidia_skills.nodes import run as node
 
         supervisor = node.run(job, permit, bag, say)
-    for each in supervisor.interventions:
-        say(
-            f"{each.answer.message} {each.answer.recovery}" if each.answer else str(each.event),
-            "red",
-        )
+    for intervention in supervisor.interventions:
+        answer = intervention.answer
+        say(f"{answer.message} {answer.recovery}" if answer else str(intervention.event), "red")
     if supervisor.interventions:
-        quality = {"ending": supervisor.ending, "force_n": peak_force_n(seen := supervisor.seen)}
+        seen = supervisor.seen
+        quality = {"ending": supervisor.ending, "force_n": peak_force_n(seen)}
         write_records("run", seen, supervisor.interventions[0], quality, cell, out)
     say(f"{job.policy.name} on {task}: {supervisor.account()}.")
     say(f"{'Synthetic recording' if dry_run else 'Recording'}: {bag}", "bold")

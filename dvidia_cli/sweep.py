@@ -25,7 +25,7 @@ def sweep(
     profile: options.ProfileName = None,
     scene: options.Scene = None,
     guards: options.GuardsFile = None,
-    trials: Annotated[int, Option(min=2, max=99_999, help="How many robots.")] = 60,
+    trials: Annotated[int, Option(min=2, max=99_999, help="The number of robots to draw.")] = 60,
     ensemble: Annotated[
         Literal["causes", "fit", "none"] | None,
         Option(help="What to draw them from.", show_default="fit, if the profile is fitted"),
@@ -33,9 +33,9 @@ def sweep(
     around: Annotated[
         Path | None, Option(metavar="JSON", help="Stay near this trial of an earlier sweep.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="Of all that is drawn.")] = 0,
+    seed: Annotated[int, Option(min=0, help="The seed of every random draw.")] = 0,
     workers: Annotated[
-        int | None, Option(min=1, help="Threads.", show_default="a core each")
+        int | None, Option(min=1, help="The number of threads.", show_default="a core each")
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")

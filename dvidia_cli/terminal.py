@@ -18,7 +18,7 @@ def say(text: str, style: str | None = None) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Yields what to tell the share that is done. Only a terminal shows it."""
+    """Yield a function that takes the fraction done. The bar is shown only on a terminal."""
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     columns, hidden = (title, BarColumn(), TimeElapsedColumn()), not console.is_terminal

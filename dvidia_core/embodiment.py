@@ -1,10 +1,10 @@
-"""What a robot is made of, as far as a policy can tell."""
+"""The joints, actuators and sensors of a robot, which a policy must match."""
 
 import hashlib
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -18,12 +18,14 @@ Names = Annotated[
 
 
 class Component(Section):
+    """An arm or an end effector."""
+
     model: Annotated[str, Field(min_length=1, max_length=100)]
     side: Literal["left", "right"] | None = None
-    mount: Annotated[str, Field(min_length=1, max_length=100)]  # the frame that it is fixed to
+    mount: Annotated[str, Field(min_length=1, max_length=100)]  # The frame that it is fixed to.
     joints: Names
-    actuators: Names  # the independent ones
-    couplings: dict[str, Names] = Field(default_factory=dict)  # the joints that one actuator shares
+    actuators: Names  # Only those that are commanded independently.
+    couplings: dict[str, Names] = Field(default_factory=dict)  # The joints of each shared actuator.
     sensors: Names = ()
 
     @model_validator(mode="after")
@@ -32,7 +34,7 @@ class Component(Section):
             raise ValueError("names a joint or an actuator twice")
         for actuator, joints in self.couplings.items():
             if actuator not in self.actuators or not {*joints} <= {*self.joints}:
-                raise ValueError(f"the coupling {actuator[:60]} is not of its actuators and joints")
+                raise ValueError(f"the coupling {actuator[:60]} names an unknown actuator or joint")
         return self
 
     def __str__(self) -> str:
@@ -40,41 +42,50 @@ class Component(Section):
 
 
 class Embodiment(Section):
+    """The components of one or more robots, in order."""
+
     components: Annotated[tuple[Component, ...], Field(min_length=1, max_length=20)]
 
     @property
     def sha256(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
 
+    @property
+    def joint_count(self) -> int:
+        return sum(len(component.joints) for component in self.components)
+
+    @property
+    def actuator_count(self) -> int:
+        return sum(len(component.actuators) for component in self.components)
+
     def __str__(self) -> str:
-        joints, actuators = (
-            sum(len(getattr(each, key)) for each in self.components)
-            for key in ("joints", "actuators")
-        )
-        return f"{' + '.join(map(str, self.components))} ({joints} joints, {actuators} actuators)"
+        names = " + ".join(map(str, self.components))
+        return f"{names} ({self.joint_count} joints, {self.actuator_count} actuators)"
 
     def differences(self, other: "Embodiment") -> Iterator[str]:
-        """How `other` departs from this one. Order counts, and nothing is padded or cut."""
-        for own, theirs in zip_longest(self.components, other.components):
-            if not (own and theirs):
-                yield f"it has no {own}" if own else f"it has a {theirs} besides"
-            elif own.model != theirs.model:
-                yield f"it has a {theirs} in place of the {own}"
+        """Yield each way in which `other` differs from this one. The order of names matters."""
+        for expected, found in zip_longest(self.components, other.components):
+            if found is None:
+                yield f"it has no {expected}"
+            elif expected is None:
+                yield f"it has an extra {found}"
+            elif expected.model != found.model:
+                yield f"it has a {found} in place of the {expected}"
             else:
-                yield from (
-                    _unlike(own, theirs, key) for key, value in own if value != getattr(theirs, key)
-                )
+                for key, value in expected:
+                    if value != getattr(found, key):
+                        yield _describe_difference(expected.model, key, value, getattr(found, key))
 
 
-def _unlike(own: Component, theirs: Component, key: str) -> str:
-    wanted, found = getattr(own, key), getattr(theirs, key)
-    if not isinstance(wanted, tuple):
-        return f"its {own.model} has the {key} {found}, and not {wanted}"
-    lacking, extra = ([n for n in a if n not in b] for a, b in ((wanted, found), (found, wanted)))
-    parts = [
-        f"{word} {', '.join(names)}" for word, names in (("lack", lacking), ("add", extra)) if names
-    ]
-    return f"its {own.model}'s {key} {' and '.join(parts) or 'are in another order'}"
+def _describe_difference(model: str, key: str, expected: Any, found: Any) -> str:
+    if not isinstance(expected, tuple):
+        return f"its {model} has the {key} {found}, and not {expected}"
+    parts = []
+    if missing := [name for name in expected if name not in found]:
+        parts.append(f"lack {', '.join(missing)}")
+    if extra := [name for name in found if name not in expected]:
+        parts.append(f"add {', '.join(extra)}")
+    return f"its {model}'s {key} {' and '.join(parts) or 'are in another order'}"
 
 
 def read_embodiment(path: Path) -> Embodiment:

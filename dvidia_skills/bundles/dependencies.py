@@ -1,4 +1,4 @@
-"""The installed packages that a policy rests on."""
+"""The installed packages that a policy depends on."""
 
 import ast
 import hashlib
@@ -6,10 +6,11 @@ from importlib import metadata
 
 from dvidia_skills.bundles.manifest import Dependency
 
-OURS = ("dvidia", "mujoco", "numba", "numpy", "scipy")
+RUNTIME_PACKAGES = ("dvidia", "mujoco", "numba", "numpy", "scipy")
 
 
 def dependencies_of(source: bytes) -> dict[str, Dependency]:
+    """Return the runtime's packages, and the installed ones that the policy's source imports."""
     modules = set[str]()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -17,12 +18,17 @@ def dependencies_of(source: bytes) -> dict[str, Dependency]:
         elif isinstance(node, ast.ImportFrom) and node.module:
             modules.add(node.module)
     providers = metadata.packages_distributions()
-    names = {*OURS, *(n for m in modules for n in providers.get(m.partition(".")[0], ()))}
+    names = set(RUNTIME_PACKAGES)
+    for module in modules:
+        names.update(providers.get(module.partition(".")[0], ()))
     return {name: found for name in sorted(names) if (found := installed(name))}
 
 
 def installed(name: str) -> Dependency | None:
-    """Its hash is of the hashes that its installer recorded, without the scripts that it made."""
+    """Return a package's version and hash, or None if it is not installed.
+
+    The hash covers the file hashes that the installer recorded, except those of its scripts.
+    """
     try:
         distribution = metadata.distribution(name)
     except (metadata.PackageNotFoundError, ValueError):

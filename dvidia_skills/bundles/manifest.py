@@ -1,4 +1,4 @@
-"""What a bundle says of itself."""
+"""The schema of bundle.json."""
 
 import hashlib
 import json
@@ -15,19 +15,19 @@ SCHEMA, FILE = "dvidia.bundle/v1", "bundle.json"
 DECISION = "receipts/gate.json"
 
 
-def _inside(name: str) -> str:
+def _check_inside(name: str) -> str:
     if not is_inside(name):
-        raise ValueError("is no path inside the bundle")
+        raise ValueError("is not a path inside the bundle")
     return name
 
 
-Inside = Annotated[str, AfterValidator(_inside)]
+BundlePath = Annotated[str, AfterValidator(_check_inside)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
 class PolicyEntry(Section):
     name: str
-    file: Inside
+    file: BundlePath
     entry: str
     sha256: Digest
 
@@ -37,14 +37,14 @@ class Dependency(Section):
     sha256: Digest
 
 
-class Evidence(Section):
+class GateResult(Section):
     outcome: str
     states: dict[str, bool]
     budgets: dict[str, str]
 
 
 class Manifest(Section):
-    """docs/releasing.md describes the fields."""
+    """The contents of a bundle. docs/releasing.md describes the fields."""
 
     policy: PolicyEntry
     task: str
@@ -59,12 +59,12 @@ class Manifest(Section):
     conditions: dict[str, Any]
     refusals: dict[str, Any]
     recovery: dict[str, Any]
-    receipts: tuple[Inside, ...]
-    evidence: Evidence
-    files: dict[Inside, Digest]
+    receipts: tuple[BundlePath, ...]
+    evidence: GateResult
+    files: dict[BundlePath, Digest]
 
 
 def digest_of(document: Mapping[str, Any]) -> str:
-    """Of a manifest, and so of every file. Its layout and line ends do not count."""
+    """Return a manifest's hash, which covers every file in it but not the JSON's formatting."""
     entries = {key: value for key, value in document.items() if key != "sha256"}
     return hashlib.sha256(json.dumps(entries, sort_keys=True).encode()).hexdigest()

@@ -1,4 +1,4 @@
-"""Checking a bundle. It is only read: nothing is run, written, or followed out of its folder."""
+"""Verification of a bundle. Nothing is run or written, and no link is followed."""
 
 import hashlib
 import os
@@ -17,7 +17,9 @@ from dvidia_skills.bundles.manifest import DECISION, FILE, SCHEMA, Manifest, dig
 from dvidia_skills.gates.outputs import read_decision
 
 
-class Verdict(NamedTuple):
+class Verification(NamedTuple):
+    """The result of `verify`. The bundle may be used only if there are no refusals."""
+
     manifest: Manifest
     sha256: str
     refusals: list[str]
@@ -30,34 +32,38 @@ def sha256_of(path: Path) -> str:
 
 
 def files_in(folder: Path) -> list[str]:
-    """Links are listed, and not followed."""
+    """List the files under a folder. Symbolic links are listed, but not followed."""
     paths = (Path(root, name) for root, inner, names in os.walk(folder) for name in inner + names)
     return sorted(
         p.relative_to(folder).as_posix() for p in paths if p.is_symlink() or not p.is_dir()
     )
 
 
-def verify(folder: Path, robot: Embodiment, sha256: str | None = None) -> Verdict:
-    if not _is_plain(folder / FILE):
+def verify(folder: Path, robot: Embodiment, sha256: str | None = None) -> Verification:
+    """Check that a bundle is unchanged, and that it was made for this robot."""
+    if not _is_regular_file(folder / FILE):
         raise InputError(folder, f"has no {FILE}", "give the folder that `bundle create` wrote")
     document = read_json(folder / FILE, SCHEMA)
     entries = {key: value for key, value in document.items() if key not in ("schema", "sha256")}
     manifest, digest = validated(Manifest, entries, folder / FILE), digest_of(document)
-    refusals = [f"{FILE} was changed"] * (digest != document.get("sha256"))
+    refusals = []
+    if digest != document.get("sha256"):
+        refusals.append(f"{FILE} was changed")
     if sha256 is not None and digest != sha256.lower():
         refusals.append(f"its hash is {digest}, and not the one that was asked for")
     refusals += _changed_files(folder, manifest)
-    refusals = refusals or [*_false_claims(folder, manifest)]
+    if not refusals:
+        refusals += _false_claims(folder, manifest)
     if manifest.adapter.get("name") != ADAPTER:
         refusals.append(
             f"it needs the adapter {manifest.adapter.get('name')}, and we have {ADAPTER}"
         )
     if differences := "; ".join(manifest.embodiment.differences(robot)):
         refusals.append(f"it is for {manifest.embodiment}, and the robot is {robot}: {differences}")
-    return Verdict(manifest, digest, refusals, [*_other_dependencies(manifest)])
+    return Verification(manifest, digest, refusals, [*_dependency_warnings(manifest)])
 
 
-def _is_plain(path: Path) -> bool:
+def _is_regular_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
 
 
@@ -68,8 +74,8 @@ def _changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
             yield f"{name} is missing"
         elif name not in manifest.files:
             yield f"{name} was added"
-        elif not _is_plain(folder / name):
-            yield f"{name} is no plain file"
+        elif not _is_regular_file(folder / name):
+            yield f"{name} is not a regular file"
         elif not os.access(folder / name, os.R_OK):
             yield f"{name} cannot be read"
         elif sha256_of(folder / name) != manifest.files[name]:
@@ -77,7 +83,7 @@ def _changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
 
 
 def _false_claims(folder: Path, manifest: Manifest) -> Iterator[str]:
-    """Whoever makes the hashes agree again has not made the evidence be of their policy."""
+    """Compare the manifest with the gate's decision. This catches recomputed hashes."""
     stated = manifest.policy
     if unlisted := {stated.file, DECISION, *manifest.receipts} - manifest.files.keys():
         yield f"{min(unlisted)} is missing"
@@ -87,19 +93,20 @@ def _false_claims(folder: Path, manifest: Manifest) -> Iterator[str]:
     if {stated.sha256, (decision["policy"] or {}).get("sha256")} != {policy.sha256}:
         yield "its policy is not the one that the gate judged"
     if any(decision.get(key) != value for key, value in manifest.evidence):
-        yield "it claims other evidence than the gate found"
+        yield "its evidence differs from the gate's decision"
     if manifest.embodiment.sha256 != manifest.embodiment_sha256:
-        yield "its embodiment is not the one that it has the hash of"
+        yield "its embodiment does not match embodiment_sha256"
 
 
-def _other_dependencies(manifest: Manifest) -> Iterator[str]:
+def _dependency_warnings(manifest: Manifest) -> Iterator[str]:
     for name, wanted in manifest.dependencies.items():
-        if (found := installed(name)) != wanted:
-            here = (
-                "none"
-                if found is None
-                else "another build"
-                if found.version == wanted.version
-                else found.version
-            )
-            yield f"It was made with {name} {wanted.version}, and this computer has {here}."
+        found = installed(name)
+        if found == wanted:
+            continue
+        if found is None:
+            here = "none"
+        elif found.version == wanted.version:
+            here = "another build"
+        else:
+            here = found.version
+        yield f"It was made with {name} {wanted.version}, and this computer has {here}."

@@ -1,4 +1,4 @@
-"""Packing a gated policy."""
+"""Creation of a bundle from a policy and its gate's decision."""
 
 import shutil
 from pathlib import Path
@@ -24,12 +24,12 @@ from dvidia_skills.gates.outputs import NOTE, read_decision
 
 
 def create(policy: PolicyFile, profile: Profile, gate: Path, folder: Path) -> dict[str, Any]:
-    """Write the folder, whole or not at all. Returns its manifest."""
+    """Write the bundle's folder atomically, and return its manifest."""
     if folder.exists():
         raise InputError(folder, "exists already", "name a new folder")
     gate = gate if gate.is_dir() else gate.parent
     decision = read_decision(gate)
-    _check(decision, policy, profile, gate)
+    _check_decision(decision, policy, profile, gate)
     with replacing(folder) as scratch, as_written(gate / DECISION_FILE):
         sources = {f"policy/{n}": policy.path.parent / n for n in (policy.path.name, *policy.files)}
         receipts = {DECISION: gate / DECISION_FILE, f"receipts/{NOTE}": gate / NOTE}
@@ -43,12 +43,13 @@ def create(policy: PolicyFile, profile: Profile, gate: Path, folder: Path) -> di
             receipts[f"receipts/{each['file']}"] = path
             if each["counts"] and each["kind"] in ("sweep", "drills"):
                 found = read_json(path, f"dvidia.{each['kind']}/v1")
-                results |= {each["kind"]: found} if found["policy"] else {}
+                if found["policy"]:
+                    results[each["kind"]] = found
         for name, path in (sources | receipts).items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, scratch / name)
         write_profile(profile, scratch / "twin" / f"{Path(profile.name).name}.yaml")
-        entries = _entries(policy, profile, decision, results, gate)
+        entries = _manifest_entries(policy, profile, decision, results, gate)
         write_mapping(
             {"schema": loader.SCHEMA, "guards": entries["refusals"]["guards"]},
             scratch / "guards.yaml",
@@ -57,22 +58,25 @@ def create(policy: PolicyFile, profile: Profile, gate: Path, folder: Path) -> di
         files = {name: sha256_of(scratch / name) for name in files_in(scratch)}
         manifest = Manifest(**entries, receipts=tuple(receipts), files=files)
         document = {"schema": SCHEMA, **manifest.model_dump(mode="json")}
-        write_json(document := document | {"sha256": digest_of(document)}, scratch / FILE)
+        document["sha256"] = digest_of(document)
+        write_json(document, scratch / FILE)
     return document
 
 
-def _check(decision: dict[str, Any], policy: PolicyFile, profile: Profile, gate: Path) -> None:
+def _check_decision(
+    decision: dict[str, Any], policy: PolicyFile, profile: Profile, gate: Path
+) -> None:
     if decision["outcome"] == REJECT:
         raise InputError(gate, "rejected this release", "a rejected policy is not bundled")
     if (decision["policy"] or {}).get("sha256") != policy.sha256:
         cause = f"was not decided on {policy.name} as it is now"
-        raise InputError(gate, cause, "sweep and drill that, and run the gate again")
+        raise InputError(gate, cause, "sweep and drill it, and run the gate again")
     if decision["profile_sha256"] != profile.sha256:
-        cause = f"was decided with another profile than {profile.name} is now"
+        cause = f"was decided with another profile, or another version of {profile.name}"
         raise InputError(gate, cause, f"give {decision['profile']} with --profile")
 
 
-def _entries(
+def _manifest_entries(
     policy: PolicyFile,
     profile: Profile,
     decision: dict[str, Any],
@@ -84,6 +88,7 @@ def _entries(
     sweep, drills = results.get("sweep"), results.get("drills")
     task = task_named(sweep["plan"]["task"] if sweep else results["drills"]["task"])
     embodiment, limits = ur_cell(profile.arm, profile.gripper.enabled), decision["thresholds"]
+    recovery = drills["playbook"] if drills else playbook.load_playbook().model_dump(mode="json")
     return {
         "policy": policy.identity() | {"file": f"policy/{policy.path.name}", "entry": policy.entry},
         "task": task.name,
@@ -114,8 +119,6 @@ def _entries(
             "guards": drills["guards"] if drills else playbook.task_guards().described(),
             "drilled": [drill["name"] for drill in drills["drills"]] if drills else [],
         },
-        "recovery": drills["playbook"]
-        if drills
-        else playbook.load_playbook().model_dump(mode="json"),
+        "recovery": recovery,
         "evidence": {key: decision[key] for key in ("outcome", "states", "budgets")},
     }

@@ -1,4 +1,4 @@
-"""Drills as YAML files."""
+"""The YAML files that define drills."""
 
 import hashlib
 import re
@@ -22,6 +22,8 @@ Offset = Annotated[Number, Field(ge=-0.2, le=0.2)]
 
 
 class Causes(Section):
+    """The ways in which a drill's cell differs from the nominal one."""
+
     fixture_x_m: Offset = 0.0
     fixture_y_m: Offset = 0.0
     friction_lot: Annotated[Positive, Field(le=10)] = 1.0
@@ -29,6 +31,8 @@ class Causes(Section):
 
 
 class Drill(Section):
+    """A provoked failure, and the guard activations and the ending that it must produce."""
+
     about: Text
     expect: Annotated[tuple[str, ...], Field(min_length=1)]  # each guard's first activation
     ends: Ending | None = None
@@ -47,7 +51,9 @@ class Drill(Section):
         return self
 
 
-class Case(NamedTuple):
+class DrillFile(NamedTuple):
+    """A drill, with its name and the file that it came from."""
+
     name: str
     path: Path
     drill: Drill
@@ -57,27 +63,30 @@ class Case(NamedTuple):
         return hashlib.sha256(self.drill.model_dump_json().encode()).hexdigest()
 
 
-def cases_named(names: Sequence[str]) -> list[Case]:
-    """Bundled names, files, or folders of files. None, or `bundled`, is all of ours."""
+def load_drills(names: Sequence[str]) -> list[DrillFile]:
+    """Load drills by bundled name, file or folder. No names, or `bundled`, loads all of ours."""
     bundled = {path.stem: path for path in _yaml_in(_BUNDLED)}
     paths: dict[str, Path] = {}
     for name in names or ["bundled"]:
         given = _BUNDLED if name == "bundled" else bundled.get(name, Path(name))
-        if not (found := _yaml_in(given) if given.is_dir() else [given] * given.exists()):
-            cause = "holds no drills" if given.is_dir() else "is no drill, file or folder"
+        found = _yaml_in(given) if given.is_dir() else [given]
+        if not (found and given.exists()):
+            cause = "holds no drills" if given.is_dir() else "is not a drill, a file or a folder"
             raise InputError(name, cause, suggest(name, ["bundled", *bundled]))
         for path in found:
             if paths.setdefault(_checked_name(path), path).resolve() != path.resolve():
-                raise InputError(path, f"has the name of {paths[path.stem]}", "rename one")
-    return [Case(n, p, validated(Drill, read_versioned(p, SCHEMA), p)) for n, p in paths.items()]
+                raise InputError(path, f"has the same name as {paths[path.stem]}", "rename one")
+    return [
+        DrillFile(n, p, validated(Drill, read_versioned(p, SCHEMA), p)) for n, p in paths.items()
+    ]
 
 
-def add_case(recording: Trace, expect: Sequence[str], about: str, path: Path) -> None:
+def save_recorded_drill(recording: Trace, expect: Sequence[str], about: str, path: Path) -> None:
     """Keep a recorded failure as a drill, with its own copy of the data."""
     bag = path.with_suffix(".mcap")
     _checked_name(path)
     if path.suffix.lower() not in (".yaml", ".yml"):
-        raise InputError(path, "is no name for a drill", "end it in .yaml")
+        raise InputError(path, "is not a valid name for a drill", "end it in .yaml")
     if taken := [each for each in (path, bag) if each.exists()]:
         raise InputError(taken[0], "exists already", "give the drill another name")
     write_recording(recording, bag)
@@ -91,5 +100,7 @@ def _yaml_in(folder: Path) -> list[Path]:
 
 def _checked_name(path: Path) -> str:
     if not re.fullmatch(r"\w[\w .-]{0,79}", path.stem):
-        raise InputError(path, "has an odd name", "use up to 80 letters, digits, spaces and _.-")
+        raise InputError(
+            path, "has a name that cannot be used", "use up to 80 letters, digits, spaces and _.-"
+        )
     return path.stem

@@ -1,4 +1,4 @@
-"""Running a drill, and judging it."""
+"""Runs a drill, and compares what happened with what the drill expects."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,42 +19,44 @@ from dvidia_sim.tasks.goals import PressFit
 from dvidia_sim.tasks.playbook import COMPLETION
 from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.tasks.supervisor import Intervention, Supervisor
-from dvidia_skills.drills.cases import Case, Drill
-from dvidia_skills.drills.library import CellRules
-from dvidia_skills.drills.records import flaws_of_records, write_records
+from dvidia_skills.drills.cases import Drill, DrillFile
+from dvidia_skills.drills.denials import CellRules
+from dvidia_skills.drills.records import check_records, write_records
 
 SCHEMA = "dvidia.drills/v1"
 TASK = PressFit()
 
 
-class Outcome(NamedTuple):
+class DrillOutcome(NamedTuple):
     run: Trace
     activations: Sequence[Event]
     first: Intervention | None
     ending: str
-    miss_m: float | None = None  # of the part from its seat, by the solver
-    felt: Trace | None = None  # all that the wrist felt, even while its sensor was silent
+    miss_m: float | None = None  # The part's true distance from its seat.
+    full_trace: Trace | None = None  # It includes the samples that a sensor dropout hid.
 
 
-def check_expectations(case: Case, cell: CellRules) -> None:
+def check_expectations(case: DrillFile, cell: CellRules) -> None:
+    """Raise InputError if the drill expects a guard that the cell does not have."""
     known = [*cell.guards.by_name, COMPLETION]
     for name in case.drill.expect:
         if name not in known:
             raise InputError(
-                case.path, f"expects {name[:60]}, which is no guard", suggest(name, known)
+                case.path, f"expects {name[:60]}, which is not a guard", suggest(name, known)
             )
 
 
 def run_drill(
-    case: Case, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int, folder: Path
+    case: DrillFile, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int, folder: Path
 ) -> dict[str, Any]:
+    """Run one drill, write its records under `folder`, and return its entry for drills.json."""
     drill = case.drill
     if drill.recording:
-        outcome = _recorded(read_recording(case.path.parent / drill.recording), cell)
+        outcome = _replay_recording(read_recording(case.path.parent / drill.recording), cell)
     else:
-        outcome = _simulated(drill, policy, cell, scene, seed)
+        outcome = _simulate(drill, policy, cell, scene, seed)
     run, first = outcome.run, outcome.first
-    force_n = peak_force_n(outcome.felt or run)
+    force_n = peak_force_n(outcome.full_trace or run)
     result: dict[str, Any] = {
         "name": case.name,
         "about": drill.about,
@@ -71,7 +73,7 @@ def run_drill(
     if first:
         quality = {"ending": outcome.ending, "miss_m": outcome.miss_m, "force_n": force_n}
         result["denial"] = write_records(case.name, run, first, quality, cell, folder)
-        flaws += flaws_of_records(case.name, result["denial"], cell, folder)
+        flaws += check_records(case.name, result["denial"], cell, folder)
     else:
         flaws.append("no action was denied, so there are no records")
     return result | {"flaws": flaws, "passed": not flaws}
@@ -96,42 +98,45 @@ def summary_of(
 
 
 def first_activations(events: Sequence[Event]) -> list[str]:
+    """Return the guards' names in the order of their first activations."""
     return [*dict.fromkeys(event.guard for event in sorted(events, key=lambda e: e.time_s))]
 
 
-def _simulated(
+def _simulate(
     drill: Drill, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int
-) -> Outcome:
+) -> DrillOutcome:
     episode = Episode(TASK, Member(cell.profile, drill.causes.model_dump(), seed), scene)
     supervisor = Supervisor(
         TASK.name, policy.start(TASK.name), cell.guards, cell.playbook, cell.profile.base_T_tcp
     )
-    run, first = (
-        attempt(episode, supervisor, drill.mishap),
-        next(iter(supervisor.interventions), None),
-    )
+    run = attempt(episode, supervisor, drill.mishap)
+    first = next(iter(supervisor.interventions), None)
     ending = str(supervisor.ending)
-    return Outcome(run, supervisor.activations, first, ending, episode.miss_m(), episode.trace())
+    return DrillOutcome(
+        run, supervisor.activations, first, ending, episode.miss_m(), episode.trace()
+    )
 
 
-def _recorded(run: Trace, cell: CellRules) -> Outcome:
-    """What happened cannot be changed, so this asks only whether today's guards catch it."""
+def _replay_recording(run: Trace, cell: CellRules) -> DrillOutcome:
+    """Check whether the current guards catch a recorded failure. Nothing is simulated."""
     events = cell.activations(run)
     if not (event := next(filter(cell.stops, events), None)):
-        return Outcome(run, events, None, "recorded")
+        return DrillOutcome(run, events, None, "recorded")
     stamps_s, answer = run[Signal.POSITION].time_s, cell.playbook.responses.get(event.guard)
-    seen_s = max(stamps_s[latest(stamps_s, np.array([event.time_s]))[0]], event.time_s)
-    first = Intervention(event, float(seen_s), np.empty(0), answer.do if answer else "hold", answer)
-    return Outcome(run, events, first, "recorded")
+    detected_s = max(stamps_s[latest(stamps_s, np.array([event.time_s]))[0]], event.time_s)
+    first = Intervention(
+        event, float(detected_s), np.empty(0), answer.do if answer else "hold", answer
+    )
+    return DrillOutcome(run, events, first, "recorded")
 
 
 def _flaws(drill: Drill, result: dict[str, Any]) -> Iterator[str]:
     if result["order"] != result["expected"]:
         order, expected = (", ".join(result[key]) or "none" for key in ("order", "expected"))
-        yield f"the guards came as {order}, and not as {expected}"
+        yield f"the guards activated in the order {order}; expected {expected}"
     if drill.ends and result["ending"] != drill.ends:
-        yield f"it ended {result['ending']}, and not {drill.ends}".replace("_", " ")
+        yield f"the ending was '{result['ending']}'; expected '{drill.ends}'".replace("_", " ")
     if drill.max_force_n and result["force_n"] is None:
         yield "the arm has no force sensor"
     elif drill.max_force_n and result["force_n"] > drill.max_force_n:
-        yield f"the force reached {result['force_n']:.0f} N, over {drill.max_force_n:g}"
+        yield f"the force reached {result['force_n']:.0f} N; the limit is {drill.max_force_n:g} N"

@@ -1,4 +1,4 @@
-"""Each threshold against the evidence."""
+"""Compares each of a gate's thresholds with the evidence."""
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
@@ -6,15 +6,17 @@ from typing import Any, Literal, NamedTuple
 
 from dvidia_core.io.json_file import as_written
 from dvidia_skills.gates.evidence import Evidence
-from dvidia_skills.gates.thresholds import BUDGETS, Envelope, Thresholds
+from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds, OperatingEnvelope
 
-Status = Literal["exceeded", "unmeasured", "inadmissible", "met"]  # from the worst
+Status = Literal["exceeded", "unmeasured", "inadmissible", "met"]  # worst first
 Data = dict[str, Any]
-# How near the data must come to the envelope's edge.
-SPEED_SHARE, PAYLOAD_KG, TEMPERATURE_K = 0.9, 0.25, 3.0
+# The data must come this close to the edges of the envelope.
+MIN_SPEED_FRACTION, PAYLOAD_MARGIN_KG, TEMPERATURE_MARGIN_K = 0.9, 0.25, 3.0
 
 
 class Criterion(NamedTuple):
+    """One threshold's status, with a sentence that explains it."""
+
     name: str
     status: Status
     says: str
@@ -23,14 +25,16 @@ class Criterion(NamedTuple):
 
 
 class Measure(NamedTuple):
-    kind: str  # of evidence
+    """How to read one figure from one kind of evidence."""
+
+    kind: str
     value: Callable[[Data], float | None]
     interval: Callable[[Data], Sequence[float] | None] = lambda _: None
-    is_estimate: bool = False  # Then it exceeds a limit only if its whole interval does.
+    is_estimate: bool = False  # An estimate exceeds a limit only if its whole interval does.
 
 
 def _at(path: str) -> Callable[[Data], Any]:
-    """Reports of earlier releases lack some keys."""
+    """Return a getter for a dotted path. It gives None for keys that older reports lack."""
 
     def value(part: Any) -> Any:
         for key in path.split("."):
@@ -40,12 +44,12 @@ def _at(path: str) -> Callable[[Data], Any]:
     return value
 
 
-def _size(path: str) -> Measure:
+def _magnitude(path: str) -> Measure:
     return Measure("report", lambda data: None if (v := _at(path)(data)) is None else abs(v))
 
 
-def _apart(key: str) -> Measure:
-    """What only one side did at all is as far apart as can be."""
+def _contact_difference(key: str) -> Measure:
+    """Measure |real - sim| of a contact figure. It is infinite if only one side had contact."""
 
     def value(data: Data) -> float | None:
         both = _at(f"contact.{key}")(data)
@@ -55,7 +59,7 @@ def _apart(key: str) -> Measure:
 
 
 def _in_motion(path: str, pooled_path: str) -> Measure:
-    """A report of an earlier release has only the pooled figure. It can reject, but not count."""
+    """Measure an error while moving. Older reports have only a pooled one, which may reject."""
     return Measure("report", lambda data: _at(path if "moving" in data else pooled_path)(data))
 
 
@@ -70,7 +74,10 @@ def _lag_interval(data: Data) -> tuple[float, float]:
 
 
 def _of_policy(value: Callable[[Data], Any], whole: bool = True) -> Callable[[Data], Any]:
-    """Rates near a known failure are bound to be poor, so they need the `whole` ensemble."""
+    """Read a figure from a policy's sweep.
+
+    With `whole`, sweeps around a known failure are skipped, since their rates are biased.
+    """
     return lambda data: (
         value(data) if data["policy"] and not (whole and data["plan"]["around"]) else None
     )
@@ -86,11 +93,13 @@ MEASURES = {
     "trajectory.tcp_m": _in_motion("motion.tcp.rmse", "tcp.from_joints.translation.rmse"),
     "trajectory.gap_m": _in_motion("motion.gap.rmse", "gripper.gap.rmse"),
     "contact.force_n": Measure("report", _in_contact),
-    **{f"contact.{key}": _apart(key) for key in ("peak_force_n", "onset_s", "slip_m")},
-    "contact.object_m": _size("contact.object.translation.rmse"),
-    "timing.sensing_s": _size("latency.age_s"),
-    "timing.transport_s": _size("latency.jitter_s"),
-    "timing.actuation_s": _size("lag.lag_s")._replace(interval=_lag_interval, is_estimate=True),
+    **{f"contact.{key}": _contact_difference(key) for key in ("peak_force_n", "onset_s", "slip_m")},
+    "contact.object_m": _magnitude("contact.object.translation.rmse"),
+    "timing.sensing_s": _magnitude("latency.age_s"),
+    "timing.transport_s": _magnitude("latency.jitter_s"),
+    "timing.actuation_s": _magnitude("lag.lag_s")._replace(
+        interval=_lag_interval, is_estimate=True
+    ),
     "timing.stopping_s": Measure("denial", _at("standstill_s")),
     **{
         f"ranking.{prefix}{key}": Measure("ranking", _at(key), _at(f"intervals.{key}"))
@@ -105,7 +114,8 @@ MEASURES = {
 }
 
 
-def criteria(thresholds: Thresholds, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+def criteria(thresholds: GateThresholds, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+    """Yield the status of every threshold, drill, replay and model check."""
     limits: dict[str, Any] = thresholds.limits()
     for section in (*BUDGETS, "envelope"):
         if not any(name.startswith(f"{section}.") for name in limits):
@@ -115,13 +125,13 @@ def criteria(thresholds: Thresholds, evidence: Sequence[Evidence]) -> Iterator[C
         yield Criterion("policy.*", "unmeasured", "the gate sets no threshold for it")
     if has_policy and thresholds.envelope.joint_speed_rad_s:
         limits["policy.joint_speed_rad_s"] = thresholds.envelope.joint_speed_rad_s
-    yield from (_held(name, limits[name], evidence) for name in MEASURES if name in limits)
+    yield from (_check_limit(name, limits[name], evidence) for name in MEASURES if name in limits)
     if "trajectory.min_motion_s" in limits:
-        yield _enough_motion(thresholds.min_motion_s, evidence)
-    yield from _covered(thresholds.envelope, evidence)
-    yield from _drilled(thresholds.policy.drills, evidence)
+        yield _check_motion_duration(thresholds.min_motion_s, evidence)
+    yield from _check_envelope(thresholds.envelope, evidence)
+    yield from _check_drills(thresholds.policy.drills, evidence)
     for each in (each for each in evidence if not each.stale):
-        yield from _own_verdict(each)
+        yield from _check_own_result(each)
 
 
 def _values(measure: Measure, evidence: Sequence[Evidence]) -> list[tuple[Any, Evidence]]:
@@ -133,92 +143,104 @@ def _values(measure: Measure, evidence: Sequence[Evidence]) -> list[tuple[Any, E
     return found
 
 
-def _held(name: str, limit: float, evidence: Sequence[Evidence]) -> Criterion:
+def _check_limit(name: str, limit: float, evidence: Sequence[Evidence]) -> Criterion:
     measure, sign = MEASURES[name], -1 if ".min_" in name else 1
-    every = sorted(_values(measure, evidence), key=lambda pair: -sign * pair[0])
-    if not (fresh := [(value, each) for value, each in every if not each.stale]):
-        why = f"{every[0][1].path} is stale: {every[0][1].stale}" if every else ""
+    measured = sorted(_values(measure, evidence), key=lambda pair: -sign * pair[0])
+    if not (fresh := [(value, each) for value, each in measured if not each.stale]):
+        why = f"{measured[0][1].path} is stale: {measured[0][1].stale}" if measured else ""
         return Criterion(name, "unmeasured", why or f"no {measure.kind} has it", limit)
 
-    def said(status: Status, value: float, each: Evidence, more: str = "") -> Criterion:
+    def criterion(status: Status, value: float, each: Evidence, remark: str = "") -> Criterion:
         amount = "only one side had it" if value == inf else f"{value:.3g} against {limit:g}"
-        says = f"{amount}, in {each.path}{more}"
+        says = f"{amount}, in {each.path}{remark}"
         return Criterion(name, status, says, limit, None if value == inf else value)
 
     for value, each in fresh:
         with as_written(each.path):
             ends = measure.interval(each.data) if measure.is_estimate else None
             if all(sign * end > sign * limit for end in ends or [value]):
-                return said("exceeded", value, each)
-    if not (counting := [pair for pair in fresh if not pair[1].objections]):
-        return said("inadmissible", *fresh[0], f", but {fresh[0][1].objections[0]}")
-    for value, each in counting:
+                return criterion("exceeded", value, each)
+    if not (admissible := [pair for pair in fresh if not pair[1].objections]):
+        return criterion("inadmissible", *fresh[0], f", but {fresh[0][1].objections[0]}")
+    for value, each in admissible:
         with as_written(each.path):
             if all(sign * end <= sign * limit for end in measure.interval(each.data) or ()):
-                return said("met", value, each)
-    return said("inadmissible", *counting[0], ", but its interval crosses that; get more data")
+                return criterion("met", value, each)
+    return criterion(
+        "inadmissible", *admissible[0], ", but its interval crosses the limit; get more data"
+    )
 
 
-def _enough_motion(min_motion_s: float, evidence: Sequence[Evidence]) -> Criterion:
+def _check_motion_duration(min_motion_s: float, evidence: Sequence[Evidence]) -> Criterion:
     name, fresh = "trajectory.min_motion_s", [each for each in evidence if not each.stale]
-    if not (seen := _values(Measure("report", _at("motion.duration_s")), fresh)):
+    if not (reported := _values(Measure("report", _at("motion.duration_s")), fresh)):
         return Criterion(name, "unmeasured", "no report has it", min_motion_s)
     # A recording counts once, however often and under whatever name it was scored.
-    counting = {(each.data["start_s"], motion_s) for motion_s, each in seen if not each.objections}
-    total_s = sum(motion_s for _, motion_s in counting)
+    admissible = {
+        (each.data["start_s"], motion_s) for motion_s, each in reported if not each.objections
+    }
+    total_s = sum(motion_s for _, motion_s in admissible)
     says = f"the reports that count hold {total_s:.3g} s of motion, against {min_motion_s:g}"
-    if not counting:
-        says = f"{seen[0][1].path} has {seen[0][0]:.3g} s of motion, but {seen[0][1].objections[0]}"
+    if not admissible:
+        motion_s, report = reported[0]
+        says = f"{report.path} has {motion_s:.3g} s of motion, but {report.objections[0]}"
         return Criterion(name, "inadmissible", says, min_motion_s)
     status: Status = "met" if total_s >= min_motion_s else "unmeasured"
     return Criterion(name, status, says, min_motion_s, total_s)
 
 
-def _covered(envelope: Envelope, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
-    """A release says nothing beyond where the data has been."""
+def _check_envelope(
+    envelope: OperatingEnvelope, evidence: Sequence[Evidence]
+) -> Iterator[Criterion]:
+    """Check that the data covers the operating envelope, since nothing is known beyond it."""
     fresh = [each for each in evidence if not each.stale]
     for key, wanted in envelope.model_dump(exclude_defaults=True).items():
-        name, seen = f"envelope.{key}", _values(Measure("report", _at(f"conditions.{key}")), fresh)
-        counting = [pair for pair in seen if not pair[1].objections]
-        if not seen:
+        name, reported = (
+            f"envelope.{key}",
+            _values(Measure("report", _at(f"conditions.{key}")), fresh),
+        )
+        admissible = [pair for pair in reported if not pair[1].objections]
+        if not reported:
             yield Criterion(name, "unmeasured", "no report has it", wanted)
             continue
-        values = [
-            v
-            for value, _ in counting or seen
-            for v in (value if isinstance(value, list) else [value])
-        ]
+        values: list[float] = []
+        for value, _ in admissible or reported:
+            values += value if isinstance(value, list) else [value]
         low, high = min(values), max(values)
         if key == "joint_speed_rad_s":
-            reaches, says = (
-                high >= SPEED_SHARE * wanted,
-                f"the data reaches {high:.3g} of {wanted:g}",
-            )
+            reaches = high >= MIN_SPEED_FRACTION * wanted
+            says = f"the data reaches {high:.3g} of {wanted:g}"
         else:
-            slack = PAYLOAD_KG if key == "payload_kg" else TEMPERATURE_K
+            slack = PAYLOAD_MARGIN_KG if key == "payload_kg" else TEMPERATURE_MARGIN_K
             reaches = low <= wanted[0] + slack and high >= wanted[1] - slack
             says = f"the data spans {low:.3g} to {high:.3g}, of {wanted[0]:g} to {wanted[1]:g}"
-        if reaches and not counting:
+        if reaches and not admissible:
             yield Criterion(
-                name, "inadmissible", f"{says}, but {seen[0][1].objections[0]}", wanted, [low, high]
+                name,
+                "inadmissible",
+                f"{says}, but {reported[0][1].objections[0]}",
+                wanted,
+                [low, high],
             )
         else:
             yield Criterion(name, "met" if reaches else "unmeasured", says, wanted, [low, high])
 
 
 def drills_in(evidence: Sequence[Evidence]) -> dict[str, Data]:
-    """By name. A failure stands, however often the drill has passed besides."""
+    """Return the drills' results by name. One failure outweighs any number of passes."""
     found: dict[str, Data] = {}
     for each in evidence:
+        if each.kind != "drills" or each.stale:
+            continue
         with as_written(each.path):
-            for drill in each.data["drills"] if each.kind == "drills" and not each.stale else ():
+            for drill in each.data["drills"]:
                 if found.get(drill["name"], {"passed": True})["passed"] is True:
                     keys = ("passed", "flaws", "about", "sha256", "is_recorded")
                     found[drill["name"]] = {key: drill[key] for key in keys}
     return found
 
 
-def _drilled(required: Sequence[str], evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+def _check_drills(required: Sequence[str], evidence: Sequence[Evidence]) -> Iterator[Criterion]:
     found = drills_in(evidence)
     for name in dict.fromkeys([*required, *found]):
         if name not in found:
@@ -229,7 +251,8 @@ def _drilled(required: Sequence[str], evidence: Sequence[Evidence]) -> Iterator[
             yield Criterion(f"drills.{name}", "exceeded", "; ".join(map(str, found[name]["flaws"])))
 
 
-def _own_verdict(each: Evidence) -> Iterator[Criterion]:
+def _check_own_result(each: Evidence) -> Iterator[Criterion]:
+    """Yield criteria for evidence that carries its own pass or fail, and needs no threshold."""
     with as_written(each.path):
         if each.kind in ("audit", "check"):
             status: Status = "met" if each.data["passed"] is True else "exceeded"

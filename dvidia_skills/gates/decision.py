@@ -7,20 +7,19 @@ from typing import Any, get_args
 from dvidia_sim.profile.schema import Profile
 from dvidia_skills.gates.criteria import Status, criteria, drills_in
 from dvidia_skills.gates.evidence import Evidence
-from dvidia_skills.gates.thresholds import BUDGETS, Thresholds
+from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds
 
 SCHEMA, FILE = "dvidia.decision/v1", "gate.json"
-REJECT, NOT_ENOUGH, ELIGIBLE = (
-    "reject",
-    "not enough evidence",
-    "eligible for a limited hardware trial",
-)
+REJECT = "reject"
+NOT_ENOUGH = "not enough evidence"
+ELIGIBLE = "eligible for a limited hardware trial"
 _SECTIONS = (*BUDGETS, "envelope", "policy", "drills", "replays", "model")
 
 
 def decision_of(
-    thresholds: Thresholds, evidence: Sequence[Evidence], profile: Profile
+    thresholds: GateThresholds, evidence: Sequence[Evidence], profile: Profile
 ) -> dict[str, Any]:
+    """Return the contents of gate.json. Each section takes the worst status of its criteria."""
     rows = sorted(
         criteria(thresholds, evidence), key=lambda row: _SECTIONS.index(row.name.partition(".")[0])
     )
@@ -30,14 +29,16 @@ def decision_of(
         if (own := [row.status for row in rows if row.name.startswith(f"{section}.")])
     }
     statuses = {*sections.values()}
+    if "exceeded" in statuses:
+        outcome = REJECT
+    elif statuses == {"met"}:
+        outcome = ELIGIBLE
+    else:
+        outcome = NOT_ENOUGH
     passed = {row.name for row in rows if row.status == "met"}
     return {
         "schema": SCHEMA,
-        "outcome": REJECT
-        if "exceeded" in statuses
-        else ELIGIBLE
-        if statuses == {"met"}
-        else NOT_ENOUGH,
+        "outcome": outcome,
         "decided": datetime.now(UTC).isoformat(timespec="seconds"),
         "profile": profile.name,
         "profile_sha256": profile.sha256,

@@ -1,4 +1,4 @@
-"""The results that a gate is given, and what each may count for."""
+"""Loads the results that a gate is given, and decides which of them are admissible."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,20 +13,22 @@ from dvidia_fidelity.report import document
 from dvidia_fidelity.scoring import folders
 from dvidia_sim.profile.schema import Profile
 
-OF_THE_ROBOT = ("report", "ranking", "denial")
-OF_SIMULATION = ("sweep", "drills", "replays", "audit", "check")
-_SCHEMAS = tuple(f"dvidia.{kind}/v1" for kind in (*OF_THE_ROBOT, *OF_SIMULATION, "summary"))
+ROBOT_KINDS = ("report", "ranking", "denial")
+SIMULATION_KINDS = ("sweep", "drills", "replays", "audit", "check")
+_SCHEMAS = tuple(f"dvidia.{kind}/v1" for kind in (*ROBOT_KINDS, *SIMULATION_KINDS, "summary"))
 Document = tuple[Path, dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """One result file, and any reasons why it cannot support the release."""
+
     path: Path
     kind: str
     data: dict[str, Any]
     sha256: str
-    stale: str | None  # why it says nothing of this release, for better or worse
-    objections: tuple[str, ...]  # why it may reject the release, but not support it
+    stale: str | None  # Why it does not apply to this release at all.
+    objections: tuple[str, ...]  # Why it may reject the release, but not support it.
 
     @property
     def file_name(self) -> str:
@@ -49,14 +51,18 @@ class Evidence:
         }
 
 
-def gathered(
+def load_evidence(
     paths: Sequence[Path],
     profile: Profile,
     lineage: str | None,
     physical: Mapping[str, str | None],
     task: str | None = None,
 ) -> list[Evidence]:
-    """`physical` has the lineage of each declared recording, source group, table or folder."""
+    """Read result files and folders.
+
+    `physical` gives the lineage of each recording, source group, table or folder that the user
+    has declared to be real-robot data.
+    """
     found: dict[str, Evidence] = {}
     documents = [pair for given in paths for pair in _with_folder_reports(_read(given))]
     tasks = {path: own for path, data in documents if (own := _task_of(path, data))}
@@ -67,18 +73,18 @@ def gathered(
         with as_written(path):
             declared = [physical[name] for name in _names(path, kind, data) if name in physical]
             stale = next(
-                (f"it is of the lineage {own}" for own in declared if own != lineage), None
+                (f"it belongs to the lineage {own}" for own in declared if own != lineage), None
             )
             if _profile_sha256(kind, data) not in (None, profile.sha256):
-                stale = f"it was made with another profile than {profile.name} is now"
+                stale = f"it was made with another profile, or another version of {profile.name}"
             if tasks.get(path, task) != task:
-                stale = f"it is of the task {tasks[path]}, and this gate is for {task}"
+                stale = f"it is for the task {tasks[path]}, and this gate is for {task}"
             objections = [*_objections(kind, data)]
-            if kind in OF_THE_ROBOT and not (declared or objections):
+            if kind in ROBOT_KINDS and not (declared or objections):
                 objections.append("it is not declared as real-robot data; pass --physical NAME")
             digest = hashlib.sha256(path.read_bytes()).hexdigest()
             found[digest] = Evidence(path, kind, data, digest, stale, tuple(objections))
-            found[digest].summary()
+            found[digest].summary()  # A damaged file must fail here, where its path is known.
     if len(policies := {e.policy["sha256"]: e for e in found.values() if e.policy}) > 1:
         first, second, *_ = (each.path for each in policies.values())
         raise InputError(second, f"is of another policy than {first}", "gate one at a time")
@@ -90,7 +96,7 @@ def _read(given: Path) -> list[Document]:
         return [(given, read_json(given, *_SCHEMAS))]
     found = []
     for path in sorted(given.glob("[!.]*.json")):
-        with suppress(OtherKind):  # But one that is damaged might have been the one to reject.
+        with suppress(OtherKind):  # A damaged file still raises: it might have rejected.
             found.append((path, read_json(path, *_SCHEMAS)))
     if not found:
         remedy = "give the --out of score, sweep, drill, rank, enforce, audit or check"
@@ -99,7 +105,7 @@ def _read(given: Path) -> list[Document]:
 
 
 def _with_folder_reports(found: list[Document]) -> Iterator[Document]:
-    """The summary of `score FOLDER` brings the report of each recording with it."""
+    """Yield the documents, and after a summary of `score FOLDER` each report that it lists."""
     for path, data in found:
         yield path, data
         if data["schema"] == folders.SCHEMA:
@@ -115,9 +121,10 @@ def _task_of(path: Path, data: dict[str, Any]) -> str | None:
 
 
 def _names(path: Path, kind: str, data: dict[str, Any]) -> list[str]:
+    """Return the names by which `--physical` may refer to this evidence."""
     if kind == "denial":
         return [data["id"], path.absolute().parent.name]
-    if kind not in OF_THE_ROBOT:
+    if kind not in ROBOT_KINDS:
         return []
     name = data["real" if kind == "report" else "table"]
     within = [each for folder in Path(name).parents[:-1] for each in (str(folder), folder.name)]
@@ -132,7 +139,7 @@ def _profile_sha256(kind: str, data: dict[str, Any]) -> str | None:
 
 def _objections(kind: str, data: dict[str, Any]) -> Iterator[str]:
     facts = data["evidence"] if kind == "report" else data
-    if kind in OF_THE_ROBOT and facts["synthetic"] is not False:
+    if kind in ROBOT_KINDS and facts["synthetic"] is not False:
         yield "its data is synthetic"
     elif kind == "report" and facts["provenance"] == "simulated":
         yield "its data looks simulated"
@@ -140,7 +147,7 @@ def _objections(kind: str, data: dict[str, Any]) -> Iterator[str]:
         yield "its table has no `trials` column, so chance could explain it"
     if kind == "report":
         if "moving" not in data:
-            yield "it does not tell motion from rest; score the recording again"
+            yield "it does not separate motion from rest; score the recording again"
         elif not data["motion"]["duration_s"]:
             yield "the arm never moves in it"
         if facts["synthetic_fit"]:

@@ -1,4 +1,4 @@
-"""A decision's files: for programs, for CI, and for people."""
+"""The files of a decision: gate.json, junit.xml and the release note."""
 
 import re
 import shutil
@@ -18,18 +18,18 @@ JUNIT, NOTE = "junit.xml", "release.md"
 
 
 def read_decision(path: Path) -> Decision:
-    """That file, or the one in that folder."""
+    """Read gate.json, given the file or its folder."""
     path = path / FILE if path.is_dir() else path
     decision = read_json(path, SCHEMA)
     with as_written(path):
-        [*_note(decision, decision)]
+        list(_note(decision, decision))  # Rendering the note reads every key that is needed.
     return decision
 
 
-def publish(
+def write_decision(
     decision: Decision, previous: Decision | None, evidence: Sequence[Evidence], folder: Path
 ) -> None:
-    """With a copy of the evidence, so that the folder stands alone."""
+    """Write the decision's files and a copy of the evidence, so that the folder is complete."""
     for each in evidence:
         with replacing(folder / "evidence" / each.file_name) as scratch:
             shutil.copyfile(each.path, scratch)
@@ -40,7 +40,7 @@ def publish(
 
 
 def _junit(decision: Decision) -> ElementTree.Element:
-    """What is not shown fails too: CI takes a skipped test for a pass."""
+    """Report everything that is not met as a failure, since CI takes a skipped test for a pass."""
     root = ElementTree.Element("testsuites", name=f"dvidia gate: {decision['outcome']}")
     for section in decision["budgets"]:
         rows = [row for row in decision["criteria"] if row["name"].startswith(f"{section}.")]
@@ -58,61 +58,65 @@ def _junit(decision: Decision) -> ElementTree.Element:
     return root
 
 
-def _plain(value: object) -> str:
+def _escape(value: object) -> str:
+    """Return a value as one line of text in which Markdown finds no markup."""
     return re.sub(r"[\\`*\[\]<>|~&!#$]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", one_line(str(value)))
 
 
-def _listed(title: str, lines: Sequence[str]) -> list[str]:
+def _section(title: str, lines: Sequence[str]) -> list[str]:
     return ["", f"## {title}", "", *([f"- {line}" for line in lines] or ["None."])]
 
 
 def _note(decision: Decision, previous: Decision | None) -> Iterator[str]:
     policy = decision["policy"]
-    yield f"# Release note: {_plain(decision['outcome'])}"
+    yield f"# Release note: {_escape(decision['outcome'])}"
     yield ""
+    subject = "Profile"
+    if policy:
+        subject = f"Policy {_escape(policy['name'])} ({policy['sha256'][:12]}), with profile"
     yield (
-        (
-            f"Policy {_plain(policy['name'])} ({policy['sha256'][:12]}), with profile "
-            if policy
-            else "Profile "
-        )
-        + f"{_plain(decision['profile'])} ({decision['profile_sha256'][:12]}), "
-        + f"on {decision['decided'][:10]}. This is no approval, and nothing here is safety-rated."
+        f"{subject} {_escape(decision['profile'])} ({decision['profile_sha256'][:12]}), "
+        f"on {decision['decided'][:10]}. This is no approval, and nothing here is safety-rated."
     )
     yield from ["", "| Criterion | Status | Finding |", "|---|---|---|"]
     for row in decision["criteria"]:
-        yield f"| {_plain(row['name'])} | {row['status']} | {_plain(row['says'])} |"
+        yield f"| {_escape(row['name'])} | {row['status']} | {_escape(row['says'])} |"
 
     now, before = decision["thresholds"], (previous or {}).get("thresholds", {})
     changes = [
-        f"{name}: {_plain(before.get(name, 'none'))} → {_plain(now.get(name, 'none'))}"
+        f"{name}: {_escape(before.get(name, 'none'))} → {_escape(now.get(name, 'none'))}"
         for name in before | now
         if before.get(name) != now.get(name)
     ]
-    yield from _listed("Changed thresholds", changes if previous else ["There is no earlier gate."])
+    yield from _section(
+        "Changed thresholds", changes if previous else ["There is no earlier gate."]
+    )
     now, before = decision["stress_cases"], (previous or {}).get("stress_cases", {})
-    cases = [
-        f"{_plain(name)}{' (changed)' * (name in before)}{' (recorded)' * case['is_recorded']}: "
-        + _plain(case["about"])
-        for name, case in now.items()
-        if before.get(name) != case
-    ]
-    yield from _listed("New stress cases", cases)
-    if dropped := [_plain(name) for name in before if name not in now]:
-        yield from _listed("Stress cases that were not run again", dropped)
+    cases = []
+    for name, case in now.items():
+        if before.get(name) != case:
+            changed = " (changed)" if name in before else ""
+            recorded = " (recorded)" if case["is_recorded"] else ""
+            cases.append(f"{_escape(name)}{changed}{recorded}: {_escape(case['about'])}")
+    yield from _section("New stress cases", cases)
+    if dropped := [_escape(name) for name in before if name not in now]:
+        yield from _section("Stress cases that were not run again", dropped)
     replays = [
-        f"{_plain(row['name'].partition('.')[2])}: {_plain(row['says'])}"
+        f"{_escape(row['name'].partition('.')[2])}: {_escape(row['says'])}"
         for row in decision["criteria"]
         if row["name"].startswith("replays.") and row["status"] == "met"
     ]
-    yield from _listed("Passed replays", replays)
-    yield from _listed("Evidence", [_plain(described(each)) for each in decision["evidence"]])
-
-
-def described(evidence: dict[str, Any]) -> str:
-    start = evidence["path"]
-    if not evidence["counts"]:
-        return f"{start} cannot support the release: {', and '.join(evidence['objections'])}."
-    return (
-        f"{start} counts{', but repeats a fitted path, which is weaker' * evidence['is_repeat']}."
+    yield from _section("Passed replays", replays)
+    yield from _section(
+        "Evidence", [_escape(describe_evidence(each)) for each in decision["evidence"]]
     )
+
+
+def describe_evidence(evidence: dict[str, Any]) -> str:
+    """Say in one sentence whether a piece of evidence supports the release."""
+    path = evidence["path"]
+    if not evidence["counts"]:
+        return f"{path} cannot support the release: {', and '.join(evidence['objections'])}."
+    if evidence["is_repeat"]:
+        return f"{path} counts, but repeats a fitted path, which is weaker."
+    return f"{path} counts."

@@ -1,4 +1,4 @@
-"""Whether the twin puts policies in the order that the robot does."""
+"""Measures how well the twin ranks policies in the same order as the robot."""
 
 import hashlib
 import warnings
@@ -18,7 +18,7 @@ SIDES, DRAWS, MAX_POLICIES = ("real", "sim"), 4000, 500
 _COUNTS = ("trials", "real_trials", "sim_trials")
 
 
-class Rates(NamedTuple):
+class SuccessRates(NamedTuple):
     policies: list[str]
     real: Floats
     sim: Floats
@@ -27,7 +27,7 @@ class Rates(NamedTuple):
 
 
 def mmrv(real: Floats, sim: Floats) -> Floats:
-    """The mean of each policy's worst rank violation, along the last axis. It does not commute."""
+    """Return the mean maximum rank violation along the last axis. It is not symmetric."""
     worst = np.zeros(real.shape)
     for j in range(real.shape[-1]):
         r, s = real[..., j, None], sim[..., j, None]
@@ -36,7 +36,7 @@ def mmrv(real: Floats, sim: Floats) -> Floats:
 
 
 def agreement(real: Floats, sim: Floats) -> dict[str, Floats]:
-    """A correlation is NaN where one side's rates are all the same."""
+    """Return the MMRV and both correlations. A correlation is NaN if one side is constant."""
     with warnings.catch_warnings(action="ignore", category=DegenerateDataWarning):
         pearson = pearsonr(real, sim, axis=-1).statistic
         spearman = pearsonr(rankdata(real, axis=-1), rankdata(sim, axis=-1), axis=-1).statistic
@@ -44,10 +44,11 @@ def agreement(real: Floats, sim: Floats) -> dict[str, Floats]:
 
 
 def ranking_of(path: Path) -> dict[str, Any]:
+    """Read a table of success rates, and return a `dvidia.ranking/v1` document."""
     rates, intervals = read_rates(path), None
     values = {key: float(value) for key, value in agreement(rates.real, rates.sim).items()}
     reasons = {k: "one side's rates are all the same" for k, v in values.items() if np.isnan(v)}
-    if rates.trials:  # Each true rate is drawn from what Jeffreys' prior makes of its trials.
+    if rates.trials:  # Draw each true rate from its posterior, under Jeffreys' prior.
         random, size = np.random.default_rng(0), (DRAWS, len(rates.policies))
         sides = zip((rates.real, rates.sim), rates.trials, strict=True)
         drawn = agreement(*(random.beta(n * p + 0.5, n * (1 - p) + 0.5, size) for p, n in sides))
@@ -66,8 +67,8 @@ def ranking_of(path: Path) -> dict[str, Any]:
     }
 
 
-def read_rates(path: Path) -> Rates:
-    table = read_table(path, "policy", partial(_wanted, path), text=("policy", *SIDES))
+def read_rates(path: Path) -> SuccessRates:
+    table = read_table(path, "policy", partial(_columns_to_read, path), text=("policy", *SIDES))
     policies = table.text["policy"]
     if table.cut_line:
         raise InputError(f"{path}, line {table.cut_line}", "is cut short", "complete or remove it")
@@ -82,10 +83,11 @@ def read_rates(path: Path) -> Rates:
     if (counts[0] is None) != (counts[1] is None):
         raise InputError(path, "has trials for one side only", "give real_trials and sim_trials")
     trials = None if counts[0] is None or counts[1] is None else (counts[0], counts[1])
-    return Rates(policies, real, sim, trials, bool(np.any(table.columns.get("synthetic", 0) == 1)))
+    synthetic = bool(np.any(table.columns.get("synthetic", 0) == 1))
+    return SuccessRates(policies, real, sim, trials, synthetic)
 
 
-def _wanted(path: Path, names: list[str]) -> list[str]:
+def _columns_to_read(path: Path, names: list[str]) -> list[str]:
     for side in SIDES:
         if side not in names:
             raise InputError(path, f"has no column {side}", "name them policy, real and sim")
@@ -103,7 +105,7 @@ def _rates(path: Path, table: Table, side: str) -> Floats:
         except ValueError:
             rate = np.nan
         if not 0 <= rate <= 1:
-            where, cause = f"{path}, line {line}, column {side}", f"{cell[:40]!r} is no rate"
+            where, cause = f"{path}, line {line}, column {side}", f"{cell[:40]!r} is not a rate"
             raise InputError(where, cause, "write it like 0.85 or 85%")
         rates.append(round(rate, 12))  # 85.3% must tie with 0.853.
     return np.array(rates)
@@ -115,5 +117,5 @@ def _counts(path: Path, table: Table, side: str) -> Floats | None:
         return None
     if len(bad := np.flatnonzero(~((counts >= 1) & (counts % 1 == 0)))):
         where = f"{path}, line {table.line_numbers[bad[0]]}, column {name}"
-        raise InputError(where, "is no count of trials", "give a whole number from 1 up")
+        raise InputError(where, "is not a count of trials", "give a whole number from 1 up")
     return counts

@@ -1,4 +1,4 @@
-"""A gate's file."""
+"""The schema of a gate's YAML file."""
 
 from pathlib import Path
 from typing import Annotated, Self
@@ -24,7 +24,7 @@ Span = Annotated[tuple[Number, Number], AfterValidator(_ordered)] | None
 Label = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
 
 
-class Trajectory(Section):
+class TrajectoryLimits(Section):
     position_rad: Limit = None
     current_a: Limit = None
     tcp_m: Limit = None
@@ -39,42 +39,46 @@ class ContactLimits(Section):
     object_m: Limit = None
 
 
-class Timing(Section):
+class TimingLimits(Section):
     sensing_s: Limit = None
     transport_s: Limit = None
     actuation_s: Limit = None
     stopping_s: Limit = None
 
 
-class Ranking(Section):
+class RankingLimits(Section):
     mmrv: Fraction | None = None
     min_pearson: Fraction | None = None
     min_spearman: Fraction | None = None
 
 
-class Envelope(Section):
+class OperatingEnvelope(Section):
+    """The conditions that the physical data must cover."""
+
     joint_speed_rad_s: Limit = None
     payload_kg: Span = None
     temperature_c: Span = None
 
 
-class Policy(Section):
+class PolicyLimits(Section):
     force_n: Limit = None
     min_success: Annotated[Fraction, Field(lt=1)] | None = None
     stopped_share: Fraction | None = None
     drills: tuple[Label, ...] = ()
 
 
-class Thresholds(Section):
-    trajectory: Trajectory = Trajectory()
+class GateThresholds(Section):
+    """What a release must meet. A limit that is None is not checked."""
+
+    trajectory: TrajectoryLimits = TrajectoryLimits()
     contact: ContactLimits = ContactLimits()
-    timing: Timing = Timing()
-    ranking: Ranking = Ranking()
-    envelope: Envelope = Envelope()
-    policy: Policy = Policy()
-    min_motion_s: Positive = 10.0  # in all the reports that count
-    task: Label | None = None  # None for that of the drills, or else of the first sweep
-    # A person's word: which data is of the physical robot, and of which of its lineages.
+    timing: TimingLimits = TimingLimits()
+    ranking: RankingLimits = RankingLimits()
+    envelope: OperatingEnvelope = OperatingEnvelope()
+    policy: PolicyLimits = PolicyLimits()
+    min_motion_s: Positive = 10.0  # The total over all admissible reports.
+    task: Label | None = None  # By default it is the drills' task, or else the first sweep's.
+    # The user declares which data comes from the physical robot, and from which lineage.
     lineage: Label | None = None
     physical: dict[Label, Label] = Field(default_factory=dict)
 
@@ -85,7 +89,7 @@ class Thresholds(Section):
         return self
 
     def limits(self) -> dict[str, object]:
-        """Those that are set, by `section.key`."""
+        """Return the limits that are set, keyed by `section.key`."""
         others = {"lineage", "physical", "min_motion_s", "task"}
         sections = self.model_dump(mode="json", exclude=others, exclude_defaults=True)
         limits = {f"{name}.{key}": v for name, own in sections.items() for key, v in own.items()}
@@ -94,8 +98,8 @@ class Thresholds(Section):
         return limits
 
 
-def load_thresholds(path: Path | None = None) -> Thresholds:
+def load_thresholds(path: Path | None = None) -> GateThresholds:
     path = path or _BUNDLED
-    # A heading whose lines are all commented out is as if it were not there.
+    # A section whose lines are all commented out is ignored.
     entries = {k: v for k, v in read_versioned(path, SCHEMA).items() if v is not None}
-    return validated(Thresholds, entries, path)
+    return validated(GateThresholds, entries, path)

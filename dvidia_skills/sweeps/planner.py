@@ -1,4 +1,4 @@
-"""From what a user names to a sweep's plan."""
+"""Builds a sweep's plan from the command's arguments."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,8 +17,8 @@ from dvidia_sim.randomization.causes import Ensemble, Kind, default_kind
 from dvidia_sim.tasks.goals import TASKS, task_named
 from dvidia_sim.tasks.playbook import task_guards
 from dvidia_sim.tasks.policies import SCRIPTED, policy_named
-from dvidia_skills.drills.library import read_denied
-from dvidia_skills.sweeps.trials import SCHEMA, Plan
+from dvidia_skills.drills.denials import read_denial
+from dvidia_skills.sweeps.trials import SCHEMA, SweepPlan
 
 
 def plan_of(
@@ -32,13 +32,14 @@ def plan_of(
     kind: Kind | None,
     around: Path | None,
     seed: int,
-) -> Plan:
+) -> SweepPlan:
+    """Plan a sweep of `subject`, which names a policy, a recording or a denial's JSON file."""
     is_policy = subject in SCRIPTED or subject.endswith(".py") or ".py:" in subject
     is_policy |= not Path(subject).exists() and not Path(subject).suffix
     ensemble = Ensemble(profile, kind or default_kind(profile), has_task=is_policy)
     ensemble = _around(ensemble, around) if around else ensemble
     if is_policy:
-        return Plan(
+        return SweepPlan(
             ensemble=ensemble,
             guards=task_guards(guards),
             seed=seed,
@@ -46,23 +47,24 @@ def plan_of(
             policy=policy_named(subject),
             task=task_named(task).name,
         )
-    denied = read_denied(Path(subject)) if subject.lower().endswith(".json") else None
+    denied = read_denial(Path(subject)) if subject.lower().endswith(".json") else None
     recording = denied.evidence() if denied else read(Path(subject))
     required_level(recording)
     if Signal.POSITION not in recording:
         raise InputError(subject, "has no measured positions", "record actual_q or /joint_states")
-    own = TASKS.get(str(recording.about.get("task")))  # It is a run of one of our tasks.
-    return Plan(
+    recorded_task = TASKS.get(str(recording.about.get("task")))
+    return SweepPlan(
         ensemble=ensemble,
-        guards=task_guards(guards) if own else load_guards(guards),
+        guards=task_guards(guards) if recorded_task else load_guards(guards),
         seed=seed,
-        scene=scene or (own.scene if own else None),
+        scene=scene or (recorded_task.scene if recorded_task else None),
         recording=with_both_wrenches(recording, profile.arm, profile.tool0_T_tcp),
         failure=denied.guard if denied else None,
     )
 
 
 def _around(ensemble: Ensemble, path: Path) -> Ensemble:
+    """Centre the ensemble on a stored trial."""
     trial = read_json(path, SCHEMA)
     with as_written(path):
         ensemble = replace(ensemble, kind=trial["ensemble"])

@@ -1,4 +1,4 @@
-"""Running a sweep's trials on threads or on Dask, and keeping each as soon as it is done."""
+"""Runs a sweep's trials on threads or on Dask, and stores each as soon as it is done."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -14,15 +14,15 @@ from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.json_file import read_json, write_json
 from dvidia_core.machine import cores
-from dvidia_skills.sweeps.trials import SCHEMA, Plan, Trial, run_trial
+from dvidia_skills.sweeps.trials import SCHEMA, SweepPlan, Trial, run_trial
 
-PLAN_SCHEMA, CONNECTING_S = "dvidia.sweep-plan/v1", 10
-SWITCHING_S = 5e-5
+PLAN_SCHEMA, CONNECT_TIMEOUT_S = "dvidia.sweep-plan/v1", 10
+THREAD_SWITCH_INTERVAL_S = 5e-5
 Submit = Callable[[int], Future[Trial]]
 
 
 def run_sweep(
-    plan: Plan,
+    plan: SweepPlan,
     count: int,
     folder: Path,
     *,
@@ -30,7 +30,7 @@ def run_sweep(
     scheduler: str | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> list[Trial]:
-    """The first `count` trials. Those that `folder` already has are not run again."""
+    """Return the first `count` trials. Those already stored in `folder` are not run again."""
     folder, identity = folder / "trials", {"schema": PLAN_SCHEMA, **plan.identity()}
     if (stored := folder / "plan.json").exists() and any(folder.glob("[0-9]*.json")):
         before = read_json(stored, PLAN_SCHEMA)
@@ -40,13 +40,13 @@ def run_sweep(
                 folder.parent, f"holds a sweep with another {names}", "name a new folder"
             )
     write_json(identity, stored)
-    trials = {n: trial for n in range(count) if (trial := _kept(folder, n))}
+    trials = {n: trial for n in range(count) if (trial := _load_trial(folder, n))}
     with _on_dask(plan, scheduler) if scheduler else _on_threads(plan, workers) as submit:
         running = {submit(n): n for n in range(count) if n not in trials}
         try:
             for done in as_completed(running):
                 trials[running[done]] = done.result()
-                _keep(folder, done.result())
+                _store_trial(folder, done.result())
                 progress(len(trials) / count)
         finally:
             for future in running:
@@ -55,10 +55,10 @@ def run_sweep(
 
 
 @contextmanager
-def _on_threads(plan: Plan, workers: int | None) -> Iterator[Submit]:
-    # Or a thread that builds its twin would hold up every period of the others.
+def _on_threads(plan: SweepPlan, workers: int | None) -> Iterator[Submit]:
+    # With Python's default interval, a thread that builds its twin stalls the others' steps.
     usual_s = sys.getswitchinterval()
-    sys.setswitchinterval(SWITCHING_S)
+    sys.setswitchinterval(THREAD_SWITCH_INTERVAL_S)
     try:
         with threadpool_limits(1), ThreadPoolExecutor(workers or cores()) as pool:
             yield lambda number: pool.submit(run_trial, plan, number)
@@ -67,27 +67,27 @@ def _on_threads(plan: Plan, workers: int | None) -> Iterator[Submit]:
 
 
 @contextmanager
-def _on_dask(plan: Plan, address: str) -> Iterator[Submit]:
+def _on_dask(plan: SweepPlan, address: str) -> Iterator[Submit]:
     if find_spec("distributed") is None:
         raise InputError("--scheduler", "needs Dask", "install dvidia with its [dask] extra")
     from distributed import Client
 
     try:
-        client = Client(address, timeout=CONNECTING_S, set_as_default=False)
+        client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
-        cause = f"is no Dask scheduler that answers ({str(error)[:80]})"
+        cause = f"does not answer as a Dask scheduler ({str(error)[:80]})"
         raise InputError(address, cause, "give it like tcp://127.0.0.1:8786") from None
     with client, client.get_executor(pure=False) as pool:
-        sent = client.submit(_itself, plan, pure=False)  # once, and not with every trial
+        sent = client.submit(_identity, plan, pure=False)  # Send the plan only once.
         yield lambda number: pool.submit(run_trial, sent, number)
 
 
-def _itself(plan: Plan) -> Plan:
+def _identity(plan: SweepPlan) -> SweepPlan:
     return plan
 
 
-def _keep(folder: Path, trial: Trial) -> None:
-    """The facts come last, so that they vouch for the rest."""
+def _store_trial(folder: Path, trial: Trial) -> None:
+    """Write the JSON last, so that a trial with a JSON file is always complete."""
     path = folder / f"{trial.facts['number']:05}.json"
     if trial.response is not None:
         with replacing(path.with_suffix(".npy")) as scratch:
@@ -95,7 +95,7 @@ def _keep(folder: Path, trial: Trial) -> None:
     write_json(trial.facts, path)
 
 
-def _kept(folder: Path, number: int) -> Trial | None:
+def _load_trial(folder: Path, number: int) -> Trial | None:
     path = folder / f"{number:05}.json"
     try:
         facts = read_json(path, SCHEMA)

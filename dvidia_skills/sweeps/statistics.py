@@ -1,4 +1,4 @@
-"""Rates, tails and causes, with no more certainty than the trials give."""
+"""Success rates, percentiles and causes of failure, with their confidence bounds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,14 +12,17 @@ CONFIDENCE = 0.95
 
 
 def rate(flags: Sequence[bool] | Flags) -> dict[str, Any]:
-    """With Clopper and Pearson's interval, which never promises too much."""
+    """Return the rate of true flags, with its exact (Clopper-Pearson) interval."""
     count, trials = int(np.sum(flags)), len(flags)
     interval = binomtest(count, trials).proportion_ci(CONFIDENCE, "exact")
     return {"count": count, "rate": count / trials, "interval": [*map(float, interval)]}
 
 
 def tail(values: Sequence[float]) -> dict[str, float | None] | None:
-    """`p95_at_most` bounds the 95th percentile whatever the distribution, and takes 59 values."""
+    """Return the upper percentiles, or None if there are no values.
+
+    `p95_at_most` is a distribution-free bound on the 95th percentile. It needs 59 values.
+    """
     if not values:
         return None
     ranked = np.sort(values)
@@ -35,9 +38,10 @@ def tail(values: Sequence[float]) -> dict[str, float | None] | None:
 
 
 def causes_of(failed: Flags, causes: Sequence[Mapping[str, float]]) -> list[dict[str, Any]]:
-    """Each cause against the failures, the likeliest first. Holm's method allows for their number.
+    """Test each cause for a link with the failures, and return the likeliest first.
 
-    A cause is tested for its size too, since an offset may do harm either way.
+    Each is tested by its value and by its distance from the median, since an offset may do harm
+    in either direction. Holm's method corrects for the number of causes.
     """
     if failed.all() or not failed.any():
         return []
@@ -45,14 +49,14 @@ def causes_of(failed: Flags, causes: Sequence[Mapping[str, float]]) -> list[dict
     for name in causes[0]:
         values = np.array([each[name] for each in causes], float)
         tests = []
-        for words, own in (
+        for labels, tested in (
             (("low", "high"), values),
             (("central", "extreme"), abs(values - np.median(values))),
         ):
-            u, p = mannwhitneyu(own[failed], own[~failed])
+            u, p = mannwhitneyu(tested[failed], tested[~failed])
             above = u / (failed.sum() * (~failed).sum())
             tests.append(
-                (float(np.nan_to_num(p, nan=1.0)), words[int(above > 0.5)], max(above, 1 - above))
+                (float(np.nan_to_num(p, nan=1.0)), labels[int(above > 0.5)], max(above, 1 - above))
             )
         p, when, separation = min(tests)
         rows.append(

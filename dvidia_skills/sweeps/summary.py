@@ -13,21 +13,22 @@ from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, points
 from dvidia_skills.sweeps.band import band_of
 from dvidia_skills.sweeps.statistics import causes_of, rate, tail
-from dvidia_skills.sweeps.trials import METHOD, Plan, Trial
+from dvidia_skills.sweeps.trials import METHOD, SweepPlan, Trial
 
 SCHEMA = "dvidia.sweep/v1"
 _CAUSES_SHOWN = 6
 
 
-def report_of(plan: Plan, trials: Sequence[Trial]) -> Report:
+def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report:
+    """Summarise the trials as report.json's data and the report's figures."""
     facts, profile = [trial.facts for trial in trials], plan.ensemble.profile
     stopping = {name for name, guard in plan.guards.by_name.items() if guard.stop}
     succeeded = np.array([each["ending"] in ("done", "replayed") for each in facts])
     failed = ~succeeded | [bool(stopping & {*each["guards"]}) for each in facts]
     responses = [trial.response for trial in trials if trial.response is not None]
-    band, figures = (
-        band_of(plan.recording, responses) if plan.recording and responses else (None, [])
-    )
+    band, figures = None, list[Figure]()
+    if plan.recording and responses:
+        band, figures = band_of(plan.recording, responses)
     data: dict[str, Any] = {
         "schema": SCHEMA,
         "synthetic": True,
@@ -57,25 +58,28 @@ def report_of(plan: Plan, trials: Sequence[Trial]) -> Report:
         "warnings": [vars(notice) for notice in _warnings(plan, facts)],
     }
     data["findings"] = [*_findings(data)]
-    return Report(data, [*figures, *_forces(data, facts, failed)], "sweep.html.jinja")
+    return Report(data, [*figures, *_force_figures(data, facts, failed)], "sweep.html.jinja")
 
 
-def _share(found: dict[str, Any], trials: int) -> str:
+def _format_rate(found: dict[str, Any], trials: int) -> str:
     return "{} of {} trials ({:.0%} to {:.0%})".format(found["count"], trials, *found["interval"])
 
 
 def _findings(data: dict[str, Any]) -> Iterator[str]:
     trials = data["trials"]
     if data["policy"]:
-        done, clean = (_share(data[key], trials) for key in ("success", "clean"))
+        done, clean = (_format_rate(data[key], trials) for key in ("success", "clean"))
         sentence = f"{data['policy']['name']} does {data['plan']['task']} in {done}"
-        yield sentence + f", and with no stopping guard in {clean}" * (clean != done) + "."
+        if clean != done:
+            sentence += f", and with no stopping guard in {clean}"
+        yield f"{sentence}."
     if others := {k: n for k, n in data["endings"].items() if k not in ("done", "replayed")}:
-        yield f"The rest: {', '.join(f'{n} {k}' for k, n in others.items()).replace('_', ' ')}."
+        listed = ", ".join(f"{count} {ending}" for ending, count in others.items())
+        yield f"The other trials ended as follows: {listed.replace('_', ' ')}."
     for signal, found in data["band"]["signals"].items() if data["band"] else ():
         yield (
             f"The recorded {signal} lies {'inside' if found['is_inside'] else 'outside'} the band: "
-            f"{found['inside_share']:.0%} of its samples are within it, where one more member "
+            f"{found['inside_share']:.0%} of its samples are within it, and a new member "
             f"would have {data['band']['expected_share']:.0%}."
         )
     if force := data["force_n"]:
@@ -85,23 +89,25 @@ def _findings(data: dict[str, Any]) -> Iterator[str]:
         )
     for name, found in data["guards"].items():
         if found["stops"]:
-            recorded = ", which stopped the recorded run," * (name == data["recorded_failure"])
-            yield f"Guard {name}{recorded} is set off in {_share(found, trials)}."
+            recorded = (
+                ", which stopped the recorded run," if name == data["recorded_failure"] else ""
+            )
+            yield f"Guard {name}{recorded} activates in {_format_rate(found, trials)}."
     clear = [row for row in data["causes"] if row["is_clear"]]
     for row in clear:
         yield "It fails when {} is {}: failures had {:.3g} to {:.3g}, of {:.3g} to {:.3g}.".format(
             row["cause"], row["fails_when"], *row["failed_range"], *row["drawn_range"]
         )
     if len(data["failed_trials"]) == trials:
-        yield "No trial is clean, so none of the drawn causes is to blame."
+        yield "Every trial failed, so none of the drawn causes explains the failures."
     elif data["failed_trials"] and not clear:
-        yield "No one cause explains the failures. More trials, or --around one of them, may."
+        yield "No single cause explains the failures. Try more trials, or --around a failed one."
 
 
-def _warnings(plan: Plan, facts: Sequence[dict[str, Any]]) -> Iterator[Notice]:
-    yield Notice("synthetic", "A sweep is simulation: it can reject a policy, and approve none.")
+def _warnings(plan: SweepPlan, facts: Sequence[dict[str, Any]]) -> Iterator[Notice]:
+    yield Notice("synthetic", "A sweep is simulation: it can reject a policy, but not approve one.")
     if plan.ensemble.centre:
-        yield Notice("around", "The trials stay near one failure, so their rates are no others'.")
+        yield Notice("around", "The trials stay near one failure, so their rates are biased.")
     if earlier := sum(each.get("method") != METHOD for each in facts):
         message = (
             f"{earlier} trials were kept from an earlier release, whose controller knew each drawn "
@@ -115,7 +121,7 @@ def _warnings(plan: Plan, facts: Sequence[dict[str, Any]]) -> Iterator[Notice]:
         yield Notice("fitted", f"The profile was fitted to this data ({found.source}).")
 
 
-def _forces(
+def _force_figures(
     data: dict[str, Any], facts: Sequence[dict[str, Any]], failed: Flags
 ) -> Iterator[Figure]:
     names = ([row["cause"] for row in data["causes"]] or [*facts[0]["causes"]])[:_CAUSES_SHOWN]
@@ -124,7 +130,9 @@ def _forces(
     x = np.array([[each["causes"][name] for name in names] for each in facts])
     y = np.array([[each.get("force_n", np.nan)] * len(names) for each in facts])
     groups = [("clean", REAL, ~failed), ("failed", SIM, failed)]
-    lines = [Line(name, colour, np.where(own[:, None], y, np.nan)) for name, colour, own in groups]
+    lines = [
+        Line(name, colour, np.where(rows[:, None], y, np.nan)) for name, colour, rows in groups
+    ]
     yield Figure(
         "Causes", "Each trial's peak force, N, against what was drawn", points(x, lines, names)
     )

@@ -1,4 +1,4 @@
-"""One trial of a sweep. It depends on its plan and its number, and on nothing else."""
+"""One trial of a sweep. Its result depends only on the plan and the trial's number."""
 
 import hashlib
 from dataclasses import dataclass
@@ -25,15 +25,16 @@ from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.twin import DivergenceError, Twin
 
 SCHEMA = "dvidia.trial/v1"
-BANDED = (Signal.POSITION, Signal.CURRENT, Signal.WRENCH)
+BAND_SIGNALS = (Signal.POSITION, Signal.CURRENT, Signal.WRENCH)
 BRAKING_S = 0.5
-METHOD = 2  # In a trial with no method, the controller knew the drawn friction, and none braked.
-MAX_SAMPLES = 4000  # of a recording, that the band is taken at
+# Older trials have no method: their controller knew the drawn friction, and did not brake.
+METHOD = 2
+MAX_SAMPLES = 4000  # The band is evaluated at no more of a recording's samples than this.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    """It has a policy and a task, or a recording."""
+class SweepPlan:
+    """What to run, and on which ensemble. It has either a policy and a task, or a recording."""
 
     ensemble: Ensemble
     guards: Guards
@@ -45,7 +46,7 @@ class Plan:
     failure: str | None = None  # the guard that stopped the recorded run
 
     def identity(self) -> dict[str, Any]:
-        """All that a trial's result depends on."""
+        """Return everything that a trial's result depends on."""
         recording = self.recording and hashlib.sha256(
             b"".join(
                 c.time_s.tobytes() + c.values.tobytes() for c in self.recording.channels.values()
@@ -67,10 +68,11 @@ class Plan:
 
 class Trial(NamedTuple):
     facts: dict[str, Any]
-    response: Floats | None = None  # to a recording: shaped (sample, signal, column)
+    response: Floats | None = None  # The replay of a recording, shaped (sample, signal, column).
 
 
-def run_trial(plan: Plan, number: int) -> Trial:
+def run_trial(plan: SweepPlan, number: int) -> Trial:
+    """Draw a robot from the ensemble, and run the plan's policy or recording on it."""
     random = np.random.default_rng([plan.seed, number])
     point = plan.ensemble.point(random)
     member = plan.ensemble.member(point, int(random.integers(2**31)))
@@ -81,10 +83,10 @@ def run_trial(plan: Plan, number: int) -> Trial:
         if plan.recording:
             twin = Twin(member.profile, plan.scene, member.seed, nominal=member.nominal)
             run = followed(plan.recording, twin)
-            response, facts["ending"] = at_the_samples(run, plan.recording), "replayed"
+            response, facts["ending"] = resample_for_band(run, plan.recording), "replayed"
             run = with_commands_of(plan.recording, run)
         else:
-            run, facts["ending"] = _attempted(plan, member)
+            run, facts["ending"] = _run_policy(plan, member)
     except DivergenceError:
         return Trial(facts | {"ending": "diverged", "guards": []})
     events = Engine(plan.guards.by_name, member.profile.base_T_tcp).update(run, last=True)
@@ -101,19 +103,21 @@ def sample_times_s(recording: Trace) -> Floats:
     return time_s[:: len(time_s) // MAX_SAMPLES + 1]
 
 
-def at_the_samples(run: Trace, recording: Trace) -> Floats:
-    """NaN where `run` has no value."""
+def resample_for_band(run: Trace, recording: Trace) -> Floats:
+    """Return `run` at the recording's sample times, with NaN where it has no value."""
     time_s = sample_times_s(recording)
-    values = np.full((len(time_s), len(BANDED), 6), np.nan)
-    for i, signal in enumerate(BANDED):
+    width = max(recording[Signal.POSITION].values.shape[1], len(Signal.WRENCH.columns))
+    values = np.full((len(time_s), len(BAND_SIGNALS), width), np.nan)
+    for i, signal in enumerate(BAND_SIGNALS):
         if signal in run:
             rows = covers(run[signal], time_s)
-            values[rows, i] = resample(run[signal], time_s[rows], signal)
+            resampled = resample(run[signal], time_s[rows], signal)
+            values[rows, i, : resampled.shape[1]] = resampled
     return values
 
 
-def _attempted(plan: Plan, member: Member) -> tuple[Trace, str]:
-    """No guard stops it, so that what the policy would do shows in full."""
+def _run_policy(plan: SweepPlan, member: Member) -> tuple[Trace, str]:
+    """Run the policy with no guard to stop it, and return the trace and how it ended."""
     assert plan.policy
     assert plan.task
     episode, policy = Episode(TASKS[plan.task], member, plan.scene), plan.policy.start(plan.task)

@@ -14,8 +14,8 @@ from dvidia_fidelity import score
 from dvidia_hw import InputError, Signal, read_recording
 from dvidia_sim import load_profile
 from dvidia_sim.tasks.playbook import load_playbook
-from dvidia_skills.drills.cases import cases_named
-from dvidia_skills.drills.library import library
+from dvidia_skills.drills.cases import load_drills
+from dvidia_skills.drills.denials import list_denials
 from dvidia_skills.gates.thresholds import load_thresholds
 
 ROOT = Path(__file__).parents[2]
@@ -61,13 +61,13 @@ OPENS_WHOLE = {
     "bundle/guards.yaml": lambda p: "hard_push" in load_guards(p).by_name,
     "bundle/playbook.yaml": lambda p: load_playbook(p).recovery_m[0] == -0.5,
     "thresholds.yaml": lambda p: load_thresholds(p).trajectory.position_rad == 3e-4,
-    "drill.yaml": lambda p: cases_named([str(p)])[0].drill.ends == "held",
+    "drill.yaml": lambda p: load_drills([str(p)])[0].drill.ends == "held",
     "embodiment.yaml": lambda p: len(read_embodiment(p).components) == 2,
     "columns.yaml": mapped,
     "paired.json": lambda p: len(read_recording(p)[Signal.POSITION]) == 31,
     "lerobot/meta/dvidia_adapter.yaml": lambda p: read_recording(p.parents[1], episode=0).synthetic,
-    "denied/human_entry-*": lambda p: library(p.parent)[0].guard == "person",
-    "denied/verdicts/*": lambda p: library(p.parents[1])[0].verdict()["verdict"] == "right",
+    "denied/human_entry-*": lambda p: list_denials(p.parent)[0].guard == "person",
+    "denied/verdicts/*": lambda p: list_denials(p.parents[1])[0].verdict()["verdict"] == "right",
 }
 
 

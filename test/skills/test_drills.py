@@ -13,9 +13,9 @@ from dvidia_sim.tasks.goals import TASKS
 from dvidia_sim.tasks.playbook import load_playbook, task_guards
 from dvidia_sim.tasks.policies import policy_named
 from dvidia_sim.tasks.supervisor import Supervisor
-from dvidia_skills.drills.library import CellRules
-from dvidia_skills.drills.records import KINDS, flaws_of_records
-from dvidia_skills.drills.rehearsal import Job
+from dvidia_skills.drills.denials import CellRules
+from dvidia_skills.drills.records import KINDS, check_records
+from dvidia_skills.drills.rehearsal import PolicyRun
 
 CELL = CellRules(load_profile(), task_guards(), load_playbook())
 GUARDS, PLAYBOOK = (
@@ -24,7 +24,7 @@ GUARDS, PLAYBOOK = (
 
 
 def job(policy, task="press_fit"):
-    return Job(policy=policy_named(policy), task=TASKS[task], cell=CELL, scene=None, seed=0)
+    return PolicyRun(policy=policy_named(policy), task=TASKS[task], cell=CELL, scene=None, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_a_jam_leaves_linked_records_that_can_be_judged_replayed_and_kept(dvidia
     (folder / "response.json").write_text(json.dumps(records["response"] | {"denial": "other"}))
     with (tmp_path / "d" / records["quality"]["replay"]).open("ab") as bag:
         bag.write(b"0")
-    flaws = " ".join(flaws_of_records("fixture_offset", name, CELL, tmp_path / "d"))
+    flaws = " ".join(check_records("fixture_offset", name, CELL, tmp_path / "d"))
     assert all(
         words in flaws for words in ("proposal record is missing", "another denial", "not the one")
     )
@@ -98,7 +98,7 @@ def test_a_drill_fails_on_order_ending_force_and_a_missing_record(
         "drill", "own.yaml", "--policy", policy, "--playbook", "p.yaml", "--out", "d"
     )
     for words in (
-        f"came as {order}, and not",
+        f"in the order {order}; expected",
         f"ended {ending}",
         "over 60",
         "operator record is missing",
@@ -143,7 +143,7 @@ def test_depth_alone_is_not_completion(pressed):
 
 
 def test_a_slowed_policy_takes_the_same_path():
-    quick, slow = (job("careful", "reach").at(speed).rehearse() for speed in (1, 0.3))
+    quick, slow = (job("careful", "reach").at_speed(speed).rehearse() for speed in (1, 0.3))
     assert [supervisor.ending for _, supervisor, _ in (quick, slow)] == ["done"] * 2
     setpoints = [run[Signal.HELD_SETPOINT].values for *_, run in (quick, slow)]
     assert setpoints[1][::4][:50] == pytest.approx(setpoints[0][:50], abs=1e-4)

@@ -68,15 +68,15 @@ def test_equal_rates_have_no_correlation(rank):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("policy,real,sim\na,90,80\nb,10,20", "line 2, column real: '90' is no rate"),
-        ("policy,real,sim\na,,0.8\nb,0.1,0.2", "is no rate"),
+        ("policy,real,sim\na,90,80\nb,10,20", "line 2, column real: '90' is not a rate"),
+        ("policy,real,sim\na,,0.8\nb,0.1,0.2", "is not a rate"),
         ("policy,real,sim\na,0.9,0.8", "has 1 policies"),
         ("policy,real,sim\na,0.9,0.8\na,0.1,0.2", "names a again"),
         ("policy,real,sim\na,0.9,0.8\nb,0.1,0.2\nc,0.3", "cut short"),
         ("policy,real,simulated\na,0.9,0.8\nb,0.1,0.2", "no column sim"),
         ("policy,real,sim,n_trials\na,0.9,0.8,5\nb,0.1,0.2,5", "has a column n_trials"),
         ("policy,real,sim,real_trials\na,0.9,0.8,5\nb,0.1,0.2,5", "one side only"),
-        ("policy,real,sim,trials\na,0.9,0.8,5\nb,0.1,0.2,0.5", "no count"),
+        ("policy,real,sim,trials\na,0.9,0.8,5\nb,0.1,0.2,0.5", "not a count"),
     ],
 )
 def test_bad_tables(rank, text, cause):

@@ -25,25 +25,29 @@ _XACRO_TAG = re.compile(r"<xacro:\w|\$\{")
 def check_files(
     paths: Sequence[Path], profile: Profile, arguments: Mapping[str, str], strict: bool
 ) -> dict[str, Any]:
-    """`arguments` are xacro's. With `strict`, a warning fails a file too."""
+    """Check each file, and return a `dvidia.check/v1` document.
+
+    `arguments` are passed to xacro. With `strict`, a warning also fails a file.
+    """
     files, compared = [], False
     for path in paths:
-        out = Findings()
+        findings = Findings()
         if path.suffix.lower() in _USD and path.is_file():
             _require(path, "pxr", "usd")
             from dvidia_sim.checks.assets.usd import check_usd
 
-            kind, compared = "usd", check_usd(out, path, profile) or compared
+            kind = "usd"
+            compared |= check_usd(findings, path, profile)
         else:
-            kind = _check_xml(out, path, arguments)
+            kind = _check_xml(findings, path, arguments)
         files.append(
             {
                 "file": str(path),
                 "format": kind,
                 "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
-                "findings": [*map(asdict, out.found)],
-                "not_checked": out.not_checked,
-                "passed": not (out.count("error") or (strict and out.count("warning"))),
+                "findings": [*map(asdict, findings.found)],
+                "not_checked": findings.not_checked,
+                "passed": not (findings.count("error") or (strict and findings.count("warning"))),
             }
         )
     return {
@@ -55,17 +59,19 @@ def check_files(
     }
 
 
-def _check_xml(out: Findings, path: Path, arguments: Mapping[str, str]) -> str:
+def _check_xml(findings: Findings, path: Path, arguments: Mapping[str, str]) -> str:
     root, data = read_xml(path)
     if root.tag == "mujoco":
-        check_mjcf(out, path, ElementTree.tostring(root, "unicode"))
+        check_mjcf(findings, path, ElementTree.tostring(root, "unicode"))
         return "mjcf"
     if root.tag != "robot":
-        raise InputError(path, f"is XML of <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD")
+        raise InputError(
+            path, f"has the root element <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD"
+        )
     document = minidom.parseString(data)
     text = document.toxml()
     if not (_XACRO_TAG.search(text) and "xmlns:xacro" in text):
-        check_urdf(out, path, root)
+        check_urdf(findings, path, root)
         return "urdf"
     _require(path, "xacro", "xacro")
     import xacro
@@ -75,9 +81,9 @@ def _check_xml(out: Findings, path: Path, arguments: Mapping[str, str]) -> str:
         xacro.process_doc(document, mappings=dict(arguments))
     except Exception as error:  # It evaluates the file's own expressions, which may raise anything.
         fix = "source the workspace that has its packages, and give its arguments with --arg"
-        out.error("loads", "xacro", f"cannot expand it ({str(error)[:240]})", fix)
+        findings.error("loads", "xacro", f"cannot expand it ({str(error)[:240]})", fix)
     else:
-        check_urdf(out, path, ElementTree.fromstring(document.toxml()))
+        check_urdf(findings, path, ElementTree.fromstring(document.toxml()))
     return "xacro"
 
 

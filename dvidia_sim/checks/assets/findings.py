@@ -21,7 +21,9 @@ Check = Literal[
 
 
 @dataclass(frozen=True)
-class Finding:
+class AssetFinding:
+    """One fault in a file. It reads as a sentence: `where` `says`; `fix`."""
+
     check: Check
     severity: Literal["error", "warning", "note"]
     where: str
@@ -31,17 +33,19 @@ class Finding:
 
 @dataclass
 class Findings:
-    found: list[Finding] = field(default_factory=list)
-    not_checked: dict[str, str] = field(default_factory=dict)  # with the reason
+    """Collects the findings for one file, and the checks that could not be run on it."""
+
+    found: list[AssetFinding] = field(default_factory=list)
+    not_checked: dict[str, str] = field(default_factory=dict)  # The reason for each.
 
     def error(self, check: Check, where: str, says: str, fix: str) -> None:
-        self.found.append(Finding(check, "error", where, says, fix))
+        self.found.append(AssetFinding(check, "error", where, says, fix))
 
     def warning(self, check: Check, where: str, says: str, fix: str) -> None:
-        self.found.append(Finding(check, "warning", where, says, fix))
+        self.found.append(AssetFinding(check, "warning", where, says, fix))
 
     def note(self, check: Check, where: str, says: str, fix: str) -> None:
-        self.found.append(Finding(check, "note", where, says, fix))
+        self.found.append(AssetFinding(check, "note", where, says, fix))
 
     def count(self, severity: str) -> int:
         return sum(finding.severity == severity for finding in self.found)

@@ -1,4 +1,4 @@
-"""MJCF, as MuJoCo's own parser reads it."""
+"""Checks of MJCF, as MuJoCo's own parser reads it."""
 
 from pathlib import Path
 
@@ -9,13 +9,13 @@ from scipy.spatial.transform import Rotation
 from dvidia_core.arrays import Floats
 from dvidia_sim.checks.assets import physical
 from dvidia_sim.checks.assets.findings import Findings
-from dvidia_sim.checks.assets.simulated import Declared, check_running
+from dvidia_sim.checks.assets.simulated import DeclaredValues, check_in_simulation
 
-_MAX_M_S2 = 30.0
-_MIN_DEG = 6.3  # A range within a turn's worth of radians was hardly meant in degrees.
+_MAX_GRAVITY_M_S2 = 30.0
+_MIN_RANGE_DEG = 6.3  # A smaller range in degrees was probably meant in radians.
 
 
-def check_mjcf(out: Findings, path: Path, text: str) -> None:
+def check_mjcf(findings: Findings, path: Path, text: str) -> None:
     try:
         spec = mujoco.MjSpec.from_file(str(path.absolute()))
     except (ValueError, UnicodeError) as error:
@@ -24,23 +24,27 @@ def check_mjcf(out: Findings, path: Path, text: str) -> None:
             spec.modelfiledir = f"{path.absolute().parent}/"
         except ValueError:
             says = f"refuses it ({str(error)[:240]})"
-            out.error("loads", "MuJoCo", says, "correct it, and save it as UTF-8 .xml")
+            findings.error("loads", "MuJoCo", says, "correct it, and save it as UTF-8 .xml")
             return
-    check_spec(out, spec)
+    check_spec(findings, spec)
 
 
-def check_spec(out: Findings, spec: mujoco.MjSpec) -> None:
-    declared = Declared()
-    if (gravity := np.linalg.norm(spec.option.gravity)) > _MAX_M_S2:
-        out.error("units", "option", f"has a gravity of {gravity:g} m/s²", "write 0 0 -9.81")
+def check_spec(findings: Findings, spec: mujoco.MjSpec) -> None:
+    declared = DeclaredValues()
+    if (gravity := np.linalg.norm(spec.option.gravity)) > _MAX_GRAVITY_M_S2:
+        findings.error("units", "option", f"has a gravity of {gravity:g} m/s²", "write 0 0 -9.81")
     for number, body in enumerate(spec.bodies[1:], start=1):
         body.name = body.name or f"#{number}"
         where = f"body {body.name}"
-        physical.check_length(out, where, "an offset", float(np.linalg.norm(body.pos)))
+        physical.check_length(findings, where, "an offset", float(np.linalg.norm(body.pos)))
         is_frame = body.mass == 0 and not body.joints
-        if body.explicitinertial and not is_frame and physical.check_mass(out, where, body.mass):
+        if (
+            body.explicitinertial
+            and not is_frame
+            and physical.check_mass(findings, where, body.mass)
+        ):
             own_kgm2, body_R_own = _inertial(spec, body)
-            physical.check_inertia(out, where, body.mass, own_kgm2)
+            physical.check_inertia(findings, where, body.mass, own_kgm2)
             declared.bodies[body.name] = {
                 "mass": body.mass,
                 "centre of mass": body.ipos.copy(),
@@ -48,8 +52,8 @@ def check_spec(out: Findings, spec: mujoco.MjSpec) -> None:
             }
     for number, joint in enumerate(spec.joints):
         joint.name = joint.name or f"#{number}"
-        declared.joints[joint.name] = _joint(out, joint)
-    check_running(out, spec, declared)
+        declared.joints[joint.name] = _check_joint(findings, joint)
+    check_in_simulation(findings, spec, declared)
 
 
 def _inertial(spec: mujoco.MjSpec, body: mujoco.MjsBody) -> tuple[Floats, Floats]:
@@ -62,20 +66,22 @@ def _inertial(spec: mujoco.MjSpec, body: mujoco.MjsBody) -> tuple[Floats, Floats
     return np.diag(body.inertia), Rotation.from_quat(quat, scalar_first=True).as_matrix()
 
 
-def _joint(out: Findings, joint: mujoco.MjsJoint) -> dict[str, Floats | float]:
+def _check_joint(findings: Findings, joint: mujoco.MjsJoint) -> dict[str, Floats | float]:
+    """Check a joint's range, and return the values that the file declares for it."""
     given: dict[str, Floats | float] = {
         "damping": np.ravel(joint.damping)[0],
         "friction": joint.frictionloss,
         "armature": joint.armature,
     }
     if joint.range.any():
-        where, turns = f"joint {joint.name}", joint.type != mujoco.mjtJoint.mjJNT_SLIDE
-        in_degrees = turns and joint.compiler.degree
-        given["range"] = lower, upper = (np.radians if in_degrees else np.array)(joint.range)
-        physical.check_limits(out, where, lower, upper, turns)
-        if in_degrees and abs(joint.range).max() < _MIN_DEG:
+        where, is_angular = f"joint {joint.name}", joint.type != mujoco.mjtJoint.mjJNT_SLIDE
+        in_degrees = is_angular and joint.compiler.degree
+        lower, upper = np.radians(joint.range) if in_degrees else joint.range
+        given["range"] = np.array([lower, upper])
+        physical.check_limits(findings, where, lower, upper, is_angular)
+        if in_degrees and abs(joint.range).max() < _MIN_RANGE_DEG:
             says = "has a range of {:g}° to {:g}°".format(*joint.range)
-            out.warning(
+            findings.warning(
                 "units", where, says, 'if those are radians, add <compiler angle="radian"/>'
             )
     return given

@@ -1,4 +1,4 @@
-"""What only a running MuJoCo shows: whether shapes collide, and whether values arrive."""
+"""Checks that need a running MuJoCo: that shapes collide, and that declared values are used."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from dvidia_sim.checks.assets.findings import Findings
 from dvidia_sim.checks.assets.physical import check_length, check_mass
 from dvidia_sim.checks.audit.structure import touched_by_probe
 
-_OFF = mujoco.mjtDisableBit
+_DISABLE = mujoco.mjtDisableBit
 _UNBOUNDED = (int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD))
 _BODY_FIX = "remove the compiler's inertiafromgeom, boundmass, boundinertia and settotalmass"
 _FIXES = {
@@ -27,67 +27,77 @@ _FIXES = {
 
 
 @dataclass
-class Declared:
-    """What a file says of its bodies and joints, by their names and the keys of `_FIXES`."""
+class DeclaredValues:
+    """The values that a file gives its bodies and joints, by name and by key of `_FIXES`."""
 
     bodies: dict[str, dict[str, Floats | float]] = field(default_factory=dict)
     joints: dict[str, dict[str, Floats | float]] = field(default_factory=dict)
 
 
-def check_running(out: Findings, spec: mujoco.MjSpec, declared: Declared) -> None:
-    if out.count("error"):
-        out.not_checked["collision, read_back"] = "the errors must be corrected first"
+def check_in_simulation(findings: Findings, spec: mujoco.MjSpec, declared: DeclaredValues) -> None:
+    if findings.count("error"):
+        findings.not_checked["collision, read_back"] = "the errors must be corrected first"
         return
-    spec.compiler.fusestatic = False  # Or a fixed link would have no values of its own to read.
+    spec.compiler.fusestatic = False  # A fused link would have no values to read back.
     try:
         model = spec.compile()
     except ValueError as error:
-        out.error("loads", "MuJoCo", f"refuses it ({str(error)[:240]})", "correct what it names")
+        findings.error(
+            "loads", "MuJoCo", f"refuses it ({str(error)[:240]})", "correct what it names"
+        )
         return
     data = mujoco.MjData(model)
     mujoco.mj_step(model, data)
     mujoco.mj_resetData(model, data)
     mujoco.mj_forward(model, data)
-    for where, key, given, held in _read_back(model, declared):
-        if not np.allclose(held, given, rtol=0, atol=2e-4 * abs(np.asarray(given)).max() + 1e-12):
-            says = f"has the {key} {_shown(given)} in the file, and {_shown(held)} in the simulator"
-            out.error("read_back", where, says, _FIXES[key])
+    for where, key, given, simulated in _read_back(model, declared):
+        if not np.allclose(
+            simulated, given, rtol=0, atol=2e-4 * abs(np.asarray(given)).max() + 1e-12
+        ):
+            says = (
+                f"has the {key} {_format(given)} in the file, "
+                f"and {_format(simulated)} in the simulator"
+            )
+            findings.error("read_back", where, says, _FIXES[key])
     for body in map(model.body, range(1, model.nbody)):
         if body.name not in declared.bodies and body.mass[0] > 0:  # It comes from its shapes.
-            check_mass(out, f"body {body.name}", body.mass[0])
+            check_mass(findings, f"body {body.name}", body.mass[0])
     for geom in range(model.ngeom):
         if model.geom_type[geom] not in _UNBOUNDED:
-            check_length(out, _geom(model, geom), "a size", 2 * model.geom_aabb[geom, 3:].max())
-    _check_collisions(out, spec, model)
+            check_length(
+                findings, _describe_geom(model, geom), "a size", 2 * model.geom_aabb[geom, 3:].max()
+            )
+    _check_collisions(findings, spec, model)
 
 
 def _read_back(
-    model: mujoco.MjModel, declared: Declared
+    model: mujoco.MjModel, declared: DeclaredValues
 ) -> Iterator[tuple[str, str, Floats | float, Floats | float]]:
-    def acts(flags: int) -> bool:
+    def is_enabled(flags: int) -> bool:
         return not model.opt.disableflags & int(flags)
 
     for name, given in declared.bodies.items():
         body = model.body(name)
         axes = Rotation.from_quat(body.iquat, scalar_first=True).as_matrix()
         inertia_kgm2 = axes * body.inertia @ axes.T
-        held = {"mass": body.mass[0], "centre of mass": body.ipos, "inertia": inertia_kgm2}
-        yield from ((f"body {name}", key, given[key], held[key]) for key in given)
+        simulated = {"mass": body.mass[0], "centre of mass": body.ipos, "inertia": inertia_kgm2}
+        yield from ((f"body {name}", key, given[key], simulated[key]) for key in given)
     for name, given in declared.joints.items():
-        joint, solved = model.joint(name), acts(_OFF.mjDSBL_CONSTRAINT)
-        limited = joint.limited[0] and solved and acts(_OFF.mjDSBL_LIMIT)
-        held = {
+        joint, solved = model.joint(name), is_enabled(_DISABLE.mjDSBL_CONSTRAINT)
+        limited = joint.limited[0] and solved and is_enabled(_DISABLE.mjDSBL_LIMIT)
+        has_friction = solved and is_enabled(_DISABLE.mjDSBL_FRICTIONLOSS)
+        simulated = {
             "range": joint.range if limited else np.array([-np.inf, np.inf]),
-            "damping": joint.damping[0] * acts(_OFF.mjDSBL_DAMPER),
-            "friction": joint.frictionloss[0] * (solved and acts(_OFF.mjDSBL_FRICTIONLOSS)),
+            "damping": joint.damping[0] if is_enabled(_DISABLE.mjDSBL_DAMPER) else 0.0,
+            "friction": joint.frictionloss[0] if has_friction else 0.0,
             "armature": joint.armature[0],
         }
-        yield from ((f"joint {name}", key, given[key], held[key]) for key in given)
+        yield from ((f"joint {name}", key, given[key], simulated[key]) for key in given)
 
 
-def _check_collisions(out: Findings, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
-    if model.opt.disableflags & int(_OFF.mjDSBL_CONTACT | _OFF.mjDSBL_CONSTRAINT):
-        out.error("collision", "option", "disables all contact", "remove that flag")
+def _check_collisions(findings: Findings, spec: mujoco.MjSpec, model: mujoco.MjModel) -> None:
+    if model.opt.disableflags & int(_DISABLE.mjDSBL_CONTACT | _DISABLE.mjDSBL_CONSTRAINT):
+        findings.error("collision", "option", "disables all contact", "remove that flag")
         return
     contype, conaffinity = model.geom_contype, model.geom_conaffinity
     welded_to = model.body_weldid[model.geom_bodyid]
@@ -102,7 +112,7 @@ def _check_collisions(out: Findings, spec: mujoco.MjSpec, model: mujoco.MjModel)
                 "other shape's, and a probe passed through it"
             )
             fix = "give it a bit that the other's conaffinity has, or set both to 0 for a visual"
-            out.error("collision", _geom(model, geom), says, fix)
+            findings.error("collision", _describe_geom(model, geom), says, fix)
     masked = {model.body_weldid[model.geom_bodyid[geom]] for geom in touched}
     solid_roots = {*model.body_rootid[welded_to[collides]]}
     for body in sorted({*welded_to} - {0, *masked, *welded_to[collides]}):
@@ -111,15 +121,15 @@ def _check_collisions(out: Findings, spec: mujoco.MjSpec, model: mujoco.MjModel)
         free = model.jnt_type[model.body_jntadr[body]] == mujoco.mjtJoint.mjJNT_FREE
         free &= body not in solid_roots  # It may stand on its wheels or legs.
         says = f"has only visual shapes, so it {'falls' if free else 'moves'} through everything"
-        report = out.error if free else out.warning
+        report = findings.error if free else findings.warning
         report("collision", f"body {model.body(body).name}", says, "add a collision shape")
 
 
-def _geom(model: mujoco.MjModel, geom: int) -> str:
+def _describe_geom(model: mujoco.MjModel, geom: int) -> str:
     body = model.body(model.geom_bodyid[geom]).name
     return f"shape {model.geom(geom).name or geom} of {body}"
 
 
-def _shown(values: Floats | float) -> str:
+def _format(values: Floats | float) -> str:
     values = np.diag(values) if np.ndim(values) == 2 else values
     return " ".join(f"{value:.5g}" for value in np.atleast_1d(values))

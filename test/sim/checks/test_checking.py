@@ -209,7 +209,7 @@ def test_any_encoding_and_name_will_do(tmp_path, ur5e, text, encoding):
     [
         ("", "is empty"),
         ("<robot>", "not valid XML"),
-        ("<sdf/>", "XML of <sdf>"),
+        ("<sdf/>", "root element <sdf>"),
         ('<!DOCTYPE r [<!ENTITY a "b">]><robot/>', "entities"),
         ("<a>" * 300 + "</a>" * 300, "nested"),
     ],

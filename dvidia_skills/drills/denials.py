@@ -1,4 +1,4 @@
-"""The library of denied actions: a folder of the enforcer's and the drills' denials."""
+"""Stored denials: the actions that the enforcer or a drill refused, and their verdicts."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -24,14 +24,14 @@ Verdict = Literal["right", "wrong"]
 
 @dataclass(frozen=True)
 class CellRules:
-    """What judges an action."""
+    """The profile, guards and playbook by which an action is judged."""
 
     profile: Profile
     guards: Guards
     playbook: Playbook
 
     def activations(self, run: Trace) -> list[Event]:
-        """On a recording, in which the policy may have said that it was done."""
+        """Return a recording's guard activations in order, including any false claim of success."""
         run = with_both_wrenches(run, self.profile.arm, self.profile.tool0_T_tcp)
         events = Engine(self.guards.by_name, self.profile.base_T_tcp).update(run, last=True)
         if {"task", "goal_m", "claimed_s"} <= run.about.keys():
@@ -41,15 +41,19 @@ class CellRules:
                 np.array(run.about["goal_m"]),
                 self.profile.base_T_tcp,
             )
-            events += [Event(claimed_s, COMPLETION, True, shortfall)] if shortfall else []
+            if shortfall:
+                events.append(Event(claimed_s, COMPLETION, True, shortfall))
         return sorted((event for event in events if event.active), key=lambda event: event.time_s)
 
     def stops(self, event: Event) -> bool:
+        """Return whether the event stops the arm. A false claim of success always does."""
         return event.guard not in self.guards.by_name or self.guards.by_name[event.guard].stop
 
 
 @dataclass(frozen=True)
-class Denied:
+class StoredDenial:
+    """A denial's JSON file. Its recording is in a bag beside it."""
+
     path: Path
     cause: str
     guard: str | None  # None if the enforcer failed closed
@@ -76,7 +80,7 @@ class Denied:
             }
 
     def mark(self, verdict: Verdict, note: str) -> None:
-        """In a file of its own, since the enforcer may still be writing the denial's."""
+        """Store a verdict in a separate file, since the enforcer may still be writing this one."""
         marked = datetime.now(UTC).isoformat(timespec="seconds")
         entries = {"id": self.id, "verdict": verdict, "note": note, "marked": marked}
         write_json({"schema": VERDICT_SCHEMA, **entries}, self._verdict_path)
@@ -86,25 +90,29 @@ class Denied:
         return self.path.parent / "verdicts" / self.path.name
 
 
-def read_denied(path: Path) -> Denied:
+def read_denial(path: Path) -> StoredDenial:
     found = read_json(path, SCHEMA)
     with as_written(path):
         guard, stamp_s = found["guard"] and str(found["guard"]), found["stamp_s"]
         stamp_s = None if stamp_s is None else float(stamp_s)
-        return Denied(path, str(found["cause"]), guard, stamp_s, found["synthetic"] is not False)
+        return StoredDenial(
+            path, str(found["cause"]), guard, stamp_s, found["synthetic"] is not False
+        )
 
 
-def library(folder: Path) -> list[Denied]:
-    """Of that folder, or of the one called `denied` in it."""
+def list_denials(folder: Path) -> list[StoredDenial]:
+    """Read the denials in a folder, or in its subfolder `denied` if it has one."""
     if not folder.is_dir():
-        raise InputError(folder, "is no folder", "give the --out of the enforcer or of the drills")
+        raise InputError(
+            folder, "is not a folder", "give the --out of the enforcer or of the drills"
+        )
     folder = folder / "denied" if (folder / "denied").is_dir() else folder
-    return [read_denied(path) for path in sorted(folder.glob("[!.]*.json"))]
+    return [read_denial(path) for path in sorted(folder.glob("[!.]*.json"))]
 
 
-def denied_named(folder: Path, name: str) -> Denied:
-    """By its id, or the start of it."""
-    every = library(folder)
+def find_denial(folder: Path, name: str) -> StoredDenial:
+    """Find a denial by its id, or by the start of its id."""
+    every = list_denials(folder)
     found = [d for d in every if d.id == name] or [d for d in every if d.id.startswith(name)]
     if len(found) != 1:
         remedy = (
@@ -114,21 +122,21 @@ def denied_named(folder: Path, name: str) -> Denied:
     return found[0]
 
 
-def replayed(denied: Denied, cell: CellRules) -> dict[str, Any]:
-    """Whether today's guards would deny it. They should if it was right, and not if wrong."""
-    verdict = (denied.verdict() or {}).get("verdict")
-    row: dict[str, Any] = {"id": denied.id, "guard": denied.guard, "verdict": verdict}
-    if denied.guard is None or denied.stamp_s is None:
+def replay_denial(denial: StoredDenial, cell: CellRules) -> dict[str, Any]:
+    """Replay a denial under the current guards. They should deny it only if it was marked right."""
+    verdict = (denial.verdict() or {}).get("verdict")
+    row: dict[str, Any] = {"id": denial.id, "guard": denial.guard, "verdict": verdict}
+    if denial.guard is None or denial.stamp_s is None:
         return row | {"denied_by": None, "passed": None, "says": "no guard denied it"}
-    run = denied.evidence()
-    blind = Engine(cell.guards.by_name, cell.profile.base_T_tcp)
-    blind.update(with_both_wrenches(run, cell.profile.arm, cell.profile.tool0_T_tcp).tail(0.0))
-    if (signal := blind.lacking().get(denied.guard)) and signal is not Signal.TARGET_POSITION:
+    run = denial.evidence()
+    engine = Engine(cell.guards.by_name, cell.profile.base_T_tcp)
+    engine.update(with_both_wrenches(run, cell.profile.arm, cell.profile.tool0_T_tcp).tail(0.0))
+    if (signal := engine.lacking().get(denial.guard)) and signal is not Signal.TARGET_POSITION:
         return row | {"denied_by": None, "passed": None, "says": f"its bag has no {signal}"}
     events = cell.activations(run)
-    # What came after the denial was the response's doing.
-    end_s = denied.stamp_s + cell.guards.match_s
-    by = [*dict.fromkeys(e.guard for e in events if cell.stops(e) and e.time_s <= end_s)]
+    # Later events were caused by the response to the denial.
+    end_s = denial.stamp_s + cell.guards.match_s
+    by = list(dict.fromkeys(e.guard for e in events if cell.stops(e) and e.time_s <= end_s))
     passed = None if verdict is None else bool(by) == (verdict == "right")
     says = f"still denied, by {', '.join(by)}" if by else "now allowed"
     return row | {"denied_by": by, "passed": passed, "says": says}
