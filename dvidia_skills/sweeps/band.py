@@ -29,12 +29,14 @@ def band_of(recording: Trace, responses: Sequence[Floats]) -> tuple[dict[str, An
     for i, signal in enumerate(BAND_SIGNALS):
         if not (rows := np.isfinite(real[:, i, 0] + ranked[-1, :, i, 0])).any():
             continue
-        columns = (rows, i, slice(len(signal.columns)))
+        columns = (rows, i, slice(len(recording.columns(signal))))
         recorded, below, above = (side[columns] - middle[columns] for side in (real, low, high))
         inside = (recorded >= below) & (recorded <= above)
         found[signal.value] = {
             "inside_share": float(inside.mean()),
-            "by_column": dict(zip(signal.columns, inside.mean(axis=0).tolist(), strict=True)),
+            "by_column": dict(
+                zip(recording.columns(signal), inside.mean(axis=0).tolist(), strict=True)
+            ),
             "median_width": float(np.median(above - below)),
             "is_inside": bool(inside.mean() >= expected - COVERAGE_TOLERANCE),
         }
@@ -46,7 +48,7 @@ def band_of(recording: Trace, responses: Sequence[Floats]) -> tuple[dict[str, An
             Line("band, low", SIM, below / factor),
             Line("band, high", SIM, above / factor),
         ]
-        spec = over_time(time_s[rows] - time_s[0], lines, signal.columns)
+        spec = over_time(time_s[rows] - time_s[0], lines, recording.columns(signal))
         title = f"{signal.capitalize()} minus the ensemble's median, {unit}"
         figures.append(Figure("The recording and the band", title, spec))
     return {"expected_share": expected, "signals": found}, figures

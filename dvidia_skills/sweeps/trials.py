@@ -106,7 +106,7 @@ def sample_times_s(recording: Trace) -> Floats:
 def resample_for_band(run: Trace, recording: Trace) -> Floats:
     """Return `run` at the recording's sample times, with NaN where it has no value."""
     time_s = sample_times_s(recording)
-    width = max(recording[Signal.POSITION].values.shape[1], len(Signal.WRENCH.columns))
+    width = max(recording.joint_count, len(Signal.WRENCH.columns))
     values = np.full((len(time_s), len(BAND_SIGNALS), width), np.nan)
     for i, signal in enumerate(BAND_SIGNALS):
         if signal in run:
