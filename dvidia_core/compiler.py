@@ -49,6 +49,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """Compile a function that returns records in a tuple, which numba allows only when inlined."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def quick_entry_point(function: Function) -> Function:
     """Compile an entry point that keeps the GIL, for work that is shorter than releasing it."""
     return entry_point(function, nogil=False)

@@ -14,7 +14,7 @@ from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_fidelity.experiments.motions import BY_POSITION, BY_TORQUE
 from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
 from dvidia_hw.ur.joints import JOINTS
-from dvidia_sim.controller.motions import COULOMB_SHARES, VISCOUS_SHARES
+from dvidia_hw.ur.layout import COULOMB_SHARES, VISCOUS_SHARES
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.playback.recordings import replay
 from dvidia_sim.playback.replayer import TOUCHED

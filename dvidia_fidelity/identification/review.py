@@ -18,7 +18,7 @@ from dvidia_fidelity.identification.segments import Segment
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
-from dvidia_sim.twin import DivergenceError
+from dvidia_sim.world import DivergenceError
 
 SIGNALS = (Signal.POSITION, Signal.CURRENT)
 PUSH_S, PUSH_SHARE, PUSH_N = 0.25, 0.08, 25.0

@@ -15,7 +15,6 @@ from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import plant_spec
-from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
@@ -39,7 +38,7 @@ def regressors(profile: Profile, motion: Floats) -> Floats:
     model = plant_spec(changed(profile, payload=point)).compile()
     data, payload = mujoco.MjData(model), model.body("payload")
     payload.sameframe = 0  # Its centre is about to move.
-    gravities = poses.rotation_of(WORLD_T_BASE).apply(np.vstack([np.zeros(3), np.eye(3)]))
+    gravities = poses.rotation_of(profile.world_T_base).apply(np.vstack([np.zeros(3), np.eye(3)]))
     loads = [
         (0.0, np.zeros(3)),
         (1.0, np.zeros(3)),

@@ -11,7 +11,7 @@ from dvidia_fidelity.identification.noise import Noise
 from dvidia_fidelity.identification.sensitivity import FiniteDifferenceJacobian, Jacobian
 from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2
-from dvidia_sim.twin import DivergenceError
+from dvidia_sim.world import DivergenceError
 
 _RADIUS = 4.0  # of a first step, in the priors' sigmas
 _GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles

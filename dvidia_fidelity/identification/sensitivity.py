@@ -13,7 +13,7 @@ from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
 from dvidia_fidelity.identification.stages import Stage
 from dvidia_sim.randomization.catalogue import CARRIED_OVER, COUPLED, Excitation
 from dvidia_sim.randomization.unknowns import Unknowns
-from dvidia_sim.twin import DivergenceError
+from dvidia_sim.world import DivergenceError
 
 _SPIKES = 99.5  # percentile
 

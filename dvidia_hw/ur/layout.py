@@ -7,6 +7,8 @@ from dvidia_core.arm import Arm
 from dvidia_hw.ur.joints import JOINTS, LINKS
 
 E_SERIES_PERIOD_S, CB3_PERIOD_S = 0.002, 0.008
+# The shares of friction that the driver's program makes up for under torque control.
+COULOMB_SHARES, VISCOUS_SHARES = (0.8, 0.8, 0.7, 0.8, 0.8, 0.8), (0.9, 0.9, 0.8, 0.9, 0.9, 0.9)
 
 
 def ur_layout(has_wrench_sensor: bool) -> dict[str, Any]:

@@ -8,34 +8,43 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.kinematics import Tcp, chain_of, tcp_at
+from dvidia_sim.kernel.readings import Readings
 from dvidia_sim.kernel.records import Mode
-from dvidia_sim.twin import Twin
+from dvidia_sim.robot import Robot
 
 CYCLE_S = 0.002
 
 
 class ArmState:
-    """Steps a twin a cycle at a time, and keeps its last reading."""
+    """Holds the command for the coming cycle, and the last reading of the one before."""
 
-    def __init__(self, twin: Twin, cycle_s: float = CYCLE_S) -> None:
-        self.twin, self.profile, self.cycle_s = twin, twin.profile, cycle_s
-        steps = round(CYCLE_S / twin.profile.step_s)
-        if not math.isclose(steps * twin.profile.step_s, CYCLE_S):
-            raise InputError(twin.profile.name, "step_s does not divide 2 ms", "use 0.001")
-        steps *= round(cycle_s / CYCLE_S)
-        self.step_offsets_s: Floats = twin.profile.step_s * np.arange(steps, dtype=np.float64)
-        self._rows = np.zeros((steps, 6))
-        self._chain = chain_of(twin.profile.arm, twin.profile.tool0_T_tcp)
-        self.drive(np.zeros(6), Mode.VELOCITY)
+    reading: Any
+    q_rad: Floats
+    qd_rad_s: Floats
+    tcp: Tcp
 
-    def drive(self, command: Floats, mode: Mode) -> None:
-        """Take one cycle. Targets have a row for each step, and other commands hold."""
-        if mode != Mode.TARGET:
-            self._rows[:] = command
-        self.readings = self.twin.step(command if mode == Mode.TARGET else self._rows, mode)
-        self.reading: Any = self.readings[-1]
-        self.q_rad: Floats = self.reading["position_rad"]
-        self.qd_rad_s: Floats = self.reading["velocity_rad_s"]
+    def __init__(self, robot: Robot) -> None:
+        self.robot, self.profile = robot, robot.profile
+        self.joint_count = robot.profile.arm.joint_count
+        steps = round(CYCLE_S / robot.profile.step_s)
+        if not math.isclose(steps * robot.profile.step_s, CYCLE_S):
+            raise InputError(robot.profile.name, "step_s does not divide 2 ms", "use 0.001")
+        self.step_offsets_s: Floats = robot.profile.step_s * np.arange(steps, dtype=np.float64)
+        self._held_rows = np.zeros((steps, 1, self.joint_count))
+        self._chain = chain_of(robot.profile.arm, robot.profile.tool0_T_tcp)
+        self.pending: tuple[Mode, Floats] = Mode.VELOCITY, self._held_rows
+
+    def command(self, values: Floats | float, mode: Mode) -> None:
+        """Set the coming cycle's command. Targets have a row for each step, and the others hold."""
+        if mode == Mode.TARGET:
+            self.pending = mode, np.ascontiguousarray(values)
+        else:
+            self._held_rows[:] = values
+            self.pending = mode, self._held_rows
+
+    def observe(self, readings: Readings) -> None:
+        self.reading = readings[-1]
+        self.q_rad, self.qd_rad_s = self.reading["position_rad"], self.reading["velocity_rad_s"]
         self.tcp = self.tcp_at(self.q_rad)
 
     @property
@@ -46,12 +55,12 @@ class ArmState:
 
     @property
     def load(self) -> Any:
-        """What it believes that the flange carries: `mass_kg`, `com_m` and `inertia_kgm2`."""
-        return self.twin._state["known"]["load"][0]
+        """The controller's payload model: `mass_kg`, `com_m` and `inertia_kgm2`."""
+        return self.robot._state["known"]["load"]
 
     @property
     def gravity_base_m_s2(self) -> Floats:
-        return np.asarray(self.twin._state["known"]["gravity_base_m_s2"][0])
+        return np.asarray(self.robot._state["known"]["gravity_base_m_s2"])
 
     @property
     def tool0_T_tcp(self) -> tuple[Floats, Floats]:
@@ -61,7 +70,7 @@ class ArmState:
 
     def set_tcp(self, xyz_m: Floats, tool0_R_tcp: Floats) -> None:
         """Move the TCP, for both the reported pose and the reported wrench."""
-        tcp, wrist = self._chain[-1], self.twin._parameters["wrist"]
+        tcp, wrist = self._chain[-1], self.robot._parameters["wrist"]
         tcp["origin_m"] = wrist["tcp_tool0_m"] = xyz_m
         tcp["parent_R_frame"] = wrist["tool0_R_tcp"] = tool0_R_tcp.ravel()
 
@@ -73,14 +82,14 @@ class ArmState:
         """
         servoj = self.profile.servoj
         delay_steps = np.divide(servoj.delay_s, self.profile.step_s) * servoj.enabled
-        self.twin._joints["servoj"]["delay_steps"] = np.maximum(delay_steps - 1, 0)
+        self.robot._joints["servoj"]["delay_steps"] = np.maximum(delay_steps - 1, 0)
 
     def tune_servoj(self, gain_1_s2: float, lookahead_s: float) -> None:
-        servoj = self.twin._joints["servoj"]
+        servoj = self.robot._joints["servoj"]
         servoj["gain_1_s2"], servoj["lookahead_s"] = gain_1_s2, lookahead_s
 
     def wrench_base(self) -> Floats:
-        """At the TCP, in the axes of `base`."""
+        """Return the measured wrench at the TCP, in the axes of `base`."""
         return np.asarray(self.reading["wrench"].reshape(2, 3) @ self.tcp.base_R_tcp.T).ravel()
 
     def tcp_at(self, q_rad: Floats) -> Tcp:

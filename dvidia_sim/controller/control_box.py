@@ -1,13 +1,15 @@
 """Power, brakes, the program and its motion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError
 from dvidia_core.modes import ProgramState, RobotMode, SafetyMode
+from dvidia_hw.ur.layout import COULOMB_SHARES, VISCOUS_SHARES, is_ur
 from dvidia_sim.controller import motions
 from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
 from dvidia_sim.controller.force_mode import ForceMode, ForceRequest
@@ -20,11 +22,12 @@ from dvidia_sim.controller.motions import (
     VelocityMotion,
 )
 from dvidia_sim.controller.pins import Pins
-from dvidia_sim.controller.safety import Safety
+from dvidia_sim.controller.safety import SafetyMonitor
 from dvidia_sim.controller.tool_contact import ToolContact
 from dvidia_sim.controller.trajectory import Result, Trajectory
+from dvidia_sim.kernel.readings import Readings
 from dvidia_sim.kernel.records import Mode
-from dvidia_sim.twin import Twin
+from dvidia_sim.robot import Robot
 
 E_SERIES, CB3 = (5, 25, 1, 0), (3, 15, 8, 0)  # the software that it claims to be
 SWITCHING_S = 0.4  # for each stage of powering up
@@ -41,18 +44,31 @@ class Refusal(DvidiaError):
 
 
 class ControlBox:
-    """It starts powered and playing. Motion commands count only while the program moves it."""
+    """The controller of one robot. It starts powered, with its program playing.
 
-    def __init__(self, twin: Twin, warn: Callable[[str], None]) -> None:
-        self.twin, self.warn = twin, warn
-        self.version = E_SERIES if twin.profile.arm.has_wrench_sensor else CB3
-        self.step_s = twin.profile.arm.control_period_s  # between commands
-        self.reset()
+    Motion commands count only while the program moves the arm. A `served` controller is one that
+    clients reach over a socket: it resets its world first, and aligns its readings with their
+    cycles. Any other takes the world as it finds it.
+    """
+
+    _motion: Motion
+
+    def __init__(self, robot: Robot, warn: Callable[[str], None], *, served: bool = True) -> None:
+        self.twin, self.warn, self._served = robot, warn, served
+        self.version = E_SERIES if robot.profile.arm.has_wrench_sensor else CB3
+        self.step_s = robot.profile.arm.control_period_s  # between commands
+        if served:
+            robot.world.reset()
+        self._restart()
+        self.first_readings = _first_cycle([self])[robot.name]
 
     def reset(self) -> None:
-        self.twin.reset()
+        reset_together([self])
+
+    def _restart(self) -> None:
         self.arm, self.pins = ArmState(self.twin), Pins()
-        self.arm.align_readings_with_cycles()
+        if self._served:
+            self.arm.align_readings_with_cycles()
         load = self.arm.load
         # Mass, centre of mass and inertia. The driver checks that they read back as it set them.
         self.payload = np.r_[load["mass_kg"], load["com_m"], load["inertia_kgm2"][_INERTIA_ORDER]]
@@ -60,11 +76,11 @@ class ControlBox:
         self.robot_mode = self._wanted_mode = RobotMode.RUNNING
         self.safety_mode, self.program = SafetyMode.NORMAL, ProgramState.PLAYING
         self.slider = self._scaling = 1.0
-        self.friction_shares = np.array(motions.COULOMB_SHARES), np.array(motions.VISCOUS_SHARES)
+        self.friction_shares = _default_friction_shares(self.twin.profile.arm)
         self.tool_contact: ToolContact | None = None
+        self.stop_cause: str | None = None  # of the last protective stop
         self._force_mode: ForceMode | None = None
-        self._motion: Motion = StopMotion(self.arm)
-        self._safety, self._switching_s, self._ignoring = Safety(self.arm), 0.0, False
+        self._safety, self._switching_s, self._ignoring = SafetyMonitor(self.twin), 0.0, False
         self._wary_until_s = 0.0
 
     @property
@@ -101,20 +117,55 @@ class ControlBox:
         return not stopped, False, stopped, *[False] * 7, stopped
 
     def cycle(self) -> None:
-        arm, motion = self.arm, self._motion
+        """Take one cycle. Any other robot of the world holds still."""
+        cycle_together((self,))
+
+    def run(self, cycles: int) -> list[Readings]:
+        """Take several cycles with no new command, and return their readings, in blocks.
+
+        The result is that of as many calls of `cycle`. While the command stays the same, one call
+        of the kernel takes them all, or as many as come before a protective stop.
+        """
+        blocks = []
+        while cycles:
+            mode, rows = self._begin_cycle()
+            repeated = np.concatenate([rows] * cycles) if self._is_steady() else rows
+            given = {self.twin.name: (mode, repeated)}
+            blocks.append(self.twin.world._advance(given, supervised=True)[self.twin.name])
+            self._end_cycle(blocks[-1])
+            cycles -= len(blocks[-1]) // len(rows)
+        return blocks
+
+    def _is_steady(self) -> bool:
+        return (
+            isinstance(self._motion, ServoMotion)
+            and self.program == ProgramState.PLAYING
+            and self._scaling == self.slider
+            and not (self._force_mode or self.tool_contact)
+        )
+
+    def _begin_cycle(self) -> tuple[Mode, Floats]:
+        """Return the command for the coming cycle."""
+        arm, motion, is_running = self.arm, self._motion, self.robot_mode == RobotMode.RUNNING
         self._ramp()
+        self._safety.enable(is_running and self.safety_mode == SafetyMode.NORMAL)
+        if not is_running:
+            arm.command(0.0, Mode.BRAKED)
+        elif self._force_mode is None:
+            motion.command(arm, self._scaling)
+        elif isinstance(motion, Trajectory):
+            path = motion.targets(np.zeros(1), self._scaling)[0]
+            self._force_mode.command(arm, self._scaling, path)
+        else:
+            self._force_mode.command(arm, self._scaling, None)
+        return arm.pending
+
+    def _end_cycle(self, readings: Readings) -> None:
+        arm, motion = self.arm, self._motion
+        arm.observe(readings)
         if self.robot_mode != RobotMode.RUNNING:
-            arm.drive(np.zeros(6), Mode.BRAKED)
             self._power_up()
             return
-        if self._force_mode is None:
-            motion.drive(arm, self._scaling)
-        elif isinstance(motion, Trajectory):
-            self._force_mode.drive(
-                arm, self._scaling, motion.targets(np.zeros(1), self._scaling)[0]
-            )
-        else:
-            self._force_mode.drive(arm, self._scaling, None)
         if isinstance(motion, Trajectory) and motion.result:
             self.idle()
         if self.tool_contact and not self.tool_contact.touched:
@@ -123,7 +174,7 @@ class ControlBox:
                 if isinstance(motion, Trajectory):
                     motion.result = motion.result or Result.TOUCHED
                 self._begin(self.tool_contact)
-        if self.safety_mode == SafetyMode.NORMAL and (cause := self._safety.violation(arm)):
+        if cause := self._safety.take_violation():
             self.stop_protectively(cause)
 
     # What the pendant and the dashboard do.
@@ -163,7 +214,7 @@ class ControlBox:
     def stop_protectively(self, cause: str) -> None:
         self.warn(f"Protective stop: {cause}.")
         self.stop()
-        self.safety_mode = SafetyMode.PROTECTIVE_STOP
+        self.safety_mode, self.stop_cause = SafetyMode.PROTECTIVE_STOP, cause
         self._begin(DampedMotion(self.arm))
 
     def unlock(self) -> None:
@@ -280,7 +331,41 @@ class ControlBox:
                 self._begin(StopMotion(self.arm))
 
     def _power_up(self) -> None:
-        self._switching_s = (self._switching_s + CYCLE_S) * self.is_powering_up
+        self._switching_s = self._switching_s + CYCLE_S if self.is_powering_up else 0.0
         if self._switching_s >= SWITCHING_S:
             self.robot_mode = min(mode for mode in RobotMode if mode > self.robot_mode)
             self._switching_s, self._motion = 0.0, StopMotion(self.arm)
+
+
+def cycle_together(boxes: Sequence[ControlBox]) -> None:
+    """Take one cycle of several robots of one world. A robot with no controller holds still."""
+    given = {box.twin.name: box._begin_cycle() for box in boxes}
+    readings = boxes[0].twin.world._advance(given, supervised=True)
+    for box in boxes:
+        box._end_cycle(readings[box.twin.name])
+
+
+def reset_together(boxes: Sequence[ControlBox]) -> None:
+    """Reset a world, and the controllers of its robots."""
+    boxes[0].twin.world.reset()
+    for box in boxes:
+        box._restart()
+    _first_cycle(boxes)
+
+
+def _first_cycle(boxes: Sequence[ControlBox]) -> dict[str, Readings]:
+    """Hold still for a cycle, to have a reading to start from."""
+    given = {box.twin.name: box.arm.pending for box in boxes}
+    readings = boxes[0].twin.world._advance(given, supervised=True)
+    for box in boxes:
+        box.arm.observe(readings[box.twin.name])
+        box._safety.take_violation()
+        box._motion = StopMotion(box.arm)
+    return readings
+
+
+def _default_friction_shares(arm: Arm) -> tuple[Floats, Floats]:
+    """Return the shares of dry and viscous friction that torque control makes up for."""
+    if is_ur(arm):
+        return np.array(COULOMB_SHARES), np.array(VISCOUS_SHARES)
+    return np.zeros(arm.joint_count), np.zeros(arm.joint_count)

@@ -42,8 +42,8 @@ class ForceMode:
         self._request = request
         self._frame = TaskFrame(FrameType(int(request.frame_type)), request.task_frame)
         self._mobility = 2 * request.gain / (DAMPING * (1 + 4 * request.damping))
-        self._q_rad, self._qd_rad_s = arm.next_target
-        self._path = np.array([self._q_rad, np.zeros(6), np.zeros(6)])
+        self._path = np.zeros((3, arm.joint_count))
+        self._path[0] = arm.next_target[0]
         self._yielding = np.zeros(6)
 
     @property
@@ -51,10 +51,10 @@ class ForceMode:
         """The joint position and velocity that the stiff axes follow."""
         return self._path[:2]
 
-    def drive(self, arm: ArmState, scaling: float, path: Floats | None) -> None:
-        request, frame = self._request, self._frame
+    def command(self, arm: ArmState, scaling: float, path: Floats | None) -> None:
+        request, frame, (q, qd) = self._request, self._frame, arm.next_target
         self._path = self._path * [[1], [0], [0]] if path is None else path
-        here, there = arm.tcp_at(self._q_rad), arm.tcp_at(self._path[0])
+        here, there = arm.tcp_at(q), arm.tcp_at(self._path[0])
         path_twist = there.jacobian @ self._path[1]
         frame.update(here.xyz_m, path_twist[:3])
         to_task = np.zeros((6, 6))
@@ -74,8 +74,7 @@ class ForceMode:
         qd_rad_s = J.T @ np.linalg.solve(J @ J.T + _SINGULAR**2 * np.eye(6), twist)
         qd_rad_s /= max((abs(qd_rad_s) / arm.profile.arm.max_velocity_rad_s).max(), 1.0)
 
-        q, qd, qdd = self._q_rad, self._qd_rad_s, (qd_rad_s - self._qd_rad_s) / CYCLE_S
+        qdd = (qd_rad_s - qd) / CYCLE_S
         qdd = qdd.clip(*np.outer([-1, 1], arm.profile.servoj.max_acceleration_rad_s2))
         rows = [[q + t * (qd + 0.5 * t * qdd), qd + t * qdd, qdd] for t in arm.step_offsets_s]
-        arm.drive(np.array(rows), Mode.TARGET)
-        self._q_rad, self._qd_rad_s = arm.next_target
+        arm.command(np.array(rows), Mode.TARGET)

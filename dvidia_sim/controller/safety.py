@@ -1,10 +1,10 @@
-"""What causes a protective stop. This imitates a robot's, and protects nobody."""
+"""What causes a protective stop. This imitates a robot's safety system, and protects nobody."""
 
 import numpy as np
 
-from dvidia_hw.ur.joints import JOINTS
-from dvidia_sim.controller.arm_state import ArmState
+from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.kernel import supervision
+from dvidia_sim.robot import Robot
 
 OVERSPEED = 1.15
 TORQUE_FILTER_S = 0.02
@@ -17,24 +17,30 @@ _CAUSES = {
 }
 
 
-class Safety:
-    def __init__(self, arm: ArmState) -> None:
-        profile, self._limits = arm.profile, arm.profile.safety
-        self._joints = joints = supervision.Watched.zeros(6)
-        most_nm = self._limits.torque_share * np.array(profile.arm.max_effort_nm)
-        joints["most_extra_a"] = most_nm / profile.motor.torque_nm_a
-        joints["most_deviation_rad"] = self._limits.deviation_rad
-        joints["most_rad_s"] = OVERSPEED * np.array(profile.arm.max_velocity_rad_s)
-        ends_rad = [ends or (-np.inf, np.inf) for ends in profile.arm.range_rad]
-        joints["low_rad"], joints["high_rad"] = np.transpose(ends_rad)
-        self.violation(arm)  # It is compiled now, and not in the first cycle.
+class SafetyMonitor:
+    """Sets the limits that the kernel checks each cycle, and says what it has found."""
 
-    def violation(self, arm: ArmState) -> str | None:
-        """Why the arm must stop now, if it must."""
-        kind, joint = supervision.first_violation(
-            arm.readings, self._joints, self._limits.force_n, arm.cycle_s / TORQUE_FILTER_S
-        )
-        if kind == supervision.FINE or not self._limits.enabled:
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._checks = robot, robot._state["supervision"]
+        profile, settings, limits = robot.profile, robot.profile.safety, robot._joints["limits"]
+        max_nm = settings.torque_share * np.array(profile.arm.max_effort_nm)
+        limits["max_extra_a"] = max_nm / profile.motor.torque_nm_a
+        limits["max_deviation_rad"] = settings.deviation_rad
+        limits["max_rad_s"] = OVERSPEED * np.array(profile.arm.max_velocity_rad_s)
+        ends_rad = [ends or (-np.inf, np.inf) for ends in profile.arm.range_rad]
+        limits["low_rad"], limits["high_rad"] = np.transpose(ends_rad)
+        self._checks["cycle_steps"] = round(CYCLE_S / profile.step_s)
+        self._checks["max_force_n"] = settings.force_n
+        self._checks["filter_response"] = CYCLE_S / TORQUE_FILTER_S
+        self.enable(True)
+
+    def enable(self, enabled: bool) -> None:
+        self._checks["enabled"] = enabled and self._robot.profile.safety.enabled
+
+    def take_violation(self) -> str | None:
+        """Return why the arm must stop now, if it must, and forget it."""
+        kind = self._checks["violation"]
+        if kind == supervision.FINE:
             return None
-        self._joints["extra_a"] = 0.0
-        return _CAUSES[kind].format(JOINTS[joint])
+        self._checks["violation"], self._robot._states["extra_a"] = supervision.FINE, 0.0
+        return _CAUSES[kind].format(self._robot.joint_names[self._checks["violating_joint"]])

@@ -35,12 +35,12 @@ class ToolContact:
         elif against_n > TOUCH_N:
             self.touched, self._braking = True, StopMotion(arm, BRAKING_RAD_S2)
 
-    def drive(self, arm: ArmState, scaling: float) -> None:
+    def command(self, arm: ArmState, scaling: float) -> None:
+        if self._return is None and not arm.next_target[1].round(9).any():
+            self._return = Trajectory(arm.next_target, 1, arm.profile.arm.max_velocity_rad_s)
+            self._return.add(RETURN_S, self._untouched_rad[0], None, np.zeros(arm.joint_count))
         if self._return is None:
-            self._braking.drive(arm, 1.0)
-            if not arm.next_target[1].round(9).any():
-                self._return = Trajectory(arm.next_target, 1, arm.profile.arm.max_velocity_rad_s)
-                self._return.add(RETURN_S, self._untouched_rad[0], None, np.zeros(6))
+            self._braking.command(arm, 1.0)
         else:
-            self._return.drive(arm, 1.0)
+            self._return.command(arm, 1.0)
             self.finished = self._return.result is not None

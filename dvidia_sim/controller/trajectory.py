@@ -35,7 +35,7 @@ class Trajectory:
         self.result: Result | None = None
         self.problem = ""
         self.pace = 1.0  # below 1 where a joint would otherwise be too fast
-        self._end = np.vstack([start, np.zeros(6)])
+        self._end = np.vstack([start, np.zeros_like(start[0])])
         self.awaited, self._fastest_rad_s = points, np.array(max_velocity_rad_s)
         self._segments: deque[tuple[float, Floats]] = deque()
         self._into_s, self._buffered_s, self._started = 0.0, 0.0, False
@@ -44,7 +44,7 @@ class Trajectory:
     def add(self, duration_s: float, q: Floats, qd: Floats | None, qdd: Floats | None) -> None:
         """A point with no velocity is reached at rest."""
         self.awaited -= 1
-        end = np.array([q, *(np.zeros(6) if rate is None else rate for rate in (qd, qdd))])
+        end = np.array([q, *(np.zeros_like(q) if rate is None else rate for rate in (qd, qdd))])
         if not (abs(np.append(end, duration_s)) < ABSURD).all():
             self.fail("a point is not finite, or is absurdly large")
         elif duration_s > 1e-6:
@@ -66,7 +66,7 @@ class Trajectory:
         self.result, self.problem = Result.FAILED, problem
 
     def targets(self, offsets_s: Floats, scaling: float) -> Floats:
-        """This cycle's targets, at `scaling` times the planned speed."""
+        """Return this cycle's targets, at `scaling` times the planned speed."""
         # Points come one a cycle or faster, so with this lead it can never run out of them.
         self._started |= self._buffered_s >= 4 * CYCLE_S * self.awaited
         planned_rad_s = abs(self._at(self._into_s)[1])
@@ -81,8 +81,8 @@ class Trajectory:
             self.result = self.result or (Result.DONE if self.awaited <= 0 else None)
         return np.asarray(rows * rate ** _POWERS[:3, None])
 
-    def drive(self, arm: ArmState, scaling: float) -> None:
-        arm.drive(self.targets(arm.step_offsets_s, scaling), Mode.TARGET)
+    def command(self, arm: ArmState, scaling: float) -> None:
+        arm.command(self.targets(arm.step_offsets_s, scaling), Mode.TARGET)
 
     def _at(self, into_s: float) -> Floats:
         for duration_s, powers in self._segments:

@@ -11,9 +11,7 @@ NO_CACHE = (
     "The compiled kernel cannot be kept, so every start compiles it again. "
     "Set NUMBA_CACHE_DIR to a folder that you can write to."
 )
-_FIRST_STEP = (
-    "from dvidia_sim import *; Twin(load_profile('ur5e')).step([[0.0] * 6], Mode.VELOCITY)"
-)
+_FIRST_STEP = "from dvidia_sim import *; Twin('ur5e').step([[0.0] * 6], Mode.VELOCITY)"
 
 
 def cache_folder() -> Path | None:

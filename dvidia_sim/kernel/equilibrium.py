@@ -1,16 +1,15 @@
-"""Starting in balance."""
+"""Starting a robot with its gears and servos in equilibrium."""
 
 import math
-from typing import Any
 
 from dvidia_core.compiler import entry_point
 from dvidia_sim.kernel.gear import RIGID_NM_RAD, engaged_rad, windup_under
 from dvidia_sim.kernel.harness import elastic_nm
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.kernel.joint import torque_nm_a
-from dvidia_sim.kernel.mujoco_api import Physics, inverse_dynamics
-from dvidia_sim.kernel.records import Parameters, State
-from dvidia_sim.kernel.rigid_arm import N, newton_euler
+from dvidia_sim.kernel.mujoco_api import Physics, inverse_dynamics, starting_at
+from dvidia_sim.kernel.records import WorldArrays, robot_arrays
+from dvidia_sim.kernel.rigid_arm import newton_euler
 from dvidia_sim.kernel.ripple import ripple_at
 from dvidia_sim.kernel.servo import BOTH, MOTOR, feedforward_nm
 
@@ -18,21 +17,21 @@ UNLOADED_NM = 1e-6  # Under less, a link starts in the middle of its backlash.
 
 
 @entry_point
-def settle(plant: Physics, parameter_array: Any, state_array: Any) -> None:
-    """Put gears and servos in balance with the motion that `plant` holds, as encoders see it."""
-    parameters: Parameters = parameter_array[0]
-    state: State = state_array[0]
-    for j in range(N):
-        own, link = state.joints[j], state.known.links[j]
+def settle(whole: Physics, world: WorldArrays, index: int) -> None:
+    """Balance one robot for the motion in MuJoCo's state, taken as its encoders' readings."""
+    robot = robot_arrays(world, index)
+    plant, links = starting_at(whole, robot.parameters.addresses), robot.known_links
+    for j in range(len(links)):
+        own, link = robot.joint_states[j], links[j]
         link.q_rad = plant.qpos[j]
         own.rotor_rad_s = own.link_rad_s = link.qd_rad_s = plant.qvel[j]
         own.link_rad_s2 = link.qdd_rad_s2 = plant.qacc[j]
-    newton_euler(state.known)
+    newton_euler(robot.state.known, links)
 
     for _ in range(5):  # The sag shifts the load a little, and that the sag.
-        inverse_dynamics(plant)
-        for j in range(N):
-            joint, own, q_rad = parameters.joints[j], state.joints[j], state.known.links[j].q_rad
+        inverse_dynamics(whole)
+        for j in range(len(links)):
+            joint, own, q_rad = robot.joints[j], robot.joint_states[j], links[j].q_rad
             q_rad -= own.servo.ripple_rad
             own.gear_nm = plant.qfrc_inverse[j]
             if joint.harness.enabled:
@@ -48,10 +47,10 @@ def settle(plant: Physics, parameter_array: Any, state_array: Any) -> None:
             own.gear.engaged_rad = engaged_rad(joint.gear, own.gear, windup_rad)
             own.servo.ripple_rad, own.ripple_nm = ripple_at(joint.ripple, own.rotor_rad)
 
-    for j in range(N):
-        joint, own, link_nm = parameters.joints[j], state.joints[j], state.known.links[j].torque_nm
+    for j in range(len(links)):
+        joint, own, link_nm = robot.joints[j], robot.joint_states[j], links[j].torque_nm
         own.harness.angle_rad = plant.qpos[j]
-        own.gear.stored_j = own.harness.stop.stored_j = math.inf  # Whatever they hold is paid for.
+        own.gear.stored_j = own.harness.stop.stored_j = math.inf  # Their energy needs no source.
         start_c = joint.heat.start_c if joint.heat.enabled else DATASHEET_C
         own.heat.winding_c = own.heat.housing_c = start_c
         model_nm = feedforward_nm(joint.servo, own.servo, link_nm, plant.qvel[j], plant.qacc[j])

@@ -6,10 +6,10 @@ It works in the gap between the pads, so that a force limit is a pad force at an
 import math
 
 from dvidia_core.compiler import Record, clip, compiled
-from dvidia_sim.kernel.mujoco_api import Physics, outside_force_n
+from dvidia_sim.kernel.mujoco_api import Addresses, Physics, outside_force_n
 
-# Menagerie's linkage, after the arm's six joints. Each finger is four hinges, its driver first.
-FIRST_HINGE, HINGES, FINGER_HINGES, EQUALITIES = 6, 8, 4, 3
+# Menagerie's linkage. Each finger is four hinges, its driver first. `plant` starts at the first.
+HINGES, FINGER_HINGES, EQUALITIES = 8, 4, 3
 FINGER_BODIES = 6
 # In a parallel grip a pad's inner face is OFFSET + REACH cos(driver angle) - RISE sin(angle) from
 # the centre, to 0.03 mm.
@@ -23,6 +23,7 @@ STILL_RAD_S, STILL_S, UNTOUCHED_N = 1e-3, 0.02, 1e-6
 
 
 class Fingers(Record):
+    addresses: Addresses
     first_body: int
     stiffness_n_m: float
     damping_ns_m: float
@@ -57,11 +58,11 @@ def turn_worm(
     state: FingersState,
     plant: Physics,
     travel_m: float,
-    most_n: float,
+    max_n: float,
     locked: bool,
     h: float,
 ) -> bool:
-    """Widen the motor's gap by `travel_m`, or until the force is `most_n`. Returns if it was."""
+    """Widen the motor's gap by `travel_m`, or until the force is `max_n`. Returns if it was."""
     state.drive_m_s = 0.0
     if travel_m == 0:
         return False
@@ -69,20 +70,20 @@ def turn_worm(
     wanted_m_s, state.slack_m = (travel_m + slack_m - state.slack_m) / h, slack_m
 
     gap_m = gap_m_s = 0.0
-    for driver in (FIRST_HINGE, FIRST_HINGE + FINGER_HINGES):
+    for driver in (0, FINGER_HINGES):
         half_m, lever_m = half_gap_m(plant.qpos[driver])
         gap_m, gap_m_s = gap_m + half_m, gap_m_s - lever_m * plant.qvel[driver]
     # The speed, in the direction of travel, at which this step ends with the force at its limit.
     way = math.copysign(1.0, travel_m)
-    spare_n = most_n - way * fingers.stiffness_n_m * (state.drive_m - gap_m)
-    most_m_s = way * gap_m_s + spare_n / (h * fingers.stiffness_n_m + fingers.damping_ns_m)
+    spare_n = max_n - way * fingers.stiffness_n_m * (state.drive_m - gap_m)
+    max_m_s = way * gap_m_s + spare_n / (h * fingers.stiffness_n_m + fingers.damping_ns_m)
     # Once the motor has stopped, the fingers cannot drive the worm back. They may a little here,
     # because sliding contacts push apart in MuJoCo, and a slipping object would wedge itself.
     if not locked or way * (state.drive_m - state.farthest_m) > 0:
         state.farthest_m = state.drive_m
-    most_m_s = max(most_m_s, (way * (state.farthest_m - state.drive_m) - GIVE_M) / h)
-    state.drive_m_s = way * min(way * wanted_m_s, most_m_s)
-    return most_m_s < way * wanted_m_s
+    max_m_s = max(max_m_s, (way * (state.farthest_m - state.drive_m) - GIVE_M) / h)
+    state.drive_m_s = way * min(way * wanted_m_s, max_m_s)
+    return max_m_s < way * wanted_m_s
 
 
 @compiled
@@ -98,7 +99,7 @@ def load_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float
     idle = is_idle(state)
     for equality in range(EQUALITIES):
         plant.eq_active[equality] = not idle
-    for hinge in range(FIRST_HINGE, FIRST_HINGE + HINGES):
+    for hinge in range(HINGES):
         plant.jnt_limited[hinge] = not idle
         plant.armature[hinge] = FROZEN_KGM2 if idle else HINGE_KGM2
     if idle:
@@ -107,7 +108,7 @@ def load_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float
     # Each finger has half of the gap, and so twice the stiffness. Both terms are implicit.
     k, b = 2 * fingers.stiffness_n_m, 2 * fingers.damping_ns_m
     state.force_n = 0.0
-    for driver in (FIRST_HINGE, FIRST_HINGE + FINGER_HINGES):
+    for driver in (0, FINGER_HINGES):
         half_m, lever_m = half_gap_m(plant.qpos[driver])
         spring_n = k * (half_m - 0.5 * state.drive_m)
         widening_m_s = -lever_m * plant.qvel[driver] - 0.5 * state.drive_m_s
@@ -123,7 +124,7 @@ def load_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float
 def rest_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float) -> None:
     """After a step: keep a frozen linkage exactly still, and see whether it may be frozen."""
     fastest_rad_s = 0.0
-    for hinge in range(FIRST_HINGE, FIRST_HINGE + HINGES):
+    for hinge in range(HINGES):
         if is_idle(state):
             plant.qpos[hinge] -= h * plant.qvel[hinge]
             plant.qvel[hinge] = 0.0

@@ -17,11 +17,20 @@ from dvidia_sim.kernel.servo import Servo, ServoState
 from dvidia_sim.kernel.servoj import Servoj, Target
 
 
+class SafetyLimits(Record):
+    max_extra_a: float
+    max_deviation_rad: float
+    max_rad_s: float
+    low_rad: float
+    high_rad: float
+
+
 class Joint(Record):
     rotor_inertia_kgm2: float
     torque_nm_a: float
     max_current_a: float
     current_response: float  # share of a current error that one step removes
+    dof: int  # in MuJoCo's arrays
     inertia_address: int  # of this joint's diagonal entry in mjData.M
     gear: Gear
     friction: Friction
@@ -30,6 +39,7 @@ class Joint(Record):
     ripple: Ripple
     servo: Servo
     servoj: Servoj
+    limits: SafetyLimits
 
 
 class JointState(Record):
@@ -37,6 +47,7 @@ class JointState(Record):
     rotor_rad_s: float
     current_a: float
     saturated: bool
+    extra_a: float  # beyond the current that the controller expects, filtered
     ripple_nm: float
     target: Target
     servo: ServoState

@@ -1,8 +1,8 @@
-"""The step loop."""
+"""The step loop of a world."""
 
 from typing import Any
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arrays import Floats, Indices
 from dvidia_core.compiler import compiled, entry_point
 from dvidia_sim.kernel.baton import drop_baton, take_baton
 from dvidia_sim.kernel.control import control, plan
@@ -10,149 +10,142 @@ from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.fingers import load_fingers, rest_fingers
 from dvidia_sim.kernel.gripper import control_gripper
 from dvidia_sim.kernel.joint import advance_rotor, correct_friction, link_load, prepare_joint
-from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, mj_implicit, outside_force_n
-from dvidia_sim.kernel.records import (
-    CURRENT,
-    POSITION,
-    VELOCITY,
-    WRENCH,
-    DelayLines,
-    Mode,
-    Parameters,
-    Reading,
-    State,
-)
-from dvidia_sim.kernel.rigid_arm import N
-from dvidia_sim.kernel.sensor import calibrated, sense
-from dvidia_sim.kernel.wrist import move_to_tcp, weight_wrench
+from dvidia_sim.kernel.measurement import measure, note_contacts
+from dvidia_sim.kernel.mujoco_api import Physics, mj_Euler, mj_forward, mj_implicit, starting_at
+from dvidia_sim.kernel.readings import Reading, reading_in
+from dvidia_sim.kernel.records import Mode, RobotArrays, WorldArrays, robot_arrays
+from dvidia_sim.kernel.supervision import supervise
 
-RUNAWAY_RAD_S = 50.0  # for a servo: eight times the fastest joint of any UR arm
-FASTEST = 1e4  # for anything else: a whipping wrist, a finger or an object
-TOUCH_N = 1e-3
+RUNAWAY_RAD_S = 50.0  # for a servo: eight times the fastest joint of an industrial arm
+RUNAWAY_SPEED = 1e4  # for anything else: a whipping wrist, a finger or an object
+STABLE = -1
 
 
 @entry_point
 def run(
     plant: Physics,
-    parameter_array: Any,
-    state_array: Any,
-    lines: DelayLines,
-    mode: int,
+    world: WorldArrays,
+    modes: Indices,
     commands: Floats,
-    readings: Any,
+    words: Floats,
+    supervised: bool,
     baton: Any,
-) -> int:
-    """Take a step per row of `commands`. Return the degree of freedom that ran away, or -1."""
+) -> tuple[int, int]:
+    """Take a step for each row of `commands`, and write its readings to that row of `words`.
+
+    With `supervised`, stop after a cycle in which a robot violates its safety limits.
+    Return the number of steps taken, and the degree of freedom that ran away, or `STABLE`.
+    """
     drop_baton(baton)
-    runaway = _steps(plant, parameter_array[0], state_array[0], lines, mode, commands, readings)
+    steps, runaway, must_stop = 0, STABLE, False
+    while steps < len(commands) and runaway == STABLE and not must_stop:
+        checked_steps = steps + 1 if supervised else 0
+        runaway, must_stop = _step(
+            plant, world, modes, commands[steps], words[steps], checked_steps
+        )
+        steps += 1
     take_baton(baton)
-    return runaway
+    return steps, runaway
 
 
 @compiled
-def _steps(
+def _step(
     plant: Physics,
-    parameters: Parameters,
-    state: State,
-    lines: DelayLines,
-    mode: int,
-    commands: Floats,
-    readings: Any,
-) -> int:
-    h, gripper = parameters.step_s, parameters.gripper
-    for row in range(len(commands)):
-        reading = readings[row]
-        plan(parameters, state, lines, plant, mode, commands[row])
-        control(parameters, state, lines, plant, mode, commands[row], reading)
-        for j in range(N):
-            braked = mode == Mode.BRAKED
-            prepare_joint(parameters.joints[j], state.joints[j], plant.qpos[j], braked, h)
-        if gripper.enabled:
-            remember(lines.requests, state.step, 0, state.gripper.request)
-            request = int(recall(lines.requests, state.step, 0, gripper.delay_steps))
-            control_gripper(gripper, state.gripper, plant, request, h)
-            load_fingers(gripper.fingers, state.gripper.fingers, plant, h)
+    world: WorldArrays,
+    modes: Indices,
+    command: Floats,
+    words: Floats,
+    checked_steps: int,
+) -> tuple[int, bool]:
+    clock, must_stop = world.clock[0], False
+    step, h = clock.step, clock.step_s
+    for index in range(len(modes)):
+        robot = robot_arrays(world, index)
+        own_command = command[:, robot.parameters.first_joint :]
+        reading = reading_in(words, robot.parameters)
+        _drive(robot, plant, modes[index], own_command, reading, step, h)
 
-        _step_links(parameters, state, plant)
+    _step_links(world, plant)
+    for dof in range(len(plant.qvel)):
+        if not abs(plant.qvel[dof]) < RUNAWAY_SPEED:
+            return dof, True
 
-        for j in range(N):
-            joint, own = parameters.joints[j], state.joints[j]
-            before_rad_s = own.rotor_rad_s
-            own.link_kgm2 = plant.M[joint.inertia_address] - plant.armature[j]
-            advance_rotor(joint, own, plant.qvel[j], h)
-            reading.velocity_rad_s[j] = 0.5 * (before_rad_s + own.rotor_rad_s)
-            reading.acceleration_rad_s2[j] = (own.rotor_rad_s - before_rad_s) / h
-            if mode <= Mode.VELOCITY and not abs(own.rotor_rad_s) < RUNAWAY_RAD_S:
-                return j
-        for dof in range(len(plant.qvel)):
-            if not abs(plant.qvel[dof]) < FASTEST:
-                return dof
-        if gripper.enabled:
-            rest_fingers(gripper.fingers, state.gripper.fingers, plant, h)
-        _feel(parameters, state, plant)
-        _measure(parameters, state, lines.sensors, plant, reading)
-        state.step += 1
-    return -1
+    for index in range(len(modes)):
+        robot = robot_arrays(world, index)
+        reading, checks = reading_in(words, robot.parameters), robot.state.supervision
+        runaway = _finish(robot, plant, modes[index], reading, step, h)
+        if runaway != STABLE:
+            return runaway, True
+        if checked_steps and checks.enabled and checked_steps % checks.cycle_steps == 0:
+            must_stop |= supervise(robot, reading)
+    clock.step += 1
+    return STABLE, must_stop
 
 
 @compiled
-def _step_links(parameters: Parameters, state: State, plant: Physics) -> None:
-    """`mj_step`, solved again where friction was misjudged: rarely, and once a joint at most."""
-    misjudged = True
+def _drive(
+    robot: RobotArrays,
+    plant: Physics,
+    mode: int,
+    command: Floats,
+    reading: Reading,
+    step: int,
+    h: float,
+) -> None:
+    """Run a robot's controllers and drives, up to the torques on its links."""
+    link_rad = plant.qpos[robot.parameters.addresses.qpos :]
+    plan(robot, link_rad, mode, command, step, h)
+    control(robot, link_rad, mode, command, reading, step, h)
+    for j in range(len(robot.joints)):
+        prepare_joint(robot.joints[j], robot.joint_states[j], link_rad[j], mode == Mode.BRAKED, h)
+
+    gripper, state = robot.parameters.gripper, robot.state.gripper
+    if gripper.enabled:
+        linkage = starting_at(plant, gripper.fingers.addresses)
+        remember(robot.request_lines, step, 0, state.request)
+        request = int(recall(robot.request_lines, step, 0, gripper.delay_steps))
+        control_gripper(gripper, state, linkage, request, h)
+        load_fingers(gripper.fingers, state.fingers, linkage, h)
+
+
+@compiled
+def _step_links(world: WorldArrays, plant: Physics) -> None:
+    """Do `mj_step`. Solve again where friction was misjudged, which is once a joint at most."""
+    clock, misjudged = world.clock[0], True
     while misjudged:
-        for j in range(N):
-            plant.qfrc_applied[j], plant.armature[j] = link_load(state.joints[j])
+        for j in range(len(world.joints)):
+            dof = world.joints[j].dof
+            plant.qfrc_applied[dof], plant.armature[dof] = link_load(world.joint_states[j])
         mj_forward(plant.model, plant.data)
         misjudged = False
-        for j in range(N):
-            joint, own = parameters.joints[j], state.joints[j]
-            misjudged |= correct_friction(joint, own, plant.qacc[j], parameters.step_s)
-    if parameters.implicit:
+        for j in range(len(world.joints)):
+            joint, own = world.joints[j], world.joint_states[j]
+            misjudged |= correct_friction(joint, own, plant.qacc[joint.dof], clock.step_s)
+    if clock.implicit:
         mj_implicit(plant.model, plant.data)
     else:
         mj_Euler(plant.model, plant.data)
 
 
 @compiled
-def _feel(parameters: Parameters, state: State, plant: Physics) -> None:
-    flange = parameters.first_link + N - 1
-    state.contact_n = outside_force_n(plant, flange, parameters.end_robot)
-    for link in range(parameters.first_link, flange):
-        state.contact_n = max(state.contact_n, outside_force_n(plant, link, link + 1))
-    state.touched_steps += state.contact_n > TOUCH_N
+def _finish(
+    robot: RobotArrays, plant: Physics, mode: int, reading: Reading, step: int, h: float
+) -> int:
+    """Move a robot's rotors and read its sensors. Return a degree of freedom that ran away."""
+    for j in range(len(robot.joints)):
+        joint, own = robot.joints[j], robot.joint_states[j]
+        before_rad_s = own.rotor_rad_s
+        own.link_kgm2 = plant.M[joint.inertia_address] - plant.armature[joint.dof]
+        advance_rotor(joint, own, plant.qvel[joint.dof], h)
+        reading.velocity_rad_s[j] = 0.5 * (before_rad_s + own.rotor_rad_s)
+        reading.acceleration_rad_s2[j] = (own.rotor_rad_s - before_rad_s) / h
+        if mode <= Mode.VELOCITY and not abs(own.rotor_rad_s) < RUNAWAY_RAD_S:
+            return int(joint.dof)
 
-
-@compiled
-def _measure(
-    parameters: Parameters, state: State, ring: Floats, plant: Physics, reading: Reading
-) -> None:
-    """Pass the true values in `reading` through the sensors."""
-    weight_wrench(state.known, plant.site_xmat[parameters.wrist.tool0_site], reading.wrench)
-    for j in range(N):
-        reading.current_a[j] = state.joints[j].current_a
-        reading.temperature_c[j] = state.joints[j].heat.housing_c
-    for first, values in (
-        (POSITION, reading.position_rad),
-        (VELOCITY, reading.velocity_rad_s),
-        (CURRENT, reading.current_a),
-        (WRENCH, reading.wrench),
-    ):
-        for j in range(N):
-            channel = first + j
-            sensor = parameters.sensors[channel]
-            if first == WRENCH:  # MuJoCo gives the flange's push on the tool.
-                value = calibrated(sensor, -plant.sensordata[j]) - values[j]
-            else:
-                value = calibrated(sensor, values[j])
-            values[j] = sense(
-                sensor, state.sensors[channel], value, ring, state.step, channel, parameters.seed
-            )
-    for j in range(N):
-        if state.wrist.zeroing:
-            state.wrist.zero[j] = state.sensors[WRENCH + j].filtered
-        reading.wrench[j] -= state.wrist.zero[j]
-    state.wrist.zeroing = False
-    for axis in range(3):
-        reading.gyro_rad_s[axis] = plant.sensordata[N + axis]
-    move_to_tcp(parameters.wrist, reading.wrench)
-    reading.gripper = state.gripper.status
+    gripper = robot.parameters.gripper
+    if gripper.enabled:
+        linkage = starting_at(plant, gripper.fingers.addresses)
+        rest_fingers(gripper.fingers, robot.state.gripper.fingers, linkage, h)
+    note_contacts(robot, plant)
+    measure(robot, starting_at(plant, robot.parameters.addresses), reading, step)
+    return STABLE

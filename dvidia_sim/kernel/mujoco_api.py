@@ -13,7 +13,7 @@ from llvmlite.binding import load_library_permanently
 from numba.types import ExternalFunction, intc, uintp, void
 
 from dvidia_core.arrays import Flags, Floats
-from dvidia_core.compiler import compiled
+from dvidia_core.compiler import Record, compiled
 
 _PACKAGE = Path(mujoco.__file__).parent
 load_library_permanently(
@@ -32,7 +32,7 @@ mj_rne = ExternalFunction("mj_rne", void(uintp, uintp, intc, uintp))
 class Physics(NamedTuple):
     """The addresses of a model and its data, and views of the arrays that the kernel touches.
 
-    The arm's joints come first, then the gripper's. Whoever makes this keeps both objects alive.
+    Whoever makes this keeps both objects alive.
     """
 
     model: int
@@ -49,6 +49,16 @@ class Physics(NamedTuple):
     cfrc_ext: Floats
     eq_active: Flags
     jnt_limited: Flags
+
+
+class Addresses(Record):
+    """Where a part of the model, such as an arm or a gripper, begins in MuJoCo's arrays."""
+
+    qpos: int
+    dof: int
+    joint: int
+    equality: int
+    sensordata: int
 
 
 def physics_of(model: mujoco.MjModel, data: mujoco.MjData) -> Physics:
@@ -71,6 +81,27 @@ def physics_of(model: mujoco.MjModel, data: mujoco.MjData) -> Physics:
 
 
 @compiled
+def starting_at(plant: Physics, first: Addresses) -> Physics:
+    """Return views in which a part's first joint, equality and sensor have the index 0."""
+    return Physics(
+        plant.model,
+        plant.data,
+        plant.qpos[first.qpos :],
+        plant.qvel[first.dof :],
+        plant.qacc[first.dof :],
+        plant.qfrc_applied[first.dof :],
+        plant.qfrc_inverse[first.dof :],
+        plant.armature[first.dof :],
+        plant.M,
+        plant.site_xmat,
+        plant.sensordata[first.sensordata :],
+        plant.cfrc_ext,
+        plant.eq_active[first.equality :],
+        plant.jnt_limited[first.joint :],
+    )
+
+
+@compiled
 def inverse_dynamics(arm: Physics) -> None:
     """Set `qfrc_inverse` to the rigid links' torque for the motion in `qpos`, `qvel` and `qacc`."""
     mj_kinematics(arm.model, arm.data)
@@ -81,7 +112,7 @@ def inverse_dynamics(arm: Physics) -> None:
 
 @compiled
 def outside_force_n(plant: Physics, first_body: int, end_body: int) -> float:
-    """The net force on some bodies in the last step. What acts between them cancels."""
+    """Return the net force on some bodies in the last step. What acts between them cancels."""
     x = y = z = 0.0
     for body in range(first_body, end_body):
         x += plant.cfrc_ext[body, 3]

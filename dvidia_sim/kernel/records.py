@@ -1,22 +1,22 @@
-"""Everything that the step loop reads and writes, apart from MuJoCo's own arrays."""
+"""Everything that the step loop reads and writes, apart from MuJoCo's own arrays.
+
+A world keeps the joints and sensors of all its robots in flat arrays, so one compiled kernel serves
+any number of robots with any number of joints. `robot_arrays` cuts out one robot's share.
+"""
 
 from enum import IntEnum
-from typing import Annotated, NamedTuple
+from typing import Any, NamedTuple
 
-from dvidia_core.arrays import Floats
-from dvidia_core.compiler import Record
-from dvidia_sim.kernel.gripper import Gripper, GripperState, Status
-from dvidia_sim.kernel.joint import Joint, JointState
-from dvidia_sim.kernel.rigid_arm import N, RigidArm
-from dvidia_sim.kernel.sensor import Sensor, SensorState
-from dvidia_sim.kernel.wrist import Wrist, WristState
-
-# Where each sensor's six channels begin.
-POSITION, VELOCITY, CURRENT, WRENCH, CHANNELS = range(0, 5 * N, N)
+from dvidia_core.arrays import Floats, Indices
+from dvidia_core.compiler import Record, inlined
+from dvidia_sim.kernel.gripper import Gripper, GripperState
+from dvidia_sim.kernel.mujoco_api import Addresses
+from dvidia_sim.kernel.rigid_arm import RigidArm
+from dvidia_sim.kernel.wrist import WRENCH_WIDTH, Wrist, WristState
 
 
 class Mode(IntEnum):
-    """What the arm's commands mean."""
+    """What an arm's commands mean."""
 
     TARGET = 0  # position, velocity and acceleration for the servo: RTDE's target_q
     SETPOINT = 1  # position, through the servoj stage
@@ -26,47 +26,104 @@ class Mode(IntEnum):
     BRAKED = 5  # no current, and the rotors held
 
 
-class Parameters(Record):
+class Clock(Record):
+    step: int
     step_s: float
-    implicit: bool  # if the scene needs it
+    implicit: bool  # The scene or a hand needs MuJoCo's implicit integrator.
+
+
+class Parameters(Record):
+    """One robot's constants."""
+
     seed: int
-    first_link: int  # body
-    end_robot: int  # the first body that is not the robot's
-    joints: Annotated[list[Joint], N]
-    sensors: Annotated[list[Sensor], CHANNELS]
+    joint_count: int
+    touch_count: int
+    # Where its share of the world's arrays begins.
+    first_joint: int
+    first_channel: int
+    first_touch: int
+    first_reading_word: int
+    # Where it is in MuJoCo's.
+    addresses: Addresses
+    first_link_body: int
+    end_body: int  # The first body after its links and all that they carry.
     wrist: Wrist
     gripper: Gripper
 
 
+class Supervision(Record):
+    """The controller's checks, which run at the end of each of its cycles."""
+
+    enabled: bool
+    cycle_steps: int
+    max_force_n: float
+    filter_response: float
+    violation: int
+    violating_joint: int
+
+
 class State(Record):
-    step: int
     contact_n: float  # the largest outside force on a link, or on all that the flange carries
     touched_steps: int
-    joints: Annotated[list[JointState], N]
-    sensors: Annotated[list[SensorState], CHANNELS]
     known: RigidArm
     wrist: WristState
     gripper: GripperState
+    supervision: Supervision
 
 
-class DelayLines(NamedTuple):
-    targets: Floats  # positions, velocities, accelerations
-    setpoints: Floats  # positions, velocities
-    sensors: Floats
-    requests: Floats
+class WorldArrays(NamedTuple):
+    """Arrays of records for all the robots in turn, and their delay lines side by side."""
+
+    clock: Any  # one `Clock`
+    parameters: Any
+    joints: Any  # `Joint`
+    sensors: Any  # `Sensor`: positions, velocities, currents, the wrench, and touch
+    touch_bodies: Indices
+    # The rest is state.
+    states: Any
+    joint_states: Any
+    known_links: Any  # `Link`
+    sensor_states: Any
+    target_lines: Floats  # positions, velocities and accelerations
+    setpoint_lines: Floats  # positions and velocities
+    sensor_lines: Floats
+    request_lines: Floats  # the gripper's
 
 
-class Reading(Record):
-    """What the robot reports at the start of a step."""
+class RobotArrays(NamedTuple):
+    """One robot's views of the `WorldArrays`."""
 
-    position_rad: Annotated[Floats, N]
-    velocity_rad_s: Annotated[Floats, N]
-    current_a: Annotated[Floats, N]
-    wrench: Annotated[Floats, N]
-    gyro_rad_s: Annotated[Floats, 3]  # of an ideal IMU, in the axes of tool0
-    temperature_c: Annotated[Floats, N]
-    # These hold through the step, so that it can be read at any time in between.
-    acceleration_rad_s2: Annotated[Floats, N]
-    target: Annotated[Floats, 3, N]
-    target_current_a: Annotated[Floats, N]
-    gripper: Status
+    parameters: Parameters
+    joints: Any
+    sensors: Any
+    touch_bodies: Indices
+    state: State
+    joint_states: Any
+    known_links: Any
+    sensor_states: Any
+    target_lines: Floats
+    setpoint_lines: Floats
+    sensor_lines: Floats
+    request_lines: Floats
+
+
+@inlined
+def robot_arrays(world: WorldArrays, index: int) -> RobotArrays:
+    own = world.parameters[index]
+    first, end = own.first_joint, own.first_joint + own.joint_count
+    channel = own.first_channel
+    end_channel = channel + 3 * own.joint_count + WRENCH_WIDTH + own.touch_count
+    return RobotArrays(
+        own,
+        world.joints[first:end],
+        world.sensors[channel:end_channel],
+        world.touch_bodies[own.first_touch : own.first_touch + own.touch_count],
+        world.states[index],
+        world.joint_states[first:end],
+        world.known_links[first:end],
+        world.sensor_states[channel:end_channel],
+        world.target_lines[:, 3 * first : 3 * end],
+        world.setpoint_lines[:, 2 * first : 2 * end],
+        world.sensor_lines[:, channel:end_channel],
+        world.request_lines[:, index : index + 1],
+    )

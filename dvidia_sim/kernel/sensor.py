@@ -46,7 +46,7 @@ def sense(
     seed: int,
 ) -> float:
     """Report a `calibrated` value. With a negative seed, nothing random or rounded is added."""
-    if step == 0:  # It has always been so.
+    if step == 0:  # Fill the delay buffer with the first sample.
         for row in range(len(ring)):
             ring[row, column] = value
         state.filtered = state.reported = value

@@ -12,6 +12,7 @@ MOTOR, LINK, BOTH = range(len(ENCODERS))
 
 
 class Servo(Record):
+    has_position_law: bool
     encoder: int  # an index into ENCODERS
     delay_steps: float
     position_gain_1_s: float
@@ -82,6 +83,12 @@ def _friction_nm(
         return 0.0
     sliding_nm = math.copysign(viscous_nm(friction, qd), qd)
     return dry_share * dry_nm(friction, load_nm) + viscous_share * sliding_nm
+
+
+@compiled
+def position_law_nm(servo: Servo, error_rad: float, rotor_rad_s: float) -> float:
+    """Return a hobby servo's torque: a spring to the target, and damping against all motion."""
+    return servo.velocity_gain_nms_rad * (servo.position_gain_1_s * error_rad - rotor_rad_s)
 
 
 @compiled

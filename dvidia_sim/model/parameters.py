@@ -2,67 +2,53 @@
 
 from typing import Any
 
-import mujoco
 import numpy as np
 from scipy.optimize import brentq
 
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
 from dvidia_core.config import Section
-from dvidia_hw.ur.joints import LINKS
-from dvidia_sim.kernel.records import Parameters
-from dvidia_sim.kernel.rigid_arm import N, RigidArm
+from dvidia_sim.kernel.records import RobotArrays
 from dvidia_sim.kernel.servo import ENCODERS
-from dvidia_sim.model.robotiq import PREFIX
+from dvidia_sim.kernel.wrist import WRENCH_WIDTH
 from dvidia_sim.profile.schema import SENSORS, Profile
 
 STOP_DAMPING_RATIO, STOP_DAMPING_S = 0.5, 0.002
 
 
-def kernel_parameters(
-    profile: Profile, model: mujoco.MjModel, seed: int | None, nominal: Profile
-) -> Any:
-    """Return the kernel's parameters. The controller's model of the drives is that of `nominal`."""
-    parameters = Parameters.zeros(1)
-    parameters["step_s"] = profile.step_s
-    parameters["implicit"] = model.opt.integrator != mujoco.mjtIntegrator.mjINT_EULER
-    # Hashed, because the kernel's streams for neighbouring seeds would be related.
-    parameters["seed"] = -1 if seed is None else np.random.default_rng(seed).integers(1 << 62)
-    parameters["first_link"] = first_link = model.body(LINKS[0]).id
-    parameters["end_robot"] = 1 + np.flatnonzero(model.body_rootid == first_link - 1).max()
-
-    joints = parameters["joints"][0]
-    joints["inertia_address"] = model.M_rowadr[:N] + model.M_rownnz[:N] - 1
+def fill_parameters(robot: RobotArrays, profile: Profile, nominal: Profile) -> None:
+    """Fill in a robot's constants. The controller's model of the drives is that of `nominal`."""
+    joints, count = robot.joints, profile.arm.joint_count
     _fill_drive(joints, profile)
     _fill_gear(joints["gear"], profile)
     _fill_harness(joints["harness"], profile)
     _fill_control(joints, profile, nominal)
-    for name, sensors in zip(SENSORS, parameters["sensors"].reshape(-1, N), strict=True):
+    channels = np.split(robot.sensors, np.cumsum([count, count, count, WRENCH_WIDTH]))
+    for name, sensors in zip((*SENSORS, "touch_sensor"), channels, strict=True):
         _fill_sensor(sensors, getattr(profile, name), profile.step_s)
 
+    parameters: Any = robot.parameters
     wrist = parameters["wrist"]
-    wrist["tool0_site"], wrist["tcp_tool0_m"] = model.site("tool0").id, profile.tool.tcp_xyz_m
+    wrist["tcp_tool0_m"] = profile.tool.tcp_xyz_m
     wrist["tool0_R_tcp"] = poses.rotation_of(profile.tool0_T_tcp).as_matrix().ravel()
     if profile.gripper.enabled:
-        _fill_gripper(parameters["gripper"][0], profile)
-        parameters["gripper"]["fingers"]["first_body"] = model.body(f"{PREFIX}right_driver").id
-    return parameters
+        _fill_gripper(parameters["gripper"], profile)
 
 
-def known_arm(profile: Profile) -> Any:
-    """The controller's model before it is told of a load."""
-    known, arm = RigidArm.zeros(1)[0], profile.arm
-    known["gravity_base_m_s2"] = profile.mount.gravity_base_m_s2
-    links = known["links"]
-    links["origin_m"] = arm.origin_xyz_m
-    links["parent_R_joint"] = arm.parent_R_joints.reshape(N, 9)
+def fill_known_arm(robot: RobotArrays, profile: Profile) -> None:
+    """Fill in the controller's rigid model, with no load."""
+    state: Any = robot.state
+    arm, links = profile.arm, robot.known_links
+    state["known"]["gravity_base_m_s2"] = profile.mount.gravity_base_m_s2
+    state["known"]["tool_link"] = arm.tool_link_index
+    links["is_slide"], links["origin_m"] = arm.is_slide, arm.origin_xyz_m
+    links["parent_R_joint"] = arm.parent_R_joints.reshape(-1, 9)
     links["body"]["mass_kg"], links["body"]["com_m"] = arm.mass_kg, arm.com_m
-    links["body"]["inertia_kgm2"] = arm.link_inertias_kgm2.reshape(N, 9)
-    return known
+    links["body"]["inertia_kgm2"] = arm.link_inertias_kgm2.reshape(-1, 9)
 
 
 def restitution_of(damping_ratio: float) -> float:
-    """The rebound of a damped spring that lets go rather than pull."""
+    """Return the coefficient of restitution of a damped spring that cannot pull."""
     angle = np.arccos(complex(damping_ratio))  # Imaginary beyond critical damping.
     return float(np.exp(-2 * damping_ratio / np.sinc(angle / np.pi).real))
 
@@ -109,7 +95,9 @@ def _fill_gear(gear: Any, profile: Profile) -> None:
     # When it slips it just cancels the main spring, half the lost motion from the centre.
     slip_rad = np.maximum(gear["slip_rad"], 1e-12)
     zones = np.diff([gear[f"k{zone}_nm_rad"] for zone in "123"], axis=0, prepend=0)
-    beyond_rad = np.maximum(slip_rad - [np.zeros(N), gear["knee1_rad"], gear["knee2_rad"]], 0)
+    beyond_rad = np.maximum(
+        slip_rad - [np.zeros(len(gear)), gear["knee1_rad"], gear["knee2_rad"]], 0
+    )
     gear["slip_nm_rad"] = (zones * beyond_rad).sum(axis=0) / slip_rad * (gear["slip_rad"] > 0)
 
 
@@ -131,6 +119,7 @@ def _fill_harness(records: Any, profile: Profile) -> None:
 def _fill_control(joints: Any, profile: Profile, nominal: Profile) -> None:
     servo, settings, h = joints["servo"], profile.servo, profile.step_s
     _copy_namesakes(servo, settings)
+    servo["has_position_law"] = settings.law == "position"
     servo["encoder"] = [ENCODERS.index(name) for name in settings.feedback]
     servo["delay_steps"] = np.divide(settings.delay_s, h)
     servo["velocity_gain_nms_rad"] = nominal.motor.inertia_kgm2 * settings.velocity_gain_1_s
@@ -151,7 +140,9 @@ def _fill_sensor(records: Any, sensor: Any, h: float) -> None:
     records["filter_response"] = _response(sensor.filter_s, h)
     records["interval_steps"] = np.rint(np.divide(sensor.interval_s, h))
     records["dropout_steps"] = np.rint(np.divide(sensor.dropout_s, h))
-    records["saturation"] = [np.inf if most is None else most for most in sensor.saturation]
+    records["saturation"] = [
+        np.inf if most is None else most for most in np.ravel(sensor.saturation)
+    ]
 
 
 def _fill_gripper(record: Any, profile: Profile) -> None:

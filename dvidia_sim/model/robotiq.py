@@ -1,14 +1,17 @@
 """Menagerie's 2F-85 on our arm. The kernel drives it, in place of its own actuator."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import mujoco
 import numpy as np
 from scipy.optimize import leastsq
 
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
-from dvidia_sim.kernel.fingers import FIRST_HINGE, HINGES
+from dvidia_sim.kernel.fingers import HINGES
 from dvidia_sim.model.menagerie import ROBOTIQ_2F85, whole_spec
-from dvidia_sim.model.specs import attach, placed
+from dvidia_sim.model.specs import adopt_solver_options, attach, placed
 from dvidia_sim.profile.schema import Gripper
 
 PREFIX = "gripper/"
@@ -21,7 +24,7 @@ _STIFF_SOLIMP, _STIFF_S = (0.999, 0.9999), 0.002
 
 def add_gripper(spec: mujoco.MjSpec, gripper: Gripper, *, actuated: bool = False) -> None:
     hand = whole_spec(ROBOTIQ_2F85)
-    spec.option.cone, spec.option.impratio = hand.option.cone, hand.option.impratio
+    adopt_solver_options(spec, hand)
     for element in () if actuated else (*hand.actuators, *hand.tendons):
         hand.delete(element)
     for geom in hand.geoms:
@@ -36,12 +39,25 @@ def add_gripper(spec: mujoco.MjSpec, gripper: Gripper, *, actuated: bool = False
     attach(spec, hand, PREFIX, frame=spec.body("tool0").add_frame(**placed(tool0_T_mount)))
 
 
-def pose_linkage(model: mujoco.MjModel, data: mujoco.MjData, driver_rad: float) -> None:
-    """Set the fingers' hinges so that both loops close, with the couplers on their stops."""
-    loop = model.equality(0)
+def let_grippers_meet(spec: mujoco.MjSpec, prefixes: Sequence[str]) -> None:
+    """Give each robot's linkage a collision bit of its own, which the others' collide with."""
+    bits = [LINKAGE >> (1 + index) for index in range(len(prefixes))]
+    for prefix, bit in zip(prefixes, bits, strict=True):
+        for body in spec.bodies:
+            for geom in body.geoms if body.name.startswith(prefix + PREFIX) else ():
+                if geom.contype and geom.conaffinity & ANYTHING:
+                    geom.contype |= bit
+                    geom.conaffinity |= sum(bits) - bit
+
+
+def pose_linkage(
+    model: mujoco.MjModel, data: mujoco.MjData, addresses: Any, driver_rad: float
+) -> None:
+    """Set the fingers' hinges so that both loops close. `addresses` are the linkage's."""
+    loop = model.equality(int(addresses["equality"]))
 
     def mismatch_m(free_rad: Floats) -> Floats:
-        data.qpos[FIRST_HINGE : FIRST_HINGE + HINGES] = np.tile([driver_rad, 0, *free_rad], 2)
+        data.qpos[addresses["qpos"] :][:HINGES] = np.tile([driver_rad, 0, *free_rad], 2)
         mujoco.mj_kinematics(model, data)
         ends = zip((*loop.obj1id, *loop.obj2id), loop.data[:6].reshape(2, 3), strict=True)
         first, second = (data.xpos[b] + data.xmat[b].reshape(3, 3) @ at for b, at in ends)

@@ -1,4 +1,4 @@
-"""Scenes: MJCF files whose world is the arm's `base_link`."""
+"""Scenes: MJCF files of what stands around the robots, in the world's frame."""
 
 import hashlib
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
-from dvidia_sim.model.specs import attach
+from dvidia_sim.model.specs import attach, placed
 from dvidia_sim.profile.schema import Collision
 
 PREFIX = "scene/"
@@ -42,8 +42,14 @@ def scene_sha256(name_or_path: str | Path) -> str:
     return hashlib.sha256(saved.tobytes()).hexdigest()
 
 
-def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collision) -> None:
+def add_scene(
+    spec: mujoco.MjSpec,
+    name_or_path: str | Path,
+    collision: Collision,
+    world_T_scene: Floats | None = None,
+) -> None:
     path = scene_path(name_or_path)
+    place = {} if world_T_scene is None else placed(world_T_scene)
     try:
         scene = mujoco.MjSpec.from_file(str(path.absolute()))
         # Compile it alone, so that its faults are told as its own.
@@ -55,7 +61,7 @@ def add_scene(spec: mujoco.MjSpec, name_or_path: str | Path, collision: Collisio
         for geom in scene.geoms:
             geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
             _as_measured(geom, collision)
-        attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame())
+        attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame(**place))
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
         raise InputError(

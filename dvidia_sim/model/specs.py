@@ -9,8 +9,6 @@ from scipy.spatial.transform import Rotation
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
 
-WORLD_T_BASE = poses.from_rpy((0, 0, 0), (0, 0, np.pi))
-
 
 def placed(parent_T_child: Floats) -> dict[str, Floats]:
     """A pose as MjSpec's `pos` and scalar-first `quat`."""
@@ -20,6 +18,12 @@ def placed(parent_T_child: Floats) -> dict[str, Floats]:
 def pose_of(element: Any) -> Floats:
     """The world pose of a site or body of mjData, or of its `data.site(...)` view."""
     return poses.pose(element.xpos, Rotation.from_matrix(element.xmat.reshape(3, 3)))
+
+
+def subtree_end(model: mujoco.MjModel, body: int) -> int:
+    """Return the first body after this one and its descendants, which MuJoCo numbers in a run."""
+    outside = np.flatnonzero(model.body_parentid[body + 1 :] < body)
+    return body + 1 + int(outside[0]) if len(outside) else int(model.nbody)
 
 
 def principal_axes(inertia_kgm2: Floats) -> tuple[Floats, Floats]:
@@ -37,3 +41,12 @@ def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, **place: An
     for size in ("memory", "njmax", "nconmax", "nstack"):
         setattr(child, size, getattr(parent, size))
     parent.attach(child, prefix=prefix, **place)
+
+
+def adopt_solver_options(parent: mujoco.MjSpec, child: mujoco.MjSpec) -> None:
+    """Give `parent` the friction cone and the integrator that `child` needs, if they are better."""
+    if child.option.cone == mujoco.mjtCone.mjCONE_ELLIPTIC:
+        parent.option.cone = child.option.cone
+    parent.option.impratio = max(parent.option.impratio, child.option.impratio)
+    if child.option.integrator != mujoco.mjtIntegrator.mjINT_EULER:
+        parent.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST

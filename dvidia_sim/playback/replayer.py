@@ -107,7 +107,7 @@ class Replayer:
             self._pending_cause, self._answered_s = None, max(time_s[-1], answered_s)
             heat = channels[Signal.TEMPERATURE]
             channels[Signal.TEMPERATURE] = heat[first_in_each_tenth(time_s, answered_s)]
-            if self.twin._state["touched_steps"][0]:
+            if self.twin.touched_s:
                 warnings.append(TOUCHED)
         about = dict(self._about)
         if correction := self.twin._correction:

@@ -9,12 +9,11 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
-from dvidia_sim.controller.arm_state import ArmState
-from dvidia_sim.controller.motions import Motion, StopMotion
-from dvidia_sim.controller.safety import Safety
-from dvidia_sim.kernel.records import Mode
+from dvidia_sim.controller.arm_state import CYCLE_S
+from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.model.objects import object_pose
 from dvidia_sim.model.scenes import PREFIX, move_fixture
+from dvidia_sim.model.specs import subtree_end
 from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.randomization.causes import Member
@@ -23,6 +22,7 @@ from dvidia_sim.tasks.interface import PERIOD_S, Adapter, Observation, grip_coun
 from dvidia_sim.twin import Twin
 
 CLOCK = "simulation"
+_CYCLES_PER_PERIOD = round(PERIOD_S / CYCLE_S)
 GRIP_M_S, GRIP_N = FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255
 
 
@@ -48,13 +48,14 @@ class Episode:
             twin.reset(start_rad)
         self.drawing = task.drawing(twin, np.random.default_rng(member.seed))
         self._vary_the_cell(member)
-        self._arm = ArmState(twin, PERIOD_S)
-        self._safety, self._stopping = Safety(self._arm), list[Motion]()
+        self._box = ControlBox(twin, warn=lambda _: None, served=False)
+        self._arm = self._box.arm
+        first_period = [self._box.first_readings, *self._box.run(_CYCLES_PER_PERIOD - 1)]
         self.tcp_at = self._arm.tcp_at
         self._adapter = Adapter(self.tcp_at, self._arm.next_target[0])
         self.limit_s = task.duration_s
         self.stop_cause: str | None = None
-        self._blocks, self._setpoints = [self._arm.readings], [self._adapter.setpoint_rad]
+        self._blocks, self._setpoints = [first_period], [self._adapter.setpoint_rad]
         self._grips: dict[int, int] = {}  # the count that was asked for, by period
         self._grip = -1
         self._poses = [object_pose(twin)] if tracked and task.part else []
@@ -74,25 +75,23 @@ class Episode:
         return observed(PERIOD_S * (self.periods - 1), *measured, arm.tcp, self.drawing)
 
     def step(self, action: Floats) -> None:
-        arm = self._arm
-        if self._stopping:
-            self._stopping[0].drive(arm, 1.0)
-        else:
-            if (count := grip_count(action)) != self._grip and arm.profile.gripper.enabled:
+        box = self._box
+        if self.stop_cause is None:
+            if (count := grip_count(action)) != self._grip and self.twin.profile.gripper.enabled:
                 self._grip = self._grips[self.periods] = count
                 self.twin.gripper.move(count)
-            arm.drive(self._adapter.advance(action), Mode.SETPOINT)
+            box.servoj(self._adapter.advance(action), PERIOD_S)
             self._setpoints.append(self._adapter.setpoint_rad)
-            if cause := self._safety.violation(arm):
-                self.stop(f"a protective stop: {cause}")
-        self._blocks.append(arm.readings)
+        self._blocks.append(box.run(_CYCLES_PER_PERIOD))
+        if box.stop_cause:
+            self.stop(f"a protective stop: {box.stop_cause}")
         if self._poses:
             self._poses.append(object_pose(self.twin))
 
     def stop(self, cause: str) -> None:
-        """The robot brakes by itself, and heeds no more actions."""
-        if not self._stopping:
-            self.stop_cause, self._stopping = cause, [StopMotion(self._arm)]
+        """Stop the robot's program. It brakes by itself, and ignores any further actions."""
+        self.stop_cause = self.stop_cause or cause
+        self._box.stop()
 
     def miss_m(self) -> float:
         mujoco.mj_kinematics(self.twin.model, self.twin.data)
@@ -104,7 +103,8 @@ class Episode:
 
     def trace(self, first_period: int = 0) -> Trace:
         """What the driver would have published, from that period on."""
-        profile, blocks = self.twin.profile, self._blocks[first_period:]
+        profile = self.twin.profile
+        blocks: list[Any] = [block for period in self._blocks[first_period:] for block in period]
         # Joining records field by field would take as long as the physics.
         readings: Any = np.frombuffer(b"".join(blocks), blocks[0].dtype)
         readings = readings[:: round(DRIVER_PERIOD_S / profile.step_s)]
@@ -140,8 +140,8 @@ class Episode:
             return
         site = model.site(PREFIX + self.task.sites[-1])
         offset_base_m = np.array([causes.get(f"fixture_{axis}_m", 0.0) for axis in "xyz"])
-        move_fixture(model, self.twin.data, site.id, offset_base_m * (-1, -1, 1))
+        move_fixture(model, self.twin.data, site.id, self.twin._world_R_base @ offset_base_m)
         in_scene = model.geom_bodyid == 0
-        in_scene |= model.geom_bodyid >= self.twin._parameters["end_robot"][0]
+        in_scene |= model.geom_bodyid >= subtree_end(model, 1)  # Body 1 is the robot's base.
         model.geom_friction[in_scene, 0] *= causes.get("friction_lot", 1.0)
         mujoco.mj_forward(model, self.twin.data)

@@ -10,8 +10,6 @@ from dvidia_core.errors import InputError, suggest
 from dvidia_sim.model.scenes import PREFIX
 from dvidia_sim.twin import Twin
 
-_BASE_R_WORLD = np.array([-1.0, -1.0, 1.0])  # a half turn about z
-
 
 class NominalPoses(NamedTuple):
     """Where things should be, as TCP positions in `base`. The cell may differ."""
@@ -60,7 +58,7 @@ class Reach(Task):
         return NominalPoses(goal_m, goal_m)
 
     def miss_m(self, twin: Twin, drawing: NominalPoses) -> float:
-        return float(np.linalg.norm(_BASE_R_WORLD * twin.data.site("tcp").xpos - drawing.goal_m))
+        return float(np.linalg.norm(twin.in_base(twin.data.site("tcp").xpos) - drawing.goal_m))
 
     def is_done(self, twin: Twin, drawing: NominalPoses) -> bool:
         return self.miss_m(twin, drawing) < 0.002
@@ -100,7 +98,7 @@ class Place(Task):
 
     @staticmethod
     def _to_go_m(twin: Twin) -> Floats:
-        shoe_m = _BASE_R_WORLD * twin.data.body(f"{PREFIX}shoe").xpos
+        shoe_m = twin.in_base(twin.data.body(f"{PREFIX}shoe").xpos)
         return np.asarray(_site_m(twin, "slot") - shoe_m)
 
 
@@ -114,4 +112,4 @@ def task_named(name: str) -> Task:
 
 
 def _site_m(twin: Twin, name: str) -> Floats:
-    return np.asarray(_BASE_R_WORLD * twin.data.site(PREFIX + name).xpos)
+    return twin.in_base(twin.data.site(PREFIX + name).xpos)

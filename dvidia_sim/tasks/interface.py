@@ -77,7 +77,7 @@ class Adapter:
 
     def __init__(self, tcp_at: Callable[[Floats], Tcp], start_rad: Floats) -> None:
         self._tcp_at, self.setpoint_rad = tcp_at, np.array(start_rad)
-        self._step_rad = np.zeros(6)
+        self._step_rad = np.zeros_like(self.setpoint_rad)
 
     def advance(self, action: Floats) -> Floats:
         # The Jacobian midway through a step like the last keeps the TCP from drifting sideways.

@@ -57,7 +57,8 @@ class Stage:
         self._ghost.qpos[:] = self.data.qpos
         self._ghost.qpos[:6] = frame.ghost_rad
         if frame.ghost_gap_m is not None and self._twin.profile.gripper.enabled:
-            pose_linkage(self.model, self._ghost, driver_rad(frame.ghost_gap_m))
+            linkage = self._twin._parameters["gripper"]["fingers"]["addresses"]
+            pose_linkage(self.model, self._ghost, linkage, driver_rad(frame.ghost_gap_m))
         mujoco.mj_kinematics(self.model, self._ghost)
         first, moving = scene.ngeom, mujoco.mjtCatBit.mjCAT_DYNAMIC
         mujoco.mjv_addGeoms(

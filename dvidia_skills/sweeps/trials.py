@@ -22,7 +22,8 @@ from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS
 from dvidia_sim.tasks.interface import CLAIM, PERIOD_S
 from dvidia_sim.tasks.policies import PolicyFile
-from dvidia_sim.twin import DivergenceError, Twin
+from dvidia_sim.twin import Twin
+from dvidia_sim.world import DivergenceError
 
 SCHEMA = "dvidia.trial/v1"
 BAND_SIGNALS = (Signal.POSITION, Signal.CURRENT, Signal.WRENCH)

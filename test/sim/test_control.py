@@ -42,16 +42,16 @@ def test_with_everything_off_the_twin_is_rigid_mujoco():
 def test_the_controllers_model_is_mujocos_inverse_dynamics(name):
     payload = {"mass_kg": 2, "com_tool0_m": [0.1, 0, 0.2], "inertia_kgm2": [3, 4, 5, 0.1, 0.2, 0.3]}
     twin = Twin(load_profile(name, payload=payload, mount={"gravity_base_m_s2": [1, 5, -8]}))
-    known, data = twin._state["known"][0], twin.data
+    links, data = twin._arrays.known_links, twin.data
 
     @given(SIXES, SIXES, SIXES)
     def check(q, qd, qdd):
         data.qacc[:] = 0
         data.qpos[:6], data.qvel[:6], data.qacc[:6] = q, qd, qdd
-        known["links"][["q_rad", "qd_rad_s", "qdd_rad_s2"]] = list(zip(q, qd, qdd, strict=True))
-        newton_euler(known)
-        inverse_dynamics(twin._plant)
-        assert known["links"]["torque_nm"] == pytest.approx(data.qfrc_inverse[:6], abs=1e-9)
+        links[["q_rad", "qd_rad_s", "qdd_rad_s2"]] = list(zip(q, qd, qdd, strict=True))
+        newton_euler(twin._state["known"], links)
+        inverse_dynamics(twin.world._plant)
+        assert links["torque_nm"] == pytest.approx(data.qfrc_inverse[:6], abs=1e-9)
 
     check()
 

@@ -13,7 +13,7 @@ from dvidia_sim import Twin, load_profile
 from dvidia_sim.controller.arm_state import ArmState
 from dvidia_sim.environments import TaskEnv, load_policy
 from dvidia_sim.model.objects import object_pose, place_object
-from dvidia_sim.model.specs import WORLD_T_BASE, pose_of
+from dvidia_sim.model.specs import pose_of
 from dvidia_sim.randomization.causes import Ensemble, Member
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS
@@ -126,7 +126,7 @@ def test_an_object_is_placed_and_seen_in_base():
     twin, base_T_peg = Twin(CELL, "press_fit"), poses.from_rpy((-0.4, 0.2, 0.3), (0.3, -0.5, 1.1))
     place_object(twin, base_T_peg)
     twin.truth()
-    found = poses.compose(poses.invert(WORLD_T_BASE), pose_of(twin.data.body("scene/peg")))
+    found = poses.compose(poses.invert(twin.world_T_base), pose_of(twin.data.body("scene/peg")))
     for pose in (found, object_pose(twin)):
         assert poses.distance_m(pose, base_T_peg) + poses.geodesic_rad(pose, base_T_peg) < 1e-9
 

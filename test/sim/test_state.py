@@ -6,6 +6,7 @@ from bench import above, hold
 from numpy.lib.recfunctions import repack_fields
 
 from dvidia_sim import Mode, Twin, load_profile
+from dvidia_sim.model.initial_state import state_arrays
 
 EVERYTHING = {
     "preset": "planetary_precision",
@@ -44,7 +45,7 @@ def going_on(twin):
     return (
         repack_fields(readings, recurse=True).tobytes(),
         twin.data.qpos.tobytes(),
-        twin._state.tobytes(),
+        [array.tobytes() for array in state_arrays(twin.world._arrays)],
     )
 
 

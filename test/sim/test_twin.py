@@ -16,7 +16,6 @@ from dvidia_hw import InputError, Signal
 from dvidia_sim import DivergenceError, Mode, Twin, load_profile, replay
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
-from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.loader import bundled_profiles
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
@@ -36,7 +35,7 @@ def test_mujoco_puts_the_tcp_where_the_kinematics_do(name, q):
     profile = load_profile(
         name, tool={"tcp_xyz_m": [0.01, 0.02, 0.1], "tcp_rpy_rad": [0.1, 0.2, 0.3]}
     )
-    expected = poses.compose(WORLD_T_BASE, profile.base_T_tcp(q[None])[0])
+    expected = poses.compose(profile.world_T_base, profile.base_T_tcp(q[None])[0])
     found = site_pose(plant_spec(profile).compile(), q, "tcp")
     assert poses.distance_m(found, expected) < 1e-12
     assert poses.geodesic_rad(found, expected) < 1e-9

@@ -16,7 +16,6 @@ from dvidia_sim.model.parameters import restitution_of
 from dvidia_sim.model.robotiq import PREFIX
 from dvidia_sim.model.scenes import PRIORITY
 from dvidia_sim.model.shapes import BASE
-from dvidia_sim.model.specs import WORLD_T_BASE
 from dvidia_sim.profile.schema import SENSORS, Profile
 from dvidia_sim.twin import Twin
 
@@ -81,15 +80,22 @@ def _inertia(body: Any) -> Floats:
 def _links(twin: Twin) -> Iterator[Pair]:
     model, profile, arm = twin.model, twin.profile, twin.profile.arm
     links = [model.body(name) for name in LINKS]
-    yield "step_s", [profile.step_s] * 2, [model.opt.timestep, twin._parameters["step_s"][0]]
+    yield (
+        "step_s",
+        [profile.step_s] * 2,
+        [model.opt.timestep, twin.world._arrays.clock["step_s"][0]],
+    )
     yield "arm.origin_xyz_m", arm.origin_xyz_m, [link.pos for link in links]
     yield "arm.origin_rpy_rad", arm.parent_R_joints, [_matrix(link.quat) for link in links]
     yield "arm.mass_kg", arm.mass_kg, [link.mass[0] for link in links]
     yield "arm.com_m", arm.com_m, [link.ipos for link in links]
     yield "arm.inertia_kgm2 inertia_rpy_rad", arm.link_inertias_kgm2, [*map(_inertia, links)]
     yield "arm.range_rad", [ends or (0, 0) for ends in arm.range_rad], model.jnt_range[:6]
-    yield "arm.home_rad", arm.home_rad, twin._state["known"]["links"]["q_rad"][0]
-    gravity = poses.rotation_of(WORLD_T_BASE).inv().apply(model.opt.gravity)
+    yield "arm.home_rad", arm.home_rad, twin._arrays.known_links["q_rad"]
+    gravity = poses.rotation_of(twin.world_T_base).inv().apply(model.opt.gravity)
+    base = model.body(BASE)
+    yield "mount.xyz_m", profile.mount.xyz_m, base.pos
+    yield "mount.rpy_rad", poses.rotation_of(profile.world_T_base).as_matrix(), _matrix(base.quat)
     yield "mount.gravity_base_m_s2", profile.mount.gravity_base_m_s2, gravity
     colliding = [bool(model.body_conaffinity[model.body(name).id]) for name in (BASE, *LINKS)]
     yield "collision.enabled", [profile.collision.enabled] * 7, colliding
@@ -168,6 +174,7 @@ def _drives(twin: Twin) -> Iterator[Pair]:
         [(r["table_rad"][i], r["table_nm"][i]) for r in harness for i in range(r["points"])],
     )
 
+    yield "servo.law", [profile.servo.law == "position"] * len(joints), servo["has_position_law"]
     yield "servo.feedback", [*map(ENCODERS.index, profile.servo.feedback)], servo["encoder"]
     yield (
         "arm.max_velocity_rad_s",
@@ -189,7 +196,8 @@ def _drives(twin: Twin) -> Iterator[Pair]:
         "servo.current_lag_s",
         *_same_lag(profile.servo.current_lag_s, joints["current_response"], h),
     )
-    for name, sensor in zip(SENSORS, twin._parameters["sensors"].reshape(-1, 6), strict=True):
+    channels = np.split(twin._arrays.sensors, np.cumsum([len(joints)] * 3 + [6]))
+    for name, sensor in zip(SENSORS, channels, strict=False):
         settings = getattr(profile, name)
         yield from _namesakes(profile, name, sensor, delay_s=h * sensor["delay_steps"])
         yield f"{name}.filter_s", *_same_lag(settings.filter_s, sensor["filter_response"], h)
@@ -206,7 +214,7 @@ def _same_lag(lag_s: tuple[float, ...], response: Floats, h: float) -> tuple[Flo
 
 
 def _gripper(twin: Twin) -> Iterator[Pair]:
-    profile, record, h = twin.profile, twin._parameters["gripper"][0], twin.profile.step_s
+    profile, record, h = twin.profile, twin._parameters["gripper"], twin.profile.step_s
     yield from _namesakes(profile, "gripper", record)
     if not profile.gripper.enabled:
         return

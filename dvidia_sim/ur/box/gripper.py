@@ -4,7 +4,7 @@ import struct
 from collections import deque
 
 from dvidia_hw.robotiq.registers import Action, Activation, Detection, GripperStatus
-from dvidia_sim.twin import Twin
+from dvidia_sim.robot import Robot
 from dvidia_sim.ur.box.session import LineSession, Session
 
 URCAP_PORT, TOOL_PORT = 63352, 54321
@@ -17,7 +17,7 @@ _LONGEST_FRAME = 13 + 2 * REGISTERS
 class Registers:
     """A request is acknowledged at once, though the fingers hear of it after their delay."""
 
-    def __init__(self, twin: Twin) -> None:
+    def __init__(self, twin: Robot) -> None:
         self._twin, self._port = twin, twin.gripper
         self.request = bytes([Action.ACTIVATE]).ljust(2 * REGISTERS, b"\0")
         self._waiting: deque[bytes] = deque(maxlen=4)

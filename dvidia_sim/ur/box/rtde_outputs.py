@@ -12,6 +12,7 @@ from dvidia_core.arrays import Floats
 from dvidia_core.kinematics import Tcp
 from dvidia_core.modes import RobotMode
 from dvidia_hw.ur import marks
+from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 
 FORMATS = {
@@ -103,7 +104,7 @@ def _bits(levels: Iterable[int]) -> int:
 
 _LIVE: dict[str, tuple[str, Callable[[Moment], Any]]] = {
     "timestamp": ("DOUBLE", lambda m: m.stamp_s),
-    "control_step": ("UINT64", lambda m: round(m.box.twin.time_s / m.arm.cycle_s)),
+    "control_step": ("UINT64", lambda m: round(m.box.twin.time_s / CYCLE_S)),
     "target_q": ("VECTOR6D", lambda m: m.reading["target"][0]),
     "target_qd": ("VECTOR6D", lambda m: m.reading["target"][1]),
     "target_qdd": ("VECTOR6D", lambda m: m.reading["target"][2]),

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
-from dvidia_sim.controller import motions
+from dvidia_hw.ur.layout import COULOMB_SHARES, VISCOUS_SHARES
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 from dvidia_sim.controller.force_mode import ForceRequest
 from dvidia_sim.ur.box.scripts import NO_INTERPRETER, ExternalControl, statements
@@ -46,7 +46,7 @@ def _force_mode(box: ControlBox, values: Floats) -> None:
 
 
 def _friction_flag(box: ControlBox, values: Floats) -> None:
-    shares = (motions.COULOMB_SHARES, motions.VISCOUS_SHARES)
+    shares = (COULOMB_SHARES, VISCOUS_SHARES)
     box.set_friction(*np.multiply(shares, values[0] != 0))
 
 

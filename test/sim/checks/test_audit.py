@@ -70,7 +70,7 @@ def test_a_value_that_the_simulator_has_lost_is_found():
     twin.model.body("forearm_link").mass *= 1.01
     twin._joints["gear"]["half_gap_rad"][2] = 0
     twin._joints["friction"]["load_share"][5] = 0
-    twin._parameters["sensors"]["noise"][0, 0] = 0
+    twin._arrays.sensors["noise"][0] = 0
     lost = {"arm.mass_kg", "backlash.width_rad", "friction.load_share", "position_sensor.noise"}
     assert wrong(twin) - {"backlash.enabled"} == lost
 

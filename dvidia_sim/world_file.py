@@ -1,0 +1,86 @@
+"""World files, which place robots in a scene."""
+
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from dvidia_core.config import Section, Text, Vector
+from dvidia_core.errors import InputError
+from dvidia_core.io.yaml_file import read_versioned, validated
+from dvidia_sim.model.membership import MAX_ROBOTS, fitted_together
+from dvidia_sim.model.scenes import bundled_scenes, scene_path
+from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
+from dvidia_sim.profile.schema import Place, Profile
+from dvidia_sim.world import World
+
+SCHEMA = "dvidia.world/v1"
+
+
+class _Entry(Section):
+    profile: Text
+    xyz_m: tuple[Place, Place, Place] | None = None  # With none, the profile's mount stands.
+    rpy_rad: Vector | None = None
+    tf_prefix: Annotated[str, Field(max_length=100)] | None = None
+
+
+class _File(Section):
+    robots: dict[Any, Any]
+    scene: Text | None = None
+
+
+class WorldFile(NamedTuple):
+    """What a world file says, for those who need no simulation of it."""
+
+    profiles: dict[str, Profile]
+    tf_prefixes: dict[str, str]
+    scene: str | Path | None
+
+
+def load_world(path: str | Path, seed: int | None = None) -> World:
+    """Load a world file.
+
+    Args:
+        path: A YAML file with `robots` and perhaps a `scene`. Its own paths are relative to it.
+        seed: Of the sensors' noise. Without one, they add no noise, rounding or dropouts.
+
+    Returns:
+        The world, with each robot at home.
+
+    Raises:
+        InputError: The file, or one that it names, cannot be used.
+    """
+    profiles, tf_prefixes, scene = read_world(path)
+    return World(profiles, scene, seed, tf_prefixes=tf_prefixes)
+
+
+def read_world(path: str | Path) -> WorldFile:
+    path = Path(path).expanduser()
+    given = validated(_File, read_versioned(path, SCHEMA), path)
+    if not 0 < len(given.robots) <= MAX_ROBOTS:
+        raise InputError(path, f"has {len(given.robots)} robots", f"list 1 to {MAX_ROBOTS}")
+    profiles, prefixes = {}, dict[str, str]()
+    for name, values in ((str(key), value) for key, value in given.robots.items()):
+        where = f"{path}, robot {name}"
+        if not isinstance(values, dict):
+            raise InputError(where, "is not a mapping", "write it like {profile: ur5e}")
+        entry = validated(_Entry, values, where)
+        profiles[name] = _placed(entry, path.parent)
+        usual = f"{name}_" if len(given.robots) > 1 else ""
+        prefixes[name] = usual if entry.tf_prefix is None else entry.tf_prefix
+    scene: str | Path | None = given.scene
+    if scene is not None and scene not in bundled_scenes():
+        scene = scene_path(path.parent / Path(scene).expanduser())
+    try:
+        return WorldFile(fitted_together(profiles), prefixes, scene)
+    except InputError as error:
+        raise InputError(f"{path}, {error.where}", error.cause, error.remedy) from None
+
+
+def _placed(entry: _Entry, folder: Path) -> Profile:
+    is_bundled = entry.profile in bundled_profiles()
+    profile = load_profile(
+        entry.profile if is_bundled else folder / Path(entry.profile).expanduser()
+    )
+    mount = entry.model_dump(include={"xyz_m", "rpy_rad"}, exclude_none=True)
+    return changed(profile, mount=mount) if mount else profile
