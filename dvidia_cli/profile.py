@@ -10,17 +10,23 @@ from dvidia_cli import options
 
 def profile(
     name: Annotated[
-        str | None, Argument(metavar="[P]", help="A YAML file or a bundled name.")
+        str | None,
+        Argument(metavar="[P]", help="A YAML file, a bundled name, or a robot description."),
     ] = None,
     gripper: options.Gripper = None,
     description: options.Description = None,
-    tf_prefix: Annotated[str, Option(help="Of the description's joints.")] = "",
+    tf_prefix: Annotated[str, Option(help="The prefix of the description's joints.")] = "",
 ) -> None:
     """Print every value of a profile as JSON, and where a description disagrees with it."""
-    from dvidia_hw.ur.description import read_description
-    from dvidia_sim.profile.described import disagreements
+    from dvidia_sim.profile.disagreements import disagreements
+    from dvidia_sim.profile.loader import changed
 
     chosen, warnings = options.profile_named(name, gripper), []
     if description:
-        warnings = list(disagreements(chosen, read_description(description, tf_prefix)))
+        described = changed(chosen, description={"file": description, "tf_prefix": tf_prefix})
+        assert described.description is not None
+        warnings = list(described.description.notices)
+        if described.arm.joint_names == chosen.arm.joint_names:
+            found = disagreements(chosen.model_dump(), described.model_dump())
+            warnings += [each.sentence for each in found if each.sentence not in warnings]
     print(json.dumps({"profile": chosen.model_dump(mode="json"), "warnings": warnings}, indent=1))

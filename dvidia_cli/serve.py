@@ -34,15 +34,16 @@ def serve(
     options.require_ros("serve")
     from dvidia_hw import InputError
     from dvidia_hw.nodes.session import ros_session
-    from dvidia_hw.ur.description import read_description
     from dvidia_sim import Twin
     from dvidia_sim.nodes import serve as node
-    from dvidia_sim.profile.described import disagreements, with_kinematics_of
+    from dvidia_sim.profile.loader import changed
 
     if viewer and not graphics.can_draw("glfw"):
         raise InputError("viewer", "cannot open a window here", "leave it out")
     chosen = options.profile_named(profile, gripper)
-    described = read_description(description, tf_prefix) if description else None
+    if description:
+        chosen = changed(chosen, description={"file": description, "tf_prefix": tf_prefix})
+    described = chosen.description
     settings = node.Settings(
         socket=socket,
         tf_prefix=tf_prefix,
@@ -55,7 +56,6 @@ def serve(
     )
     with ros_session(node.NODE, namespace=options.robot_namespace(namespace) or "/") as session:
         if described:
-            for sentence in disagreements(chosen, described):
+            for sentence in described.notices:
                 session.node.get_logger().warning(sentence)
-            chosen = with_kinematics_of(chosen, described)
         node.serve(session, lambda: Twin(chosen, scene, seed), settings)

@@ -12,7 +12,7 @@ from dvidia_core.config import inertia_matrix
 from dvidia_sim.model import robotiq
 from dvidia_sim.model.end_effector import add_end_effector
 from dvidia_sim.model.scenes import add_scene
-from dvidia_sim.model.shapes import BASE, add_shapes
+from dvidia_sim.model.shapes import BASE, add_shapes, with_fixtures_once
 from dvidia_sim.model.specs import adopt_solver_options, attach, placed, principal_axes, subtree_end
 from dvidia_sim.profile.schema import Load, Profile
 
@@ -40,6 +40,7 @@ def world_spec(
     world_T_scene: Floats | None = None,
 ) -> mujoco.MjSpec:
     """Return the robots and their scene. The first robot's profile sets the step and gravity."""
+    profiles = with_fixtures_once(profiles)
     robots = {name: _robot_spec(each, visual, own_jaws) for name, each in profiles.items()}
     first = next(iter(profiles.values()))
     spec = robots.get("") or _attached(robots, first)

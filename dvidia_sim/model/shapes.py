@@ -1,118 +1,127 @@
-"""The links' shapes: Menagerie's for a UR5e, and capsules scaled to any other arm."""
+"""The shapes of a robot and its fixtures: its description's, or else plain ones."""
 
-from collections.abc import Iterator
-from copy import copy
-from typing import Any
+from collections.abc import Mapping
 
 import mujoco
 import numpy as np
 
-from dvidia_core import poses
 from dvidia_core.arm import Arm
-from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError, suggest
 from dvidia_hw.ur.joints import LINKS
-from dvidia_sim.model.menagerie import UR5E, root, ur5e_spec, whole_spec
-from dvidia_sim.model.specs import placed, pose_of
+from dvidia_hw.ur.layout import is_ur
+from dvidia_sim.description.shape import Shape
+from dvidia_sim.model.geoms import BASE as BASE
+from dvidia_sim.model.geoms import COLLISION_GROUP as COLLISION_GROUP
+from dvidia_sim.model.geoms import VISUAL_GROUP as VISUAL_GROUP
+from dvidia_sim.model.geoms import add_rod, add_shape
+from dvidia_sim.model.overlaps import overlapping_pairs
+from dvidia_sim.model.ur_shapes import add_ur_shapes
 from dvidia_sim.profile.schema import Profile
 
-BASE = "base_link_inertia"
-COLLISION_GROUP, VISUAL_GROUP = 3, 2
-# A UR's housings keep these proportions to the length of its second wrist, near enough.
-_LARGE, _TUBE, _SMALL = 0.56, 0.46, 0.38
-_SHAPED_LIKE_UR5E = ("ur5e", "ur7e")
-_GREY = (0.72, 0.74, 0.77, 1.0)
+FIXTURE_PREFIX = "fixture/"
+_RADIUS_SHARE = 0.035  # A plain capsule's radius, as a share of the arm's length.
 
-# The meshes' files, and for each link a frame and its shapes. A sweep asks for them very often.
-Borrowed = tuple[dict[str, str], dict[str, tuple[dict[str, Floats], list[dict[str, Any]]]]]
-_BORROWED, _MAX_KEPT = dict[object, Borrowed](), 16
+# The overlaps of each geometry that was seen. A sweep builds the same one very often.
+_OVERLAPS: dict[object, list[tuple[str, str]]] = {}
+_MAX_KEPT = 16
 
 
 def add_shapes(spec: mujoco.MjSpec, profile: Profile, visual: bool) -> None:
-    """Add collision shapes to the links, and with `visual` the meshes that only a picture needs."""
-    arm = profile.arm
-    wrist_m = float(np.linalg.norm(arm.origin_xyz_m[4]))
-    if arm.model in _SHAPED_LIKE_UR5E:
-        _borrow(spec, arm, visual)
+    """Add collision shapes to a robot's own spec, and with `visual` those that a picture needs.
+
+    Each fixture becomes a body of the world, `fixture/NAME`, in the frame of the robot's base.
+    """
+    arm, shapes = profile.arm, _completed(profile.shapes)
+    shaped = {shape.link for shape in shapes if shape.part == "link"}
+    is_plain_ur = is_ur(arm) and arm.link_names == LINKS and not shaped
+    if is_plain_ur:
+        add_ur_shapes(spec, arm, visual)
     else:
-        for link, radius_m, start_m, end_m in _capsules(arm, wrist_m):
-            _add_primitive(spec.body(link), "CAPSULE", radius_m, start_m, end_m)
-        flange_m = np.array([0, 0, -_SMALL * wrist_m])
-        _add_primitive(spec.body(LINKS[5]), "CYLINDER", _SMALL * wrist_m, flange_m, np.zeros(3))
-    top_m = np.array([0, 0, 0.5 * arm.origin_xyz_m[0][2] + 1e-3])
-    _add_primitive(spec.body(BASE), "CYLINDER", 0.62 * wrist_m, np.zeros(3), top_m)
-    # These overlap or cannot meet. MuJoCo already leaves out a moving parent and its child.
-    for first, second in ((BASE, LINKS[0]), (BASE, LINKS[1]), (LINKS[3], LINKS[5])):
-        spec.add_exclude(bodyname1=first, bodyname2=second)
-    if arm.model not in _SHAPED_LIKE_UR5E:
-        for geom in spec.geoms:
-            geom.group = VISUAL_GROUP
+        has_base = any(shape.part == "base" for shape in shapes)
+        _add_capsules(spec, arm, shaped | {BASE} if has_base else shaped)
+    for shape in shapes:
+        add_shape(spec, _body_of(spec, shape, profile), shape, profile.mesh_anchor, visual)
+    if shapes or not is_plain_ur:
+        _exclude_overlaps(spec, arm, shapes)
 
 
-def _borrow(spec: mujoco.MjSpec, arm: Arm, visual: bool) -> None:
-    if not (found := _BORROWED.get(key := (arm, visual, root()))):
-        if len(_BORROWED) >= _MAX_KEPT:
-            _BORROWED.clear()
-        found = _BORROWED[key] = _borrowed(spec, whole_spec(UR5E) if visual else ur5e_spec())
-    meshes, links = found
-    for name, path in meshes.items():
-        spec.add_mesh(name=name, file=path)
-    for link, (place, geoms) in links.items():
-        frame = spec.body(link).add_frame(**place)
-        for geom in geoms:
-            spec.body(link).add_geom(**geom).set_frame(frame)
+def with_fixtures_once(profiles: Mapping[str, Profile]) -> dict[str, Profile]:
+    """Return the profiles of a world's robots, with no fixtures in those that would repeat them.
+
+    Different arms of one description share their fixtures. Two copies of one arm each have theirs.
+    """
+    owners: dict[object, str] = {}
+    kept = dict(profiles)
+    for name, profile in profiles.items():
+        if (description := profile.description) is None:
+            continue
+        cell = (description.file, *sorted(description.arguments.items()))
+        arm = f"{description.tf_prefix} {description.tip}"
+        if owners.setdefault(cell, arm) != arm:
+            shapes = tuple(shape for shape in description.shapes if shape.part != "fixture")
+            bare = description.model_copy(update={"shapes": shapes})
+            kept[name] = profile.model_copy(update={"description": bare})
+    return kept
 
 
-def _borrowed(spec: mujoco.MjSpec, menagerie: mujoco.MjSpec) -> Borrowed:
-    """Menagerie's links have other frames than ours, but lie in the same place at zero angles."""
-    ours, theirs, links = _at_zero(spec), _at_zero(ur5e_spec()), {}
-    colours = {material.name: material.rgba for material in menagerie.materials}
-    kept = ("type", "size", "pos", "quat", "meshname", "contype", "conaffinity", "group")
-    for link in (BASE, *LINKS):
-        name = "base" if link == BASE else link
-        link_T_base = poses.compose(
-            poses.invert(pose_of(ours.body(link))), pose_of(ours.body(BASE))
-        )
-        geoms = [
-            {key: copy(getattr(geom, key)) for key in kept}
-            | {"rgba": copy(colours.get(geom.material, _GREY))}
-            for geom in menagerie.body(name).geoms
-        ]
-        links[link] = placed(poses.compose(link_T_base, pose_of(theirs.body(name)))), geoms
-    folder = f"{menagerie.modelfiledir}{menagerie.meshdir}"
-    return {m.file.removesuffix(".obj"): f"{folder}/{m.file}" for m in menagerie.meshes}, links
+def _completed(shapes: tuple[Shape, ...]) -> list[Shape]:
+    """Draw a body that has only collision shapes. If no link has any, its visuals collide."""
+    drawn = {(shape.part, shape.link) for shape in shapes if shape.visible}
+    links_collide = any(shape.collides for shape in shapes if shape.part == "link")
+    completed = []
+    for shape in shapes:
+        if (shape.part, shape.link) not in drawn:
+            shape = shape.model_copy(update={"visible": True})
+        if shape.part in ("base", "link") and not links_collide:
+            shape = shape.model_copy(update={"collides": True})
+        completed.append(shape)
+    return completed
 
 
-def _at_zero(spec: mujoco.MjSpec) -> mujoco.MjData:
-    model = spec.copy().compile()
-    data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
-    return data
+def _body_of(spec: mujoco.MjSpec, shape: Shape, profile: Profile) -> mujoco.MjsBody:
+    base, links = spec.body(BASE), profile.arm.link_names
+    if shape.part == "fixture":
+        name = FIXTURE_PREFIX + shape.link
+        return spec.body(name) or spec.worldbody.add_body(name=name, pos=base.pos, quat=base.quat)
+    if shape.part != "link":
+        return base if shape.part == "base" else spec.body("tool0")
+    if shape.link not in links:
+        cause = f"has a shape for the unknown link {shape.link}"
+        raise InputError(f"{profile.name}, description", cause, suggest(shape.link, links))
+    return spec.body(shape.link)
 
 
-def _capsules(arm: Arm, wrist_m: float) -> Iterator[tuple[str, float, Floats, Floats]]:
-    """Each link's housings and tube. A long link's centre of mass lies on its tube."""
-    origin_m, z = np.array(arm.origin_xyz_m), np.array([0.0, 0.0, 1.0])
-    upper_m, fore_m, zero = arm.com_m[1][2] * z, arm.com_m[2][2] * z, np.zeros(3)
-    elbow_m, wrist_1_m = origin_m[2] * (1 - z), origin_m[3] * (1 - z)
-    large_m, small_m = _LARGE * wrist_m, _SMALL * wrist_m
-    yield LINKS[0], large_m, -0.2 * large_m * z, 0.2 * large_m * z
-    yield LINKS[1], large_m, 0.5 * upper_m, upper_m
-    yield LINKS[1], _TUBE * wrist_m, upper_m, elbow_m + upper_m
-    yield LINKS[2], _TUBE * wrist_m, fore_m, upper_m
-    yield LINKS[2], small_m, fore_m, wrist_1_m + fore_m
-    yield LINKS[3], small_m, fore_m - origin_m[3] * z, zero
-    yield LINKS[4], small_m, -wrist_m * z, zero
-    yield LINKS[4], small_m, zero, origin_m[5] * (1 - small_m / np.linalg.norm(origin_m[5])) * 0.95
+def _add_capsules(spec: mujoco.MjSpec, arm: Arm, shaped: set[str]) -> None:
+    """Give each body that is not `shaped` a capsule from its joint to the next."""
+    origins_m = np.array(arm.origin_xyz_m)
+    ends_m = np.vstack([origins_m, 2 * np.array(arm.com_m[-1])])
+    if any(arm.tool0_xyz_m):
+        ends_m[1 + arm.tool_link_index] = arm.tool0_xyz_m
+    lengths_m = np.linalg.norm(ends_m, axis=1)
+    radius_m = float(np.clip(_RADIUS_SHARE * lengths_m.sum(), 0.005, 0.1))
+    last = (arm.tool_link, arm.link_names[-1])
+    for name, end_m, length_m in zip((BASE, *arm.link_names), ends_m, lengths_m, strict=True):
+        if name in shaped or length_m < 1e-4:
+            continue
+        # The caps reach neither below the base nor beyond the tool.
+        own_radius_m = min(radius_m, 0.45 * length_m) if name in last else radius_m
+        inset_m = end_m * min(own_radius_m / length_m, 0.45)
+        start_m = inset_m if name == arm.link_names[0] else np.zeros(3)
+        end_m = end_m - inset_m if name in last else end_m
+        kind = "cylinder" if name == BASE else "capsule"
+        add_rod(spec.body(name), kind, own_radius_m, start_m, end_m, VISUAL_GROUP)
 
 
-def _add_primitive(
-    link: mujoco.MjsBody, kind: str, radius_m: float, start_m: Floats, end_m: Floats
-) -> None:
-    if radius_m > 0 and np.linalg.norm(end_m - start_m) > 1e-6:
-        link.add_geom(
-            type=getattr(mujoco.mjtGeom, f"mjGEOM_{kind}"),
-            size=(radius_m, 0, 0),
-            fromto=(*start_m, *end_m),
-            group=COLLISION_GROUP,
-            rgba=_GREY,
-        )
+def _exclude_overlaps(spec: mujoco.MjSpec, arm: Arm, shapes: list[Shape]) -> None:
+    # Masses do not matter, and neither does the fraction of a millimetre of a calibration.
+    frames = np.round([*arm.origin_xyz_m, *arm.origin_rpy_rad, arm.tool0_xyz_m], 3).tobytes()
+    meshes = tuple(geom.meshname for geom in spec.geoms if geom.contype)
+    key = (frames, arm.link_names, arm.joint_types, arm.range_rad, arm.home_rad, meshes, *shapes)
+    if key not in _OVERLAPS:
+        if len(_OVERLAPS) >= _MAX_KEPT:
+            _OVERLAPS.clear()
+        _OVERLAPS[key] = overlapping_pairs(spec, arm)
+    excluded = {(pair.bodyname1, pair.bodyname2) for pair in spec.excludes}
+    for first, second in _OVERLAPS[key]:
+        if (first, second) not in excluded:
+            spec.add_exclude(bodyname1=first, bodyname2=second)

@@ -2,10 +2,17 @@
 
 import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ModelWrapValidatorHandler, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    field_validator,
+    model_validator,
+)
 
 from dvidia_core import poses
 from dvidia_core.arm import Arm
@@ -28,6 +35,8 @@ from dvidia_core.traces.trace import Notice
 from dvidia_hw.robotiq.registers import knuckle_count
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_hw.ur.layout import ur_layout
+from dvidia_sim.description.meshes import mesh_sha256
+from dvidia_sim.description.shape import Shape
 from dvidia_sim.profile.drive import (
     Backlash,
     Curve,
@@ -48,12 +57,27 @@ from dvidia_sim.profile.fit import Fit
 SCHEMA, SCHEMA_V1 = "dvidia.profile/v2", "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
 WRENCH_WIDTH = 6  # force, then torque
+# The hashes of stored profiles depend on the order of their origins. With these keys, it is sorted.
+_LATER_KEYS = (
+    "arm.joint_names",
+    "mount.xyz_m",
+    "mount.rpy_rad",
+    "tool.mesh",
+    "servo.law",
+    "touch_sensor.",
+)
 WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
 
 # Bounded to catch millimetres, and to keep a fit from hanging a gram on a long pole.
 Reach = Annotated[Number, Field(ge=-2, le=2)]
 Offset = tuple[Reach, Reach, Reach]
 Place = Annotated[Number, Field(ge=-50, le=50)]
+
+
+def _as_xacro_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float | Path) else value
 
 
 class Origin(Section):
@@ -84,6 +108,8 @@ class Load(Section):
 class Tool(Load):
     tcp_xyz_m: Offset
     tcp_rpy_rad: Vector
+    mesh: Text | None = None  # Its shape in `tool0`: an absolute path, or a `package://` URI.
+    mesh_scale: Positive = 1.0  # From the mesh's unit to metres.
 
 
 class Sensor(Effect):
@@ -151,6 +177,18 @@ class EndEffector(Section):
     xyz_m: Offset = (0.0, 0.0, 0.0)
     rpy_rad: Vector = (0.0, 0.0, 0.0)
     touch_bodies: tuple[Text, ...] | None = None  # By default, the last body of each finger.
+
+
+class Description(Section):
+    """The robot description that the profile was filled from, and the shapes that it gave."""
+
+    file: Text  # An absolute path, or a `package://` URI.
+    tf_prefix: str = ""
+    arguments: dict[str, Annotated[str, BeforeValidator(_as_xacro_text)]] = Field(default={})
+    tip: Text | None = None
+    gripper_prefix: str | None = None  # Of the joints of its 2F-85.
+    notices: tuple[str, ...] = ()
+    shapes: tuple[Shape, ...] = ()
 
 
 class TouchSensor(Effect):
@@ -222,6 +260,7 @@ class Profile(Section):
     residual: Residual | None = None
     end_effector: EndEffector | None = None
     touch_sensor: TouchSensor = TouchSensor()
+    description: Description | None = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -265,9 +304,37 @@ class Profile(Section):
         usual = {key for key, value in layout.items() if getattr(self.arm, key) == value}
         exclude: dict[str, Any] = {"arm": {"calibration_hash", *usual}}
         exclude |= {"mount": _at_default(self.mount), "servo": _at_default(self.servo)}
+        exclude |= {"tool": {"mesh", *_at_default(self.tool)}, "description": True}
         exclude |= dict.fromkeys(_at_default(self) - {"fit"}, True)
-        text = self.model_dump_json(exclude=exclude)
+        hashed = self
+        if any(key.startswith(_LATER_KEYS) for key in self.origins):
+            hashed = self.model_copy(update={"origins": dict(sorted(self.origins.items()))})
+        text = hashed.model_dump_json(exclude=exclude)
+        for shape in self.shapes:
+            text += shape.model_dump_json(exclude={"file"}) + mesh_sha256(shape, self.mesh_anchor)
         return hashlib.sha256(text.encode()).hexdigest()
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The description's shapes. `tool.mesh` replaces those of its tool."""
+        shapes = self.description.shapes if self.description else ()
+        if self.tool.mesh is None:
+            return shapes
+        tool = Shape(
+            link="tool0",
+            part="tool",
+            kind="mesh",
+            collides=True,
+            visible=True,
+            file=self.tool.mesh,
+            scale=(self.tool.mesh_scale,) * 3,
+        )
+        return (*(shape for shape in shapes if shape.part != "tool"), tool)
+
+    @property
+    def mesh_anchor(self) -> Path | None:
+        """The file above which the packages of meshes are also looked for."""
+        return Path(self.description.file) if self.description else None
 
     @property
     def world_T_base(self) -> Floats:
@@ -295,13 +362,17 @@ def screen_for(profile: Profile) -> Screen:
 
 
 def notices_of(profile: Profile) -> list[Notice]:
-    """Return what is allowed in a profile, but is probably an oversight."""
+    """Return what its description could not give the profile, and what is probably an oversight."""
+    notices = []
+    if description := profile.description:
+        name = Path(description.file).name
+        notices = [Notice("description", f"{name}: {text}") for text in description.notices]
     if not profile.gripper.enabled or any(profile.tool.tcp_xyz_m):
-        return []
+        return notices
     if profile.origins["tool.tcp_xyz_m"].origin == "fitted":
-        return []
+        return notices
     message = (
         f"Profile {profile.name} has a gripper, but its TCP is at the flange. Set tool.tcp_xyz_m "
         "to the robot's TCP; between the pads of a 2F-85 it is about [0, 0, 0.156] m."
     )
-    return [Notice("tcp_at_flange", message)]
+    return [*notices, Notice("tcp_at_flange", message)]

@@ -1,0 +1,1 @@
+"""Reading a robot description (URDF, xacro or MJCF): its arms, their inertias and their shapes."""

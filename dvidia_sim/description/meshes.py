@@ -1,0 +1,183 @@
+"""Mesh files as vertices and faces in metres, cached on disk by their content."""
+
+import hashlib
+import io
+import logging
+import os
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
+from dvidia_core.io.atomic import replacing
+from dvidia_sim.description.convex import convex_pieces
+from dvidia_sim.description.mjcf import mjcf_mesh
+from dvidia_sim.description.packages import find_file
+from dvidia_sim.description.shape import Shape
+
+EXTRA_REMEDY = "pip install 'dvidia[meshes]'"
+_CACHE_VERSION = 1  # Raise it when a change here or in convex.py alters the results.
+_MIN_FACES = 4  # MuJoCo refuses a mesh with fewer vertices than this.
+# How far a convex piece may stand out from the true surface, and how many pieces there may be.
+_SPLITTING = {"fixture": (0.005, 128), "base": (0.02, 16), "link": (0.02, 8), "tool": (0.002, 32)}
+
+Faces = NDArray[np.int32]
+
+
+class Mesh(NamedTuple):
+    """Triangles of one colour. A convex piece for collisions has no faces."""
+
+    vertices_m: Floats
+    faces: Faces | None = None
+    rgba: Floats | None = None
+
+
+def cache_folder() -> Path:
+    """Return where converted meshes are kept. It is safe to delete."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dvidia" / "meshes"
+
+
+def mesh_sha256(shape: Shape, near: Path | None) -> str:
+    """Return the hash of a shape's mesh, or an empty string for a primitive."""
+    if shape.file is None:
+        return ""
+    path = find_file(shape.file, near)
+    if shape.mjcf_mesh is not None:
+        return hashlib.sha256(mjcf_mesh(path, shape.mjcf_mesh)[0].round(6).tobytes()).hexdigest()
+    status = path.stat()
+    return _file_sha256(path, status.st_mtime_ns, status.st_size)
+
+
+def visual_meshes(shape: Shape, near: Path | None) -> list[Mesh]:
+    """Return a mesh shape's triangles, with one entry for each colour."""
+    assert shape.file is not None
+    path = find_file(shape.file, near)
+    if shape.mjcf_mesh is not None:
+        return [Mesh(*mjcf_mesh(path, shape.mjcf_mesh))]
+    key = ("visual", mesh_sha256(shape, near), shape.scale)
+    return _cached(key, lambda: [_creased(mesh) for mesh in _load(path, shape.scale)])
+
+
+def collision_meshes(shape: Shape, near: Path | None) -> list[Mesh]:
+    """Return convex pieces that cover a mesh shape.
+
+    MuJoCo collides with a mesh's convex hull. An MJCF was made for that, so its meshes stay whole.
+    """
+    assert shape.file is not None
+    path = find_file(shape.file, near)
+    tolerance_m, max_pieces = (np.inf, 1) if shape.mjcf_mesh else _SPLITTING[shape.part]
+
+    def split() -> list[Mesh]:
+        meshes = visual_meshes(shape, near) if shape.mjcf_mesh else _load(path, shape.scale)
+        triangles_m = np.concatenate([mesh.vertices_m[mesh.faces] for mesh in meshes])
+        return [Mesh(piece) for piece in convex_pieces(triangles_m, tolerance_m, max_pieces)]
+
+    key = ("collision", mesh_sha256(shape, near), shape.scale, tolerance_m, max_pieces)
+    return _cached(key, split)
+
+
+@lru_cache(maxsize=1024)
+def _file_sha256(path: Path, _changed_ns: int, _size: int) -> str:
+    try:
+        return hashlib.sha256(path.read_bytes()).hexdigest()
+    except OSError as error:
+        raise InputError(path, f"cannot be read ({error.strerror})", "check the file") from None
+
+
+def _load(path: Path, scale: tuple[float, float, float]) -> list[Mesh]:
+    try:
+        import collada  # noqa: F401 (trimesh needs it for DAE files.)
+        import trimesh
+    except ImportError:
+        raise InputError(path, "reading a mesh needs trimesh", EXTRA_REMEDY) from None
+
+    logging.getLogger("trimesh").setLevel(logging.ERROR)
+    try:
+        scene: Any = trimesh.load_scene(path)
+        parts = [part for part in scene.dump() if len(getattr(part, "faces", ()))]
+        # Only COLLADA states its unit. Like RViz, we ignore which axis it calls up.
+        units = {geometry.units for geometry in scene.geometry.values()} - {None}
+        unit_m = trimesh.units.unit_conversion(units.pop(), "meters") if units else 1.0
+    except Exception as error:  # Each format's parser has errors of its own.
+        cause = f"is not a readable mesh ({str(error)[:160]})"
+        raise InputError(path, cause, "export it again as STL, OBJ or DAE") from None
+    if not parts or not all(np.isfinite(part.vertices).all() for part in parts):
+        raise InputError(path, "has no usable triangles", "export it again as STL, OBJ or DAE")
+    # A mirror image has its faces wound the other way.
+    winding = [0, 1, 2] if np.prod(scale) > 0 else [0, 2, 1]
+    return [
+        Mesh(
+            np.array(part.vertices) * unit_m * scale,
+            np.array(part.faces[:, winding], np.int32),
+            _colour(part.visual),
+        )
+        for part in parts
+    ]
+
+
+def _colour(visual: Any) -> Floats | None:
+    """Return a mesh's one colour. A texture gives its average."""
+    if not visual.defined:
+        return None
+    if (material := getattr(visual, "material", None)) is None:
+        return np.asarray(visual.main_color / 255)
+    image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
+    if image is not None:
+        return np.append(np.asarray(image.convert("RGB")).mean(axis=(0, 1)) / 255, 1.0)
+    return np.append(material.main_color[:3] / 255, 1.0)
+
+
+def _creased(mesh: Mesh) -> Mesh:
+    """Return the mesh with its vertices doubled along sharp edges, so that they are drawn sharp."""
+    import trimesh
+
+    assert mesh.faces is not None
+    merged = trimesh.Trimesh(mesh.vertices_m, mesh.faces)
+    if len(merged.faces) < _MIN_FACES:
+        faces = np.concatenate([merged.faces, merged.faces[:, ::-1] + len(merged.vertices)])
+        return Mesh(np.tile(merged.vertices, (2, 1)), faces.astype(np.int32), mesh.rgba)
+    smooth = trimesh.graph.smooth_shade(merged, facet_minarea=None)
+    return Mesh(np.array(smooth.vertices), np.array(smooth.faces, np.int32), mesh.rgba)
+
+
+_IN_MEMORY: dict[str, list[Mesh]] = {}
+_MAX_IN_MEMORY = 512
+
+
+def _cached(key: tuple[Any, ...], convert: Callable[[], list[Mesh]]) -> list[Mesh]:
+    name = hashlib.sha256(repr((_CACHE_VERSION, key)).encode()).hexdigest()
+    if name not in _IN_MEMORY:
+        if len(_IN_MEMORY) >= _MAX_IN_MEMORY:
+            _IN_MEMORY.clear()
+        path = cache_folder() / f"{name}.npz"
+        try:
+            _IN_MEMORY[name] = _read_cache(path)
+        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+            _IN_MEMORY[name] = convert()
+            with suppress(OSError, InputError):  # Without a cache, it is only slower.
+                _write_cache(path, _IN_MEMORY[name])
+    return _IN_MEMORY[name]
+
+
+def _read_cache(path: Path) -> list[Mesh]:
+    with np.load(io.BytesIO(path.read_bytes())) as arrays:
+        return [
+            Mesh(arrays[f"vertices_m{i}"], arrays.get(f"faces{i}"), arrays.get(f"rgba{i}"))
+            for i in range(int(arrays["count"]))
+        ]
+
+
+def _write_cache(path: Path, meshes: list[Mesh]) -> None:
+    arrays: dict[str, Any] = {"count": len(meshes)}
+    for i, mesh in enumerate(meshes):
+        arrays |= {f"{key}{i}": value for key, value in mesh._asdict().items() if value is not None}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, **arrays)
