@@ -111,7 +111,7 @@ def bench(seed: int) -> bool:
         cell = Workspace(
             profile=true,
             scene=None,
-            guards=load_guards(),
+            guards=load_guards(None, true.arm),
             speed=1,
             torque=0.7,
             seed=int(random.integers(1000)),

@@ -22,7 +22,7 @@ from dvidia_skills.sweeps.trials import SweepPlan
 ROUNDS, TRIALS, ENVS, LEAST = 7, 16, 16, 1.7
 PLAN = SweepPlan(
     ensemble=Ensemble(load_profile(), "causes"),
-    guards=task_guards(),
+    guards=task_guards(None, load_profile().arm),
     seed=0,
     scene="press_fit",
     policy=policy_named("careful"),

@@ -29,7 +29,8 @@ def enforce(
     from dvidia_hw import InputError
     from dvidia_hw.nodes import enforce as node
 
-    chosen, base_T_tcp = load_guards(guards), options.profile_named(profile).base_T_tcp
+    geometry = options.profile_named(profile)
+    chosen = load_guards(guards, geometry.arm)
     check_writable(out / "denial.json")
     if find_spec("controller_manager_msgs") is None:
         raise InputError(
@@ -38,5 +39,5 @@ def enforce(
     say("This is not safety-rated. It replaces no emergency stop or safety setting.", "bold")
     namespace = options.robot_namespace(robot) or "/"
     node.enforce(
-        chosen, base_T_tcp, say, robot=namespace, tf_prefix=tf_prefix, folder=out, wait_s=wait
+        chosen, geometry, say, robot=namespace, tf_prefix=tf_prefix, folder=out, wait_s=wait
     )

@@ -50,10 +50,11 @@ def excite(
     from dvidia_hw import JOINTS, InputError, write_recording
     from dvidia_hw.recordings.recorder import new_source_group
 
+    loaded = options.profile_named(profile)
     cell = Workspace(
-        profile=options.profile_named(profile),
+        profile=loaded,
         scene=scene,
-        guards=load_guards(guards),
+        guards=load_guards(guards, loaded.arm),
         speed=speed or 1.0,
         torque=torque,
         joints=joint or JOINTS,

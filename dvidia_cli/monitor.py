@@ -73,7 +73,8 @@ def monitor(
         raise InputError(twin, "is named for both sides", "name two namespaces")
     chosen, replayed = options.profile_named(profile) if profile else None, settings.twin == TWIN
     with tempfile.TemporaryFile() as file:
-        watch = Watch(chosen, load_guards(guards), Spool(file), replayed=replayed)
+        loaded = load_guards(guards, (chosen or options.profile_named(None)).arm)
+        watch = Watch(chosen, loaded, Spool(file), replayed=replayed)
         with (
             closing(Background(RecentEstimates(watch.spool, replayed=replayed))) as background,
             Live(console=console, auto_refresh=False) as live,

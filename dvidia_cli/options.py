@@ -158,7 +158,8 @@ def load_cell_rules(profile: str | None, guards: Path | None, playbook: Path | N
     from dvidia_sim.tasks.playbook import load_playbook, task_guards
     from dvidia_skills.drills.denials import CellRules
 
-    return CellRules(profile_named(profile), task_guards(guards), load_playbook(playbook))
+    chosen = profile_named(profile)
+    return CellRules(chosen, task_guards(guards, chosen.arm), load_playbook(playbook))
 
 
 def check_file(path: Path, what: str, *suffixes: str) -> None:

@@ -37,7 +37,8 @@ def score(
     from dvidia_hw.recordings.formats import kind_of
 
     check_folder(out)
-    chosen, watching = options.profile_named(profile, calibration=calibration), load_guards(guards)
+    chosen = options.profile_named(profile, calibration=calibration)
+    watching = load_guards(guards, chosen.arm)
     request = Request(read, chosen, scene, seed, sim, twin)
 
     def report_on(path: Path, progress: Progress) -> Report:

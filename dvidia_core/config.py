@@ -9,10 +9,8 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from dvidia_core.arrays import Floats
-from dvidia_core.joints import JOINTS
 
-_DEFAULT_COUNT = len(JOINTS)
-_joint_count = ContextVar("joint_count", default=_DEFAULT_COUNT)
+_joint_count: ContextVar[int | None] = ContextVar("joint_count", default=None)
 
 
 @contextmanager
@@ -34,8 +32,8 @@ class Section(BaseModel):
 def _one_per_joint(value: object) -> object:
     count = _joint_count.get()
     if not isinstance(value, list | tuple):
-        return (value,) * count
-    if len(value) != count:
+        return (value,) * (count or 1)  # With no arm, the single value is broadcast later.
+    if count is not None and len(value) != count:
         raise ValueError(
             f"has {len(value)} values, but needs one per joint, or one for all {count}"
         )
@@ -43,6 +41,7 @@ def _one_per_joint(value: object) -> object:
 
 
 def inertia_matrix(entries: tuple[float, ...]) -> Floats:
+    """Return the symmetric matrix of ixx, iyy, izz, ixy, ixz and iyz."""
     xx, yy, zz, xy, xz, yz = entries
     return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
 

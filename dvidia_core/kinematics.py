@@ -61,6 +61,13 @@ def frame_origins_m(arm: Arm, q_rad: Floats, tool0_T_tool: Floats = _IDENTITY) -
     return _along(arm, q_rad, tool0_T_tool, keep_origins=True)[1]
 
 
+def origins_along(chain: Any, q_rad: Floats) -> Floats:
+    """Return the origins of any chain's frames. `q_rad` has a column for each, even if fixed."""
+    origins_m = np.empty((len(q_rad), len(chain), 3))
+    _locate_many(chain, q_rad, np.empty(9), np.empty((len(q_rad), 7)), origins_m)
+    return origins_m
+
+
 def tcp_at(chain: Any, q_rad: Floats) -> Tcp:
     """Return the pose and the Jacobian of the chain's end, for one set of joint angles."""
     xyz_m, rotation, rows = np.empty(3), np.empty(9), np.zeros((len(q_rad), 6))

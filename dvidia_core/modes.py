@@ -1,4 +1,4 @@
-"""A UR controller's modes, numbered as in RTDE and ur_dashboard_msgs."""
+"""The modes of a robot's controller. Topics and recordings carry these numbers."""
 
 from enum import IntEnum
 

@@ -1,4 +1,4 @@
-# Wide enough for any UR in ordinary work. Copy it, and narrow it to your cell.
+# Wide enough for any arm in ordinary work. Copy it, and narrow it to your cell.
 schema: dvidia.guards/v1
 guards:
   fast_joint: {kind: joint_speed, max_rad_s: 3.0, hysteresis: 0.2, debounce_s: 0.01}
@@ -9,6 +9,6 @@ guards:
   off_course: {kind: tracking, max_rad: 0.2, hysteresis: 0.05, debounce_s: 0.05}
   silent_joints: {kind: stale, signal: position, timeout_s: 0.5}
   frozen_joints: {kind: dead, signal: position}
-  hot_joint: {kind: temperature, max_c: 70, hysteresis: 5, stop: false}  # only over RTDE
+  hot_joint: {kind: temperature, max_c: 70, hysteresis: 5, stop: false}  # if the robot reports it
   dropped_part: {kind: grip_lost}
   robot_stopped: {kind: safety_mode}

@@ -1,14 +1,14 @@
 """Runs guards on one side's stream. How it is cut into chunks does not change the events."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
 from dvidia_core.guards.guard import Guard, GuardInput, Level
-from dvidia_core.joints import JOINTS
+from dvidia_core.guards.space import Clearance, Zone
+from dvidia_core.skeleton import ArmWithTool, Skeleton
 from dvidia_core.traces.targets import IN_FLIGHT_S, SETPOINTS, is_heeded
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 
@@ -16,10 +16,12 @@ PATIENCE_S = 1.0  # for one topic to catch up with another
 
 
 class Event(NamedTuple):
+    """A guard becomes active, or clears."""
+
     time_s: float  # when its debounce ran out
     guard: str
     active: bool
-    part: str = ""  # the joint, axis, pin or mode
+    part: str = ""  # the joint, link, axis, pin or mode
     excess: float | None = None  # beyond the limit at the first sample, in `unit`
     unit: str = ""
 
@@ -35,7 +37,7 @@ class _Trigger:
     """One guard's hysteresis and debounce."""
 
     def __init__(self, name: str, guard: Guard) -> None:
-        self.guard, self.judged_s, self.active = guard, -inf, False
+        self.guard, self.checked_s, self.active = guard, -inf, False
         self._raw = Event(-inf, name, False)  # the last crossing, which may not last
 
     def follow(self, level: Level, known_s: float) -> Iterator[Event]:
@@ -60,14 +62,22 @@ class _Trigger:
 
 
 class Engine:
+    """Turns the chunks of one arm's stream into events.
+
+    Args:
+        guards: The guards by name, as `Guards.by_name` has them.
+        robot: The arm and its TCP, such as a profile.
+        patience_s: How long to wait for one topic to catch up with another.
+    """
+
     def __init__(
         self,
         guards: Mapping[str, Guard],
-        base_T_tcp: Callable[[Floats], Floats],
+        robot: ArmWithTool,
         patience_s: float = PATIENCE_S,
     ) -> None:
         self._triggers = {name: _Trigger(name, guard) for name, guard in guards.items()}
-        self._base_T_tcp, self._patience_s = base_T_tcp, patience_s
+        self.skeleton, self._patience_s = Skeleton(robot), patience_s
         self._needs = {Signal.POSITION, *(s for guard in guards.values() for s in guard.needs)}
         self._memory_s = patience_s + max(guard.memory_s or 0.0 for guard in guards.values())
         self._recent, self._has_targets = Trace("", {}), False
@@ -78,14 +88,15 @@ class Engine:
         return [name for name, trigger in self._triggers.items() if trigger.active]
 
     def lacking(self) -> dict[str, Signal]:
-        """The guards that have judged nothing, and a signal that each has not had."""
+        """Return the guards that could not run, each with a signal that has not come."""
         needs = {name: trigger.guard.needs for name, trigger in self._triggers.items()}
         return {n: s for n, signals in needs.items() for s in signals if s not in self._recent}
 
     def update(self, chunk: Trace, *, last: bool = False) -> list[Event]:
-        """The events that are now certain, in time order."""
+        """Add a chunk, and return the events that are now certain, in time order."""
+        chunk = chunk.with_joint_order(self.skeleton.arm.joint_names)
         streams = (c.time_s[-1] for s, c in chunk.channels.items() if not s.is_held)
-        self._latest_s, chunk = max([self._latest_s, *streams]), self._chosen(chunk)
+        self._latest_s, chunk = max([self._latest_s, *streams]), self._needed_part(chunk)
         self._recent = Trace.join([self._recent, chunk])
         newest_s = {signal: c.time_s[-1] for signal, c in self._recent.channels.items()}
         events: list[Event] = []
@@ -102,14 +113,27 @@ class Engine:
         self._recent = self._recent.tail(self._memory_s)
         return sorted(events)
 
-    def _chosen(self, chunk: Trace) -> Trace:
-        """Just what the guards need, with commands of any level as targets."""
+    def compile(self) -> None:
+        """Compile the geometry now, so that the first live sample does not wait for it."""
+        home = Channel(np.zeros(1), np.array([self.skeleton.arm.home_rad], float))
+        for guard in (trigger.guard for trigger in self._triggers.values()):
+            rows = {Signal.POSITION: home}
+            if isinstance(guard, Clearance):
+                homes_rad = np.concatenate([each.arm.home_rad for each in guard.neighbours])
+                rows[Signal.NEIGHBOUR_POSITION] = Channel(home.time_s, homes_rad[None])
+            if isinstance(guard, Zone | Clearance):
+                guard.level(GuardInput(Trace("", rows), 0.0, self.skeleton))
+        self.skeleton.base_T_tcp(home.values)
+
+    def _needed_part(self, chunk: Trace) -> Trace:
+        """Return only what the guards need, with commands of any level as targets."""
         channels = dict(chunk.only(*self._needs).channels)
         self._has_targets |= Signal.TARGET_POSITION in chunk
         if self._has_targets or Signal.TARGET_POSITION not in self._needs:
             return Trace(chunk.name, channels)
-        before, none = self._recent.channels.get(Signal.TARGET_POSITION), np.empty((0, len(JOINTS)))
-        smooth, held = (chunk.channels.get(s, Channel(none[:, 0], none)) for s in SETPOINTS)
+        before = self._recent.channels.get(Signal.TARGET_POSITION)
+        empty = Channel(np.empty(0), np.empty((0, self.skeleton.arm.joint_count)))
+        smooth, held = (chunk.channels.get(signal, empty) for signal in SETPOINTS)
         self._setpoints_s = np.r_[self._setpoints_s[-1:], smooth.time_s]
         commands = Channel.join(
             [smooth, held[is_heeded(held.time_s, self._setpoints_s)]]
@@ -119,22 +143,23 @@ class Engine:
         return Trace(chunk.name, channels)
 
     def _known_s(self, signal: Signal, newest_s: float, clock_s: float, last: bool) -> float:
-        """Up to when a signal will get no more samples."""
-        wait_s = 0.0 if last else IN_FLIGHT_S if signal.is_held else self._patience_s
-        return max(newest_s, clock_s - wait_s)
+        """Return the time up to which a signal will get no more samples."""
+        if last:
+            return max(newest_s, clock_s)
+        return max(newest_s, clock_s - (IN_FLIGHT_S if signal.is_held else self._patience_s))
 
     def _new_level(self, trigger: _Trigger, chunk: Trace, known_s: float) -> Level:
         guard = trigger.guard
         if guard.memory_s is None:
             if not all(signal in chunk for signal in guard.needs):
                 return Level(np.empty(0), np.empty((0, 1)))
-            return guard.level(GuardInput(chunk, known_s, self._base_T_tcp))
+            return guard.level(GuardInput(chunk, known_s, self.skeleton))
         rows = self._recent.only(*guard.needs).since(
-            trigger.judged_s - guard.memory_s - SAME_INSTANT_S
+            trigger.checked_s - guard.memory_s - SAME_INSTANT_S
         )
-        time_s, excess, parts = guard.level(GuardInput(rows, known_s, self._base_T_tcp))
+        time_s, excess, parts = guard.level(GuardInput(rows, known_s, self.skeleton))
         new = (
-            (time_s > trigger.judged_s) & (time_s <= known_s) & (np.diff(time_s, prepend=-inf) > 0)
+            (time_s > trigger.checked_s) & (time_s <= known_s) & (np.diff(time_s, prepend=-inf) > 0)
         )
-        trigger.judged_s = time_s[new].max(initial=trigger.judged_s)
+        trigger.checked_s = time_s[new].max(initial=trigger.checked_s)
         return Level(time_s[new], excess[new], parts)

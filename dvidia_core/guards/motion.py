@@ -1,94 +1,77 @@
-"""Guards on where the arm is, and how it moves."""
+"""Guards on the positions and speeds of the joints, and the speed of the TCP."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from dvidia_core import poses
-from dvidia_core.config import NonNegative, Number, PerJoint, Positive, Range, Vector
+from dvidia_core.arm import Arm
+from dvidia_core.config import PerJoint, Positive, Range
 from dvidia_core.guards.guard import GuardInput, Level, Limit, bounds
-from dvidia_core.joints import JOINTS
 from dvidia_core.traces.interpolation import covers, resample
 from dvidia_core.traces.trace import Signal
 
-_NUDGE_S = 1e-5
+_DIFFERENCE_S = 1e-5
 STREAMING_S = 0.15  # Commands farther apart say nothing of where the arm should be between them.
-# Bounded to catch millimetres and degrees.
-Length = Annotated[Positive, Field(le=20)]
-Place = Annotated[Number, Field(ge=-20, le=20)]
 
 
 class JointPosition(Limit):
+    """Each joint's position must stay in its range."""
+
     unit, signals = "rad", (Signal.POSITION,)
-    range_rad: Annotated[tuple[Range | None, ...], Field(min_length=6, max_length=6)]
+    range_rad: PerJoint[Range | None]
 
     @model_validator(mode="after")
-    def _in_radians(self) -> Self:
-        if any(abs(end) > 2 * np.pi + 0.01 for ends in self.range_rad[:5] for end in ends or ()):
-            raise ValueError("range_rad goes beyond two pi, so it looks like degrees")
-        self._check_room("range_rad", bounds(e and (e[1] - e[0]) / 2 for e in self.range_rad).min())
+    def _has_room(self) -> Self:
+        half_widths = [(ends[1] - ends[0]) / 2 for ends in self.range_rad if ends]
+        self._check_room("range_rad", min(half_widths, default=np.inf))
         return self
 
-    def level(self, scene: GuardInput) -> Level:
-        q = scene.rows[Signal.POSITION]
+    def check_arm(self, arm: Arm) -> None:
+        for j in range(arm.joint_count - 1):  # The last joint may be allowed many turns.
+            ends, own_ends = self.range_rad[j], arm.range_rad[j]
+            if not ends or not own_ends or arm.is_slide[j]:
+                continue
+            if np.abs(ends).max() > max(2 * np.pi, *np.abs(own_ends)) + 0.01:
+                raise ValueError("range_rad goes beyond two pi, so it looks like degrees")
+
+    def level(self, given: GuardInput) -> Level:
+        q = given.rows[Signal.POSITION]
         lower, upper = np.transpose([ends or (-np.inf, np.inf) for ends in self.range_rad])
-        return Level(q.time_s, np.maximum(lower - q.values, q.values - upper), JOINTS)
+        return Level(q.time_s, np.maximum(lower - q.values, q.values - upper), given.joint_names)
 
 
 class JointSpeed(Limit):
+    """Each joint's speed must stay below its limit."""
+
     unit, signals = "rad/s", (Signal.VELOCITY,)
     max_rad_s: PerJoint[Annotated[Positive, Field(le=10)] | None]
 
-    def level(self, scene: GuardInput) -> Level:
-        qd = scene.rows[Signal.VELOCITY]
-        return Level(qd.time_s, abs(qd.values) - bounds(self.max_rad_s), JOINTS)
+    def level(self, given: GuardInput) -> Level:
+        qd = given.rows[Signal.VELOCITY]
+        return Level(qd.time_s, abs(qd.values) - bounds(self.max_rad_s), given.joint_names)
 
 
 class TcpSpeed(Limit):
+    """The TCP's speed, computed from the joints, must stay below a limit."""
+
     unit, signals = "m/s", (Signal.VELOCITY, Signal.POSITION)
     max_m_s: Annotated[Positive, Field(le=10)]
 
-    def level(self, scene: GuardInput) -> Level:
-        qd = scene.rows[Signal.VELOCITY]
-        q = resample(scene.rows[Signal.POSITION], qd.time_s, Signal.POSITION)
-        here, ahead = np.split(scene.base_T_tcp(np.vstack([q, q + _NUDGE_S * qd.values])), 2)
-        return Level(qd.time_s, poses.distance_m(here, ahead)[:, None] / _NUDGE_S - self.max_m_s)
-
-
-class Zone(Limit):
-    """A box in `base`, rounded by `radius_m`. With no size, it is a ball."""
-
-    unit, signals = "m", (Signal.POSITION,)
-    centre_m: tuple[Place, Place, Place]
-    size_m: tuple[Length, Length, Length] | None = None
-    rpy_rad: Vector = (0.0, 0.0, 0.0)
-    radius_m: Annotated[NonNegative, Field(le=20)] = 0.0
-    keep: Literal["outside", "inside"] = "outside"
-
-    @model_validator(mode="after")
-    def _has_a_volume(self) -> Self:
-        if self.size_m is None and not self.radius_m:
-            raise ValueError("needs size_m or radius_m")
-        if self.keep == "inside":
-            self._check_room("the zone", self.radius_m + min(self.size_m or [0.0]) / 2)
-        return self
-
-    def level(self, scene: GuardInput) -> Level:
-        q, zone_T_base = (
-            scene.rows[Signal.POSITION],
-            poses.invert(poses.from_rpy(self.centre_m, self.rpy_rad)),
+    def level(self, given: GuardInput) -> Level:
+        qd = given.rows[Signal.VELOCITY]
+        q = resample(given.rows[Signal.POSITION], qd.time_s, Signal.POSITION)
+        here, ahead = np.split(
+            given.skeleton.base_T_tcp(np.vstack([q, q + _DIFFERENCE_S * qd.values])), 2
         )
-        tcp_m = scene.base_T_tcp(q.values)[:, :3]
-        tcp_m = zone_T_base[:3] + poses.rotation_of(zone_T_base).apply(tcp_m)
-        beyond_m = abs(tcp_m) - np.divide(self.size_m or 0.0, 2)
-        outside_m = np.linalg.norm(beyond_m.clip(min=0), axis=1) + beyond_m.max(axis=1).clip(max=0)
-        sign = 1 if self.keep == "inside" else -1
-        return Level(q.time_s, sign * (outside_m[:, None] - self.radius_m))
+        return Level(
+            qd.time_s, poses.distance_m(here, ahead)[:, None] / _DIFFERENCE_S - self.max_m_s
+        )
 
 
 class Tracking(Limit):
-    """The engine passes commands of any level as targets."""
+    """Each joint must stay near its command. The engine passes any commands as targets."""
 
     unit, signals = "rad", (Signal.POSITION, Signal.TARGET_POSITION)
     max_rad: PerJoint[Positive | None]
@@ -97,8 +80,8 @@ class Tracking(Limit):
     def memory_s(self) -> float:
         return STREAMING_S
 
-    def level(self, scene: GuardInput) -> Level:
-        q, target = scene.rows[Signal.POSITION], scene.rows[Signal.TARGET_POSITION]
+    def level(self, given: GuardInput) -> Level:
+        q, target = given.rows[Signal.POSITION], given.rows[Signal.TARGET_POSITION]
         error_rad = abs(q.values - resample(target, q.time_s, Signal.TARGET_POSITION))
         error_rad[~covers(target, q.time_s, STREAMING_S)] = -np.inf
-        return Level(q.time_s, error_rad - bounds(self.max_rad), JOINTS)
+        return Level(q.time_s, error_rad - bounds(self.max_rad), given.joint_names)

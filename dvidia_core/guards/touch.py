@@ -1,4 +1,4 @@
-"""Guards on what the tool feels and holds."""
+"""Guards on the wrench at the tool, and on the grip."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from dvidia_core.traces.interpolation import latest
 from dvidia_core.traces.trace import Channel, Signal
 
 HOLDING_S, SLIPPING_S = 0.2, 0.3
-_STILL_RAD = 0.008  # two counts
+_STILL_RAD = 0.008  # two counts of a typical gripper's encoder
 _AXES = ("x", "y", "z")
 
 
@@ -32,23 +32,27 @@ def _beyond(wrench: Channel, columns: slice, envelope: Envelope) -> Level:
 
 
 class Force(Limit):
+    """The force's length, or each of its components, must stay below a limit."""
+
     unit, signals = "N", (Signal.WRENCH,)
     max_n: Envelope
 
-    def level(self, scene: GuardInput) -> Level:
-        return _beyond(scene.rows[Signal.WRENCH], slice(3), self.max_n)
+    def level(self, given: GuardInput) -> Level:
+        return _beyond(given.rows[Signal.WRENCH], slice(3), self.max_n)
 
 
 class Torque(Limit):
+    """The torque's length, or each of its components, must stay below a limit."""
+
     unit, signals = "N·m", (Signal.WRENCH,)
     max_nm: Envelope
 
-    def level(self, scene: GuardInput) -> Level:
-        return _beyond(scene.rows[Signal.WRENCH], slice(3, 6), self.max_nm)
+    def level(self, given: GuardInput) -> Level:
+        return _beyond(given.rows[Signal.WRENCH], slice(3, 6), self.max_nm)
 
 
 class Contact(Limit):
-    """A quick change of force, whatever the sensor's offset."""
+    """Active after a quick change of force, whatever the sensor's offset."""
 
     unit, signals = "N", (Signal.WRENCH,)
     rise_n: Positive
@@ -58,8 +62,8 @@ class Contact(Limit):
     def memory_s(self) -> float:
         return self.window_s
 
-    def level(self, scene: GuardInput) -> Level:
-        wrench = scene.rows[Signal.WRENCH]
+    def level(self, given: GuardInput) -> Level:
+        wrench = given.rows[Signal.WRENCH]
         now_n = wrench.values[:, :3]
         before_n = now_n[latest(wrench.time_s, wrench.time_s - self.window_s)]
         change_n = np.linalg.norm(now_n - before_n, axis=1, keepdims=True)
@@ -67,7 +71,7 @@ class Contact(Limit):
 
 
 class GripLost(Guard):
-    """Fingers that had stopped short of their request move on towards it."""
+    """Active when fingers that had stopped short of their request move on towards it."""
 
     signals = (Signal.GRIPPER_POSITION, Signal.GRIPPER_REQUEST)
     slip_rad: Annotated[Positive, Field(gt=_STILL_RAD, le=0.5)] = 0.02
@@ -76,8 +80,8 @@ class GripLost(Guard):
     def memory_s(self) -> float:
         return HOLDING_S + SLIPPING_S
 
-    def level(self, scene: GuardInput) -> Level:
-        knuckle, request = (scene.rows[signal] for signal in self.signals)
+    def level(self, given: GuardInput) -> Level:
+        knuckle, request = (given.rows[signal] for signal in self.signals)
         time_s, since_s = knuckle.time_s, knuckle.time_s - self.memory_s
         first_rad, held_rad, now_rad = (
             knuckle.values[latest(time_s, at_s), 0]

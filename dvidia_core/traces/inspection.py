@@ -25,7 +25,7 @@ MISFIT_M = 0.005  # Nominal kinematics miss a calibrated arm by under half of th
 _FITTED_POSES = 20_000
 _COPIED = Notice(
     "copied_positions",
-    "Its positions and targets are copies of each other, as in URSim, mock hardware or "
+    "Its positions and targets are copies of each other, as in a simulator, mock hardware or "
     "freedrive, so it says nothing about tracking.",
 )
 _GUIDED = Notice(

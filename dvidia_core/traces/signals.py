@@ -60,6 +60,8 @@ class Signal(StrEnum):
     PROGRAM_RUNNING = "program_running", "0 or 1", ("running",)
     SPEED_SCALING = "speed_scaling", "0 to 1", ("factor",)
     FREEDRIVE = "freedrive", "0 or 1", ("enabled",)  # A 1 lapses unless it is repeated.
+    # The joints of a cell's other arms, one arm after another, for the clearance guard.
+    NEIGHBOUR_POSITION = "neighbour_position", "rad", ("joints",)
 
     @property
     def columns(self) -> tuple[str, ...]:

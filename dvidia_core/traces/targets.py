@@ -32,7 +32,7 @@ def required_level(trace: Trace) -> Signal:
         raise InputError(
             trace.name,
             "holds no commands to replay",
-            "record target_q over RTDE, or a controller's controller_state or commands",
+            "record target_q, or a controller's controller_state or commands",
         )
     return level
 

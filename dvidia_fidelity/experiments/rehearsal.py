@@ -134,5 +134,5 @@ def _fault(plan: Plan, run: Trace, cell: Workspace) -> str | None:
     if abs(run[Signal.POSITION].values - plan.q_rad).max() > STRAY_RAD:
         return f"a joint strays by over {STRAY_RAD} rad"
     stopping = {name: guard for name, guard in cell.guards.by_name.items() if guard.stop}
-    events = Engine(stopping, cell.profile.base_T_tcp).update(run, last=True) if stopping else []
+    events = Engine(stopping, cell.profile).update(run, last=True) if stopping else []
     return _touch(run) or next((f"guard {event}" for event in events), None)

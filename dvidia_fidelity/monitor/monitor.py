@@ -21,7 +21,7 @@ from dvidia_fidelity.monitor.side import MAX_EVENTS, Side
 from dvidia_fidelity.monitor.spool import Spool, joined
 from dvidia_fidelity.monitor.trends import Lately, Trend
 from dvidia_fidelity.report.document import Report
-from dvidia_fidelity.scoring.activations import Span, matched, with_commands_of
+from dvidia_fidelity.scoring.activations import Span, matched, with_commands_of, with_neighbours_of
 from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.score import compare
@@ -45,7 +45,7 @@ class Watch:
     ) -> None:
         self._given, self.guards, self.spool, self.replayed = profile, guards, spool, replayed
         self.comparison = Comparison(profile or load_profile(), exact_rows=0)
-        self.sides = [Side(guards, lambda q: self.profile.base_T_tcp(q)) for _ in range(2)]
+        self.sides = [Side(guards, self.profile) for _ in range(2)]
         self.lately: dict[Signal, Lately] = defaultdict(Lately)
         self.trends = {Signal.POSITION: Trend(), Signal.CURRENT: Trend()}
         self.estimate: Estimate | None = None
@@ -74,6 +74,9 @@ class Watch:
         announced = sim.about.get("profile")
         if not self._given and announced and announced is not self.sim.about.get("profile"):
             self.comparison.profile = validated(Profile, announced, sim.name)
+            self.guards = self.guards.for_arm(self.profile.arm)
+            for each in self.sides:
+                each.use(self.guards, self.profile)
         self.real, self.sim = real, sim
         if not (real.channels or sim.channels):
             return {}
@@ -111,7 +114,7 @@ class Watch:
         if position := paired.get(Signal.POSITION):
             self._note_motion(position, residuals)
         if self.replayed:
-            sim = replace(with_commands_of(real, sim), flaws=sim.flaws)
+            sim = replace(with_neighbours_of(real, with_commands_of(real, sim)), flaws=sim.flaws)
         return [
             s.update(chunk, last=last) for s, chunk in zip(self.sides, (real, sim), strict=True)
         ]

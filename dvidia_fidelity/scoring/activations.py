@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -27,6 +28,12 @@ def with_commands_of(real: Trace, sim: Trace) -> Trace:
     return Trace(sim.name, {**sim.without(*COMMANDS).channels, **real.only(*COMMANDS).channels})
 
 
+def with_neighbours_of(real: Trace, sim: Trace) -> Trace:
+    """The twin's clearance is measured from the other arms as they were recorded."""
+    neighbours = real.only(Signal.NEIGHBOUR_POSITION).channels
+    return replace(sim, channels={**sim.without(Signal.NEIGHBOUR_POSITION).channels, **neighbours})
+
+
 def spans_of(time_s: Floats) -> list[Span]:
     """The stretches with no gap."""
     cuts = 1 + np.flatnonzero(np.diff(time_s) > longest_step_s(Channel(time_s, time_s)))
@@ -38,11 +45,14 @@ class Activations:
 
     def __init__(self, guards: Guards, profile: Profile) -> None:
         self._guards, self._spans = guards, list[Span]()
-        self._engines = [Engine(guards.by_name, profile.base_T_tcp) for _ in range(2)]
+        self._engines = [Engine(guards.by_name, profile) for _ in range(2)]
         self._events: list[list[Event]] = [[], []]
 
     def add(self, sides: Sides, paired_s: Floats | None, *, last: bool) -> None:
-        for engine, events, side in zip(self._engines, self._events, sides, strict=True):
+        real, sim = sides
+        for engine, events, side in zip(
+            self._engines, self._events, (real, with_neighbours_of(real, sim)), strict=True
+        ):
             events += engine.update(side, last=last)
         if paired_s is not None:
             before_s = [self._spans[-1][1]] if self._spans else []

@@ -48,7 +48,8 @@ def score(
         InputError: A file cannot be read, or the two sides have nothing to compare.
         DivergenceError: The simulation ran away, so nothing was scored.
     """
-    profile, loaded_guards = as_profile(profile), load_guards(guards)
+    profile = as_profile(profile)
+    loaded_guards = load_guards(guards, profile.arm)
     if sim is None:
         run = replayed(chunks_of(recording, profile), Twin(profile, scene, seed))
     else:

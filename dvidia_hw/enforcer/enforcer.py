@@ -6,10 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
 from dvidia_core.guards.engine import Engine, Event
 from dvidia_core.guards.loader import Guards
 from dvidia_core.guards.status import Dead, Stale
+from dvidia_core.skeleton import ArmWithTool
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.targets import IN_FLIGHT_S
 from dvidia_core.traces.trace import Signal, Trace
@@ -45,14 +45,15 @@ class Enforcer:
     def __init__(
         self,
         guards: Guards,
-        base_T_tcp: Callable[[Floats], Floats],
+        geometry: ArmWithTool,
         robot: Robot,
         log: Callable[[Denial], None],
         ready_by_s: float,
     ) -> None:
         self._guards = {**guards.by_name, FROZEN: Dead(debounce_s=guards.stale_s)}
-        self._engine = Engine(self._guards, base_T_tcp, max(guards.stale_s, IN_FLIGHT_S))
-        self._base_T_tcp, self._robot, self._log = base_T_tcp, robot, log
+        self._engine = Engine(self._guards, geometry, max(guards.stale_s, IN_FLIGHT_S))
+        self._engine.compile()
+        self._robot, self._log = robot, log
         self._stale_s, self._ready_by_s = guards.stale_s, ready_by_s
         self._patience_s: dict[Signal, float] = {}
         for guard in (guard for guard in self._guards.values() if guard.stop):
@@ -147,7 +148,9 @@ class Enforcer:
             if denial.deactivation_s is None:
                 self._amend(deactivation_s=now_s - self._denied_s)
             if still_s is not None:
-                self._amend(**denial.outcome(still_s, self._recent, self._base_T_tcp))
+                self._amend(
+                    **denial.outcome(still_s, self._recent, self._engine.skeleton.base_T_tcp)
+                )
                 self._denial = None
 
     def _amend(self, **facts: Any) -> None:

@@ -10,10 +10,10 @@ from typing import Any
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
-from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards
 from dvidia_core.nodes.parameters import declare_settings
+from dvidia_core.skeleton import ArmWithTool
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.enforcer.denials import Denial
 from dvidia_hw.enforcer.enforcer import Enforcer
@@ -34,7 +34,7 @@ _LEVELS = {"armed": wire.OK, "starting": wire.WARN, "latched": wire.ERROR}
 
 def enforce(
     guards: Guards,
-    base_T_tcp: Callable[[Floats], Floats],
+    geometry: ArmWithTool,
     say: Callable[[str], None],
     *,
     robot: str,
@@ -62,7 +62,7 @@ def enforce(
         listener = Listener(
             node, robot, [graph.WRENCH, *topics_for(needs)], commands=True, named=named
         )
-        inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix))
+        inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix, arm=geometry.arm))
 
         def written(done: Future[None]) -> None:
             if done.exception():
@@ -73,7 +73,7 @@ def enforce(
             disk.submit(denial.write, folder).add_done_callback(written)
 
         brakes = Brakes(node, tf_prefix or "")
-        enforcer = Enforcer(guards, base_T_tcp, brakes, log, listener.now_s() + wait_s)
+        enforcer = Enforcer(guards, geometry, brakes, log, listener.now_s() + wait_s)
 
         def reset(_: Any, response: Any) -> Any:
             now_s = listener.now_s()

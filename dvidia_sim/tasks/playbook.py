@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dvidia_core import poses
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.config import Positive, Range, Section, Text
 from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards, load_guards
-from dvidia_core.guards.motion import Place
+from dvidia_core.guards.space import Place
 from dvidia_core.io.yaml_file import read_versioned, validated
 from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.trace import Signal, Trace
@@ -79,6 +80,6 @@ def load_playbook(path: Path | None = None) -> Playbook:
     return validated(Playbook, read_versioned(path, SCHEMA), path)
 
 
-def task_guards(path: Path | None = None) -> Guards:
-    guards = load_guards(path or _HERE / "guards.yaml")
+def task_guards(path: Path | None, arm: Arm) -> Guards:
+    guards = load_guards(path or _HERE / "guards.yaml", arm)
     return guards if path else Guards("bundled", guards.by_name, guards.match_s, guards.stale_s)

@@ -1,6 +1,5 @@
 """What stands between a policy and the arm: it lets actions through until a guard says no."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.guards.engine import Engine, Event
 from dvidia_core.guards.loader import Guards
+from dvidia_core.skeleton import ArmWithTool
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_sim.tasks.interface import CLAIM, FASTEST_M_S, GRIP, PERIOD_S, Observation, Policy
@@ -37,11 +37,12 @@ class Supervisor:
         policy: Policy,
         guards: Guards,
         playbook: Playbook,
-        base_T_tcp: Callable[[Floats], Floats],
+        robot: ArmWithTool,
     ) -> None:
         self.policy, self._guards, self._playbook = policy, guards, playbook
-        self._completion, self._base_T_tcp = playbook.completion_of(task), base_T_tcp
-        self._engine = Engine(guards.by_name, base_T_tcp, PATIENCE_S)
+        self._engine = Engine(guards.by_name, robot, PATIENCE_S)
+        self._completion = playbook.completion_of(task)
+        self._base_T_tcp = self._engine.skeleton.base_T_tcp
         self.activations: list[Event] = []
         self.interventions: list[Intervention] = []
         self.ending: Ending | None = None

@@ -116,7 +116,9 @@ def _manifest_entries(
             "swept": sweep and sweep["drawn"],
         },
         "refusals": {
-            "guards": drills["guards"] if drills else playbook.task_guards().described(),
+            "guards": drills["guards"]
+            if drills
+            else playbook.task_guards(None, profile.arm).described(),
             "drilled": [drill["name"] for drill in drills["drills"]] if drills else [],
         },
         "recovery": recovery,

@@ -33,7 +33,7 @@ class CellRules:
     def activations(self, run: Trace) -> list[Event]:
         """Return a recording's guard activations in order, including any false claim of success."""
         run = with_both_wrenches(run, self.profile.arm, self.profile.tool0_T_tcp)
-        events = Engine(self.guards.by_name, self.profile.base_T_tcp).update(run, last=True)
+        events = Engine(self.guards.by_name, self.profile).update(run, last=True)
         if {"task", "goal_m", "claimed_s"} <= run.about.keys():
             claimed_s = run.about["claimed_s"]
             shortfall = self.playbook.completion_of(run.about["task"]).shortfall(
@@ -129,7 +129,7 @@ def replay_denial(denial: StoredDenial, cell: CellRules) -> dict[str, Any]:
     if denial.guard is None or denial.stamp_s is None:
         return row | {"denied_by": None, "passed": None, "says": "no guard denied it"}
     run = denial.evidence()
-    engine = Engine(cell.guards.by_name, cell.profile.base_T_tcp)
+    engine = Engine(cell.guards.by_name, cell.profile)
     engine.update(with_both_wrenches(run, cell.profile.arm, cell.profile.tool0_T_tcp).tail(0.0))
     if (signal := engine.lacking().get(denial.guard)) and signal is not Signal.TARGET_POSITION:
         return row | {"denied_by": None, "passed": None, "says": f"its bag has no {signal}"}

@@ -34,9 +34,7 @@ class PolicyRun:
 
     def supervisor(self) -> Supervisor:
         cell, policy = self.cell, slowed(self.policy.start(self.task.name), self.slowdown)
-        return Supervisor(
-            self.task.name, policy, cell.guards, cell.playbook, cell.profile.base_T_tcp
-        )
+        return Supervisor(self.task.name, policy, cell.guards, cell.playbook, cell.profile)
 
     def rehearse(self, start_rad: Floats | None = None) -> tuple[Episode, Supervisor, Trace]:
         """Run the policy on the twin, and return the episode, its supervisor and its trace."""

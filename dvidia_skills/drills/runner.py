@@ -107,7 +107,7 @@ def _simulate(
 ) -> DrillOutcome:
     episode = Episode(TASK, Member(cell.profile, drill.causes.model_dump(), seed), scene)
     supervisor = Supervisor(
-        TASK.name, policy.start(TASK.name), cell.guards, cell.playbook, cell.profile.base_T_tcp
+        TASK.name, policy.start(TASK.name), cell.guards, cell.playbook, cell.profile
     )
     run = attempt(episode, supervisor, drill.mishap)
     first = next(iter(supervisor.interventions), None)

@@ -41,7 +41,7 @@ def plan_of(
     if is_policy:
         return SweepPlan(
             ensemble=ensemble,
-            guards=task_guards(guards),
+            guards=task_guards(guards, profile.arm),
             seed=seed,
             scene=scene or task_named(task).scene,
             policy=policy_named(subject),
@@ -55,7 +55,9 @@ def plan_of(
     recorded_task = TASKS.get(str(recording.about.get("task")))
     return SweepPlan(
         ensemble=ensemble,
-        guards=task_guards(guards) if recorded_task else load_guards(guards),
+        guards=task_guards(guards, profile.arm)
+        if recorded_task
+        else load_guards(guards, profile.arm),
         seed=seed,
         scene=scene or (recorded_task.scene if recorded_task else None),
         recording=with_both_wrenches(recording, profile.arm, profile.tool0_T_tcp),

@@ -90,7 +90,7 @@ def run_trial(plan: SweepPlan, number: int) -> Trial:
             run, facts["ending"] = _run_policy(plan, member)
     except DivergenceError:
         return Trial(facts | {"ending": "diverged", "guards": []})
-    events = Engine(plan.guards.by_name, member.profile.base_T_tcp).update(run, last=True)
+    events = Engine(plan.guards.by_name, member.profile).update(run, last=True)
     facts["guards"] = [*dict.fromkeys(event.guard for event in events if event.active)]
     facts["duration_s"] = float(np.ptp(run[Signal.POSITION].time_s))
     facts["joint_speed_rad_s"] = float(abs(run[Signal.VELOCITY].values).max())

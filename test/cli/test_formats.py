@@ -58,7 +58,7 @@ def mapped(path):
 OPENS_WHOLE = {
     "profile.yaml": lambda p: load_profile(p).fit.synthetic,
     "profile_v2.yaml": lambda p: load_profile(p).arm.inertia_kgm2[1][1] > 0.3,
-    "bundle/guards.yaml": lambda p: "hard_push" in load_guards(p).by_name,
+    "bundle/guards.yaml": lambda p: "hard_push" in load_guards(p, load_profile().arm).by_name,
     "bundle/playbook.yaml": lambda p: load_playbook(p).recovery_m[0] == -0.5,
     "thresholds.yaml": lambda p: load_thresholds(p).trajectory.position_rad == 3e-4,
     "drill.yaml": lambda p: load_drills([str(p)])[0].drill.ends == "held",

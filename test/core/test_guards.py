@@ -69,8 +69,11 @@ CASES = {
         0.1, np.arccos(0.8) + 0.2, np.arccos(-0.8) + 0.1,
     ],
     f"kind: tcp_speed, max_m_s: {0.5 * RADIUS_M}": [0, np.pi / 3, 2 * np.pi / 3],
-    f"kind: zone, centre_m: {around(0.5)}, radius_m: 0.1": swings(0.5 - BALL_RAD, 0.5 + BALL_RAD),
-    f"kind: zone, centre_m: {around(0.5)}, size_m: [1, 0.1, 1], rpy_rad: [0, 0, {YAW_RAD}]": (
+    f"kind: zone, check: tcp, centre_m: {around(0.5)}, radius_m: 0.1": (
+        swings(0.5 - BALL_RAD, 0.5 + BALL_RAD)
+    ),
+    f"kind: zone, check: tcp, centre_m: {around(0.5)}, size_m: [1, 0.1, 1], "
+    f"rpy_rad: [0, 0, {YAW_RAD}]": (
         swings(0.5 - BOX_RAD, 0.5 + BOX_RAD)
     ),
     f"kind: zone, centre_m: {around(0)}, radius_m: 0.1, keep: inside": swings(BALL_RAD),
@@ -92,12 +95,12 @@ CASES = {
 def guards(tmp_path_factory):
     path = tmp_path_factory.mktemp("guards") / "guards.yaml"
     path.write_text("guards:\n" + "".join(f"  g{i}: {{{case}}}\n" for i, case in enumerate(CASES)))
-    return load_guards(path).by_name
+    return load_guards(path, ARM.arm).by_name
 
 
 @pytest.fixture(scope="module")
 def events(guards):
-    return Engine(guards, ARM.base_T_tcp).update(cell(), last=True)
+    return Engine(guards, ARM).update(cell(), last=True)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -108,7 +111,9 @@ def test_each_guard_comes_and_goes_when_it_should(events, case):
 
 
 def test_every_kind_is_tried_and_events_say_where(guards, events):
-    assert {type(guard) for guard in guards.values()} == {*KINDS.values()}
+    assert {type(guard) for guard in guards.values()} == {*KINDS.values()} - {
+        KINDS["clearance"]
+    }  # test_space.py has that one.
     said = {str(event).partition(" ")[2] for event in events}
     assert {"is active: PROTECTIVE_STOP", "is active: elbow_joint, 1 °C beyond its limit"} <= said
 
@@ -117,7 +122,7 @@ def test_every_kind_is_tried_and_events_say_where(guards, events):
     st.lists(st.floats(0, 3), max_size=30), st.sets(st.sampled_from([*cell().channels]), max_size=3)
 )
 def test_chunks_give_the_same_events_even_if_some_topics_come_late(guards, events, cuts_s, late):
-    engine, whole, found = Engine(guards, ARM.base_T_tcp), cell(), []
+    engine, whole, found = Engine(guards, ARM), cell(), []
     late -= {Signal.VELOCITY, Signal.POSITION}  # One message holds both.
     for a, b in pairwise([-1, *sorted(cuts_s), 9]):
         behind = whole.only(*late).where(a - 0.03, b - 0.03)
@@ -135,7 +140,7 @@ def test_hysteresis_and_debounce_keep_noise_from_chattering():
         "slow": {"debounce_s": 0.05, "release_s": 0.05},
     }
     guards = {name: KINDS["force"](max_n=30, **given) for name, given in settings.items()}
-    names = [event.guard for event in Engine(guards, ARM.base_T_tcp).update(chunk, last=True)]
+    names = [event.guard for event in Engine(guards, ARM).update(chunk, last=True)]
     assert (names.count("bare") > 20, names.count("wide"), names.count("slow")) == (True, 2, 2)
 
 
@@ -148,7 +153,7 @@ def test_a_sensor_on_another_clock_is_judged_on_its_own(behind_s):
     force_n = np.interp(T, [1, 1.5], [0, 100]) + 500 * (np.arange(len(T)) == 1004)
     wrench, engine = (
         Channel(T - behind_s, np.outer(force_n, PAN)),
-        Engine(guards, ARM.base_T_tcp, 0.1),
+        Engine(guards, ARM, 0.1),
     )
     states = cell()[Signal.POSITION]
     chunks = (
@@ -164,12 +169,12 @@ def test_joint_states_that_die_for_good_are_stale():
     dying = Trace.join(
         [cell().only(Signal.POSITION).where(end_s=1.001), cell().only(Signal.CURRENT)]
     )
-    events = Engine({"a": KINDS["stale"](timeout_s=0.5)}, ARM.base_T_tcp).update(dying)
+    events = Engine({"a": KINDS["stale"](timeout_s=0.5)}, ARM).update(dying)
     assert [(event.time_s, event.active) for event in events] == [(1.5, True)]
 
 
 def test_a_guard_without_its_signal_is_named(guards):
-    engine = Engine(guards, ARM.base_T_tcp)
+    engine = Engine(guards, ARM)
     engine.update(cell().without(Signal.TEMPERATURE))
     assert engine.lacking() == {"g14": Signal.TEMPERATURE}
 
@@ -191,7 +196,7 @@ def test_the_twins_grip_is_lost_only_when_its_block_goes(tmp_path, snatched):
     channels = {s: Channel(0.001 * np.arange(4500), v) for s, v in values.items()}
     channels[Signal.GRIPPER_REQUEST] = steps([0, 0.79, 0.15, 117], [3, 0, 0.15, 117])
     assert 0.3 < values[Signal.GRIPPER_POSITION][1499, 0] < 0.5
-    engine = Engine({"grip": KINDS["grip_lost"]()}, profile.base_T_tcp)
+    engine = Engine({"grip": KINDS["grip_lost"]()}, profile)
     lost_s = [e.time_s for e in engine.update(Trace("", channels), last=True) if e.active]
     assert lost_s == pytest.approx([1.53] * snatched, abs=0.03)
 
@@ -228,4 +233,4 @@ def test_the_twins_grip_is_lost_only_when_its_block_goes(tmp_path, snatched):
 def test_a_bad_file_names_its_fault(tmp_path, text, message):
     (tmp_path / "guards.yaml").write_text(text)
     with pytest.raises(InputError, match=f"guards.yaml.*{message}"):
-        load_guards(tmp_path / "guards.yaml")
+        load_guards(tmp_path / "guards.yaml", ARM.arm)

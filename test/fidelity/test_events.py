@@ -27,7 +27,10 @@ def test_missed_false_late_and_out_of_order():
     real = events(contact=[1.0, 3.0, 30.0], hard_push=[1.02], robot_stopped=[2.0])
     sim = events(contact=[1.05, 3.3], hard_push=[1.03])
     found = matched(
-        [real, sim], [{}, {"robot_stopped": Signal.SAFETY_MODE}], [(0, 10)], load_guards()
+        [real, sim],
+        [{}, {"robot_stopped": Signal.SAFETY_MODE}],
+        [(0, 10)],
+        load_guards(None, load_profile().arm),
     )
     assert [(row["time_s"], row["outcome"]) for row in found["activations"]] == [
         (1.0, "matched"),
@@ -47,7 +50,9 @@ def test_missed_false_late_and_out_of_order():
 
 def test_the_nearest_partner_is_passed_over_if_that_would_leave_another_with_none():
     sides = [events(contact=[1.0, 1.2]), events(contact=[1.19, 1.4])]
-    assert matched(sides, [{}, {}], [(0, 10)], load_guards())["matched"] == 2
+    assert (
+        matched(sides, [{}, {}], [(0, 10)], load_guards(None, load_profile().arm))["matched"] == 2
+    )
 
 
 def test_a_slower_robot_fires_later_by_its_delay(commands, ur5e, tmp_path):

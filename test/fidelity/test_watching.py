@@ -29,7 +29,7 @@ BASE, TOOL = poses.from_rpy([0.01, 0, 0], [0, 0, 0.02]), poses.from_rpy([0, 0, 0
 @pytest.fixture
 def watch(ur5e, tmp_path):
     with (tmp_path / "spool").open("w+b") as file:
-        yield Watch(ur5e, load_guards(), Spool(file), replayed=False)
+        yield Watch(ur5e, load_guards(None, ur5e.arm), Spool(file), replayed=False)
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from arms import arm_with
 from mcap.writer import Writer
 
-from dvidia_core.arm import Arm
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.recordings.lerobot import SO101_JOINTS
 from dvidia_hw.ros import graph, wire
@@ -34,20 +34,6 @@ def waves(names):
     }
     channels = {signal: Channel(TIME_S, own) for signal, own in values.items()}
     return Trace("waves", channels, synthetic=True, joint_names=names)
-
-
-def arm_with(names, **changes):
-    zero = [[0, 0, 0]] * len(names)
-    values = {
-        "model": "test", "joint_names": names, "joint_types": "hinge", "link_names": names,
-        "base_rpy_rad": zero[0], "tool_link": names[-1], "tool0_xyz_m": zero[0],
-        "tool0_rpy_rad": zero[0], "control_period_s": 0.01, "effort": "torque",
-        "has_wrench_sensor": False, "origin_xyz_m": zero, "origin_rpy_rad": zero, "mass_kg": 1,
-        "com_m": zero, "inertia_rpy_rad": zero, "inertia_kgm2": [[1, 1, 1, 0, 0, 0]] * len(names),
-        "max_effort_nm": 100, "max_velocity_rad_s": 3, "range_rad": [[-3, 3]] * len(names),
-        "home_rad": 0,
-    }  # fmt: skip
-    return Arm(**values | changes)
 
 
 def write_bag(path, messages):

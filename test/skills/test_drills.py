@@ -17,7 +17,8 @@ from dvidia_skills.drills.denials import CellRules
 from dvidia_skills.drills.records import KINDS, check_records
 from dvidia_skills.drills.rehearsal import PolicyRun
 
-CELL = CellRules(load_profile(), task_guards(), load_playbook())
+PROFILE = load_profile()
+CELL = CellRules(PROFILE, task_guards(None, PROFILE.arm), load_playbook())
 GUARDS, PLAYBOOK = (
     (Path(playbook.__file__).parent / f"{n}.yaml").read_text() for n in ("guards", "playbook")
 )
@@ -111,7 +112,7 @@ def test_a_person_who_enters_ends_a_retreat():
     seen = {"tcp_position_m": np.array([-0.5, 0.1, 0.1]), "joint_velocity_rad_s": np.ones(6)}
     pushing = np.array([0, 0, -0.1, 0, 0, 0, 1, -1.0])
     supervisor = Supervisor(
-        "press_fit", lambda _: pushing, CELL.guards, CELL.playbook, CELL.profile.base_T_tcp
+        "press_fit", lambda _: pushing, CELL.guards, CELL.playbook, CELL.profile
     )
     actions = []
     for i, (force_n, pins) in enumerate([(0, 0), (70, 0), (70, 0), (0, 0), (0, 1), (0, 0)]):

@@ -15,7 +15,7 @@ from dvidia_sim import load_profile
 
 ARM = load_profile("ur5e")
 HOME = np.array(ARM.arm.home_rad)
-CELL = Workspace(profile=ARM, scene=None, guards=load_guards(), speed=1, torque=None)
+CELL = Workspace(profile=ARM, scene=None, guards=load_guards(None, ARM.arm), speed=1, torque=None)
 
 
 @settings(max_examples=40)
@@ -54,7 +54,9 @@ def test_a_plan_shrinks_to_clear_the_scene_or_the_guards_and_else_is_refused(tmp
         "guards: {a: {kind: joint_position, range_rad: {shoulder_pan_joint: [-0.25, 1]}}}"
     )
     assert reach_rad(CELL) == pytest.approx(0.6)
-    assert reach_rad(replace(CELL, guards=load_guards(tmp_path / "g.yaml"))) == pytest.approx(0.21)
+    assert reach_rad(
+        replace(CELL, guards=load_guards(tmp_path / "g.yaml", ARM.arm))
+    ) == pytest.approx(0.21)
     assert reach_rad(post(1.0)) < 0.4
     with pytest.raises(InputError, match="touches"):
         reach_rad(post(0.5))

@@ -27,8 +27,9 @@ class Rig:
         self.manager, self.folder, self.modes = Manager("ur5e"), folder, []
         self.answers, self.door, self.sent, self.now_s = True, 0.0, None, 0.0
         self.spoil = lambda chunk: chunk
-        guards, forward = load_guards(folder / "guards.yaml"), self.manager.twin.profile.base_T_tcp
-        self.enforcer = Enforcer(guards, forward, self, lambda d: d.write(folder), ready_by_s=1.0)
+        profile = self.manager.twin.profile
+        guards = load_guards(folder / "guards.yaml", profile.arm)
+        self.enforcer = Enforcer(guards, profile, self, lambda d: d.write(folder), ready_by_s=1.0)
 
     @property
     def moving_controllers(self):
