@@ -14,6 +14,10 @@ from dvidia_cli.terminal import say
 def record(
     out: Annotated[Path, Option(metavar="FILE", help="A new .mcap file, or with --rtde a .csv.")],
     robot: options.Robot = None,
+    profile: Annotated[
+        str | None, Option(metavar="P", help="The arm's profile.", show_default="a UR's joints")
+    ] = None,
+    tf_prefix: options.TfPrefix = None,
     source_group: Annotated[
         str | None,
         Option(
@@ -46,26 +50,45 @@ def record(
     group = check_name(source_group or new_source_group(), "a source group")
     duration_s = math.inf if duration is None else duration
     if not rtde:
-        _from_ros(out, robot, group, topic or [], duration_s)
-    elif robot or topic:
-        raise InputError("--rtde", "reads no topics", "leave out --robot and --topic")
+        _from_ros(out, robot, group, topic or [], duration_s, profile, tf_prefix)
+    elif robot or topic or profile or tf_prefix:
+        remedy = "leave out --robot and --topic, and --profile and --tf-prefix"
+        raise InputError("--rtde", "reads no topics", remedy)
     elif source_group and out.suffix == ".csv":
         raise InputError(out, "has no place for a source group", "end it in .mcap")
     else:
         _from_rtde(out, rtde, group, duration_s)
 
 
-def _from_ros(out: Path, robot: str | None, group: str, topics: list[str], for_s: float) -> None:
+def _from_ros(
+    out: Path,
+    robot: str | None,
+    group: str,
+    topics: list[str],
+    for_s: float,
+    profile: str | None,
+    tf_prefix: str | None,
+) -> None:
     options.require_ros("record")
     from dvidia_hw.nodes import record as node
 
     others, robot = [*map(options.ros_name, topics)], options.robot_namespace(robot)
+    arm = options.profile_named(profile).arm if profile else None
     sidecar = node.record(
-        out, say, robot=robot, source_group=group, others=others, duration_s=for_s
+        out,
+        say,
+        robot=robot,
+        source_group=group,
+        others=others,
+        duration_s=for_s,
+        arm=arm,
+        tf_prefix=tf_prefix,
     )
     stream = sidecar["stream"]
     lost = "an unknown number of" if stream["lost"] is None else stream["lost"]
     say(f"{out}: {_counted(stream, sidecar['synthetic'])}, {lost} messages lost.")
+    if not stream["samples"]:
+        say("Warning: no single arm was recognised; see --profile and --tf-prefix.", "yellow")
     for name in (name for name in others if name not in sidecar["topics"]):
         say(f"Warning: nothing came on {name}.", "yellow")
 
@@ -82,4 +105,5 @@ def _from_rtde(out: Path, host: str, group: str, for_s: float) -> None:
 
 
 def _counted(stream: dict[str, int | None], synthetic: bool) -> str:
-    return f"{stream['samples']} {'synthetic ' * synthetic}joint states, {stream['gaps']} gaps"
+    kind = "synthetic joint states" if synthetic else "joint states"
+    return f"{stream['samples']} {kind}, {stream['gaps']} gaps"

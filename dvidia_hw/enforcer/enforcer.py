@@ -24,7 +24,10 @@ STATUS_STALE_S = 0.35  # Those signals may come only ten times a second.
 FROZEN = "frozen joint states"
 # These are published only when they change, or only while there is something to say.
 _ONCE, _OPTIONAL = (Signal.SAFETY_MODE,), (Signal.GRIPPER_REQUEST, Signal.TARGET_POSITION)
-_REMEDIES = {Signal.TEMPERATURE: "; run `dvidia rtde`, or give its guard `stop: false`"}
+_REMEDIES = {
+    Signal.TEMPERATURE: "; run `dvidia rtde`, or give its guard `stop: false`",
+    Signal.NEIGHBOUR_POSITION: "; check the other arms' tf_prefix and namespace",
+}
 
 
 class Robot(Protocol):

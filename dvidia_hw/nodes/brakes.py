@@ -1,19 +1,30 @@
 """The controller manager and the dashboard, as the enforcer uses them."""
 
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from math import inf
 from typing import Any
 
 from dvidia_hw.ur.controllers import moving_controllers
+from dvidia_hw.ur.joints import JOINTS
 
 POLL_S, HURRIED_POLL_S = 0.2, 0.05
 SILENCE_S = 2.0
 
 
+def node_prefix(tf_prefix: str | None) -> str:
+    """Return a joint prefix in a form that may start the name of a node."""
+    return re.sub(r"\W|^(?=\d)", "_", tf_prefix or "", flags=re.ASCII)
+
+
 class Brakes:
-    def __init__(self, node: Any, tf_prefix: str) -> None:
+    """Stops one arm. The controllers of other arms on the same manager keep running."""
+
+    def __init__(
+        self, node: Any, tf_prefix: str | None, joint_names: Sequence[str] = JOINTS
+    ) -> None:
         services = import_module("controller_manager_msgs.srv")
         self._list = node.create_client(
             services.ListControllers, "controller_manager/list_controllers"
@@ -21,10 +32,12 @@ class Brakes:
         self._switch = node.create_client(
             services.SwitchController, "controller_manager/switch_controller"
         )
-        self._stop = node.create_client(
-            import_module("std_srvs.srv").Trigger, "dashboard_client/stop"
+        trigger = import_module("std_srvs.srv").Trigger
+        self._stop = node.create_client(trigger, "dashboard_client/stop")
+        self._own_stop = node.create_client(
+            trigger, f"{node_prefix(tf_prefix)}dashboard_client/stop"
         )
-        self._tf_prefix = tf_prefix
+        self._tf_prefix, self._joint_names = tf_prefix, joint_names
         self._states: dict[str, str] = {}  # of those that can move the arm
         self._pending: dict[Any, Any] = {}
         self._asked_s = self._answered_s = -inf
@@ -42,7 +55,10 @@ class Brakes:
             self._ask()
 
     def refresh(self, serve: Callable[[], None]) -> bool:
-        """Whether a new answer came in time. `serve` delivers the node's replies."""
+        """Ask the manager again, and return whether it answered in time.
+
+        `serve` delivers the node's replies.
+        """
         self._ask()
         asked_s = self._asked_s
         while self._answered_s < asked_s and time.monotonic() < asked_s + SILENCE_S / 4:
@@ -51,7 +67,7 @@ class Brakes:
         return self._answered_s >= asked_s
 
     def deactivate_them(self) -> None:
-        """All that are loaded, since one may have started after we last asked."""
+        """Deactivate all that are loaded, since one may have started after we last asked."""
         if self._states:
             best_effort = self._switch.srv_type.Request.BEST_EFFORT
             sent = self._call(
@@ -60,7 +76,7 @@ class Brakes:
             sent.add_done_callback(lambda _: self._ask())
 
     def stop_program(self) -> None:
-        self._call(self._stop)
+        self._call(self._own_stop if self._own_stop.service_is_ready() else self._stop)
 
     def _ask(self) -> None:
         self._asked_s = time.monotonic()
@@ -72,7 +88,8 @@ class Brakes:
             name: [*each.required_command_interfaces, *each.claimed_interfaces]
             for name, each in loaded.items()
         }
-        self._states = {n: loaded[n].state for n in moving_controllers(interfaces, self._tf_prefix)}
+        moving = moving_controllers(interfaces, self._tf_prefix, self._joint_names)
+        self._states = {name: loaded[name].state for name in moving}
         self._answered_s = time.monotonic()
 
     def _call(self, client: Any, **fields: Any) -> Any:

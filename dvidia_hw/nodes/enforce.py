@@ -17,13 +17,14 @@ from dvidia_core.skeleton import ArmWithTool
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.enforcer.denials import Denial
 from dvidia_hw.enforcer.enforcer import Enforcer
-from dvidia_hw.nodes.brakes import Brakes
+from dvidia_hw.nodes.brakes import Brakes, node_prefix
 from dvidia_hw.nodes.listener import Listener, topics_for
 from dvidia_hw.nodes.session import ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph, wire
-from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.cell_decoder import CellDecoder
 from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ur.layout import is_ur
 
 NODE = "dvidia_enforcer"
 HEARTBEAT = Topic(f"{NODE}/heartbeat", graph.DIAGNOSTICS.type)
@@ -41,9 +42,13 @@ def enforce(
     tf_prefix: str | None,
     folder: Path,
     wait_s: float,
+    is_one_of_several: bool = False,
 ) -> None:
+    """Run the enforcer until Ctrl-C. One of several has its `tf_prefix` before its node's name."""
+    prefix = node_prefix(tf_prefix) if is_one_of_several else ""
+    heartbeat, denied = HEARTBEAT.of_arm(prefix), DENIED.of_arm(prefix)
     with (
-        ros_session(NODE, namespace=robot, parameters=True) as session,
+        ros_session(prefix + NODE, namespace=robot, parameters=True) as session,
         ThreadPoolExecutor(1) as disk,
     ):
         node, session.answer_s = session.node, 0.0
@@ -53,26 +58,27 @@ def enforce(
             stale_s=(guards.stale_s, "How long it goes without news before it stops the arm."),
             log=(str(folder), "Where each denied action is written."),
         )
-        outlet = Outlet(node, robot, [HEARTBEAT, DENIED])
+        outlet = Outlet(node, robot, [heartbeat, denied])
         needs = {signal for guard in guards.by_name.values() for signal in guard.needs}
-        # Only RTDE has the temperatures.
-        named = (
-            {graph.STATUS: graph.STATUS.under(graph.RTDE)} if Signal.TEMPERATURE in needs else {}
+        decoder = CellDecoder(
+            robot, robot, guards.neighbours, tf_prefix=tf_prefix, arm=geometry.arm
         )
-        listener = Listener(
-            node, robot, [graph.WRENCH, *topics_for(needs)], commands=True, named=named
-        )
-        inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix, arm=geometry.arm))
+        named = dict(decoder.other_topics)
+        if Signal.TEMPERATURE in needs and is_ur(geometry.arm):  # Its driver does not publish them.
+            named[graph.STATUS] = graph.STATUS.under(graph.RTDE)
+        topics = [graph.WRENCH, *topics_for(needs)]
+        listener = Listener(node, robot, topics, commands=True, named=named, tf_prefix=tf_prefix)
+        inbox = Inbox(listener, decoder)
 
         def written(done: Future[None]) -> None:
             if done.exception():
                 say(f"A denial was not logged: {done.exception()}")
 
         def log(denial: Denial) -> None:
-            outlet.publish(DENIED, wire.text(json.dumps(denial.summary())))
+            outlet.publish(denied, wire.text(json.dumps(denial.summary())))
             disk.submit(denial.write, folder).add_done_callback(written)
 
-        brakes = Brakes(node, tf_prefix or "")
+        brakes = Brakes(node, tf_prefix, geometry.arm.joint_names)
         enforcer = Enforcer(guards, geometry, brakes, log, listener.now_s() + wait_s)
 
         def reset(_: Any, response: Any) -> Any:
@@ -101,7 +107,7 @@ def enforce(
                 text += f", but with no commands for {', '.join(idle)} to judge"
             if text != told or now_s >= beat_s + HEARTBEAT_S:
                 status = wire.status(_LEVELS[enforcer.state], "dvidia: enforcer", text, robot)
-                outlet.publish(HEARTBEAT, wire.diagnostics(time.time(), [status]))
+                outlet.publish(heartbeat, wire.diagnostics(time.time(), [status]))
                 beat_s = now_s
             if text != told:
                 say(f"The enforcer is {(told := text)}.")

@@ -40,6 +40,7 @@ def topics_for(signals: Collection[Signal]) -> list[Topic]:
         Signal.TCP_POSE: graph.TCP_POSE,
         Signal.SAFETY_MODE: graph.SAFETY_MODE,
         Signal.DIGITAL_INPUTS: graph.IO_STATES,
+        Signal.NEIGHBOUR_POSITION: graph.NEIGHBOUR_STATES,
     }
     return [graph.JOINT_STATES, graph.STATUS, *(t for s, t in others.items() if s in signals)]
 
@@ -57,10 +58,18 @@ class _Subscription(NamedTuple):
 
 
 class Listener:
-    """Serialised messages of `topics` in one namespace, or under the names in `named`, and of
-    `others`, whatever their types.
+    """Collects the serialised messages of one robot.
 
-    With `commands`, also of whatever commands the arm and its gripper; with `gripper`, the latter.
+    Args:
+        node: The rclpy node.
+        namespace: The robot's namespace.
+        topics: What to listen to in that namespace.
+        commands: Whether to listen to whatever commands the arm and its gripper.
+        gripper: Whether to listen to the gripper's commands.
+        named: Topics that go by another name than usual.
+        others: More topics by name, whatever their types.
+        tf_prefix: Where arms share a controller manager, the one whose topics are wanted.
+        every_arm: Whether to listen to the topics of all such arms.
     """
 
     def __init__(
@@ -73,6 +82,8 @@ class Listener:
         gripper: bool = False,
         named: dict[Topic, str] | None = None,
         others: Collection[str] = (),
+        tf_prefix: str | None = None,
+        every_arm: bool = False,
     ) -> None:
         self._node, self._namespace, self._commands = node, namespace, commands
         self._subscriptions: dict[str, _Subscription] = {}
@@ -81,7 +92,10 @@ class Listener:
         self.lost: dict[str, int] = {}
         self.is_polled = get_rmw_implementation_identifier() in POLLED_MIDDLEWARES
         self._gripper, self._others = gripper or commands, others
-        own = [*graph.OWN_COMMANDS * commands, *[graph.GRIPPER_REQUESTS] * self._gripper]
+        self._tf_prefix, self._every_arm = tf_prefix, every_arm
+        own = [*graph.OWN_COMMANDS] if commands else []
+        if self._gripper:
+            own.append(graph.GRIPPER_REQUESTS)
         names = {t: t.under(namespace) for t in (graph.PROVENANCE, *topics, *own)} | (named or {})
         self._wanted = {name: topic for topic, name in names.items()}
         # The virtual control box marks these. One is enough, and they are slow to decode.
@@ -134,16 +148,21 @@ class Listener:
 
     def _find_topics(self) -> None:
         published = published_types(self._node)
+        if self._tf_prefix and not self._every_arm:
+            self._prefer_prefixed(published)
         wanted = {name: topic for name, topic in self._wanted.items() if name in published}
+        if self._every_arm:
+            wanted |= graph.prefixed_topics(self._wanted.values(), self._namespace, published)
         for name in {*self._others} & published.keys():
             wanted.setdefault(name, Topic(name[1:], published[name]))
+        prefix = None if self._every_arm else self._tf_prefix
         if self._commands:
             # A forward controller's topic is there before anyone publishes its first command.
             types = {name: names[0] for name, names in self._node.get_topic_names_and_types()}
             types = {n: t for n, t in types.items() if n not in self._subscriptions}
-            wanted |= graph.command_topics(types | published).get(self._namespace, {})
+            wanted |= graph.command_topics(types | published, prefix).get(self._namespace, {})
         if self._gripper:
-            wanted |= graph.gripper_interfaces(self._namespace, published)
+            wanted |= graph.gripper_interfaces(self._namespace, published, self._tf_prefix)
         for name, topic in wanted.items():
             if name in self._subscriptions:
                 continue
@@ -151,6 +170,17 @@ class Listener:
                 say_once(f"{name} is not read, for want of {package}; source a ROS that has it")
             else:
                 self._subscribe(name, topic, qos_of(topic, self._namespace))
+
+    def _prefer_prefixed(self, published: dict[str, str]) -> None:
+        """Change to the arm's own topics, since those with no prefix may be another arm's."""
+        for name, topic in [*self._wanted.items()]:
+            own = topic.of_arm(self._tf_prefix).under(self._namespace)
+            if name == topic.under(self._namespace) and published.get(own) == topic.type:
+                self._wanted[own] = self._wanted.pop(name)
+                if name in self._once:
+                    self._once.add(own)
+                if subscription := self._subscriptions.pop(name, None):
+                    self._node.destroy_subscription(subscription.handle)
 
     def _match_publishers(self) -> None:
         """A subscription hears nothing from a publisher that offers less than it asks for."""

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
 from dvidia_core.nodes.parameters import declare_settings
 from dvidia_core.nodes.remote_parameters import ControllerSettings
@@ -31,12 +32,29 @@ class Recording:
     """One bag, which is open until `close`."""
 
     def __init__(
-        self, node: Any, path: Path, robot: str, about: dict[str, str], others: Sequence[str] = ()
+        self,
+        node: Any,
+        path: Path,
+        robot: str,
+        about: dict[str, str],
+        others: Sequence[str] = (),
+        *,
+        arm: Arm | None = None,
+        tf_prefix: str | None = None,
     ) -> None:
         has_tf = graph.TF.under("/") in others
         named = {graph.TF_STATIC: graph.TF_STATIC.under("/")} if has_tf else {}
-        self.recorder = Recorder(path, robot, about, _definition)
-        self._listener = Listener(node, robot, _TOPICS, commands=True, named=named, others=others)
+        self.recorder = Recorder(path, robot, about, _definition, arm, tf_prefix)
+        self._listener = Listener(
+            node,
+            robot,
+            _TOPICS,
+            commands=True,
+            named=named,
+            others=others,
+            tf_prefix=tf_prefix,
+            every_arm=True,
+        )
         self._path, self._saved_s, self.recorder.lost = path, 0.0, self._listener.lost
         if self._listener.is_polled:
             self.recorder.note_polling()
@@ -70,6 +88,8 @@ def record(
     source_group: str,
     others: Sequence[str],
     duration_s: float,
+    arm: Arm | None = None,
+    tf_prefix: str | None = None,
 ) -> dict[str, Any]:
     """Until Ctrl-C. Returns the sidecar."""
     with ros_session("dvidia_record", duration_s, parameters=True) as session:
@@ -82,7 +102,15 @@ def record(
             source_group=(source_group, "The group of recordings that this one belongs to."),
         )
         settings = ControllerSettings(session.node)
-        recording = Recording(session.node, path, robot, {"source_group": source_group}, others)
+        recording = Recording(
+            session.node,
+            path,
+            robot,
+            {"source_group": source_group},
+            others,
+            arm=arm,
+            tf_prefix=tf_prefix,
+        )
         recording.recorder.parameters = settings.found
         say(f"Recording {robot} to {path}. Ctrl-C ends it.")
         for _ in session.ticks():

@@ -35,7 +35,11 @@ def relay(
         )
         outlet = Outlet(session.node, graph.RTDE, _TOPICS)
         listener = Listener(
-            session.node, robot, [graph.JOINT_STATES, graph.FREEDRIVE], gripper=True
+            session.node,
+            robot,
+            [graph.JOINT_STATES, graph.FREEDRIVE],
+            gripper=True,
+            tf_prefix=tf_prefix,
         )
         inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix), newest=True)
         merger, told = Relay(), None

@@ -16,7 +16,7 @@ from dvidia_core.progress import Progress
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.recordings.bag_topics import BagOptions, choose_topics
 from dvidia_hw.ros import graph
-from dvidia_hw.ros.decoder import Decoder
+from dvidia_hw.ros.cell_decoder import CellDecoder
 from dvidia_hw.ros.transforms import TfChain, chain_named
 from dvidia_hw.ros.wire import NANOSECONDS
 from dvidia_hw.ur.joints import JOINTS
@@ -85,15 +85,22 @@ class _Robot:
             if options.columns
             else None
         )
-        self.decoder = Decoder(
+        states = (name for name, topic in topics.items() if topic == graph.JOINT_STATES)
+        namespace = next(states, "").rpartition("/")[0] or "/"
+        self.decoder = CellDecoder(
             name,
-            options.effort_unit,
-            options.tf_prefix,
+            namespace,
+            options.neighbours,
+            effort_unit=options.effort_unit,
+            tf_prefix=options.tf_prefix,
             tcp=tcp,
             joint_map=joint_map,
             joint_names=options.joint_names,
             arm=options.arm,
         )
+        for topic, topic_name in self.decoder.other_topics.items():
+            if types.get(topic_name) == topic.type:
+                self.topics[topic_name] = topic
 
     def add(self, bag: Bag, messages: list[Message]) -> None:
         by_topic: dict[str, list[Message]] = defaultdict(list)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
+from dvidia_core.neighbours import Neighbour
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import EffortUnit
 from dvidia_hw.ros.graph import Topic
@@ -14,6 +15,7 @@ _BY_NAME_ONLY = (
     graph.RTDE_WRENCH,
     graph.GRIPPER_REQUESTS,
     graph.PROVENANCE,
+    graph.NEIGHBOUR_STATES,
     graph.IO_STATES,
     *graph.MODES,
     *graph.INTERFACES,
@@ -36,10 +38,11 @@ class BagOptions:
     columns: str | Path | None = None  # a map that renames joints
     joint_names: Sequence[str] | None = None
     arm: Arm | None = None
+    neighbours: Sequence[Neighbour] = ()  # the other arms, for a clearance guard
 
 
 def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
-    states = _find_states(path, types, options.joint_states_topic, options.tf_prefix)
+    states = _find_states(path, types, options)
     home = (states.rpartition("/")[0] or "/") if states else None
     namespace, chosen = _find_commands(path, types, options.targets_topic, home, options.tf_prefix)
     if states:
@@ -65,19 +68,19 @@ def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> 
     return {name: topic for name, topic in chosen.items() if topic not in needless}
 
 
-def _find_states(
-    path: Path, types: Mapping[str, str], given: str | None, tf_prefix: str | None
-) -> str | None:
-    topic = graph.JOINT_STATES
+def _find_states(path: Path, types: Mapping[str, str], options: BagOptions) -> str | None:
+    topic, given, tf_prefix = graph.JOINT_STATES, options.joint_states_topic, options.tf_prefix
     if given:
         return graph.named_topic(given, [topic], types, path)[0]
-    others = (graph.GRIPPER_REQUESTS.name, graph.STATUS.name)
+    others = (graph.GRIPPER_REQUESTS.name, graph.STATUS.name, graph.NEIGHBOUR_STATES.name)
     names = [topic.under(namespace) for namespace in graph.namespaces_with(topic, types)] or [
         name
         for name, type_name in types.items()
         if type_name == topic.type
         and not (name.startswith(graph.FIDELITY) or name.endswith(others))
     ]
+    taken = {topic.under(each.namespace) for each in options.neighbours if each.namespace}
+    names = [name for name in names if name not in taken] or names
     if tf_prefix and (own := topic.under(tf_prefix.strip("_"))) in names:
         return own  # The arm's namespace is named after its prefix.
     if len(names) > 1:

@@ -9,6 +9,7 @@ from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.bag_storage import METADATA, is_bag
+from dvidia_core.neighbours import Neighbour
 from dvidia_core.progress import Progress, quietly
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
@@ -39,6 +40,7 @@ def read_recording(
             ranges and the usual unit of effort. For bags: `joint_states_topic`, `targets_topic`,
             `tcp_pose_topic`, `wrench_topic`, `imu_topic`, `object_topic`, `tcp_frames`,
             `effort_unit` ("A" or "Nm") and `tf_prefix`, which chooses among several arms.
+            With `neighbours`, the other arms' positions are read too, for a clearance guard.
             For tables and bags, `columns`: the path of a map of columns or of joint names.
             For datasets: `adapter` and `episode`. docs/recordings.md describes each.
 
@@ -57,6 +59,7 @@ def read_chunks(
     *,
     joint_names: Sequence[str] | None = None,
     arm: Arm | None = None,
+    neighbours: Sequence[Neighbour] = (),
     **options: Any,
 ) -> Iterator[Trace]:
     """Yield what `read_recording` returns a chunk at a time, in bounded memory."""
@@ -64,7 +67,7 @@ def read_chunks(
     names = _chosen_joints(joint_names, arm)
     chunks: Iterable[Trace]
     if kind == "bag":
-        bag_options = BagOptions(**given, joint_names=names, arm=arm)
+        bag_options = BagOptions(**given, joint_names=names, arm=arm, neighbours=neighbours)
         chunks = (robot for (robot,) in read_bag(path, bag_options, progress))
     elif kind == "dataset":
         adapter = Path(given["adapter"]) if "adapter" in given else None
@@ -92,13 +95,16 @@ def read_sides(
     *,
     joint_names: Sequence[str] | None = None,
     arm: Arm | None = None,
+    neighbours: Sequence[Neighbour] = (),
     **options: Any,
 ) -> Iterator[Sides]:
     """A bag's robot, and beside it the one in namespace `twin`."""
     path, kind, given = _examined(path, options)
     if kind != "bag":
         raise InputError(path, f"is a {kind}, which has no namespaces", "leave out --twin")
-    bag_options = BagOptions(**given, joint_names=_chosen_joints(joint_names, arm), arm=arm)
+    bag_options = BagOptions(
+        **given, joint_names=_chosen_joints(joint_names, arm), arm=arm, neighbours=neighbours
+    )
     for real, sim in read_bag(path, bag_options, progress, twin):
         check_units(real, arm)
         check_units(sim, arm)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.live_bag import LiveBag
@@ -20,6 +21,7 @@ from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import PROVENANCE_SCHEMA
 from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ur.joints import JOINTS
 
 SCHEMA = "dvidia.sidecar/v1"
 SAVE_S = 0.5
@@ -44,15 +46,25 @@ def sidecar_of(bag: Path) -> Path:
 
 class Recorder:
     def __init__(
-        self, path: Path, robot: str, about: dict[str, str], define: Callable[[str], str]
+        self,
+        path: Path,
+        robot: str,
+        about: dict[str, str],
+        define: Callable[[str], str],
+        arm: Arm | None = None,
+        tf_prefix: str | None = None,
     ) -> None:
-        """`about` has the source group, and any experiment. `define` gives a type's definition."""
+        """`about` has the source group and any experiment, and `define` gives a type's definition.
+
+        Every arm is recorded. `arm` and `tf_prefix` choose the one that the sidecar describes.
+        """
         self._path, self._robot, self._define, self._bag = path, robot, define, LiveBag(path)
-        self._decoder, self._health, self._chunk = Decoder(robot), Health(), Trace(robot, {})
+        self._decoder = Decoder(robot, tf_prefix=tf_prefix, arm=arm)
+        self._health, self._chunk = Health(), Trace(robot, {})
         self._declared: dict[str, Any] = {}
         self._counts: Counter[str] = Counter()
         self._read: set[str] = set()
-        self._about, self._newest_ns = about, 0
+        self._about, self._tf_prefix, self._newest_ns = about, tf_prefix, 0
         self._started = datetime.now(UTC).isoformat(timespec="seconds")
         self._clock: dict[str, Any] = {"first": None, "last": None}
         self._hardware: dict[str, dict[str, str]] | None = None
@@ -72,7 +84,10 @@ class Recorder:
         for raw, arrival_ns in messages:
             self._write(name, topic, arrival_ns, raw)
             is_first_io = topic == graph.IO_STATES and name not in self._read
-            if (is_first_io or topic in _READ) and name == topic.under(self._robot):
+            if (is_first_io or topic in _READ) and name in (
+                topic.under(self._robot),
+                topic.of_arm(self._tf_prefix).under(self._robot),
+            ):
                 self._read.add(name)
                 with suppress(InputError):  # What we cannot read is still recorded.
                     message = wire.deserialize(raw, topic.type)
@@ -89,6 +104,8 @@ class Recorder:
         # The bag says this too, since it may be passed on alone.
         declared = {**self._chunk.about, **self._about}
         declared |= {"lost": self._total_lost(), "synthetic": self._chunk.synthetic}
+        if self._chunk.joint_names not in ((), JOINTS):
+            declared["joint_names"] = self._chunk.joint_names
         if self._decoder.is_polled:
             declared["polled"] = True
         if self._newest_ns and declared != self._declared:

@@ -247,7 +247,7 @@ class Decoder:
             names = signal.columns_for(self._fields.joint_names)
             raise InputError(
                 f"{self._name}, stamp {channel.time_s[row]:.3f}",
-                f"{signal} of {names[column]} is {values[row, column]}",
+                f"{signal} of {names[min(column, len(names) - 1)]} is {values[row, column]}",
                 "cut that part out, or correct its publisher",
             )
         if signal not in self._orderings and len(channel) > 1 and not channel.time_s.any():

@@ -49,6 +49,13 @@ def _gripper_requests(time_s: float, row: Row, names: _Names) -> Any:
     return wire.joint_state(time_s, [KNUCKLE], *row[Signal.GRIPPER_REQUEST][:, None])
 
 
+def _neighbour_states(time_s: float, row: Row, names: _Names) -> Any:
+    q_rad = row[Signal.NEIGHBOUR_POSITION]
+    return wire.joint_state(
+        time_s, [f"neighbour_{j}" for j in range(len(q_rad))], q_rad, None, None
+    )
+
+
 def _one_point(time_s: float, row: Row, names: _Names) -> Any:
     point = wire.message(
         "trajectory_msgs/msg/JointTrajectoryPoint",
@@ -110,6 +117,7 @@ _STREAMS = (
     _Stream(graph.JOINT_TARGETS, _one_point, (*TARGETS, Signal.TARGET_CURRENT)),
     _Stream(graph.JOINT_SETPOINTS, _one_point, (Signal.SETPOINT,)),
     _Stream(graph.HELD_SETPOINTS, _one_point, (Signal.HELD_SETPOINT,)),
+    _Stream(graph.NEIGHBOUR_STATES, _neighbour_states, (Signal.NEIGHBOUR_POSITION,)),
     _Stream(graph.TCP_POSE, _pose, (Signal.TCP_POSE,)),
     _Stream(graph.OBJECT_POSE, _pose, (Signal.OBJECT_POSE,)),
     _Stream(graph.WRENCH, _wrench, (Signal.WRENCH,)),

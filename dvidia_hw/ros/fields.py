@@ -26,7 +26,7 @@ _NUMBERS = {
 # Those that `FieldReader` also takes in batches.
 BATCHED = frozenset(
     (*graph.MEASURED, *graph.OWN_COMMANDS, *_NUMBERS, graph.OBJECT_POSE, graph.IMU, graph.STATUS)
-) | {graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS}
+) | {graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS, graph.NEIGHBOUR_STATES}
 DRIVER_REQUEST = (np.nan, FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255)
 _REQUEST_INTERFACES = ("position", "set_gripper_max_velocity", "set_gripper_max_effort")
 _arms = lru_cache(maxsize=16)(find_arms)
@@ -57,6 +57,7 @@ class FieldReader:
         self._has_arm: set[Topic] = set()
         self._other_joints: dict[Topic, Sequence[str]] = {}
         self._request_columns: dict[int, list[int | None]] = {}  # by the names' version
+        self._neighbour_width = 0
         self._requested: tuple[float, ...] = ()
 
     @property
@@ -73,6 +74,10 @@ class FieldReader:
             yield from self._by_joint(topic, message.name, fields)
             if (i := self._knuckle(message)) is not None:
                 yield Signal.GRIPPER_POSITION, message.position[i : i + 1]
+        elif topic == graph.NEIGHBOUR_STATES:
+            self._neighbour_width = self._neighbour_width or len(message.position)
+            if 0 < len(message.position) == self._neighbour_width:
+                yield Signal.NEIGHBOUR_POSITION, message.position
         elif topic in _POSES:
             p, q = message.pose.position, message.pose.orientation
             yield _POSES[topic], (p.x, p.y, p.z, q.x, q.y, q.z, q.w)

@@ -1,6 +1,7 @@
 """The topics that a robot's signals travel on, relative to its namespace."""
 
-from collections.abc import Collection, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from dvidia_core.errors import InputError, suggest
@@ -57,6 +58,7 @@ HELD_SETPOINTS = Topic("held_joint_setpoints", JOINT_TARGETS.type)
 GRIPPER_REQUESTS = Topic("gripper_requests", JOINT_STATES.type)
 RTDE_WRENCH = Topic("rtde_wrench", WRENCH.type)
 STATUS = Topic("robot_status", JOINT_STATES.type)
+NEIGHBOUR_STATES = Topic("neighbour_joint_states", JOINT_STATES.type)
 PROVENANCE = Topic("provenance", "std_msgs/msg/String")
 
 OWN_COMMANDS = (JOINT_TARGETS, JOINT_SETPOINTS, HELD_SETPOINTS)
@@ -129,13 +131,33 @@ def _without_other_arms(
     }
 
 
-def gripper_interfaces(namespace: str, types: Mapping[str, str]) -> dict[str, Topic]:
+def gripper_interfaces(
+    namespace: str, types: Mapping[str, str], tf_prefix: str | None = None
+) -> dict[str, Topic]:
     """Where to see what a gripper is asked, if there is one and nothing says so outright."""
-    controller = Topic("robotiq_gripper_controller/", "").under(namespace)
-    has_gripper = any(name.startswith(controller) for name in types)
-    if not has_gripper or GRIPPER_REQUESTS.under(namespace) in types:
+    controller = Topic("robotiq_gripper_controller/", "")
+    controllers = controller.under(namespace), controller.of_arm(tf_prefix).under(namespace)
+    requests = (
+        GRIPPER_REQUESTS.under(namespace),
+        GRIPPER_REQUESTS.of_arm(tf_prefix).under(namespace),
+    )
+    has_gripper = any(name.startswith(controllers) for name in types)
+    if not has_gripper or any(name in types for name in requests):
         return {}
     return {name: topic for topic in INTERFACES if (name := topic.under(namespace)) in types}
+
+
+def prefixed_topics(
+    topics: Iterable[Topic], namespace: str, types: Mapping[str, str]
+) -> dict[str, Topic]:
+    """Return the names under which any arm of a shared controller manager has one of `topics`."""
+    start = re.escape(namespace.rstrip("/") + "/")
+    return {
+        name: topic
+        for topic in topics
+        for name, type_name in types.items()
+        if type_name == topic.type and re.fullmatch(rf"{start}\w+_{re.escape(topic.name)}", name)
+    }
 
 
 def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:

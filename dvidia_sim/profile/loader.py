@@ -8,8 +8,8 @@ from dvidia_core.errors import InputError
 from dvidia_core.io.yaml_file import pop_schema, read_mapping, validated
 from dvidia_sim.description.reader import SUFFIXES
 from dvidia_sim.profile.described import with_description
-from dvidia_sim.profile.layers import Values, overlay
 from dvidia_sim.profile.layers import GRAVITY_M_S2 as GRAVITY_M_S2
+from dvidia_sim.profile.layers import Values, overlay
 from dvidia_sim.profile.layers import presets as presets
 from dvidia_sim.profile.schema import SCHEMA, SCHEMA_V1, Profile
 

@@ -10,6 +10,7 @@ import pytest
 from arms import arm_with
 from mcap.writer import Writer
 
+from dvidia_core.neighbours import Neighbour
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_hw.recordings.lerobot import SO101_JOINTS
 from dvidia_hw.ros import graph, wire
@@ -17,6 +18,7 @@ from dvidia_hw.ros.batches import decode
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import encode, encode_provenance
 from dvidia_hw.ros.graph import Topic
+from dvidia_hw.ur.controllers import moving_controllers
 
 SEVEN = tuple(f"A{j}" for j in range(1, 8))
 TWELVE = ("rail, x", *(f"Axis-{j}" for j in range(11)))
@@ -143,6 +145,47 @@ def test_the_prefix_chooses_an_arm_and_its_topics(tmp_path, prefix, first):
     assert read[Signal.WRENCH].values[0] == pytest.approx(expected[:6])
     with pytest.raises(InputError, match=r"several arms.*--tf-prefix"):
         read_recording(bag, joint_names=SEVEN)
+
+
+def neighbour(**changes):
+    pose = np.array([0.0, 0, 0, 0, 0, 0, 1])
+    return Neighbour("right", arm_with(SEVEN), pose, pose, "right_")._replace(**changes)
+
+
+def test_a_neighbour_on_the_same_topic_is_read_and_kept(tmp_path):
+    bag, options = write_bag(tmp_path / "cell.mcap", two_arms), {"joint_names": SEVEN}
+    read = read_recording(bag, tf_prefix="left_", neighbours=[neighbour()], **options)
+    write_recording(read, tmp_path / "copy.mcap")
+    for trace in (read, read_recording(tmp_path / "copy.mcap")):
+        assert trace[Signal.NEIGHBOUR_POSITION].time_s == pytest.approx(TIME_S)
+        assert trace[Signal.NEIGHBOUR_POSITION].values[0] == pytest.approx(np.arange(1, 14, 2) / 10)
+    absent = read_recording(
+        bag, tf_prefix="left_", neighbours=[neighbour(tf_prefix="x")], **options
+    )
+    assert [notice.code for notice in absent.warnings] == ["no_neighbour"]
+    with pytest.raises(InputError, match="namespaces"):
+        read_recording(bag, tf_prefix="right_", neighbours=[neighbour()], **options)
+
+
+def test_a_neighbour_in_another_namespace(tmp_path):
+    def apart(time_s):
+        for namespace, angle_rad in (("a", 0.1), ("b", 0.2)):
+            state = wire.joint_state(time_s, SEVEN, np.full(7, angle_rad), None, None)
+            yield graph.JOINT_STATES.of_arm(f"{namespace}/"), state
+
+    other = neighbour(tf_prefix="", namespace="/a")
+    read = read_recording(
+        write_bag(tmp_path / "c.mcap", apart), joint_names=SEVEN, neighbours=[other]
+    )
+    assert np.all(read[Signal.POSITION].values == 0.2)
+    assert np.all(read[Signal.NEIGHBOUR_POSITION].values == 0.1)
+
+
+def test_the_enforcer_stops_only_its_own_arms_controllers():
+    interfaces = {f"{p}jtc": [f"{p}{j}/position" for j in SEVEN] for p in ("", "a_", "aa_")}
+    assert moving_controllers(interfaces, "a_", SEVEN) == ["a_jtc"]
+    assert moving_controllers(interfaces, "", SEVEN) == ["jtc"]
+    assert moving_controllers(interfaces, None, SEVEN) == ["a_jtc", "aa_jtc", "jtc"]
 
 
 def test_a_live_decoder_learns_the_joints_from_the_provenance():
