@@ -6,6 +6,7 @@ from typing import Any
 
 from dvidia_core.errors import InputError
 from dvidia_core.io.yaml_file import pop_schema, read_mapping, validated
+from dvidia_hw.ur.types import UR_TYPES
 from dvidia_sim.description.reader import SUFFIXES
 from dvidia_sim.profile.described import with_description
 from dvidia_sim.profile.layers import GRAVITY_M_S2 as GRAVITY_M_S2
@@ -21,6 +22,11 @@ _V1_VALUES = _BUNDLED / "v1"
 def bundled_profiles() -> list[str]:
     """Return the names of the bundled profiles. Not all of them are UR arms."""
     return sorted(path.stem for path in _BUNDLED.glob("[!_]*.yaml"))
+
+
+def ur_profiles() -> list[str]:
+    """Return the names of the bundled profiles of UR arms."""
+    return sorted([*UR_TYPES, DEFAULT_PROFILE])
 
 
 def load_profile(name_or_path: str | Path = DEFAULT_PROFILE, **changes: Any) -> Profile:

@@ -11,7 +11,7 @@ from dvidia_sim import Mode, Twin, load_profile
 from dvidia_sim.kernel.mujoco_api import inverse_dynamics
 from dvidia_sim.kernel.rigid_arm import newton_euler
 from dvidia_sim.model.assembly import plant_spec
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 EFFECTS = ("stiffness", "hysteresis", "backlash", "friction", "heat", "harness", "servoj")
 SIXES = st.lists(st.floats(-3, 3), min_size=6, max_size=6)
@@ -143,7 +143,7 @@ def test_only_a_link_encoder_sees_and_removes_the_wind_up(feedback, link_rad):
 
 
 @pytest.mark.parametrize("feedback", ["link", "both"])
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_every_arm_is_stable_and_unsagged_on_its_link_encoders(name, feedback):
     twin = Twin(load_profile(name, servo={"feedback": feedback}, payload={"mass_kg": 1.5}))
     stretched = np.array([0.3, -0.4, 0.3, -1, -1, 0])

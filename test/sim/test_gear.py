@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from dvidia_sim import Twin, load_profile
 from dvidia_sim.kernel.gear import spring_nm, windup_under
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 SIZE_20 = {"k1_nm_rad": 7.5e3, "k2_nm_rad": 1.1e4, "k3_nm_rad": 1.4e4, "t1_nm": 7, "t2_nm": 25}
 
@@ -67,7 +67,7 @@ def test_the_spring_is_odd_and_its_inverse_is_exact(ur5e, torque_nm):
     assert spring_nm(gear, -windup) == -spring_nm(gear, windup)
 
 
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_a_bare_undamped_wrist_is_stable_at_one_millisecond(name):
     # Explicit integration would have omega * h near 9 here, and it needs less than 2.
     gear = SIZE_20 | {"damping_nms_rad": 0}

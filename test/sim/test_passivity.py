@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from dvidia_sim import Mode, Twin, load_profile
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 
 def decades(low, high):
@@ -24,7 +24,7 @@ def zones(k, stiffening, t1_nm, damping_s):
 
 
 LIGHTEST_UR_MOTOR_KGM2 = 2e-5
-ARMS = [name for name in bundled_profiles() if "2f85" not in name]
+ARMS = [name for name in ur_profiles() if "2f85" not in name]
 CHANGES = st.fixed_dictionaries(
     {
         "step_s": st.sampled_from([0.0005, 0.001, 0.002]),

@@ -6,7 +6,7 @@ from bench import OFF, above, hold, scene_file, travel
 from dvidia_hw import InputError
 from dvidia_sim import DivergenceError, Twin, load_profile
 from dvidia_sim.model.scenes import bundled_scenes
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 
 def touching(twin):
@@ -15,7 +15,7 @@ def touching(twin):
     return {twin.model.body(body).name for pair in bodies for body in pair}
 
 
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_every_arm_is_clear_of_itself_and_the_table_until_it_folds(name):
     twin = Twin(load_profile(name), "table")
     for turn_rad in np.linspace(-3, 3, 13):

@@ -16,7 +16,7 @@ from dvidia_hw import InputError, Signal
 from dvidia_sim import DivergenceError, Mode, Twin, load_profile, replay
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
 
@@ -30,7 +30,7 @@ def site_pose(model, q_rad, name):
     return np.concatenate([data.site(name).xpos, np.roll(quaternion, -1)])
 
 
-@given(st.sampled_from(bundled_profiles()), ANGLES)
+@given(st.sampled_from(ur_profiles()), ANGLES)
 def test_mujoco_puts_the_tcp_where_the_kinematics_do(name, q):
     profile = load_profile(
         name, tool={"tcp_xyz_m": [0.01, 0.02, 0.1], "tcp_rpy_rad": [0.1, 0.2, 0.3]}
@@ -67,7 +67,7 @@ def test_a_payload_adds_the_holding_current_of_virtual_work(q, gravity, mass_kg)
     assert holding_nm(loaded) - holding_nm(bare) == pytest.approx(expected, abs=0.15)
 
 
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_every_arm_follows_a_move_and_comes_to_rest(name, commands):
     response = replay(commands, load_profile(name))
     error = response[Signal.POSITION].values - commands[Signal.TARGET_POSITION].values

@@ -7,7 +7,7 @@ from dvidia_sim import Twin, load_profile
 from dvidia_sim.checks.audit import numerics, structure
 from dvidia_sim.checks.audit.readback import read_back
 from dvidia_sim.model.assembly import plant_spec
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 
 UNUSUAL = {
     "preset": "planetary_standard",
@@ -58,7 +58,7 @@ def test_a_model_that_fails_exits_1_and_still_gets_its_receipt(dvidia, tmp_path,
     assert "1 / step_s" in receipt["not_measured"]["numerics.twin at 0.002 s"]
 
 
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_every_value_is_read_back(name):
     assert not wrong(Twin(load_profile(name, **UNUSUAL)))
     effects = [key for key, value in load_profile(name) if hasattr(value, "enabled")]

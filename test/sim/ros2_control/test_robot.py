@@ -10,7 +10,7 @@ from manager import HOME, Manager
 from dvidia_core.modes import RobotMode, SafetyMode
 from dvidia_hw import Activation
 from dvidia_sim.controller.control_box import Refusal
-from dvidia_sim.profile.loader import bundled_profiles
+from dvidia_sim.profile.loader import ur_profiles
 from dvidia_sim.ur.dashboard import act
 from dvidia_sim.ur.system import MODES
 
@@ -27,7 +27,7 @@ def ramp(manager, to_rad, duration_s):
     return manager.run(duration_s, command)
 
 
-@pytest.mark.parametrize("name", bundled_profiles())
+@pytest.mark.parametrize("name", ur_profiles())
 def test_it_holds_with_no_controller_and_a_brisk_move_trips_nothing(name):
     manager = Manager(name, seed=0, payload={"mass_kg": 1.5})
     manager.run(1)
