@@ -70,6 +70,21 @@ def entry_point(function: Function, nogil: bool = True) -> Function:
     return cast(Function, dispatcher)
 
 
+def with_fixed_types(function: Function) -> Function:
+    """Return an entry point that skips numba's look at the argument types, which takes 3 µs.
+
+    Every call must pass the types of the first, with arrays of the same dtype and layout.
+    """
+    found: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not found:
+            found.append(cast(Any, function).compile(tuple(map(numba.typeof, arguments))))
+        return found[0](*arguments)
+
+    return cast(Function, call)
+
+
 @cache
 def source_digest(path: Path, root: Path = Path(__file__).parents[1]) -> str:
     """Return a hash of a module, and of all our modules that it imports, directly or not."""

@@ -10,7 +10,7 @@ from dvidia_sim.model.initial_state import Start
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.robot import Robot
-from dvidia_sim.world import Snapshot, World
+from dvidia_sim.world import Snapshot, World, checked_commands
 
 
 class Twin(Robot):
@@ -79,7 +79,8 @@ class Twin(Robot):
             ValueError: The commands are not finite or are wrongly shaped.
             DivergenceError: The simulation ran away.
         """
-        return self.world.step({"": commands}, mode)[""]
+        given = checked_commands(commands, mode, len(self._joints))
+        return self.world._advance({"": given}, supervised=False)[""]
 
     def save(self) -> Snapshot:
         """Return the whole state, with heat, hysteresis and delay lines, but not `model`."""

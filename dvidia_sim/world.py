@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dvidia_core.arrays import Floats
+from dvidia_core.compiler import with_fixed_types
 from dvidia_core.errors import DvidiaError, suggest
 from dvidia_sim.kernel.baton import BATON
 from dvidia_sim.kernel.loop import STABLE, run
@@ -26,6 +27,7 @@ from dvidia_sim.profile.schema import Profile
 from dvidia_sim.robot import Robot
 from dvidia_sim.sensors.correction import features_of
 
+_run = with_fixed_types(run)
 _ALL_OF_MUJOCO = mujoco.mjtState.mjSTATE_INTEGRATION
 _SHAPE_ARRAYS = ("body_mass", "body_pos", "geom_size", "geom_pos", "geom_friction", "qpos0")
 
@@ -148,8 +150,8 @@ class World:
         for name, rows in commands.items():
             if isinstance(mode, Mapping) and name not in mode:
                 raise ValueError(f"robot {name} has commands but no mode")
-            own_mode = Mode(mode[name] if isinstance(mode, Mapping) else mode)
-            given[name] = own_mode, _checked(rows, own_mode, len(self.robots[name].joint_names))
+            own_mode = mode[name] if isinstance(mode, Mapping) else mode
+            given[name] = checked_commands(rows, own_mode, len(self.robots[name].joint_names))
         if len({len(rows) for _, rows in given.values()}) != 1:
             raise ValueError("give commands for one robot or more, with as many rows for each")
         return self._advance(given, supervised=False)
@@ -177,15 +179,15 @@ class World:
         reset_robots([*self.robots.values()], starts, self._plant, self._arrays)
 
     def _advance(
-        self, given: Mapping[str, tuple[Mode, Floats]], *, supervised: bool
+        self, given: Mapping[str, tuple[int, Floats]], *, supervised: bool
     ) -> dict[str, Readings]:
-        """Step on commands that are known to be valid, and shaped (step, 1 or 3, joint).
+        """Step on commands that are known to be valid: C-ordered floats, (step, 1 or 3, joint).
 
         With `supervised`, the readings end at the first cycle that violates a safety limit.
         """
         commands = self._side_by_side(given)
         words = np.empty((len(commands), self._row_bytes // 8))
-        steps, runaway = run(
+        steps, runaway = _run(
             self._plant, self._arrays, self._modes, commands, words, supervised, BATON
         )
         if runaway != STABLE:
@@ -201,7 +203,7 @@ class World:
                 own["current_a"] += robot._correction.of(features_of(own))
         return readings
 
-    def _side_by_side(self, given: Mapping[str, tuple[Mode, Floats]]) -> Floats:
+    def _side_by_side(self, given: Mapping[str, tuple[int, Floats]]) -> Floats:
         """Set each robot's mode, and return all their commands as one array."""
         mode, rows = next(iter(given.values()))
         if len(self.robots) == 1:
@@ -222,9 +224,10 @@ class World:
                 raise ValueError(f"there is no robot {name}; {suggest(str(name), self.robots)}")
 
 
-def _checked(commands: ArrayLike, mode: Mode, joint_count: int) -> Floats:
-    rows = np.ascontiguousarray(commands, float)
-    shape = (3, joint_count) if mode == Mode.TARGET else (joint_count,)
+def checked_commands(commands: ArrayLike, mode: Mode, joint_count: int) -> tuple[int, Floats]:
+    """Return the mode's number, and the commands shaped (step, 1 or 3, joint)."""
+    rows, number = np.array(commands, float, order="C"), int(Mode(mode))
+    shape = (3, joint_count) if number == Mode.TARGET else (joint_count,)
     if rows.shape[1:] != shape or not np.isfinite(rows).all():
         raise ValueError(f"each row must be finite and shaped {shape}, in {rows.shape}")
-    return rows if mode == Mode.TARGET else rows[:, None]
+    return number, rows if rows.ndim == 3 else rows[:, None]

@@ -37,7 +37,7 @@ class ArmState:
     def command(self, values: Floats | float, mode: Mode) -> None:
         """Set the coming cycle's command. Targets have a row for each step, and the others hold."""
         if mode == Mode.TARGET:
-            self.pending = mode, np.ascontiguousarray(values)
+            self.pending = mode, np.ascontiguousarray(values, float)
         else:
             self._held_rows[:] = values
             self.pending = mode, self._held_rows

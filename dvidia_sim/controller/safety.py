@@ -29,9 +29,10 @@ class SafetyMonitor:
         limits["max_rad_s"] = OVERSPEED * np.array(profile.arm.max_velocity_rad_s)
         ends_rad = [ends or (-np.inf, np.inf) for ends in profile.arm.range_rad]
         limits["low_rad"], limits["high_rad"] = np.transpose(ends_rad)
-        self._checks["cycle_steps"] = round(CYCLE_S / profile.step_s)
-        self._checks["max_force_n"] = settings.force_n
-        self._checks["filter_response"] = CYCLE_S / TORQUE_FILTER_S
+        own = robot._parameters["safety"]
+        own["cycle_steps"] = round(CYCLE_S / profile.step_s)
+        own["max_force_n"] = settings.force_n
+        own["filter_response"] = CYCLE_S / TORQUE_FILTER_S
         self.enable(True)
 
     def enable(self, enabled: bool) -> None:

@@ -72,11 +72,12 @@ def _step(
 
     for index in range(len(modes)):
         robot = robot_arrays(world, index)
-        reading, checks = reading_in(words, robot.parameters), robot.state.supervision
+        reading = reading_in(words, robot.parameters)
         runaway = _finish(robot, plant, modes[index], reading, step, h)
         if runaway != STABLE:
             return runaway, True
-        if checked_steps and checks.enabled and checked_steps % checks.cycle_steps == 0:
+        is_checked = checked_steps > 0 and robot.state.supervision.enabled
+        if is_checked and checked_steps % robot.parameters.safety.cycle_steps == 0:
             must_stop |= supervise(robot, reading)
     clock.step += 1
     return STABLE, must_stop

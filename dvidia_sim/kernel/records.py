@@ -32,6 +32,14 @@ class Clock(Record):
     implicit: bool  # The scene or a hand needs MuJoCo's implicit integrator.
 
 
+class SafetySettings(Record):
+    """Those of the controller's checks that are not of one joint."""
+
+    cycle_steps: int  # The checks run at the end of each cycle.
+    max_force_n: float
+    filter_response: float
+
+
 class Parameters(Record):
     """One robot's constants."""
 
@@ -49,15 +57,11 @@ class Parameters(Record):
     end_body: int  # The first body after its links and all that they carry.
     wrist: Wrist
     gripper: Gripper
+    safety: SafetySettings
 
 
 class Supervision(Record):
-    """The controller's checks, which run at the end of each of its cycles."""
-
     enabled: bool
-    cycle_steps: int
-    max_force_n: float
-    filter_response: float
     violation: int
     violating_joint: int
 

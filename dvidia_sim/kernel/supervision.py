@@ -19,7 +19,7 @@ def supervise(robot: RobotArrays, reading: Reading) -> bool:
 
 @compiled
 def _first_violation(robot: RobotArrays, reading: Reading) -> tuple[int, int]:
-    checks = robot.state.supervision
+    checks = robot.parameters.safety
     for j in range(len(robot.joints)):
         limits, own, target_rad = (
             robot.joints[j].limits,

@@ -12,7 +12,7 @@ from dvidia_core.embodiment import read_embodiment
 from dvidia_core.guards.loader import load_guards
 from dvidia_fidelity import score
 from dvidia_hw import InputError, Signal, read_recording
-from dvidia_sim import load_profile
+from dvidia_sim import load_profile, load_world
 from dvidia_sim.tasks.playbook import load_playbook
 from dvidia_skills.drills.cases import load_drills
 from dvidia_skills.drills.denials import list_denials
@@ -64,6 +64,7 @@ OPENS_WHOLE = {
     "drill.yaml": lambda p: load_drills([str(p)])[0].drill.ends == "held",
     "embodiment.yaml": lambda p: len(read_embodiment(p).components) == 2,
     "columns.yaml": mapped,
+    "world.yaml": lambda p: load_world(p).robots["left"].tf_prefix == "alice_",
     "paired.json": lambda p: len(read_recording(p)[Signal.POSITION]) == 31,
     "lerobot/meta/dvidia_adapter.yaml": lambda p: read_recording(p.parents[1], episode=0).synthetic,
     "denied/human_entry-*": lambda p: list_denials(p.parent)[0].guard == "person",

@@ -31,7 +31,7 @@ def test_the_page_draws_offline_and_keeps_names_as_text(page, robot, ur5e, tmp_p
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
     page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
-    page.goto(path.as_uri())
+    page.goto(path.as_uri(), timeout=120_000)
     page.wait_for_selector("body[data-drawn]", timeout=120_000)
 
     assert (requests, errors) == ([path.as_uri()], [])

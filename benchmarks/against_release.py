@@ -1,0 +1,77 @@
+"""Seeded UR rollouts and the cost of a step, here and in a checkout of another release.
+
+Run it as `python benchmarks/against_release.py OTHER_CHECKOUT`. It uses only the public API.
+"""
+
+import hashlib
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from dvidia_sim import Mode, Twin, load_profile
+
+ROUNDS, STEPS, MAX_COST = 41, 1000, 1.1
+WORN = {"harness": {"enabled": True}, "backlash": {"width_rad": 1e-3}}
+# The profile, its changes, the scene, and the steps in one call. A controller takes two.
+CASES = [
+    ("ur5", WORN, None, STEPS),
+    ("ur10e", {"payload": {"mass_kg": 2.0}}, None, 2),
+    ("ur10e", {"gripper": {"enabled": True}}, "press_fit", STEPS),
+]
+
+
+def serve() -> None:
+    """For each case's number on the input, print a hash of its rollout and a step's cost."""
+    twins = [Twin(load_profile(name, **changes), scene, 1) for name, changes, scene, _ in CASES]
+    for index in map(int, sys.stdin):
+        twin, size = twins[index], CASES[index][3]
+        twin.reset()
+        if twin.profile.gripper.enabled:
+            twin.gripper.move(200)
+        rows = np.tile([0.3, -0.2, -0.2, 0.2, 0.1, 0.4], (size, 1))
+        started_s = time.thread_time()
+        blocks = [twin.step(rows, Mode.VELOCITY) for _ in range(STEPS // size)]
+        cost_us = 1e6 * (time.thread_time() - started_s) / STEPS
+        print(hashlib.sha256(b"".join(blocks)).hexdigest(), cost_us, flush=True)
+
+
+def worker(checkout: Path) -> subprocess.Popen[str]:
+    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen(
+        [sys.executable, __file__, "serve"], env=environment, text=True, **pipes
+    )
+
+
+def rollout(process: subprocess.Popen[str], index: int) -> tuple[str, float]:
+    print(index, file=process.stdin, flush=True)
+    digest, cost_us = process.stdout.readline().split()
+    return digest, float(cost_us)
+
+
+def compare(other: Path) -> bool:
+    passed = True
+    with worker(Path(__file__).parents[1]) as here, worker(other) as there:
+        for index, (name, _, scene, size) in enumerate(CASES):
+            # Alternating, so that both meet the same noise.
+            rounds = [(rollout(here, index), rollout(there, index)) for _ in range(ROUNDS)]
+            is_same = all(ours[0] == theirs[0] for ours, theirs in rounds)
+            ratio = statistics.median(ours[1] / theirs[1] for ours, theirs in rounds)
+            bits = "bit-identical" if is_same else "DIFFERENT"
+            print(f"{name}, scene {scene}, {size} steps a call: {bits}, {ratio:.2f}× the cost")
+            passed &= is_same and ratio <= MAX_COST
+    return passed
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    if sys.argv[1] == "serve":
+        serve()
+    else:
+        sys.exit(0 if compare(Path(sys.argv[1])) else 1)
