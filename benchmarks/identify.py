@@ -16,7 +16,7 @@ from dvidia_fidelity.identification.review import EFFECTS
 from dvidia_hw import Signal, Trace
 from dvidia_sim import Profile, Twin, load_profile, replay
 from dvidia_sim.profile.loader import changed
-from dvidia_sim.randomization.unknowns import value_of
+from dvidia_sim.randomization.priors import value_of
 
 A, B, UR5 = "ur5e-flexcell/tool_a_", "ur5e-flexcell/tool_b_", "ur5-ntnu/path_"
 # Arm, fitted logs, scored log, and the largest allowed ratio to each of `RIVALS`, in motion.

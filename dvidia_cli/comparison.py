@@ -17,15 +17,18 @@ from dvidia_sim.kernel.cache import precompile
 class Request:
     read: options.Reader
     profile: Profile
-    scene: str | None
+    scene: str | Path | None
     seed: int | None
     sim: Path | None
     twin: str | None
+    tf_prefix: str | None = None  # The arm's, which only a bag's joints carry.
 
     def run(self, path: Path, progress: Progress) -> sources.Run:
         other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
         arm = self.profile.arm
         read = self.read.for_arm(arm)
+        if self.tf_prefix and kind_of(path) == "bag":
+            read = options.Reader({**read.options, "tf_prefix": self.tf_prefix})
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):

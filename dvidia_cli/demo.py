@@ -40,13 +40,13 @@ def demo(
             recording = Path(scratch) / "stand_in.mcap"
             write_recording(stand_in_recording(twin), recording)
         else:
-            TargetCurve.of(read_recording(recording))  # Refuse it here, in one line.
+            TargetCurve.of(read_recording(recording, arm=twin.arm))  # Refuse it here, in one line.
         chosen = ["--profile", profile] if profile else []
         # Each is stopped after the one before it, so that the last samples get through.
         commands = [
-            ["play", str(recording.absolute()), "--listeners", "2", "--wait", "120"],
+            ["play", str(recording.absolute()), "--listeners", "2", "--wait", "120", *chosen],
             ["shadow", "--robot", "/replay", *chosen],
-            ["monitor", "--robot", "/replay", "--out", str(out)],
+            ["monitor", "--robot", "/replay", "--out", str(out), *chosen],
         ]
         raise Exit(_run_in_a_chain(commands, environment))
 

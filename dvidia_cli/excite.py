@@ -47,7 +47,7 @@ def excite(
     from dvidia_core.guards.loader import load_guards
     from dvidia_core.io.atomic import check_writable
     from dvidia_fidelity.experiments.rehearsal import Workspace, chosen, rehearsed
-    from dvidia_hw import JOINTS, InputError, write_recording
+    from dvidia_hw import InputError, write_recording
     from dvidia_hw.recordings.recorder import new_source_group
 
     loaded = options.profile_named(profile)
@@ -57,7 +57,7 @@ def excite(
         guards=load_guards(guards, loaded.arm),
         speed=speed or 1.0,
         torque=torque,
-        joints=joint or JOINTS,
+        joints=joint or (),
         seed=seed,
     )
     names = chosen(experiments or (), cell)

@@ -12,25 +12,32 @@ from rich.table import Table
 from rich.text import Text
 from typer import Option
 
-from dvidia_cli import options
+from dvidia_cli import arm_choice, options
 from dvidia_cli.terminal import console, say_report
 
 if TYPE_CHECKING:
     from dvidia_fidelity.monitor.diagnostics import Diagnosis
-    from dvidia_fidelity.monitor.monitor import Watch
+    from dvidia_fidelity.monitor.monitor import Monitor
 
 
 def monitor(
-    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")] = Path(
-        "out/monitor"
-    ),
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="The folder for the report.", show_default="out/monitor[/NAME]"),
+    ] = None,
     profile: Annotated[
         str | None, Option(metavar="P", help="The arm's profile.", show_default="the shadow's")
     ] = None,
+    world: options.World = None,
     robot: options.Robot = None,
     twin: Annotated[
-        str, Option(metavar="NAMESPACE", help="The other side: the shadow, or any second robot.")
-    ] = "/twin",
+        str | None,
+        Option(
+            metavar="NAMESPACE",
+            help="The other side: the shadow, or any second robot.",
+            show_default="/twin[/NAME]",
+        ),
+    ] = None,
     guards: options.GuardsFile = None,
     thresholds: Annotated[
         Path | None, Option(metavar="YAML", help="When the diagnostics warn.")
@@ -44,72 +51,85 @@ def monitor(
     tcp_frames: options.TcpFrames = None,
     tf_prefix: options.TfPrefix = None,
     effort_unit: options.EffortUnit = None,
+    name: arm_choice.Name = None,
 ) -> None:
     """Compare a robot with its shadow, live, and write the report on exit."""
     options.require_ros("monitor")
     from dvidia_core.guards.loader import load_guards
     from dvidia_fidelity.monitor.estimators import Background, RecentEstimates
-    from dvidia_fidelity.monitor.monitor import Watch
+    from dvidia_fidelity.monitor.monitor import Monitor
     from dvidia_fidelity.monitor.spool import Spool
     from dvidia_fidelity.monitor.thresholds import load_thresholds
     from dvidia_fidelity.nodes import monitor as node
     from dvidia_fidelity.report.document import check_folder
     from dvidia_hw import InputError
-    from dvidia_hw.ros.graph import TWIN
+    from dvidia_hw.ros.graph import TWIN, is_twin
+    from dvidia_hw.ros.instance import Instance
     from dvidia_hw.ros.transforms import chain_named
 
-    check_folder(out)
+    chosen = None
+    if profile or world:
+        arm = arm_choice.choose_arm(world, tf_prefix, profile)
+        chosen, tf_prefix, name = arm.profile, arm.tf_prefix, arm.name if name is None else name
+    instance = Instance(name or "")
+    twin = twin or instance.namespace(TWIN)
+    check_folder(out := out or Path("out/monitor", instance.name))
     settings = node.Settings(
+        instance=instance,
         robot=options.robot_namespace(robot),
         twin=options.ros_name(twin),
         tf_prefix=tf_prefix,
         effort_unit=effort_unit,
         tcp_pose_topic=tcp_pose_topic and options.ros_name(tcp_pose_topic),
         tcp=chain_named(tcp_frames) if tcp_frames else None,
-        thresholds=load_thresholds(thresholds),
+        thresholds=load_thresholds(thresholds, instance.identifier(node.NODE_NAME)),
         duration_s=math.inf if duration is None else duration,
     )
     if settings.robot == settings.twin:
         raise InputError(twin, "is named for both sides", "name two namespaces")
-    chosen, replayed = options.profile_named(profile) if profile else None, settings.twin == TWIN
+    replayed = is_twin(settings.twin)
     with tempfile.TemporaryFile() as file:
-        loaded = load_guards(guards, (chosen or options.profile_named(None)).arm)
-        watch = Watch(chosen, loaded, Spool(file), replayed=replayed)
+        loaded_guards = load_guards(guards, (chosen or options.profile_named(None)).arm)
+        running = Monitor(chosen, loaded_guards, Spool(file), replayed=replayed)
         with (
-            closing(Background(RecentEstimates(watch.spool, replayed=replayed))) as background,
+            closing(Background(RecentEstimates(running.spool, replayed=replayed))) as background,
             Live(console=console, auto_refresh=False) as live,
         ):
 
             def show(found: list["Diagnosis"]) -> None:
-                live.update(_view(watch, found), refresh=True)
+                live.update(_view(running, found), refresh=True)
 
-            fault = node.monitor(watch, background, show, settings)
+            fault = node.run(running, background, show, settings)
         console.print()
-        report = watch.report()
+        report = running.report()
     say_report(report.data, report.write(out))
     if fault:
         raise InputError(fault.where, fault.cause, "the report has what came before")
 
 
-def _view(watch: "Watch", found: list["Diagnosis"]) -> Group:
+def _view(running: "Monitor", found: list["Diagnosis"]) -> Group:
     from dvidia_core.errors import one_line
     from dvidia_fidelity.report.units import quantity
-    from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS
-    from dvidia_hw import JOINTS
+    from dvidia_fidelity.scoring.joints import unit_of
     from dvidia_hw.ros.wire import ERROR, STALE, WARN
 
-    totals = watch.comparison.measured()
+    totals, signals = running.comparison.measured(), running.comparison.joint_signals
+    arm = running.profile.arm
     samples = max((blocks.rows for blocks in totals.values()), default=0)
+    robot = "synthetic robot" if running.real.synthetic else "robot"
     table = Table(
         "joint",
-        title=f"RMS residual, {'synthetic robot' if watch.real.synthetic else 'robot'} minus twin",
-        caption=f"{samples} samples{', none lately' if found[0].level == STALE else ''}",
+        title=f"RMS residual, {robot} minus twin",
+        caption=f"{samples} samples{'; the stream has ended' if found[0].level == STALE else ''}",
     )
-    for signal in JOINT_SIGNALS:
+    for signal in signals:
         table.add_column(signal.value, justify="right", min_width=11)
-    for j, name in enumerate(JOINTS):
-        cells = (quantity(totals[s].rmse[j], s.unit) if s in totals else "–" for s in JOINT_SIGNALS)
-        table.add_row(name, *cells)
+    for j, name in enumerate(arm.joint_names):
+        cells = (
+            quantity(totals[s].rmse[j], unit_of(arm, j, s.unit)) if s in totals else "–"
+            for s in signals
+        )
+        table.add_row(Text(one_line(name)), *cells)
     styles = {WARN: "yellow", ERROR: "red"}
     lines = [
         Text(one_line(f"{d.name}: {d.message}"), styles[d.level])

@@ -203,9 +203,9 @@ def ros_name(text: str) -> str:
 
 def robot_namespace(text: str | None) -> str | None:
     from dvidia_hw import InputError
-    from dvidia_hw.ros.graph import TWIN
+    from dvidia_hw.ros.graph import is_twin
 
-    if text is not None and ros_name(text) == TWIN:
+    if text is not None and is_twin(ros_name(text)):
         raise InputError(text, "is the shadow's own namespace", "name the robot's")
     return None if text is None else ros_name(text)
 

@@ -18,9 +18,13 @@ def rtde(
         float | None,
         Option(min=1, max=500, metavar="HZ", help="By default the controller's own rate."),
     ] = None,
+    name: Annotated[
+        str, Option(help="Publish under /fidelity/rtde/NAME, to run one for each arm.")
+    ] = "",
 ) -> None:
     """Publish a controller's own targets and signals under /fidelity/rtde. It only reads."""
     options.require_ros("rtde")
     from dvidia_hw.nodes import rtde as node
+    from dvidia_hw.ros.instance import Instance
 
-    node.relay(host, options.robot_namespace(robot) or "/", tf_prefix, rtde_hz, say)
+    node.relay(host, options.robot_namespace(robot) or "/", tf_prefix, rtde_hz, Instance(name), say)

@@ -1,11 +1,11 @@
 """dvidia score"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option
 
-from dvidia_cli import options
+from dvidia_cli import arm_choice, options
 from dvidia_cli.terminal import progress_bar, say_report
 
 
@@ -16,6 +16,7 @@ def score(
     recording: options.Recording,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report.")],
     profile: options.ProfileName = None,
+    world: options.World = None,
     calibration: options.Calibration = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
@@ -37,18 +38,21 @@ def score(
     from dvidia_hw.recordings.formats import kind_of
 
     check_folder(out)
-    chosen = options.profile_named(profile, calibration=calibration)
-    watching = load_guards(guards, chosen.arm)
-    request = Request(read, chosen, scene, seed, sim, twin)
+    arm = arm_choice.choose_arm(world, read.options["tf_prefix"], profile, scene, calibration)
+    loaded_guards = load_guards(guards, arm.profile.arm)
+    # With another recording in the twin's place, the world's own scene is not needed.
+    request = Request(
+        read, arm.profile, scene if sim or twin else arm.scene, seed, sim, twin, arm.tf_prefix
+    )
 
-    def report_on(path: Path, progress: Progress) -> Report:
-        return compare(request.run(path, progress), chosen, watching)
+    def report_on(path: Path, progress: Progress) -> Report[Any]:
+        return compare(request.run(path, progress), arm.profile, loaded_guards)
 
     with progress_bar("Scoring") as progress:
         if kind_of(recording):
             report = report_on(recording, progress)
         else:
-            report = score_folder(recording, report_on, out, workers, progress)
+            report = score_folder(recording, arm.profile.arm, report_on, out, workers, progress)
     say_report(report.data, report.write(out))
     if report.data.get("failed"):
         raise Exit(1)

@@ -1,6 +1,6 @@
 """Terminal output. Nothing from a user's files is read as markup or control codes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,7 @@ def say_warnings(warnings: list[dict[str, str]]) -> None:
         say(f"Warning: {warning['message']}", "yellow")
 
 
-def say_report(data: dict[str, Any], page: Path) -> None:
+def say_report(data: Mapping[str, Any], page: Path) -> None:
     for sentence in data["findings"]:
         say(sentence)
     say_warnings(data["warnings"])

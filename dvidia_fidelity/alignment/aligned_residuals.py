@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from statistics import median
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from dvidia_fidelity.alignment.causes import causes
 from dvidia_fidelity.alignment.frames import LEVER_M, Frames, fit_frames
 from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.alignment.timing import Timing
+from dvidia_fidelity.report.schema import FrameOffsets, Residuals, message_of
 from dvidia_fidelity.report.units import quantity
 from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_fidelity.scoring.pairs import Paired, Pairing
@@ -41,25 +41,28 @@ class Aligned:
             sim = self._frames.applied(sim)
             self._poses.add(np.hstack([pairs.real, pairs.sim]))
             self._delays_s.append(delay_s)
-        self._comparison.update_apart(real, sim)
+        self._comparison.add_window(real, sim)
 
-    def summary(self) -> dict[str, Any]:
-        """The report's `aligned` and `frames`."""
-        blocks, frames, from_joints_m = self._comparison.blocks(), self._frames, 0.0
+    def residuals(self) -> Residuals | None:
+        """Return the report's `aligned`."""
+        return self._comparison.residuals()
+
+    def frames(self) -> FrameOffsets:
+        """Return the report's `frames`."""
+        frames, from_joints_m = self._frames, 0.0
         if frames is None:
-            return {"aligned": blocks, "frames": {"base": None, "tool": None}}
+            return FrameOffsets(base=None, tool=None)
         if len(self._delays_s) > 1:
             frames = fit_frames(*np.hsplit(self._poses.rows, 2))
-        if blocks:
-            joints = blocks["tcp"]["from_joints"]
+        if tcp := self._comparison.summary()["tcp"]:
+            joints = tcp["from_joints"]
             from_joints_m = joints["translation"]["rmse"] + LEVER_M * joints["rotation"]["rmse"]
         found = [*causes(frames, from_joints_m)]
         if delay_s := median(self._delays_s):
             late = quantity(delay_s, "s")
             message = f"The poses are stamped {late} later than the joints show them."
             found.append(Notice("pose_delay", message))
-        summary = frames.summary() | {"pose_delay_s": delay_s, "causes": [*map(vars, found)]}
-        return {"aligned": blocks, "frames": summary}
+        return {**frames.summary(), "pose_delay_s": delay_s, "causes": [*map(message_of, found)]}
 
 
 def _position_error_rad(real: Trace, sim: Trace) -> float:

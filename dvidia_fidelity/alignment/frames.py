@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,6 +10,7 @@ from dvidia_core import poses
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.uncertainty import BLOCKS, block_covariance
+from dvidia_fidelity.report.schema import FrameOffset, FrameOffsets
 
 LEVER_M = 0.5  # A radian counts as this many metres.
 MIN_EFFECT = 0.003  # An offset that moves the poses by less than this share of itself is unseen.
@@ -37,14 +37,14 @@ class Frames:
         )
         return replace(sim, channels={**sim.channels, Signal.TCP_POSE: moved})
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> FrameOffsets:
         """The report's `frames`. A part that is involved in what is unseen has no sigma."""
         seen = np.linalg.norm(self.unseen, axis=0) < 0.1
         sigmas = [
             float(sigma) if known else None for sigma, known in zip(self.sigmas, seen, strict=True)
         ]
 
-        def offset(pose: Floats, first: int) -> dict[str, Any]:
+        def offset(pose: Floats, first: int) -> FrameOffset:
             return {
                 "xyz_m": pose[:3].tolist(),
                 "rotvec_rad": poses.rotation_of(pose).as_rotvec().tolist(),

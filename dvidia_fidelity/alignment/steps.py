@@ -1,39 +1,33 @@
 """Where one side's clock was set, or slipped, against the clock of its arrival times."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypedDict
 
 import numpy as np
 
 from dvidia_core.traces.trace import Channel, Jump
+from dvidia_fidelity.report.schema import ClockStep
 
 STRETCHES_S, WITNESSES = (0.25, 1.0), 4  # The longer sees through a busy machine's delays.
 MIN_STEP_S, LASTING_S = 0.005, 10.0
 
 
-class Step(TypedDict):
-    time_s: float
-    size_s: float  # what later stamps gained
-    mended: bool  # Reading took it out of the stamps.
-
-
-def steps_of(states: Channel, jumps: Sequence[Jump]) -> list[Step]:
+def steps_of(states: Channel, jumps: Sequence[Jump]) -> list[ClockStep]:
     """A lasting rise of the transport's delay looks the same as a step back, and is listed too."""
     start_s, end_s = states.time_s[[0, -1]]
-    mended = [
-        Step(time_s=jump.at_s, size_s=jump.size_s, mended=True)
+    corrected = [
+        ClockStep(time_s=jump.at_s, size_s=jump.size_s, mended=True)
         for jump in jumps
         if start_s <= jump.at_s <= end_s
     ]
-    left_in: list[Step] = []
+    uncorrected: list[ClockStep] = []
     for stretch_s in STRETCHES_S:
-        known_s = np.array([step["time_s"] for step in left_in])
-        found = _left_in(states, stretch_s)
-        left_in += [s for s in found if all(abs(s["time_s"] - known_s) > WITNESSES * stretch_s)]
-    return sorted([*mended, *left_in], key=lambda step: step["time_s"])
+        known_s = np.array([step["time_s"] for step in uncorrected])
+        found = _uncorrected(states, stretch_s)
+        uncorrected += [s for s in found if all(abs(s["time_s"] - known_s) > WITNESSES * stretch_s)]
+    return sorted([*corrected, *uncorrected], key=lambda step: step["time_s"])
 
 
-def _left_in(states: Channel, stretch_s: float) -> Iterator[Step]:
+def _uncorrected(states: Channel, stretch_s: float) -> Iterator[ClockStep]:
     if states.arrival_s is None:
         return
     # The quickest message of each stretch, since jitter only ever delays.
@@ -54,6 +48,6 @@ def _left_in(states: Channel, stretch_s: float) -> Iterator[Step]:
             if size_s < 2 * np.diff(states.time_s[rows]).max():
                 higher = rows[each_s[rows] > before_s + size_s / 2]
                 row = higher[0] if size_s > 0 else higher[-1] + 1
-                yield Step(time_s=float(states.time_s[row]), size_s=size_s, mended=False)
+                yield ClockStep(time_s=float(states.time_s[row]), size_s=size_s, mended=False)
                 i += 2 * WITNESSES
         i += 1

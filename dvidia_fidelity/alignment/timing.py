@@ -1,7 +1,6 @@
 """Telling a clock's offset from a response's lag, where the data can."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.alignment.arrivals import arrival_shift
 from dvidia_fidelity.alignment.shift import DRIFT_PRIOR, Shift, Unobservable, motion_shift
+from dvidia_fidelity.report.schema import Clock, Lag
 
 LONGEST_LAG_S = 0.5
 
@@ -20,29 +20,31 @@ class Timing:
     lag: Shift | Unobservable  # on that clock, how much later the real side responds
     why_not: str = ""  # the clock is unobservable
 
-    def summary(self) -> dict[str, Any]:
-        """The report's `clock` and `lag`."""
-        clock, lag, known = self.clock, self.lag, self.source is not None
+    def clock_summary(self) -> Clock:
+        """Return the report's `clock`."""
+        clock, known = self.clock, self.source is not None
         has_drift = known and clock.drift_sigma < 0.5 * DRIFT_PRIOR
         return {
-            "clock": {
-                "observable": known,
-                "source": self.source,
-                "offset_s": clock.offset_s if known else None,
-                "offset_sigma_s": clock.sigma_s if known else None,
-                "drift_ppm": 1e6 * clock.drift if has_drift else None,
-                "drift_sigma_ppm": 1e6 * clock.drift_sigma if has_drift else None,
-            },
-            "lag": {"lag_s": lag.offset_s, "sigma_s": float(np.hypot(lag.sigma_s, clock.sigma_s))}
-            if isinstance(lag, Shift)
-            else None,
+            "observable": known,
+            "source": self.source,
+            "offset_s": clock.offset_s if known else None,
+            "offset_sigma_s": clock.sigma_s if known else None,
+            "drift_ppm": 1e6 * clock.drift if has_drift else None,
+            "drift_sigma_ppm": 1e6 * clock.drift_sigma if has_drift else None,
         }
+
+    def lag_summary(self) -> Lag | None:
+        """Return the report's `lag`."""
+        if isinstance(self.lag, Unobservable):
+            return None
+        sigma_s = float(np.hypot(self.lag.sigma_s, self.clock.sigma_s))
+        return Lag(lag_s=self.lag.offset_s, sigma_s=sigma_s)
 
     def reasons(self) -> dict[str, str]:
         reasons = {"lag": self.lag.reason} if isinstance(self.lag, Unobservable) else {}
         if self.source is None:
             return reasons | {"clock": self.why_not}
-        if self.summary()["clock"]["drift_ppm"] is None:
+        if self.clock_summary()["drift_ppm"] is None:
             reasons["clock.*"] = "the recording is too short to show drift"
         return reasons
 

@@ -1,5 +1,6 @@
 """The experiments' commands."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,7 +11,6 @@ from scipy.signal.windows import tukey
 from dvidia_core.arrays import Floats
 from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
 from dvidia_hw.robotiq.registers import CLOSED_RAD
-from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import Profile
 
@@ -19,8 +19,6 @@ STEP_RAD = 0.02  # half of what the driver's program takes in one cycle
 CHIRP_S, CHIRP_HZ, TORQUE_CHIRP_HZ = 5.0, (3.0, 45.0), (1.0, 100.0)
 TORQUE_CHIRP_SHARE = 0.1
 LOCKED_HZ, LOCKED_SIZES = 0.5, (1.0, 0.8, 0.65, 0.55, 0.45, 0.37, 0.3)
-# Neighbours turn opposite ways, which keeps the tool nearer to where it was.
-_WAYS = np.array([1, -1, 1, -1, 1, -1])
 
 
 def _times(duration_s: float) -> Floats:
@@ -28,7 +26,7 @@ def _times(duration_s: float) -> Floats:
 
 
 def _joined(parts: list[Floats]) -> Floats:
-    rest = np.zeros((len(_times(REST_S)), 6))
+    rest = np.zeros((len(_times(REST_S)), parts[0].shape[1]))
     return np.vstack([rest, *(rows for part in parts for rows in (part, rest))])
 
 
@@ -37,7 +35,7 @@ def _moving(name: str, room: Room, parts: list[Floats]) -> list[Plan]:
 
 
 def _each_joint(room: Room) -> Iterator[tuple[int, Floats]]:
-    return ((j, np.eye(6)[j]) for j in range(6) if room.reach_rad[j])
+    return ((j, axis) for j, axis in enumerate(np.eye(room.joint_count)) if room.reach_rad[j])
 
 
 def _slowed(room: Room, shape: Callable[[float], Floats]) -> Floats:
@@ -57,19 +55,17 @@ def sweep(room: Room, _: Profile) -> list[Plan]:
     for speed_rad_s in np.geomspace(1e-3, max(top_rad_s.max(), 2e-3), 10):
         speeds = np.minimum(speed_rad_s, top_rad_s)
         leg_s = min(1.2, *(2 * room.reach_rad[speeds > 0] / speeds[speeds > 0]))
-        half, ramp = (
-            int(leg_s / 2 / PERIOD_S),
-            max(int(2 * speed_rad_s / room.acceleration_rad_s2 / PERIOD_S) + 1, 25),
-        )
+        half = int(leg_s / 2 / PERIOD_S)
+        ramp = max(int(2 * speed_rad_s / room.acceleration_rad_s2 / PERIOD_S) + 1, 25)
         way = np.repeat([0.0, 1, -1, 1, 0], [ramp, half, 2 * half, half, ramp])
         smooth = uniform_filter1d(uniform_filter1d(way, ramp), 15)
-        parts.append(np.outer(PERIOD_S * np.cumsum(smooth), speeds * _WAYS))
+        parts.append(np.outer(PERIOD_S * np.cumsum(smooth), speeds * room.directions))
     return _moving("sweep", room, [np.vstack(parts)])
 
 
 def holding(room: Room, _: Profile) -> list[Plan]:
     """Stops along the stroke, each reached from both sides, so that friction cancels."""
-    stops = np.outer([0, 0.5, 1, 0.5, 0, -0.5, -1, -0.5, 0], room.reach_rad * _WAYS)
+    stops = np.outer([0, 0.5, 1, 0.5, 0, -0.5, -1, -0.5, 0], room.reach_rad * room.directions)
 
     def shape(slowness: float) -> Floats:
         return next(iter(point_to_point(stops, 0.8 * slowness, 1.2).channels.values())).values
@@ -80,10 +76,8 @@ def holding(room: Room, _: Profile) -> list[Plan]:
 def general(room: Room, _: Profile) -> list[Plan]:
     """A few sines on each joint, no two alike."""
     random = np.random.default_rng(0)
-    cycles, phases = (
-        random.uniform(1, 2, (4, 6)) * [[1], [2], [4], [7]],
-        random.uniform(0, 7, (4, 6)),
-    )
+    cycles = random.uniform(1, 2, (4, room.joint_count)) * [[1], [2], [4], [7]]
+    phases = random.uniform(0, 7, cycles.shape)
 
     def shape(slowness: float) -> Floats:
         share = (time_s := _times(15 * slowness)) / time_s[-1]
@@ -111,14 +105,16 @@ def chirp(room: Room, profile: Profile) -> list[Plan]:
         )
         drift_rad = min(0.7 * room.reach_rad[j], 0.25 * room.speed_rad_s[j] * CHIRP_S / np.pi)
         drift = drift_rad * np.sin(np.pi * time_s / time_s[-1]) ** 2
-        parts.append(np.outer(size_rad * wave + drift * _WAYS[j], axis))
+        parts.append(np.outer(size_rad * wave + drift * room.directions[j], axis))
     return _moving("chirp", room, parts)
 
 
 def steps(room: Room, _: Profile) -> list[Plan]:
     """Small leaps of the setpoint, which show the servoj stage."""
     # A step of x takes servoj to about 21 x rad/s.
-    size_rad = np.minimum(np.minimum(STEP_RAD, room.reach_rad), room.speed_rad_s / 25) * _WAYS
+    size_rad = (
+        np.minimum(np.minimum(STEP_RAD, room.reach_rad), room.speed_rad_s / 25) * room.directions
+    )
     levels = np.repeat([0, 0.25, 0, -0.5, 0, 1, 0, -1, 0], len(_times(REST_S)))
     return [Plan("steps", "steps", "position", room.start_rad + np.outer(levels, size_rad))]
 
@@ -133,14 +129,15 @@ def gripper(room: Room, _: Profile) -> list[Plan]:
     return [Plan("gripper", "gripper", "trajectory", q_rad, grips=grips)]
 
 
-def _twisting(name: str, room: Room, profile: Profile, wave: Floats, share: float) -> list[Plan]:
+def _torque_plans(
+    name: str, room: Room, profile: Profile, wave: Floats, share: float
+) -> list[Plan]:
     plans = []
     for j, axis in _each_joint(room):
         torque_nm = _joined([np.outer(wave * share * profile.arm.max_effort_nm[j], axis)])
-        q_rad, title = (
-            np.tile(room.start_rad, (len(torque_nm), 1)),
-            f"{name}_{JOINTS[j].removesuffix('_joint')}",
-        )
+        q_rad = np.tile(room.start_rad, (len(torque_nm), 1))
+        joint = re.sub(r"\W", "_", profile.arm.joint_names[j].removesuffix("_joint"))
+        title = f"{name}_{joint}"  # It names a file.
         plans.append(Plan(title, name, "effort", q_rad, torque_nm, profile.motor.inertia_kgm2))
     return plans
 
@@ -149,13 +146,13 @@ def locked(room: Room, profile: Profile, share: float) -> list[Plan]:
     """The weaker cycles linger at low torque, where backlash and the first slope look alike."""
     cycle = np.sin(2 * np.pi * LOCKED_HZ * _times(1 / LOCKED_HZ))
     wave = np.outer(LOCKED_SIZES, cycle).ravel()
-    return _twisting("locked", room, profile, wave, share)
+    return _torque_plans("locked", room, profile, wave, share)
 
 
 def torque_chirp(room: Room, profile: Profile, share: float) -> list[Plan]:
     time_s, (low_hz, high_hz) = _times(CHIRP_S), TORQUE_CHIRP_HZ
     wave = swept_cosine(time_s, low_hz, CHIRP_S, high_hz, "logarithmic") * tukey(len(time_s), 0.2)
-    return _twisting("torque_chirp", room, profile, wave, min(share, TORQUE_CHIRP_SHARE))
+    return _torque_plans("torque_chirp", room, profile, wave, min(share, TORQUE_CHIRP_SHARE))
 
 
 BY_POSITION = {make.__name__: make for make in (general, sweep, holding, chirp, steps, gripper)}

@@ -22,6 +22,15 @@ class Room(NamedTuple):
     speed_rad_s: Floats
     acceleration_rad_s2: float
 
+    @property
+    def joint_count(self) -> int:
+        return len(self.start_rad)
+
+    @property
+    def directions(self) -> Floats:
+        """Neighbouring joints turn opposite ways, which keeps the tool nearer to its start."""
+        return np.resize([1.0, -1.0], self.joint_count)
+
 
 @dataclass(frozen=True)
 class Plan:

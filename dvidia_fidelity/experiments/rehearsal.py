@@ -13,16 +13,16 @@ from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_fidelity.experiments.motions import BY_POSITION, BY_TORQUE
 from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
-from dvidia_hw.ur.joints import JOINTS
-from dvidia_hw.ur.layout import COULOMB_SHARES, VISCOUS_SHARES
+from dvidia_hw.ur.layout import COULOMB_SHARES, VISCOUS_SHARES, is_ur
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.playback.recordings import replay
 from dvidia_sim.playback.replayer import TOUCHED
-from dvidia_sim.playback.signals import signals_of
+from dvidia_sim.playback.signals import effort_signal, effort_unit, signals_of
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.twin import Twin
 
 REACH_RAD, MARGIN_RAD = 0.6, 0.1
+SLIDE_M_RAD = 0.25  # A slide joint gets this many metres for each radian of those.
 SPEED_SHARE, ACCELERATION_RAD_S2 = 0.8, 4.0  # at full speed
 CLEARANCE = 1.2  # A motion this much wider must be clear too.
 STRAY_RAD = 0.3  # under torque control
@@ -37,7 +37,7 @@ class Workspace:
     guards: Guards
     speed: float  # a share of full speed
     torque: float | None  # a share of each joint's largest, if torque control is allowed
-    joints: Collection[str] = JOINTS
+    joints: Collection[str] = ()  # those that move; by default, all
     seed: int | None = None
 
 
@@ -45,12 +45,14 @@ def chosen(names: Sequence[str], cell: Workspace) -> list[str]:
     """By default, all that need no torque control."""
     for name in names:
         if name not in BY_POSITION | BY_TORQUE:
-            raise InputError(name, "is no experiment", suggest(name, BY_POSITION | BY_TORQUE))
+            raise InputError(name, "is not an experiment", suggest(name, BY_POSITION | BY_TORQUE))
         if name in BY_TORQUE and cell.torque is None:
             raise InputError(name, "is run under torque control", "allow that with --torque SHARE")
     for joint in cell.joints:
-        if joint not in JOINTS:
-            raise InputError(joint, "is no joint", suggest(joint, JOINTS))
+        if joint not in cell.profile.arm.joint_names:
+            raise InputError(
+                joint, "is not a joint of this arm", suggest(joint, cell.profile.arm.joint_names)
+            )
     if "gripper" in names and not cell.profile.gripper.enabled:
         raise InputError(cell.profile.name, "has no gripper", "leave that experiment out")
     if "locked" in names and len({*names}) > 1:
@@ -80,8 +82,10 @@ def rehearsed(name: str, cell: Workspace, start_rad: Floats) -> list[tuple[Plan,
 
 
 def rehearse(plan: Plan, cell: Workspace) -> Trace:
+    if plan.is_locked and cell.profile.arm.is_slide.any():
+        raise InputError("locked", "cannot clamp an arm with slide joints", "leave it out")
     if plan.controller == "effort":
-        response = _twisted(plan, cell)
+        response = _under_torque_control(plan, cell)
     else:
         level = Signal.SETPOINT if plan.controller == "trajectory" else Signal.HELD_SETPOINT
         channels = {level: Channel(plan.time_s, plan.q_rad, "simulation")}
@@ -91,14 +95,19 @@ def rehearse(plan: Plan, cell: Workspace) -> Trace:
         response = replay(
             Trace(plan.name, channels), cell.profile, scene=cell.scene, seed=cell.seed
         )
-    return replace(response, about={"effort_unit": "A", "experiment": plan.experiment})
+    return replace(
+        response,
+        about={"effort_unit": effort_unit(cell.profile.arm), "experiment": plan.experiment},
+    )
 
 
 def _plans(name: str, cell: Workspace, start_rad: Floats, share: float) -> list[Plan]:
     arm = cell.profile.arm
     low, high = np.transpose([ends or (-np.inf, np.inf) for ends in arm.range_rad])
-    free_rad = (np.minimum(start_rad - low, high - start_rad) - MARGIN_RAD) / CLEARANCE
-    reach_rad = share * free_rad.clip(0, REACH_RAD) * np.isin(JOINTS, [*cell.joints])
+    scale = np.where(arm.is_slide, SLIDE_M_RAD, 1.0)
+    free_rad = (np.minimum(start_rad - low, high - start_rad) - scale * MARGIN_RAD) / CLEARANCE
+    moves = np.isin(arm.joint_names, [*(cell.joints or arm.joint_names)])
+    reach_rad = np.where(moves, share * free_rad.clip(0, scale * REACH_RAD), 0.0)
     if not reach_rad.any():
         raise InputError(name, "has no room, as the joints are at their limits", "move them in")
     speed_rad_s = share * cell.speed * SPEED_SHARE * np.array(arm.max_velocity_rad_s)
@@ -108,22 +117,25 @@ def _plans(name: str, cell: Workspace, start_rad: Floats, share: float) -> list[
     return BY_TORQUE[name](room, cell.profile, cell.torque or 0.0)
 
 
-def _twisted(plan: Plan, cell: Workspace) -> Trace:
+def _under_torque_control(plan: Plan, cell: Workspace) -> Trace:
     """With the holding spring worked out as seldom as a ROS node would."""
     twin, profile = Twin(cell.profile, cell.scene, cell.seed), cell.profile
     twin.reset(plan.q_rad[0])
     twin.lock_links(plan.is_locked)
-    twin.compensate_friction(COULOMB_SHARES, VISCOUS_SHARES)
-    steps, q, qd, parts = round(PERIOD_S / profile.step_s), plan.q_rad[0], np.zeros(6), []
+    if is_ur(profile.arm):  # Its torque mode does this. Another arm's compensates only gravity.
+        twin.compensate_friction(COULOMB_SHARES, VISCOUS_SHARES)
+    steps, parts = round(PERIOD_S / profile.step_s), []
+    q, qd = plan.q_rad[0], np.zeros(profile.arm.joint_count)
     for first in range(0, len(plan.q_rad), _REACTION_PERIODS):
         rows = range(first, min(first + _REACTION_PERIODS, len(plan.q_rad)))
         torques = [plan.effort_nm(row, q, qd) for row in rows]
         parts.append(twin.step(np.repeat(torques, steps, axis=0), Mode.TORQUE)[::steps])
         q, qd = parts[-1]["position_rad"][-1], parts[-1]["velocity_rad_s"][-1]
     values = signals_of(np.concatenate(parts), 0 * plan.time_s, twin)
-    kept = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT, Signal.WRENCH)
+    kept = (Signal.POSITION, Signal.VELOCITY, effort_signal(profile.arm), Signal.WRENCH)
     channels = {s: Channel(plan.time_s, values[s], "simulation") for s in kept if s in values}
-    return Trace(plan.name, channels, True, warnings=(TOUCHED,) * (twin.truth().touched_s > 0))
+    warnings = (TOUCHED,) if twin.touched_s > 0 else ()
+    return Trace(plan.name, channels, True, warnings=warnings, joint_names=twin.joint_names)
 
 
 def _touch(run: Trace) -> str | None:

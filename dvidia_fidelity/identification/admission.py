@@ -10,8 +10,9 @@ from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.traces.inspection import MISFIT_M, Inspection, ToolFit
 from dvidia_core.traces.limit_check import CONTRADICTIONS
-from dvidia_core.traces.trace import Notice, Trace
+from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.identification.profiles import fitted
+from dvidia_hw.ur.layout import is_ur
 from dvidia_hw.ur.types import UR_TYPES
 from dvidia_sim.profile.loader import changed, load_profile
 from dvidia_sim.profile.schema import Profile, screen_for
@@ -31,11 +32,11 @@ def admitted(recording: Trace, profile: Profile, *, force: bool) -> Trace:
     screened = replace(screened, warnings=(*screened.warnings, *notices))
     if not force and (found := [n for n in screened.warnings if n.code in _REFUSED]):
         remedy = "correct that, or pass --force to fit it all the same"
-        if notices and (types := _fitting_types(screened)):
+        if notices and is_ur(profile.arm) and (types := _fitting_types(screened)):
             remedy = f"its kinematics are those of --robot {' or '.join(types)}; --force overrides"
         cause = f"contradicts the profile ({found[0].message.rstrip('.')})"
         raise InputError(recording.name, cause, remedy)
-    return screened
+    return _with_motor_current(screened, profile)
 
 
 def with_logged_tcp(profile: Profile, recordings: Sequence[Trace]) -> tuple[Profile, list[Notice]]:
@@ -62,6 +63,22 @@ def with_logged_tcp(profile: Profile, recordings: Sequence[Trace]) -> tuple[Prof
     xyz = ", ".join(f"{value:.4f}" for value in fits[0].tool_xyz_m)
     message = f"The TCP was moved to [{xyz}] m in tool0, where the logged TCP poses put it."
     return changed(profile, tool=tool), [Notice("tcp_moved", message)]
+
+
+def _with_motor_current(recording: Trace, profile: Profile) -> Trace:
+    """Express a reported torque as the current that gives it, which is what the fit compares.
+
+    The torque constant of such an arm is not fitted, so the two differ by a fixed factor.
+    """
+    if profile.arm.effort != "torque":
+        return recording
+    channels = {**recording.without(Signal.CURRENT, Signal.TORQUE).channels}
+    if torque := recording.channels.get(Signal.TORQUE):
+        channels[Signal.CURRENT] = replace(torque, values=torque.values / profile.motor.torque_nm_a)
+    elif Signal.CURRENT in recording:
+        cause = "has an effort that was read as amperes, but this arm reports torque"
+        raise InputError(recording.name, cause, "pass --effort-unit Nm, or correct arm.effort")
+    return replace(recording, channels=channels)
 
 
 def _inspected(recording: Trace, profile: Profile) -> Inspection:

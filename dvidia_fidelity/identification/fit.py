@@ -22,7 +22,7 @@ from dvidia_fidelity.identification.posterior import Posterior
 from dvidia_fidelity.identification.profiles import fitted_profile, prior_of
 from dvidia_fidelity.identification.residual_model import correctable, corrected
 from dvidia_fidelity.identification.review import Review, reviewed
-from dvidia_fidelity.identification.rollouts import Bench
+from dvidia_fidelity.identification.rollouts import Rollouts
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment, segments_of
 from dvidia_fidelity.identification.sensitivity import FiniteDifferenceJacobian
@@ -64,7 +64,7 @@ def identify(
     force: bool = False,
     progress: Progress = quietly,
 ) -> Identification:
-    """With no `holdout`, a fifth of the data judges the fit, and is then added to it."""
+    """With no `holdout`, a fifth of the data validation the fit, and is then added to it."""
     recordings, holdout = (
         [admitted(r, start, force=force) for r in own] for own in (recordings, holdout)
     )
@@ -75,13 +75,13 @@ def identify(
         for own in (recordings, holdout)
     )
     segments = segments_of(recordings, start, contact=scene is not None)
-    judges = segments_of(holdout, start, contact=scene is not None) if holdout else []
+    validation = segments_of(holdout, start, contact=scene is not None) if holdout else []
     check_independent(recordings, holdout, start)
     segments = segments if holdout else [*map(_partly_held_out, segments)]
     if residual:
         correctable(segments)
-    shows = reduce(or_, (segment.shows for segment in segments))
-    prior = prior_of(start, segments, shows)
+    excitation = reduce(or_, (segment.excitation for segment in segments))
+    prior = prior_of(start, segments, excitation)
     done, total = 0, 1
 
     def tick(steps: int) -> None:
@@ -93,29 +93,29 @@ def identify(
     with ThreadPoolExecutor(cores()) as pool, threadpool_limits(1):
 
         def searching(profile: Profile, x: Floats | None = None) -> list[Search]:
-            unknowns, bench = Unknowns(profile, shows), Bench(profile, scene)
-            x = rigid.first_guess(unknowns, bench.in_free_space, segments) if x is None else x
+            unknowns, rollouts = Unknowns(profile, excitation), Rollouts(profile, scene)
+            x = rigid.first_guess(unknowns, rollouts.in_free_space, segments) if x is None else x
             if np.linalg.norm((x * unknowns.sigma)[unknowns.of(GRAVITY)]) < 3 * LEVEL_M_S2:
-                unknowns.trust_the_mount()
+                unknowns.narrow_gravity_prior()
             stages = stages_of(segments, unknowns)
             return [
-                Search(FiniteDifferenceJacobian(bench, unknowns, stage, pool, tick), x)
+                Search(FiniteDifferenceJacobian(rollouts, unknowns, stage, pool, tick), x)
                 for stage in stages
             ]
 
         searches = searching(prior)
         if not start.ripple.enabled:
             main = _whole(searches)
-            cycles = harmonics.motor_cycles(prior, main.prober.segments, main.residuals)
+            cycles = harmonics.motor_cycles(prior, main.model.segments, main.residuals)
             searches = searching(prior := changed(prior, ripple={"motor_cycles": cycles}), main.x)
         main = _whole(searches)
         turns = _turns(searches)
-        total, x = sum(search.prober.work(wide=wide) for search, wide in turns), main.x
+        total, x = sum(search.model.work(wide=wide) for search, wide in turns), main.x
         for search, wide in turns:
             search.move_to(x)
-            if search.prober.stage.shows is Excitation.RINGING and not search.jacobians:
+            if search.model.stage.excitation is Excitation.RINGING and not search.jacobians:
                 _scan_stiffness(search)
-            if search.prober.stage.shows is Excitation.LOCKED and not search.jacobians:
+            if search.model.stage.excitation is Excitation.LOCKED and not search.jacobians:
                 _try_backlash(search)
             if not search.jacobians:
                 _guess_delays(search, prior.step_s)
@@ -132,27 +132,27 @@ def identify(
             _settle(search)
             x = search.x
         main.move_to(x)
-        review = reviewed(main, Bench(prior, scene), judges, pool)
-        for search in (s for s in searches if not s.prober.stage.shows & BENCH):
+        review = reviewed(main, Rollouts(prior, scene), validation, pool)
+        for search in (s for s in searches if not s.model.stage.excitation & BENCH):
             search.move_to(x)
             _settle(search, with_held_out=True)
             x = search.x
         covariance = Posterior(searches).covariance(identified)
     progress(1.0)
     profile = fitted_profile(main.unknowns, x, identified, covariance, recordings)
-    profile, use = corrected(profile, segments, judges) if residual else (profile, None)
+    profile, use = corrected(profile, segments, validation) if residual else (profile, None)
     review = replace(review, warnings=[*warnings, *review.warnings])
     return Identification(profile, prior, review, use)
 
 
 def _whole(searches: list[Search]) -> Search:
     """The stage whose residuals are of free motion, and not smoothed."""
-    return next((s for s in searches if s.prober.stage.shows is Excitation.SERVO), searches[0])
+    return next((s for s in searches if s.model.stage.excitation is Excitation.SERVO), searches[0])
 
 
 def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
     """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
-    counts = [(search, ROUNDS[search.prober.stage.shows]) for search in searches]
+    counts = [(search, ROUNDS[search.model.stage.excitation]) for search in searches]
     first = [(search, False) for search, (count, _) in counts for _ in range(count)]
     return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 
@@ -169,9 +169,9 @@ def _settle(search: Search, *, with_held_out: bool = False) -> None:
 def _order_gains(search: Search) -> None:
     """The servo's law is the same with these two swapped. The larger is the position's."""
     unknowns, values = search.unknowns, search.unknowns.values(search.x)
-    both = np.array(
-        [unknowns.of(f"servo.{name}_gain_1_s") for name in ("integral", "position")], int
-    )
+    if not (integral := unknowns.of("servo.integral_gain_1_s")):
+        return
+    both = np.array([integral, unknowns.of("servo.position_gain_1_s")])
     both = both[:, search.free[both].all(axis=0) & (values[both[0]] > values[both[1]])]
     if both.size:
         values[both], x = values[both[::-1]], search.x.copy()
@@ -181,7 +181,7 @@ def _order_gains(search: Search) -> None:
 
 def _partly_held_out(segment: Segment) -> Segment:
     """A hole in a chirp could hide the very resonance, so those stay whole."""
-    if segment.shows & (Excitation.RINGING | Excitation.LOCKED | Excitation.CREEP):
+    if segment.excitation & (Excitation.RINGING | Excitation.LOCKED | Excitation.CREEP):
         return segment
     return replace(segment, held_out=segment.time_s // HELD_OUT_S % HELD_OUT_EVERY == 2)
 
@@ -206,14 +206,14 @@ def _try_backlash(search: Search) -> None:
         )
     (without, worse), (within, better) = tries
     has_gap = np.asarray(better < 0.9 * worse)
-    chosen = [each.kind.parts == 6 and has_gap[each.column] for each in unknowns.all]
+    chosen = [each.parameter.is_per_joint and has_gap[each.column] for each in unknowns.all]
     search.move_to(np.where(chosen, within, without))
 
 
 def _guess_delays(search: Search, step_s: float) -> None:
     """A wrong delay leaves a slow residual, which would count for too little to be put right."""
     unknowns, delays = search.unknowns, search.unknowns.of("servo.delay_s")
-    pairs = zip(search.prober.segments, search.residuals, strict=True)
+    pairs = zip(search.model.segments, search.residuals, strict=True)
     if not (search.free[delays].all() and (own := [p for p in pairs if p[0].commands.ndim == 3])):
         return
     qd = np.vstack([s.commands[(s.time_s / step_s).astype(int), 1] for s, _ in own])
@@ -246,7 +246,7 @@ def _scan(search: Search, *groups: list[int]) -> None:
         best = min(
             tries.clip(unknowns.lower, unknowns.upper),
             key=lambda x: (
-                search.cost(search.prober.residuals(x)) + np.square(search.prior(x)[0]).sum()
+                search.cost(search.model.residuals(x)) + np.square(search.prior(x)[0]).sum()
             ),
         )
     search.move_to(best)

@@ -20,16 +20,15 @@ def motor_cycles(
 ) -> list[float]:
     """For each joint, the order that explains most of the current in all joints of its size."""
     ratio, effort_nm = np.array(profile.motor.gear_ratio), profile.arm.max_effort_nm
-    sums, squares = np.zeros((6, len(ORDERS)), complex), np.full(6, 1e-30)
+    sums, squares = np.zeros((len(ratio), len(ORDERS)), complex), np.full(len(ratio), 1e-30)
     for segment, residual in zip(segments, residuals, strict=True):
         if Signal.CURRENT not in segment.signals:
             continue
         q, error_a = segment.signals[Signal.POSITION], residual[:, segment.columns(Signal.CURRENT)]
         size = max(round(_SLOW_S / np.median(np.diff(segment.time_s))), 5)
         error_a = error_a - uniform_filter1d(error_a, size, axis=0)
-        sliding = (abs(np.gradient(q, segment.time_s, axis=0)) > SLIDING_RAD_S) & ~segment.held_out[
-            :, None
-        ]
+        sliding = abs(np.gradient(q, segment.time_s, axis=0)) > SLIDING_RAD_S
+        sliding[segment.held_out] = False
         for j, rows in enumerate(sliding.T):
             sums[j] += np.exp(1j * np.outer(ratio[j] * ORDERS, q[rows, j])) @ error_a[rows, j]
             squares[j] += np.square(error_a[rows, j]).sum()

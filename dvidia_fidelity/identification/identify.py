@@ -8,6 +8,7 @@ from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import fit
 from dvidia_fidelity.identification.summary import report_of
 from dvidia_fidelity.report.document import Report
+from dvidia_fidelity.report.schema import IdentificationData
 from dvidia_sim.playback.recordings import Recording, as_trace
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
@@ -23,7 +24,7 @@ def identify(
     residual: bool = False,
     force: bool = False,
     progress: Callable[[float], None] = lambda _: None,
-) -> tuple[Profile, Report]:
+) -> tuple[Profile, Report[IdentificationData]]:
     """Fit a profile to the recordings of one robot.
 
     Only the values that the data identifies change. The rest keep those of `start`.

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError, one_line
 from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_fidelity.report.schema import Relation
 from dvidia_sim.profile.fit import Fit, Source, line_of, numbers_of
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
@@ -21,7 +22,6 @@ SAME_SAMPLE_RAD, SAME_TIME_S = 6e-6, 1e-3
 SAME_PATH_RAD, MOVED_RAD = 0.01, 2e-3
 _PROOF, _REPEATED_SHARE = 3, 0.6
 
-Relation = Literal["fitted", "same_group", "repeat", "new"]
 _NEAREST_FIRST: tuple[Relation, ...] = ("fitted", "same_group", "repeat", "new")
 
 
@@ -106,7 +106,9 @@ def _has_moved(q_rad: Floats) -> np.ndarray:
 
 
 def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Relation:
-    marks = np.array([numbers_of(line) for line in source.landmarks]).reshape(-1, 7)
+    width = 1 + states.values.shape[1]
+    rows = [row for row in map(numbers_of, source.landmarks) if len(row) == width]
+    marks = np.reshape(rows, (-1, width))
     if own.sha256 == source.sha256 or _shares_samples(marks, states, tree):
         return "fitted"
     if own.source_group is not None and own.source_group == source.source_group:

@@ -16,13 +16,15 @@ class Posterior:
 
     def __init__(self, searches: Sequence[Search]) -> None:
         self._unknowns, size = searches[0].unknowns, len(searches[0].x)
-        self._information, self._curvature, self._scatter, self._discord = np.zeros((4, size, size))
+        self._information, self._curvature, self._scatter, self._disagreement = np.zeros(
+            (4, size, size)
+        )
         self._gradient, self._x = np.zeros(size), searches[0].x.copy()
         for search in searches:
             self._add(search)
 
     def _add(self, search: Search) -> None:
-        size, owns = len(search.x), search.prober.stage.owns
+        size, owns = len(search.x), search.model.stage.owns
         information, rough, scatter = np.zeros((3, size, size))
         pulls: dict[int, Floats] = defaultdict(lambda: np.zeros((STRETCHES, size)))  # by segment
         for noise, unknowns, softened, weighted in search.channels(2):
@@ -46,7 +48,7 @@ class Posterior:
         self._information[owns] = (root @ root * scales + gravity)[owns]
         self._curvature[owns] = (rough + gravity)[owns]
         self._scatter[own] = (smoothing @ scatter @ smoothing.T + gravity)[own]
-        self._discord[own] = (smoothing @ np.cov(pull.T) @ smoothing.T)[own] * len(pull)
+        self._disagreement[own] = (smoothing @ np.cov(pull.T) @ smoothing.T)[own] * len(pull)
         self._gradient[owns], self._x[owns] = (
             (pull.sum(axis=0) + prior @ rows)[owns],
             search.x[owns],
@@ -54,13 +56,13 @@ class Posterior:
 
     def identified(self) -> Flags:
         """The least known is held at its prior, and so on until the rest are known well enough."""
-        useful = self._unknowns.useful
-        free = np.ones(len(useful), bool)
+        thresholds = self._unknowns.identified_below
+        free = np.ones(len(thresholds), bool)
         while free.any():
-            doubt = np.sqrt(np.diag(self._of_free(free)[0])) / useful[free]
-            if doubt.max() < 1:
+            uncertainty = np.sqrt(np.diag(self._of_free(free)[0])) / thresholds[free]
+            if uncertainty.max() < 1:
                 break
-            free[np.flatnonzero(free)[doubt.argmax()]] = False
+            free[np.flatnonzero(free)[uncertainty.argmax()]] = False
         return free
 
     def covariance(self, free: Flags) -> Floats:
@@ -68,7 +70,9 @@ class Posterior:
         own, inverse = self._of_free(free)
         # Where stretches disagree by more than their noise explains, the model is at fault.
         block = np.ix_(free, free)
-        beyond = np.diag(inverse @ (self._discord - self._scatter)[block] @ inverse.T).clip(min=0)
+        beyond = np.diag(inverse @ (self._disagreement - self._scatter)[block] @ inverse.T).clip(
+            min=0
+        )
         widening = np.sqrt(1 + beyond / np.diag(own))
         own = own * np.outer(widening, widening)
         held = self._unknowns.covariance[np.ix_(~free, ~free)]

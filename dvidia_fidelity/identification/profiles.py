@@ -14,13 +14,14 @@ from dvidia_sim.profile.fit import line_of
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
 from dvidia_sim.profile.schema import Origin, Profile
 from dvidia_sim.randomization.catalogue import Excitation
-from dvidia_sim.randomization.unknowns import Unknowns, value_of
+from dvidia_sim.randomization.priors import value_of
+from dvidia_sim.randomization.unknowns import Unknowns
 
 SIGMAS = 1.96
 _CONTACT = {"scene_friction": 0.6, "scene_time_s": 0.008}
 
 
-def prior_of(start: Profile, segments: Sequence[Segment], shows: Excitation) -> Profile:
+def prior_of(start: Profile, segments: Sequence[Segment], excitation: Excitation) -> Profile:
     """`start`, with each effect that is to be fitted switched on, at no strength if it was off."""
     changes: dict[str, dict[str, Any]] = {}
     if not start.harness.enabled:
@@ -35,7 +36,7 @@ def prior_of(start: Profile, segments: Sequence[Segment], shows: Excitation) -> 
     if starts_c := [segment.start_c for segment in segments if segment.start_c is not None]:
         logged_c = np.mean(starts_c, axis=0).round(1).tolist()
         changes["heat"] = {"start_c": {"value": logged_c, "source": "as logged"}}
-    if shows & Excitation.CONTACT:
+    if excitation & Excitation.CONTACT:
         changes["collision"] = {
             k: v for k, v in _CONTACT.items() if getattr(start.collision, k) is None
         }

@@ -8,7 +8,7 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.traces.trace import Signal
-from dvidia_fidelity.identification.rollouts import Bench
+from dvidia_fidelity.identification.rollouts import Rollouts
 from dvidia_fidelity.identification.segments import Segment
 from dvidia_sim.profile.schema import Profile, Residual
 from dvidia_sim.randomization.catalogue import Excitation
@@ -23,8 +23,8 @@ def correctable(segments: Sequence[Segment]) -> list[Segment]:
         s
         for s in segments
         if Signal.CURRENT in s.signals
-        and s.shows & Excitation.SERVO
-        and not s.shows & Excitation.CONTACT
+        and s.excitation & Excitation.SERVO
+        and not s.excitation & Excitation.CONTACT
     ]
     if not usable:
         cause = "has no current in free motion, which is what a residual model corrects"
@@ -33,11 +33,11 @@ def correctable(segments: Sequence[Segment]) -> list[Segment]:
 
 
 def corrected(
-    profile: Profile, segments: Sequence[Segment], judges: Sequence[Segment]
+    profile: Profile, segments: Sequence[Segment], validation: Sequence[Segment]
 ) -> tuple[Profile, dict[str, Any]]:
     """The profile with a residual model, and what that does on data that it was not fitted to."""
-    bench, segments = Bench(profile, None), correctable(segments)
-    features, left_a = _rows(bench, [s.at(~s.held_out) for s in segments])
+    rollouts, segments = Rollouts(profile, None), correctable(segments)
+    features, left_a = _rows(rollouts, [s.at(~s.held_out) for s in segments])
     weights = []
     for x, y in zip(features.swapaxes(0, 1), left_a.T, strict=True):
         gram = x.T @ x / len(x)
@@ -46,10 +46,12 @@ def corrected(
     bound_a = BOUND_SHARE * np.array(profile.arm.max_effort_nm) / profile.motor.torque_nm_a
     model = Residual(bound_a=bound_a.round(4).tolist(), weights=tuple(weights))
 
-    unseen = [j for j in judges if Signal.CURRENT in j.signals and j.shows & Excitation.SERVO]
+    unseen = [
+        j for j in validation if Signal.CURRENT in j.signals and j.excitation & Excitation.SERVO
+    ]
     unseen = unseen or [s.at(s.held_out) for s in segments if s.held_out.any()]
     if unseen:
-        features, left_a = _rows(bench, unseen)
+        features, left_a = _rows(rollouts, unseen)
     after_a = left_a - (correction := Correction(model)).of(features)
     scores = {
         key: float(np.sqrt(np.square(values).mean())) if unseen else None
@@ -58,8 +60,8 @@ def corrected(
     return profile.model_copy(update={"residual": model}), correction.summary() | scores
 
 
-def _rows(bench: Bench, segments: Sequence[Segment]) -> tuple[Floats, Floats]:
-    runs = [bench.run(segment, {})[0] for segment in segments]
+def _rows(rollouts: Rollouts, segments: Sequence[Segment]) -> tuple[Floats, Floats]:
+    runs = [rollouts.run(segment, {})[0] for segment in segments]
     left_a = [
         s.signals[Signal.CURRENT] - r["current_a"] for s, r in zip(segments, runs, strict=True)
     ]

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.ndimage import median_filter
@@ -12,15 +11,15 @@ from scipy.ndimage import median_filter
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.identification.rigid import SLIDING_RAD_S
-from dvidia_fidelity.identification.rollouts import Bench, Changes
+from dvidia_fidelity.identification.rollouts import Changes, Rollouts
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment
-from dvidia_hw.ur.joints import JOINTS
+from dvidia_fidelity.scoring.joints import pools, unit_of
+from dvidia_sim.playback.signals import effort_per_ampere, effort_signal
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.world import DivergenceError
 
-SIGNALS = (Signal.POSITION, Signal.CURRENT)
 PUSH_S, PUSH_SHARE, PUSH_N = 0.25, 0.08, 25.0
 _WEAKEST_NM = 50.0  # A small joint has a larger share of error.
 _OFF = {"enabled": False}
@@ -52,18 +51,22 @@ class Review:
     warnings: list[Notice]
 
 
-def reviewed(search: Search, bench: Bench, judges: Sequence[Segment], pool: Executor) -> Review:
-    segments, fitted = search.prober.segments, search.unknowns.changes(search.x)
+def reviewed(
+    search: Search, rollouts: Rollouts, validation: Sequence[Segment], pool: Executor
+) -> Review:
+    segments, fitted = search.model.segments, search.unknowns.changes(search.x)
+    profile = search.unknowns.prior
     held_out = (
-        ", ".join(dict.fromkeys(j.recording.name for j in judges)) or "a fifth of the recordings"
+        ", ".join(dict.fromkeys(j.recording.name for j in validation))
+        or "a fifth of the recordings"
     )
-    judges = [replace(j, held_out=~j.held_out) for j in judges] or [
+    validation = [replace(j, held_out=~j.held_out) for j in validation] or [
         s for s in segments if s.held_out.any()
     ]
 
     def residuals(changes: Changes) -> list[Floats]:
         with suppress(DivergenceError):
-            return [bench.residual(judge, changes) for judge in judges]
+            return [rollouts.residual(segment, changes) for segment in validation]
         return []
 
     variants = [
@@ -75,36 +78,51 @@ def reviewed(search: Search, bench: Bench, judges: Sequence[Segment], pool: Exec
         range(len(segments)),
         key=lambda s: (Signal.CURRENT in segments[s].signals, segments[s].time_s[-1]),
     )
-    shown = (segments[longest], bench.residual(segments[longest], {}), search.residuals[longest])
+    shown = (segments[longest], rollouts.residual(segments[longest], {}), search.residuals[longest])
     if before and after:
-        shown = judges[0], before[0], after[0]
+        shown = validation[0], before[0], after[0]
     return Review(
-        held_out=held_out if judges else "",
-        before=_pooled(judges, before),
-        after=_pooled(judges, after),
-        without={name: _pooled(judges, own) for name, own in zip(EFFECTS, others, strict=True)},
+        held_out=held_out if validation else "",
+        before=_pooled(validation, before, profile),
+        after=_pooled(validation, after, profile),
+        without={
+            name: _pooled(validation, own, profile)
+            for name, own in zip(EFFECTS, others, strict=True)
+        },
         shown=shown,
         segments=segments,
         warnings=[*dict.fromkeys(_pushes(search))],
     )
 
 
-def _pooled(judges: Sequence[Segment], residuals: Sequence[Floats]) -> dict[str, Any]:
-    found = {}
-    for signal in SIGNALS:
+def reported_signals(profile: Profile) -> list[tuple[Signal, Signal, Floats]]:
+    """Return each signal that is fitted, the one that the arm reports for it, and their factor."""
+    return [
+        (Signal.POSITION, Signal.POSITION, np.ones(profile.arm.joint_count)),
+        (Signal.CURRENT, effort_signal(profile.arm), effort_per_ampere(profile)),
+    ]
+
+
+def _pooled(
+    segments: Sequence[Segment], residuals: Sequence[Floats], profile: Profile
+) -> dict[str, float | None]:
+    """Return the RMS of the held-out samples, pooled over the same joints as in a score."""
+    found, joints = {}, pools(profile.arm)[""]
+    for signal, reported, factor in reported_signals(profile):
         parts = [
-            r[j.held_out][:, j.columns(signal)].ravel()
-            for j, r in zip(judges, residuals, strict=False)
+            (residual[segment.held_out][:, segment.columns(signal)] * factor)[:, joints].ravel()
+            for segment, residual in zip(segments, residuals, strict=False)
+            if signal in segment.signals
         ]
         values = np.concatenate([np.empty(0), *parts])
-        found[signal.value] = float(np.sqrt(np.square(values).mean())) if len(values) else None
+        found[reported.value] = float(np.sqrt(np.square(values).mean())) if len(values) else None
     return found
 
 
 def _pushes(search: Search) -> Iterator[Notice]:
     profile = search.unknowns.prior
-    for segment, residual in zip(search.prober.segments, search.residuals, strict=True):
-        if segment.shows & (Excitation.CONTACT | Excitation.LOCKED):
+    for segment, residual in zip(search.model.segments, search.residuals, strict=True):
+        if segment.excitation & (Excitation.CONTACT | Excitation.LOCKED):
             continue
         if sign := _unexplained(segment, residual, profile) or _felt(segment.recording, profile):
             message = (
@@ -126,8 +144,13 @@ def _unexplained(segment: Segment, residual: Floats, profile: Profile) -> str | 
     speed = np.gradient(segment.signals[Signal.POSITION], segment.time_s, axis=0)
     error_nm = residual[:, segment.columns(Signal.CURRENT)] * profile.motor.torque_nm_a
     error_nm = abs(_lasting(error_nm * (abs(speed) > SLIDING_RAD_S), segment.time_s)).max(axis=0)
-    j = int((share := error_nm / np.maximum(profile.arm.max_effort_nm, _WEAKEST_NM)).argmax())
-    return f"{error_nm[j]:.1f} N·m at {JOINTS[j]} is unexplained" if share[j] > PUSH_SHARE else None
+    effort_nm = profile.arm.max_effort_nm
+    share = error_nm / np.maximum(effort_nm, min(_WEAKEST_NM, max(effort_nm)))
+    j = int(share.argmax())
+    if share[j] <= PUSH_SHARE:
+        return None
+    arm = profile.arm
+    return f"{error_nm[j]:.1f} {unit_of(arm, j, 'N·m')} at {arm.joint_names[j]} is unexplained"
 
 
 def _felt(recording: Trace, profile: Profile) -> str | None:

@@ -15,13 +15,16 @@ from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.kernel.heat import DATASHEET_C
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import plant_spec
+from dvidia_sim.model.specs import subtree_end
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.priors import value_of
 from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2, Unknowns
 
 SLIDING_RAD_S = 0.03
 _SAMPLES, _LEVER_M = 1500, 0.1
 _INDEPENDENT_S = 0.3  # Samples this far apart are taken to have independent errors.
+_ERROR_SHARE = 0.012  # The model's expected error, as a share of a joint's largest torque.
 _PATHS = (
     *(GRAVITY, "payload.mass_kg", "payload.com_tool0_m", "harness.bias_nm"),
     *("motor.motor_torque_nm_a", "motor.motor_inertia_kgm2"),
@@ -44,9 +47,12 @@ def regressors(profile: Profile, motion: Floats) -> Floats:
         (1.0, np.zeros(3)),
         *((1.0, _LEVER_M * axis) for axis in np.eye(3)),
     ]
-    torque_nm = np.empty((len(motion), 4, 5, 6))
+    torque_nm = np.empty((len(motion), 4, 5, profile.arm.joint_count))
     for load, (payload.mass, payload.ipos) in enumerate(loads):
-        model.body_subtreemass[:] = [model.body_mass[body:].sum() for body in range(model.nbody)]
+        model.body_subtreemass[:] = [
+            model.body_mass[body : subtree_end(model, body) if body else None].sum()
+            for body in range(model.nbody)
+        ]
         for t, (data.qpos, data.qvel, data.qacc) in enumerate(motion):
             mujoco.mj_kinematics(model, data)
             mujoco.mj_comPos(model, data)
@@ -84,9 +90,8 @@ def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment
     ratio, heat = np.array(profile.motor.gear_ratio), profile.heat
     # Friction is unknown at rest, but is at most what it is in motion.
     weight = np.where(abs(qd) > SLIDING_RAD_S, 1.0, 0.25) * profile.motor.torque_nm_a
-    weight *= np.sqrt(min(moving_s / _INDEPENDENT_S / len(rows), 1)) / (
-        0.012 * np.array(profile.arm.max_effort_nm)
-    )
+    sigma_nm = _ERROR_SHARE * np.array(profile.arm.max_effort_nm)
+    weight *= np.sqrt(min(moving_s / _INDEPENDENT_S / len(rows), 1)) / sigma_nm
     free = [i for path in _PATHS for i in unknowns.of(path)]
     groups = [unknowns.of(path) for path in _PATHS]
     whitening = np.linalg.inv(np.linalg.cholesky(unknowns.covariance[np.ix_(free, free)]))
@@ -94,7 +99,10 @@ def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment
     def residuals(own: Floats) -> Floats:
         x[free] = own
         values = unknowns.values(x)
-        g, mass, com, bias, kt, rotor, dry, viscous, exponent, share = (values[i] for i in groups)
+        g, mass, com, bias, kt, rotor, dry, viscous, exponent, share = (
+            values[group] if group else np.array(value_of(profile, path))
+            for path, group in zip(_PATHS, groups, strict=True)
+        )
         load_nm = torques @ np.r_[1, mass, mass * com] @ np.r_[1, g] + bias
         friction_nm = np.tanh(qd / 0.005) * friction_curve_nm(
             profile.friction,
@@ -110,13 +118,12 @@ def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment
         )
         torque_nm_a = kt * ratio * (1 + np.multiply(heat.torque_1_k, warmth_k))
         error_a = current_a - (load_nm + rotor * ratio**2 * qdd + friction_nm) / torque_nm_a
-        too_long = [50 * (np.linalg.norm(g) - GRAVITY_M_S2)]
-        return np.concatenate([(weight * error_a).ravel(), whitening @ own, too_long])
+        length_error = [50 * (np.linalg.norm(g) - GRAVITY_M_S2)]
+        return np.concatenate([(weight * error_a).ravel(), whitening @ own, length_error])
 
     # The mount may be any way up, and the length of gravity would keep a search from turning it.
-    per_gravity = (torques[:, :, 1:, 0] * (weight / profile.motor.torque_nm_a)[:, :, None]).reshape(
-        -1, 3
-    )
+    weight_1_nm = weight / profile.motor.torque_nm_a
+    per_gravity = (torques[:, :, 1:, 0] * weight_1_nm[:, :, None]).reshape(-1, 3)
     change, *_ = np.linalg.lstsq(per_gravity, residuals(x[free])[: weight.size], rcond=0.01)
     values = unknowns.values(0 * x)
     values[groups[0]] += change
@@ -134,13 +141,11 @@ def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment
 
 
 def _samples(segment: Segment, profile: Profile) -> tuple[Floats, Floats, Floats]:
-    if segment.mode is Mode.TARGET:
+    if segment.mode is Mode.TARGET and profile.servo.law == "cascade":
         motion = segment.commands[(segment.time_s / profile.step_s).round().astype(np.intp)]
-    else:  # Setpoints lead the arm, so its own motion is the better one.
-        q, size = (
-            segment.signals[Signal.POSITION],
-            max(round(0.04 / np.median(np.diff(segment.time_s))), 1),
-        )
+    else:  # The arm trails these commands, so its measured motion is the better estimate.
+        q = segment.signals[Signal.POSITION]
+        size = max(round(0.04 / np.median(np.diff(segment.time_s))), 1)
         qd = uniform_filter1d(np.gradient(q, segment.time_s, axis=0), size, axis=0)
         qdd = uniform_filter1d(np.gradient(qd, segment.time_s, axis=0), size, axis=0)
         motion = np.stack([q, qd, qdd], axis=1)

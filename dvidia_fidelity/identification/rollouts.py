@@ -23,7 +23,7 @@ Changes = dict[str, dict[str, Any]]
 _ZEROING_S = 0.2
 
 
-class Bench:
+class Rollouts:
     """Runs variants of one profile. Any number of threads may."""
 
     def __init__(self, profile: Profile, scene: str | Path | None) -> None:
@@ -46,7 +46,7 @@ class Bench:
         )
         if segment.mode is Mode.CURRENT:  # The input is already what the current loop made.
             extra["servo"] = {"current_lag_s": 0}
-        touches, count = bool(segment.shows & Excitation.CONTACT), 0
+        touches, count = bool(segment.excitation & Excitation.CONTACT), 0
         merged = {name: changes.get(name, {}) | extra.get(name, {}) for name in changes | extra}
         profile = changed(self._profile if touches else self.in_free_space, **merged)
         twin = Twin(profile, self._scene if touches else None)
@@ -58,7 +58,7 @@ class Bench:
             *segment.start[1:],
             gripper_position=count,
         )
-        if segment.shows & Excitation.LOCKED:
+        if segment.excitation & Excitation.LOCKED:
             twin.lock_links(True)
         samples = Stepper(twin).advance(
             segment.time_s, lambda steps: (segment.commands[steps], segment.mode)
@@ -73,7 +73,9 @@ def _residual(
     if signal is Signal.POSITION:
         residual = measured - position_of(readings, into_s, twin)
         # Where the clamp holds the link is not known to a microradian.
-        return residual - residual.mean(axis=0) if segment.shows & Excitation.LOCKED else residual
+        return (
+            residual - residual.mean(axis=0) if segment.excitation & Excitation.LOCKED else residual
+        )
     if signal is Signal.GYRO:  # Neither the IMU's axes nor its bias are known.
         real, own = (side - side.mean(axis=0) for side in (measured, readings["gyro_rad_s"]))
         return np.asarray(real - own @ orthogonal_procrustes(own, real)[0])
@@ -87,9 +89,9 @@ def _residual(
     )
 
 
-def _rigid_gripper(profile: Profile) -> Changes:
+def _rigid_gripper(profile: Profile) -> dict[str, Any]:
     """Gripper and tool as one body, which steps twice as fast."""
-    if not profile.gripper.enabled:
+    if not (profile.gripper.enabled or profile.end_effector):
         return {}
     twin = Twin(changed(profile, payload={"mass_kg": 0}))
     mass_kg, com_m, inertia = carried(twin.model, twin.data)
@@ -99,4 +101,4 @@ def _rigid_gripper(profile: Profile) -> Changes:
         "com_tool0_m": com_m.tolist(),
         "inertia_kgm2": entries.tolist(),
     }
-    return {"gripper": {"enabled": False}, "tool": tool}
+    return {"gripper": {"enabled": False}, "end_effector": None, "tool": tool}

@@ -18,10 +18,10 @@ _GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles
 
 
 class Search:
-    def __init__(self, prober: FiniteDifferenceJacobian, x: Floats) -> None:
-        self.prober, self.unknowns = prober, prober.unknowns
-        self.x, self.residuals = x, prober.residuals(x)
-        self.free: Flags = prober.stage.owns
+    def __init__(self, model: FiniteDifferenceJacobian, x: Floats) -> None:
+        self.model, self.unknowns = model, model.unknowns
+        self.x, self.residuals = x, model.residuals(x)
+        self.free: Flags = model.stage.owns
         self.noise: list[Noise] = []
         # The last two. They step opposite ways, so their roughness is not the same.
         self.jacobians: list[Jacobian] = []
@@ -32,7 +32,7 @@ class Search:
         """Take the present residuals for the noise."""
         self.noise = [
             Noise.of(segment, residual, ~segment.held_out | with_held_out)
-            for segment, residual in zip(self.prober.segments, self.residuals, strict=True)
+            for segment, residual in zip(self.model.segments, self.residuals, strict=True)
         ]
 
     def cost(self, residuals: list[Floats]) -> float:
@@ -41,17 +41,17 @@ class Search:
 
     def move_to(self, x: Floats) -> None:
         if not np.array_equal(x, self.x):
-            self.x, self.residuals = x, self.prober.residuals(x)
+            self.x, self.residuals = x, self.model.residuals(x)
 
     def slope(self, *, wide: bool) -> None:
         """Take a new Jacobian. It costs as much as some thirty steps, so each serves several."""
         self._sign = -self._sign
-        newest = self.prober.jacobian(self.x, self.residuals, self._sign, wide=wide)
+        newest = self.model.jacobian(self.x, self.residuals, self._sign, wide=wide)
         self.jacobians = [*self.jacobians[-1:], newest]
         self._radius = max(self._radius, _RADIUS / 8)
         # Two from about one place make a central difference.
         before, self._sloped = self._sloped, (self.x, wide)
-        same_unknowns = before[1] == wide or self.prober.stage.shows is Excitation.MOTION
+        same_unknowns = before[1] == wide or self.model.stage.excitation is Excitation.MOTION
         self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
 
     def descend(self, evaluations: int) -> None:
@@ -69,7 +69,7 @@ class Search:
         def length(step: Floats) -> Floats:
             x, row = whole(step), np.zeros(moving.sum() + 1)
             try:
-                tried[x.tobytes()] = tried.get(x.tobytes()) or self.prober.residuals(x)
+                tried[x.tobytes()] = tried.get(x.tobytes()) or self.model.residuals(x)
             except DivergenceError:
                 return row + np.inf
             row[0] = np.sqrt(self.cost(tried[x.tobytes()]) + np.square(self.prior(x)[0]).sum())

@@ -42,7 +42,7 @@ class Segment:
     signals: dict[Signal, Floats]  # what was measured then
     start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
     start_c: Floats | None
-    shows: Excitation
+    excitation: Excitation
     moving: Flags  # by sample and joint: whether it is told to, and faster than a creep
     held_out: Flags
     smoothing_s: float = 0.0  # of its residuals
@@ -88,7 +88,9 @@ def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool)
     ]
     starts_c = [segment.start_c for segment in found if segment.start_c is not None]
     if starts_c and np.ptp(starts_c, axis=0).max() > 5:
-        found = [replace(segment, shows=segment.shows | Excitation.WARMTH) for segment in found]
+        found = [
+            replace(segment, excitation=segment.excitation | Excitation.WARMTH) for segment in found
+        ]
     return found
 
 
@@ -98,7 +100,7 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
     if experiment_of(recording) in _DRIVEN:
         segment = _driven(recording, step_s)
         if (
-            segment.shows & Excitation.LOCKED
+            segment.excitation & Excitation.LOCKED
         ):  # Until it is first wound up, a rotor may lie anywhere.
             current_a = segment.commands[(segment.time_s / step_s).astype(int)]
             push_a = abs(current_a - np.median(current_a, axis=0)).max(axis=1)
@@ -114,9 +116,9 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
     )
     commands, breaks = Interruptions().feed(given)
     for start_s, end_s in pairwise([-inf, *(each.time_s for each in breaks), inf]):
-        if not (stint := commands.where(start_s, end_s)).channels:
+        if not (stretch := commands.where(start_s, end_s)).channels:
             continue
-        curve, states = TargetCurve.of(stint), _states(recording)
+        curve, states = TargetCurve.of(stretch), _states(recording)
         end_s = end_s if curve.level.is_held else curve.time_s[-1]
         states = states[(states.time_s >= curve.time_s[0]) & (states.time_s <= end_s)]
         states = states[~_after_a_jolt(curve, states.time_s)]
@@ -130,15 +132,18 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
 def _creep_apart(segment: Segment) -> Iterator[Segment]:
     fast = np.asarray(segment.moving.any(axis=1))
     if (
-        not segment.shows & Excitation.CREEP
-        or segment.shows & Excitation.RINGING
+        not segment.excitation & Excitation.CREEP
+        or segment.excitation & Excitation.RINGING
         or fast.sum() < MIN_SAMPLES
     ):
         yield segment
         return
-    for rows, shows in ((fast, segment.shows & ~Excitation.CREEP), (~fast, segment.shows)):
+    for rows, excitation in (
+        (fast, segment.excitation & ~Excitation.CREEP),
+        (~fast, segment.excitation),
+    ):
         if rows.sum() >= MIN_SAMPLES:
-            yield replace(segment.at(rows), shows=shows)
+            yield replace(segment.at(rows), excitation=excitation)
 
 
 def _check(recording: Trace) -> None:
@@ -148,7 +153,7 @@ def _check(recording: Trace) -> None:
     if experiment_of(recording) in _DRIVEN:
         if not recording.only(Signal.CURRENT).channels or Signal.VELOCITY not in recording:
             cause = "is a torque experiment with no motor current or no velocity"
-            raise InputError(recording.name, cause, "record efforts in amperes")
+            raise InputError(recording.name, cause, "record the joints' efforts and velocities")
         return
     required_level(recording)
     if not recording.is_timed:
@@ -200,20 +205,20 @@ def _servoed(
     steps_s = _steps_s(states, step_s)
     commands, mode = commands_for(curve, steps_s, profile)
     _, qd, qdd = (commands if mode is Mode.TARGET else curve.at(steps_s)).swapaxes(0, 1)
-    shows, signals = Excitation.MOTION | Excitation.SERVO, [Signal.POSITION, Signal.CURRENT]
+    excitation, signals = Excitation.MOTION | Excitation.SERVO, [Signal.POSITION, Signal.CURRENT]
     if mode is Mode.SETPOINT:
-        shows |= Excitation.SERVOJ
+        excitation |= Excitation.SERVOJ
     if experiment_of(recording) == "holding":
-        shows |= Excitation.HOLDING
+        excitation |= Excitation.HOLDING
     creeping = (abs(qd) > _CREEP_RAD_S[0]) & (abs(qd) < _CREEP_RAD_S[1]) & (abs(qdd) < 1e-3)
     if step_s * creeping.sum(axis=0).max() > _CREEPING_S:
-        shows |= Excitation.CREEP
+        excitation |= Excitation.CREEP
     if experiment_of(recording) == "chirp" or (
         not experiment_of(recording) and _rings(curve, qd, step_s)
     ):
-        shows, signals = shows | Excitation.RINGING, [*signals, Signal.GYRO]
+        excitation, signals = excitation | Excitation.RINGING, [*signals, Signal.GYRO]
     if contact and Signal.WRENCH in recording:
-        shows, signals = shows | Excitation.CONTACT, [*signals, Signal.WRENCH]
+        excitation, signals = excitation | Excitation.CONTACT, [*signals, Signal.WRENCH]
     start = (states.values[0], qd[0], qdd[0])
     if mode is Mode.SETPOINT and Signal.VELOCITY in recording:
         speed = resample(recording[Signal.VELOCITY], states.time_s[:1], Signal.VELOCITY)[0]
@@ -223,7 +228,7 @@ def _servoed(
         commands=commands,
         start=start,
         moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > _CREEP_RAD_S[1],
-        shows=shows,
+        excitation=excitation,
         **_common(recording, states, signals),
     )
 
@@ -240,15 +245,18 @@ def _rings(curve: TargetCurve, qd_rad_s: Floats, step_s: float) -> bool:
 
 
 def _driven(recording: Trace, step_s: float) -> Segment:
-    states, shows = _states(recording), _DRIVEN[experiment_of(recording)]
+    states, excitation = _states(recording), _DRIVEN[experiment_of(recording)]
     at_s = states.time_s[0] + _steps_s(states, step_s)
     # A free joint drifts, and a locked one's wind-up is the very thing.
-    signals = [Signal.POSITION] if shows is Excitation.LOCKED else [Signal.VELOCITY, Signal.GYRO]
+    signals = (
+        [Signal.POSITION] if excitation is Excitation.LOCKED else [Signal.VELOCITY, Signal.GYRO]
+    )
+    at_rest = np.zeros(states.values.shape[1])
     return Segment(
         mode=Mode.CURRENT,
         commands=resample(recording[Signal.CURRENT], at_s, Signal.CURRENT),
-        start=(np.median(states.values[:MIN_SAMPLES], axis=0), np.zeros(6), np.zeros(6)),
-        shows=shows | Excitation.MOTION,
-        moving=np.ones((len(states), 6), bool),
+        start=(np.median(states.values[:MIN_SAMPLES], axis=0), at_rest, at_rest),
+        excitation=excitation | Excitation.MOTION,
+        moving=np.ones(states.values.shape, bool),
         **_common(recording, states, signals),
     )

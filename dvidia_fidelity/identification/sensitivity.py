@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dvidia_core.arrays import Floats, Indices
-from dvidia_fidelity.identification.rollouts import Bench, Changes
+from dvidia_fidelity.identification.rollouts import Changes, Rollouts
 from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
 from dvidia_fidelity.identification.stages import Stage
 from dvidia_sim.randomization.catalogue import CARRIED_OVER, COUPLED, Excitation
@@ -33,20 +33,16 @@ class FiniteDifferenceJacobian:
 
     def __init__(
         self,
-        bench: Bench,
+        rollouts: Rollouts,
         unknowns: Unknowns,
         stage: Stage,
         pool: Executor,
         tick: Callable[[int], None],
     ) -> None:
-        self._bench, self.unknowns, self.stage, self.segments = (
-            bench,
-            unknowns,
-            stage,
-            stage.segments,
-        )
+        self._rollouts, self.unknowns = rollouts, unknowns
+        self.stage, self.segments = stage, stage.segments
         self._pool, self._tick = pool, tick
-        self._steps = np.array([each.kind.step for each in unknowns.all])
+        self._steps = np.array([each.parameter.step for each in unknowns.all])
 
     def work(self, *, wide: bool) -> int:
         """The kernel's steps for one Jacobian."""
@@ -54,7 +50,7 @@ class FiniteDifferenceJacobian:
 
     def residuals(self, x: Floats) -> list[Floats]:
         changes = self._changes(x)
-        return [*self._pool.map(lambda s: self._bench.residual(s, changes), self.segments)]
+        return [*self._pool.map(lambda s: self._rollouts.residual(s, changes), self.segments)]
 
     def jacobian(self, x: Floats, residuals: list[Floats], sign: int, *, wide: bool) -> Jacobian:
         """If `wide`, also in other stages' unknowns, whose errors carry over into this one's."""
@@ -65,7 +61,9 @@ class FiniteDifferenceJacobian:
             moved, found = x.copy(), 0 * residuals[s]
             moved[probe] += steps[probe]
             with suppress(DivergenceError):  # No slope then leads the search that way.
-                found = self._bench.residual(self.segments[s], self._changes(moved)) - residuals[s]
+                found = (
+                    self._rollouts.residual(self.segments[s], self._changes(moved)) - residuals[s]
+                )
             self._tick(len(self.segments[s].commands))
             # A slip that comes a moment sooner is a spike here, and no slope.
             most = np.percentile(abs(found), _SPIKES, axis=0)
@@ -80,21 +78,23 @@ class FiniteDifferenceJacobian:
 
     def _changes(self, x: Floats) -> Changes:
         """A free link rattles in its backlash as it pleases, which the rigid dynamics ignore."""
-        if self.stage.shows is Excitation.MOTION:
+        if self.stage.excitation is Excitation.MOTION:
             x = x.copy()
             x[self.unknowns.of("backlash.width_rad")] = 0.0
         return self.unknowns.changes(x)
 
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
-        for kind in self.unknowns.kinds:
-            own, coupled = self.unknowns.of(kind.path), kind.path.startswith(COUPLED)
+        for parameter in self.unknowns.parameters:
+            own, coupled = self.unknowns.of(parameter.path), parameter.path.startswith(COUPLED)
             if self.stage.owns[own[0]]:
-                wanted = bool(kind.shown_by & segment.shows)
+                wanted = bool(parameter.excited_by & segment.excitation)
             else:
-                wanted = wide and kind.path.startswith(CARRIED_OVER.get(self.stage.shows, ()))
-            rings = coupled and segment.shows & Excitation.RINGING and self.stage.owns[own[0]]
+                wanted = wide and parameter.path.startswith(
+                    CARRIED_OVER.get(self.stage.excitation, ())
+                )
+            rings = coupled and segment.excitation & Excitation.RINGING and self.stage.owns[own[0]]
             if wanted:
-                yield from ([i] for i in own) if kind.parts != 6 or rings else [own]
+                yield from [own] if parameter.is_per_joint and not rings else ([i] for i in own)
 
     @staticmethod
     def _slopes(

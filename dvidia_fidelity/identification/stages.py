@@ -23,7 +23,9 @@ _QUICK = Excitation.SERVO | Excitation.SERVOJ | Excitation.CONTACT
 
 
 class Stage(NamedTuple):
-    shows: Excitation  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
+    excitation: (
+        Excitation  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
+    )
     segments: list[Segment]
     owns: Flags  # by unknown
 
@@ -32,20 +34,22 @@ def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
     """In the order to fit them in. The first has whatever the others do not."""
     stages, left = [], np.ones(len(unknowns.all), bool)
 
-    def add(shows: Excitation, own: list[Segment], shown_by: Excitation) -> None:
-        owns = left & [bool(each.kind.shown_by & shown_by) for each in unknowns.all]
+    def add(excitation: Excitation, own: list[Segment], excited_by: Excitation) -> None:
+        owns = left & [bool(each.parameter.excited_by & excited_by) for each in unknowns.all]
         left[owns] = False
-        stages.append(Stage(shows, own, owns))
+        stages.append(Stage(excitation, own, owns))
 
-    if ordinary := [segment for segment in segments if not segment.shows & BENCH]:
+    if ordinary := [segment for segment in segments if not segment.excitation & BENCH]:
         if slow := [_slow(segment) for segment in ordinary if Signal.CURRENT in segment.signals]:
             add(Excitation.MOTION, slow, Excitation.MOTION)
         add(Excitation.SERVO, ordinary, _QUICK)
-    for shows in (Excitation.LOCKED, Excitation.RINGING, Excitation.CREEP):
-        if own := [segment for segment in segments if segment.shows & shows]:
-            add(shows, own, shows)
+    for excitation in (Excitation.LOCKED, Excitation.RINGING, Excitation.CREEP):
+        if own := [segment for segment in segments if segment.excitation & excitation]:
+            add(excitation, own, excitation)
     # With no ordinary log, any free motion shows the rest better than a clamped arm does.
-    first = next((stage for stage in stages if stage.shows is not Excitation.LOCKED), stages[0])
+    first = next(
+        (stage for stage in stages if stage.excitation is not Excitation.LOCKED), stages[0]
+    )
     return [first._replace(owns=first.owns | left), *(s for s in stages if s is not first)]
 
 

@@ -2,34 +2,42 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from dvidia_core import poses
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Notice, Signal
 from dvidia_fidelity.identification import thermal
 from dvidia_fidelity.identification.fit import Identification
 from dvidia_fidelity.identification.plausibility import implausible_values
-from dvidia_fidelity.identification.review import SIGNALS
+from dvidia_fidelity.identification.review import reported_signals
 from dvidia_fidelity.identification.rigid import gravity_nm
-from dvidia_fidelity.identification.rollouts import Bench
+from dvidia_fidelity.identification.rollouts import Rollouts
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.findings import residual_model_sentence
 from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, curves, over_time
-from dvidia_fidelity.report.units import quantity, scale_for
-from dvidia_hw.ur.joints import JOINTS
+from dvidia_fidelity.report.plots import joint_panels
+from dvidia_fidelity.report.schema import FittedValue, IdentificationData, Unidentified, message_of
+from dvidia_fidelity.report.units import quantity
+from dvidia_fidelity.scoring.joints import (
+    pools,
+    unit_of,
+    units_of,
+)
 from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.profile.schema import Profile, notices_of
-from dvidia_sim.randomization.catalogue import KINDS
-from dvidia_sim.randomization.unknowns import GRAVITY, Unknown, value_of
+from dvidia_sim.randomization.priors import parameters_for, value_of
+from dvidia_sim.randomization.unknowns import GRAVITY
 
 SCHEMA = "dvidia.identification/v1"
 HOLDING_SHARE = 0.05
 _LOADED_SHARE = 0.03  # of a joint's largest torque, below which gravity is no yardstick
 
 
-def report_of(found: Identification, name: str) -> Report:
+def report_of(found: Identification, name: str) -> Report[IdentificationData]:
+    """Return the report of a fit, whose profile is called `name`."""
     profile, review = found.profile, found.review
     assert profile.fit is not None
     warnings = [
@@ -41,55 +49,57 @@ def report_of(found: Identification, name: str) -> Report:
     if profile.fit.synthetic:
         message = "The data is synthetic, and so is this profile: it shows nothing of a real arm."
         warnings.insert(0, Notice("synthetic", message))
-    values = [*_values(profile)]
-    data: dict[str, Any] = {
+    values, units = [*_values(profile)], units_of(profile.arm)["pooled"]
+    data: IdentificationData = {
         "schema": SCHEMA,
         "profile": name,
         "arm": profile.arm.model,
         "synthetic": profile.fit.synthetic,
         "sources": [source.model_dump(exclude={"landmarks"}) for source in profile.fit.sources],
         "held_out": review.held_out or None,
+        "units": {signal: units[signal] for signal in review.after},
         "before": review.before,
         "after": review.after,
         "without": review.without,
         "residual_model": found.residual_model,
         "values": values,
         "unidentified": [*_unidentified(values)],
-        "warnings": [vars(notice) for notice in warnings],
+        "warnings": [*map(message_of, warnings)],
+        "findings": [],
     }
     data["findings"] = [*_findings(data, profile)]
     return Report(data, [*_figures(found)], "identification.html.jinja")
 
 
-def _values(profile: Profile) -> Iterator[dict[str, Any]]:
-    heat = [
-        KINDS[0]._replace(path=f"heat.{k}", experiment=thermal.EXPERIMENT, parts=6)
-        for k in thermal.KEYS
-    ]
-    for kind in (*KINDS, *heat):
-        if (value := value_of(profile, kind.path)) is None:
+def _values(profile: Profile) -> Iterator[FittedValue]:
+    arm = profile.arm
+    listed = [(p.path, p.parts(arm), p.experiment) for p in parameters_for(profile)]
+    listed += [(f"heat.{key}", arm.joint_names, thermal.EXPERIMENT) for key in thermal.KEYS]
+    for path, parts, experiment in listed:
+        if (value := value_of(profile, path)) is None:
             continue
-        intervals = profile.origins[kind.path].interval or [None] * kind.parts
-        for i, number in enumerate(np.ravel(value)[: kind.parts].tolist()):
-            row = {"path": kind.path, "part": Unknown(kind, i).part, "value": number}
-            yield row | {"interval": intervals[i], "experiment": kind.experiment}
+        intervals = profile.origins[path].interval or [None] * len(parts)
+        for part, number, interval in zip(parts, np.ravel(value).tolist(), intervals, strict=False):
+            yield FittedValue(
+                path=path, part=part, value=number, interval=interval, experiment=experiment
+            )
 
 
-def _unidentified(values: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+def _unidentified(values: list[FittedValue]) -> Iterator[Unidentified]:
     for path in dict.fromkeys(row["path"] for row in values):
         rows = [row for row in values if row["path"] == path]
         if parts := [row["part"] for row in rows if not row["interval"]]:
             some = parts if len(parts) < len(rows) else []
-            yield {"path": path, "parts": some, "experiment": rows[0]["experiment"]}
+            yield Unidentified(path=path, parts=some, experiment=rows[0]["experiment"])
 
 
-def _findings(data: dict[str, Any], profile: Profile) -> Iterator[str]:
-    for signal in SIGNALS:
-        before, after = (data[when][signal] for when in ("before", "after"))
+def _findings(data: IdentificationData, profile: Profile) -> Iterator[str]:
+    for signal, unit in data["units"].items():
+        before, after = data["before"][signal], data["after"][signal]
         if before and after:
             yield (
-                f"On held-out data the {signal} residual went from {quantity(before, signal.unit)} "
-                f"to {quantity(after, signal.unit)} RMS."
+                f"On held-out data the {signal} residual went from {quantity(before, unit)} "
+                f"to {quantity(after, unit)} RMS."
             )
     if model := data["residual_model"]:
         yield residual_model_sentence(model)
@@ -97,9 +107,10 @@ def _findings(data: dict[str, Any], profile: Profile) -> Iterator[str]:
             without, with_it = (quantity(model[f"current_{k}_a"], "A") for k in ("without", "with"))
             yield f"On held-out data it takes the residual from {without} to {with_it}."
     if not data["held_out"]:
-        yield "No data was held out, so nothing here says how well the fit carries over."
+        yield "No data was held out, so this report cannot say how well the fit generalises."
     if profile.origins[GRAVITY].interval:
-        g = np.array(profile.mount.gravity_base_m_s2)
+        (mount_R_base,) = poses.matrices_from_rpy((profile.arm.base_rpy_rad,))
+        g = mount_R_base @ profile.mount.gravity_base_m_s2
         yield f"The mount is {np.degrees(np.arccos(-g[2] / np.linalg.norm(g))):.1f}° from upright."
     if interval := (profile.origins["payload.mass_kg"].interval or [None])[0]:
         low, high = interval
@@ -111,54 +122,63 @@ def _findings(data: dict[str, Any], profile: Profile) -> Iterator[str]:
 def _holding(found: Identification) -> Iterator[Notice]:
     """Friction holds either way, so the harness is what is left of the holding torque."""
     profile, harness = found.profile, found.profile.harness
-    poses = [
+    positions = [
         s.signals[Signal.POSITION] for s in found.review.segments if Signal.POSITION in s.signals
     ]
-    if not poses:
+    if not positions:
         return
-    q_rad = np.vstack([q[:: len(q) // 20 + 1] for q in poses])
-    held_nm = abs(gravity_nm(Bench(profile, None).in_free_space, q_rad)).mean(axis=0)
-    extra_nm = abs(harness.bias_nm + (q_rad - harness.rest_rad) * harness.spring_nm_rad).mean(
-        axis=0
-    )
+    q_rad = np.vstack([q[:: len(q) // 20 + 1] for q in positions])
+    held_nm = abs(gravity_nm(Rollouts(profile, None).in_free_space, q_rad)).mean(axis=0)
+    harness_nm = harness.bias_nm + (q_rad - harness.rest_rad) * harness.spring_nm_rad
+    extra_nm = abs(harness_nm).mean(axis=0)
     intervals = [profile.origins[f"harness.{key}"].interval for key in ("bias_nm", "spring_nm_rad")]
-    for j, joint in enumerate(JOINTS):
+    for j, joint in enumerate(profile.arm.joint_names):
         ends = [own[j] for own in intervals if own]
         is_sure = any(pair and pair[0] * pair[1] > 0 for pair in ends)
         is_loaded = held_nm[j] > _LOADED_SHARE * profile.arm.max_effort_nm[j]
         if is_sure and is_loaded and extra_nm[j] > HOLDING_SHARE * held_nm[j]:
+            held = f"{held_nm[j]:.1f} {unit_of(profile.arm, j, 'N·m')}"
             message = (
                 f"The holding torque of {joint} is {extra_nm[j] / held_nm[j]:.0%} off gravity's "
-                f"{held_nm[j]:.1f} N·m. Look for a cable that pulls, or an offset in its current."
+                f"{held}. Look for a cable that pulls, or an offset in its current."
             )
             yield Notice("holding_torque", message)
 
 
 def _figures(found: Identification) -> Iterator[Figure]:
-    segment, *residuals = found.review.shown
-    for signal in (signal for signal in SIGNALS if signal in segment.signals):
-        before, after = (residual[:, segment.columns(signal)] for residual in residuals)
-        factor, unit = scale_for(10 * float(np.abs(before).mean()), signal.unit)
+    (segment, *residuals), arm = found.review.shown, found.profile.arm
+    source = Path(segment.recording.name).name
+    for signal, reported, per_unit in reported_signals(found.profile):
+        if signal not in segment.signals:
+            continue
+        before, after = (residual[:, segment.columns(signal)] * per_unit for residual in residuals)
+        factor, unit, panels = joint_panels(arm, 10 * float(np.abs(before).mean()), reported.unit)
         lines = [Line("before", REAL, before / factor), Line("after", SIM, after / factor)]
-        title = f"{signal.capitalize()} residual in {Path(segment.recording.name).name}, {unit}"
-        yield Figure("Before and after", title, over_time(segment.time_s, lines, JOINTS))
+        title = f"{reported.capitalize()} residual in {source}, {unit}"
+        yield Figure("Before and after", title, over_time(segment.time_s, lines, panels))
 
     sides = [("before", REAL, found.prior), ("after", SIM, found.profile)]
-    speed = np.tile(np.geomspace(1e-4, 2, 120)[:, None], 6)
+    _, torque_unit, panels = joint_panels(arm, 1.0, "N·m")
+    speed = np.tile(np.geomspace(1e-4, 2, 120)[:, None], arm.joint_count)
     lines = [
         Line(name, colour, friction_curve_nm(side.friction, speed, enabled=True))
         for name, colour, side in sides
     ]
-    yield Figure(
-        "Curves",
-        "Friction at 25 °C with no load, N·m",
-        curves(speed, lines, JOINTS, "speed, rad/s"),
-    )
-    torque_nm = np.outer(np.linspace(-1, 1, 200), found.profile.arm.max_effort_nm)
-    lines = [Line(name, colour, 1e3 * _windup_rad(side, torque_nm)) for name, colour, side in sides]
+    title = f"Friction at 25 °C with no load, {torque_unit}"
+    yield Figure("Curves", title, curves(speed, lines, panels, f"speed, {_units(arm, 'rad/s')}"))
+
+    factor, unit, panels = joint_panels(arm, 1e-3, "rad")
+    torque_nm = np.outer(np.linspace(-1, 1, 200), arm.max_effort_nm)
+    lines = [
+        Line(name, colour, _windup_rad(side, torque_nm) / factor) for name, colour, side in sides
+    ]
     assumed = "" if found.profile.origins["stiffness.k1_nm_rad"].interval else " (assumed)"
-    title = f"The gear's wind-up, backlash included, mrad{assumed}"
-    yield Figure("Curves", title, curves(torque_nm, lines, JOINTS, "torque, N·m"))
+    title = f"The gear's wind-up, backlash included, {unit}{assumed}"
+    yield Figure("Curves", title, curves(torque_nm, lines, panels, f"torque, {_units(arm, 'N·m')}"))
+
+
+def _units(arm: Arm, hinge_unit: str) -> str:
+    return " or ".join(unit_of(arm, joints[0], hinge_unit) for joints in pools(arm).values())
 
 
 def _windup_rad(profile: Profile, torque_nm: Floats) -> Floats:

@@ -39,10 +39,11 @@ def warming(profile: Profile, recordings: Sequence[Trace]) -> Warming:
         if all(s in recording for s in needs)
         and np.ptp(recording[Signal.CURRENT].time_s) > SHORTEST_S
     ]
+    count = profile.arm.joint_count
     found = Warming(
-        {key: [*getattr(profile.heat, key)] for key in KEYS}, {key: [None] * 6 for key in KEYS}
+        {key: [*getattr(profile.heat, key)] for key in KEYS}, {key: [None] * count for key in KEYS}
     )
-    for j in range(6):
+    for j in range(count):
         if not profile.heat.enabled or not any(np.ptp(c[:, j]) > MIN_RISE_K for *_, c in runs):
             continue
         prior = np.log([found.values[key][j] for key in KEYS])

@@ -9,14 +9,15 @@ from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dvidia_core.traces.targets import SETPOINTS, with_one_level
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.aligned_residuals import Aligned
-from dvidia_fidelity.alignment.steps import Step, steps_of
+from dvidia_fidelity.alignment.steps import steps_of
 from dvidia_fidelity.alignment.timing import Timing, timing_of
 from dvidia_fidelity.monitor.spool import Spool, joined
+from dvidia_fidelity.report.schema import ClockStep, FrameOffsets
 from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_sim.profile.schema import Profile
 
@@ -27,8 +28,8 @@ _USED = (Signal.POSITION, Signal.TCP_POSE, Signal.TARGET_POSITION, *SETPOINTS)
 
 class Estimate(NamedTuple):
     timing: Timing  # with the clock's offset as it is now
-    frames: dict[str, Any]  # as in a report
-    steps: Sequence[Step] = ()
+    frames: FrameOffsets
+    steps: Sequence[ClockStep] = ()
 
 
 class RecentEstimates:
@@ -45,7 +46,7 @@ class RecentEstimates:
             return None
         timing = timing_of(with_one_level(real), sim, replayed=self._replayed)
         (aligned := Aligned(Comparison(profile))).add(real, sim, timing)
-        frames = aligned.summary()["frames"]
+        frames = aligned.frames()
         now = replace(timing, clock=timing.clock.from_(real.span_s[1]))
         return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
 

@@ -13,11 +13,12 @@ from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.trace import Channel, Signal
 from dvidia_fidelity.monitor.diagnostics import Diagnosis
 from dvidia_fidelity.monitor.estimators import Estimate
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.report.schema import FrameOffset
+from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.graph import Topic
-from dvidia_hw.ur.joints import JOINTS
+from dvidia_hw.ros.instance import Instance
 
 
 def _ours(name: str, type_name: str) -> Topic:
@@ -39,9 +40,14 @@ TOPICS = (
     *(CLOCK_OFFSET, LAG, *OFFSETS.values(), GUARD_EVENTS, graph.DIAGNOSTICS),
 )
 UNOBSERVABLE_SIGMA = 1e3
-_TWIN_BASE, _TWIN_TCP = "twin_base", "twin_tool0_controller"
 
 Message = tuple[Topic, bytes]
+
+
+def renamed(topic: Topic, instance: Instance) -> Topic:
+    """Return one of `TOPICS` as that monitor publishes it. All monitors share /diagnostics."""
+    folder, _, leaf = topic.name.rpartition("/")
+    return Topic(f"{instance.namespace(folder)}/{leaf}", topic.type) if folder else topic
 
 
 class Residuals:
@@ -62,10 +68,11 @@ class Residuals:
                 resample(Channel(paired[s].time_s, paired[s].residual), position.time_s, s)
                 if s in paired
                 else [None] * len(position.time_s)
-                for s in JOINT_SIGNALS
+                for s in comparison.joint_signals
             ]
+            names = comparison.profile.arm.joint_names
             for stamp_s, *row in self._rows(position, *fields):
-                yield JOINT_RESIDUALS, wire.serialize(wire.joint_state(stamp_s, JOINTS, *row))
+                yield JOINT_RESIDUALS, wire.serialize(wire.joint_state(stamp_s, names, *row))
         if self._is_heard(TCP_RESIDUAL):
             if position and not self._has_poses:
                 pose = comparison.tool_poses(position)
@@ -101,26 +108,33 @@ def guard_event(event: Event, side: str) -> Message:
     return GUARD_EVENTS, wire.diagnostics(event.time_s, [status])
 
 
-def diagnostics(found: list[Diagnosis], synthetic: bool, stamp_s: float) -> Message:
+def diagnostics(
+    found: list[Diagnosis], synthetic: bool, stamp_s: float, instance: Instance
+) -> Message:
+    source = instance.identifier("dvidia")
     robot = "synthetic robot" if synthetic else "robot"
     statuses = [
-        wire.status(level, f"dvidia: {name}", text, robot, **values, synthetic=synthetic)
+        wire.status(level, f"{source}: {name}", text, robot, **values, synthetic=synthetic)
         for name, level, text, values in found
     ]
     return graph.DIAGNOSTICS, wire.diagnostics(stamp_s, statuses)
 
 
-def alignment(estimate: Estimate, stamp_s: float, prefix: str) -> Iterator[Message]:
+def alignment(
+    estimate: Estimate, stamp_s: float, prefix: str, instance: Instance
+) -> Iterator[Message]:
     """NaN for a time that is unobservable, and a huge variance for a direction."""
-    summary = estimate.timing.summary()
-    lag_s = summary["lag"] and summary["lag"]["lag_s"]
-    for topic, value in ((CLOCK_OFFSET, summary["clock"]["offset_s"]), (LAG, lag_s)):
+    clock, lag = estimate.timing.clock_summary(), estimate.timing.lag_summary()
+    for topic, value in ((CLOCK_OFFSET, clock["offset_s"]), (LAG, lag["lag_s"] if lag else None)):
         yield (
             topic,
             wire.serialize(wire.message(topic.type, data=np.nan if value is None else value)),
         )
-    for frame, parent in (("base", f"{prefix}base"), ("tool", _TWIN_TCP)):
-        if offset := estimate.frames[frame]:
+    for frame, offset, parent in (
+        ("base", estimate.frames["base"], f"{prefix}base"),
+        ("tool", estimate.frames["tool"], f"{instance.twin_frame_prefix}tool0_controller"),
+    ):
+        if offset:
             sigmas = [*offset["xyz_sigma_m"], *offset["rotvec_sigma_rad"]]
             variances = np.square([UNOBSERVABLE_SIGMA if s is None else s for s in sigmas])
             pose = wire.message(
@@ -134,13 +148,16 @@ def alignment(estimate: Estimate, stamp_s: float, prefix: str) -> Iterator[Messa
             yield OFFSETS[frame], wire.serialize(built)
 
 
-def transforms(estimate: Estimate | None, stamp_s: float, prefix: str) -> Message:
+def transforms(
+    estimate: Estimate | None, stamp_s: float, prefix: str, instance: Instance
+) -> Message:
     """Only frames of ours are children. The twin's base stays where it claims to be."""
-    links = [(f"{prefix}base", _TWIN_BASE, poses.from_rpy((0, 0, 0), (0, 0, 0)))]
-    if estimate and estimate.frames["base"]:
-        base, tool = (_pose_of(estimate.frames[frame]) for frame in OFFSETS)
-        links.append((f"{prefix}base", "fidelity_base", base))
-        links.append((f"{prefix}tool0_controller", "fidelity_tcp", poses.invert(tool)))
+    twin_base, fidelity = f"{instance.twin_frame_prefix}base", instance.identifier("fidelity")
+    links = [(f"{prefix}base", twin_base, poses.from_rpy((0, 0, 0), (0, 0, 0)))]
+    if estimate and estimate.frames["base"] and estimate.frames["tool"]:
+        base, tool = _pose_of(estimate.frames["base"]), _pose_of(estimate.frames["tool"])
+        links.append((f"{prefix}base", f"{fidelity}_base", base))
+        links.append((f"{prefix}tool0_controller", f"{fidelity}_tcp", poses.invert(tool)))
     stamped = [
         wire.message(
             "geometry_msgs/msg/TransformStamped",
@@ -157,5 +174,5 @@ def transforms(estimate: Estimate | None, stamp_s: float, prefix: str) -> Messag
     return graph.TF, wire.serialize(wire.message(graph.TF.type, transforms=stamped))
 
 
-def _pose_of(offset: dict[str, Any]) -> Floats:
+def _pose_of(offset: FrameOffset) -> Floats:
     return poses.pose(offset["xyz_m"], Rotation.from_rotvec(offset["rotvec_rad"]))

@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from dataclasses import replace
 from math import inf
-from typing import Any
 
 import numpy as np
 
@@ -19,14 +18,17 @@ from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.monitor.estimators import Estimate
 from dvidia_fidelity.monitor.side import MAX_EVENTS, Side
 from dvidia_fidelity.monitor.spool import Spool, joined
-from dvidia_fidelity.monitor.trends import Lately, Trend
+from dvidia_fidelity.monitor.trends import RecentRms, Trend
 from dvidia_fidelity.report.document import Report
+from dvidia_fidelity.report.schema import GuardResults, ScoreData
 from dvidia_fidelity.scoring.activations import Span, matched, with_commands_of, with_neighbours_of
 from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.joints import units_of
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.score import compare
 from dvidia_fidelity.scoring.sources import Run
 from dvidia_hw.ur.wrenches import BothWrenches
+from dvidia_sim.playback.signals import effort_signal
 from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 
@@ -34,8 +36,8 @@ NEW_CLOCK_S = 0.01  # An offset that changes by more voids the figures so far.
 _GAP_S = 0.5
 
 
-class Watch:
-    """`pair` is quick, so that residuals are fresh. `digest` does the rest, and less often.
+class Monitor:
+    """`pair` is quick, so that residuals are fresh. `accumulate` does the rest, and less often.
 
     With `replayed`, the simulated side is a shadow: it has the real side's clock and commands.
     """
@@ -43,43 +45,57 @@ class Watch:
     def __init__(
         self, profile: Profile | None, guards: Guards, spool: Spool, *, replayed: bool
     ) -> None:
-        self._given, self.guards, self.spool, self.replayed = profile, guards, spool, replayed
+        self.guards, self.spool, self.replayed = guards, spool, replayed
+        self._is_profile_given, self._announced = profile is not None, None
         self.comparison = Comparison(profile or load_profile(), exact_rows=0)
         self.sides = [Side(guards, self.profile) for _ in range(2)]
-        self.lately: dict[Signal, Lately] = defaultdict(Lately)
-        self.trends = {Signal.POSITION: Trend(), Signal.CURRENT: Trend()}
+        self.recent: dict[Signal, RecentRms] = defaultdict(RecentRms)
+        self.trends = _new_trends(self.profile)
         self.estimate: Estimate | None = None
         self.real, self.sim = Trace("", {}), Trace("", {})  # the newest chunks
         self.paired_at_s = -inf
-        self._wrenches, self._unwinder = (BothWrenches(), BothWrenches()), Unwinder()
+        self._wrenches = BothWrenches(), BothWrenches()
+        self._unwinder = Unwinder(self.profile.arm.is_slide)
         self._chunks: list[Sides] = []
         self._heard = set[Signal](), set[Signal]()
         self._paired: dict[Signal, list[Paired]] = defaultdict(list)
         self._spans: deque[Span] = deque(maxlen=MAX_EVENTS)
-        self._clock, self._sim_s, self._has_requests = (
-            Shift(0.0),
-            dict.fromkeys(Signal, -inf),
-            False,
-        )
+        self._clock, self._sim_s = Shift(0.0), dict.fromkeys(Signal, -inf)
+        self._has_requests = False
 
     @property
     def profile(self) -> Profile:
         return self.comparison.profile
+
+    @property
+    def knows_profile(self) -> bool:
+        """Whether a profile was given or announced. Until then, the default one is assumed."""
+        return self._is_profile_given or self._announced is not None
+
+    def adopt_profile(self, sim: Trace) -> None:
+        """Use the profile that the simulated side announces, unless one was given."""
+        announced = sim.about.get("profile")
+        if self._is_profile_given or not announced or announced is self._announced:
+            return
+        before, self._announced = units_of(self.profile.arm), announced
+        self.comparison.profile = profile = validated(Profile, announced, sim.name)
+        self.guards = self.guards.for_arm(profile.arm)
+        for side in self.sides:
+            side.use(self.guards, profile)
+        if units_of(profile.arm) != before:  # The statistics were sized for another arm.
+            self._unwinder = Unwinder(profile.arm.is_slide)
+            self._forget_statistics()
 
     def pair(self, real: Trace, sim: Trace, now_s: float) -> dict[Signal, Paired]:
         """Add a chunk of each side. Returns the samples that now have a counterpart."""
         if "stopped" in sim.about:
             cause = f"stopped ({sim.about['stopped']})"
             raise InputError(sim.name, cause, "a failed run is not scored")
-        announced = sim.about.get("profile")
-        if not self._given and announced and announced is not self.sim.about.get("profile"):
-            self.comparison.profile = validated(Profile, announced, sim.name)
-            self.guards = self.guards.for_arm(self.profile.arm)
-            for each in self.sides:
-                each.use(self.guards, self.profile)
+        self.adopt_profile(sim)
         self.real, self.sim = real, sim
         if not (real.channels or sim.channels):
             return {}
+        real, sim = (self._in_joint_order(side) for side in (real, sim))
         real = self._unwinder.apply(real)
         self._has_requests |= Signal.GRIPPER_REQUEST in real
         real, sim = (
@@ -96,7 +112,7 @@ class Watch:
             self.paired_at_s = now_s
         return paired
 
-    def digest(self, now_s: float, *, last: bool = False) -> list[list[Event]]:
+    def accumulate(self, now_s: float, *, last: bool = False) -> list[list[Event]]:
         """Returns each side's new guard events."""
         if not (self._chunks or last):
             return [[], []]
@@ -110,7 +126,7 @@ class Watch:
         self._chunks, self._paired = [], defaultdict(list)
         residuals = self.comparison.add(paired)
         for signal, residual in residuals.items():
-            self.lately[signal].add(now_s, residual)
+            self.recent[signal].add(now_s, residual)
         if position := paired.get(Signal.POSITION):
             self._note_motion(position, residuals)
         if self.replayed:
@@ -124,14 +140,10 @@ class Watch:
         if self.replayed or estimate.timing.source != "arrivals":
             return
         if abs(self._clock.from_(clock.start_s).offset_s - clock.offset_s) > NEW_CLOCK_S:
-            self.comparison = Comparison(self.profile, exact_rows=0)
-            self.trends = {signal: Trend() for signal in self.trends}
-            self._sim_s = dict.fromkeys(Signal, -inf)
-            for kept in (self.lately, self._paired, self._spans):
-                kept.clear()
+            self._forget_statistics()
         self._clock = clock
 
-    def activations(self) -> dict[str, Any]:
+    def activations(self) -> GuardResults:
         """As in a report, of the newest events. Those that may yet find a match are uncompared."""
         real, sim = self.sides
         shifted = [
@@ -142,8 +154,8 @@ class Watch:
         lacking = [side.engine.lacking() for side in self.sides]
         return matched([real.events, shifted], lacking, spans, self.guards)
 
-    def report(self) -> Report:
-        """After the last `digest`."""
+    def report(self) -> Report[ScoreData]:
+        """After the last `accumulate`."""
         if not any(self._heard):
             raise InputError("monitor", "heard nothing", "start the robot or `dvidia play`")
         remedy = "run `dvidia shadow` on the robot's commands" if self.replayed else "check --twin"
@@ -155,6 +167,22 @@ class Watch:
         return compare(
             Run(sides, "live" if self.replayed else "namespaces"), self.profile, self.guards
         )
+
+    def _forget_statistics(self) -> None:
+        self.comparison = Comparison(self.profile, exact_rows=0)
+        self.trends = _new_trends(self.profile)
+        self._sim_s = dict.fromkeys(Signal, -inf)
+        for kept in (self.recent, self._paired, self._spans):
+            kept.clear()
+
+    def _in_joint_order(self, side: Trace) -> Trace:
+        if not any(signal.is_per_joint for signal in side.channels):
+            return replace(side, joint_names=self.profile.arm.joint_names)
+        try:
+            return side.with_joint_order(self.profile.arm.joint_names)
+        except InputError as error:
+            remedy = "give this arm's --profile, or start its shadow before the monitor"
+            raise InputError(error.where, error.cause, remedy) from None
 
     def _on_the_real_clock(self, sim: Trace) -> Trace:
         """A new estimate may turn the stamps back a little, and then a sample is left out."""
@@ -173,6 +201,10 @@ class Watch:
         if np.ptp(position.real, axis=0).max() > MOVING_RAD_S * (end_s - start_s) > 0:
             for signal in self.trends.keys() & residuals.keys():
                 self.trends[signal].add(end_s - start_s, residuals[signal])
+
+
+def _new_trends(profile: Profile) -> dict[Signal, Trend]:
+    return {Signal.POSITION: Trend(), effort_signal(profile.arm): Trend()}
 
 
 def _named(side: Trace) -> Trace:

@@ -15,6 +15,7 @@ class Thresholds(Section):
     window_s: Positive = Field(5.0, le=600, description="The RMS is taken over this long.")
     position_rad: Positive = Field(0.005, description="Warn above this RMS in a joint's position.")
     current_a: Positive = Field(1.0, description="Warn above this RMS in a joint's current.")
+    torque_nm: Positive = Field(5.0, description="Warn above this RMS in a joint's torque.")
     tcp_m: Positive = Field(0.005, description="Warn above this RMS in the TCP's position.")
     gap_m: Positive = Field(0.003, description="Warn above this RMS in the gripper's gap.")
     force_n: Positive = Field(15.0, description="Warn above this RMS in the force at the TCP.")
@@ -26,9 +27,9 @@ class Thresholds(Section):
     rise_ratio: Ratio = Field(1.3, description="Warn if a residual has steadily grown by this.")
 
 
-def load_thresholds(path: Path | None) -> Thresholds:
+def load_thresholds(path: Path | None, node_name: str = "dvidia_monitor") -> Thresholds:
     """From `key: value` lines, bare or as a ROS parameter file has them."""
     values = read_mapping(path) if path else {}
-    for node in ("/**", "dvidia_monitor", "/dvidia_monitor", "ros__parameters"):
+    for node in ("/**", node_name, f"/{node_name}", "ros__parameters"):
         values = values[node] if isinstance(values.get(node), dict) else values
     return validated(Thresholds, values, path)

@@ -8,11 +8,11 @@ from scipy.stats import kendalltau
 from dvidia_core.arrays import Floats
 
 STRETCH_S = 10.0
-_FEWEST, _MOST = 9, 64  # stretches
+_MIN_STRETCHES, _MAX_STRETCHES = 9, 64
 _CHANCE = 0.001  # that a steady residual seems to rise, at each look
 
 
-class Lately:
+class RecentRms:
     def __init__(self) -> None:
         self._parts: deque[tuple[float, int, Floats]] = deque()
 
@@ -45,10 +45,10 @@ class Trend:
             return
         self._means.append(np.asarray(self._sum) / self._filled_s)
         self._sum = self._filled_s = 0.0
-        if len(self._means) == _MOST:
-            self._means = list(np.reshape(self._means, (_MOST // 2, 2, -1)).mean(axis=1))
+        if len(self._means) == _MAX_STRETCHES:
+            self._means = list(np.reshape(self._means, (_MAX_STRETCHES // 2, 2, -1)).mean(axis=1))
             self._stretch_s *= 2
-        if len(self._means) >= _FEWEST:
+        if len(self._means) >= _MIN_STRETCHES:
             self.growth = np.array([_growth(column) for column in np.transpose(self._means)])
 
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from math import inf
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.nodes.remote_parameters import ControllerSettings
@@ -41,9 +42,16 @@ class Permit:
 class LiveArm:
     """What is heard of the robot and its enforcer. It also keeps the open bag fed."""
 
-    def __init__(self, session: Session, permit: Permit, topics: Sequence[Topic] = ()) -> None:
+    def __init__(
+        self,
+        session: Session,
+        permit: Permit,
+        topics: Sequence[Topic] = (),
+        *,
+        arm: Arm | None = None,
+    ) -> None:
         self.session, self._permit, robot = session, permit, permit.robot
-        decoder = Decoder(robot, tf_prefix=permit.tf_prefix)
+        decoder = Decoder(robot, tf_prefix=permit.tf_prefix, arm=arm)
         self._inbox = Inbox(Listener(session.node, robot, [graph.JOINT_STATES, *topics]), decoder)
         self._beats = Listener(session.node, robot, [HEARTBEAT])
         self.recent, self._heard_s = Trace("", {}), -inf
@@ -88,7 +96,7 @@ class LiveArm:
             raise InputError(robot, "the motion was not confirmed", "nothing was moved")
         if abs(self.at_rest()[0] - start_rad).max() > SAME_POSE_RAD:
             raise InputError(robot, "has moved since the rehearsal", "run this again")
-        commander = Commander(self.session, self.tf_prefix, self.state)
+        commander = Commander(self.session, self.tf_prefix, self.recent.joint_names, self.state)
         before = commander.active()
         try:
             yield commander

@@ -1,7 +1,7 @@
 """Carrying out one plan through the stock controllers."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +14,6 @@ from dvidia_fidelity.experiments.rehearsal import STRAY_RAD
 from dvidia_hw.nodes.session import Session, message_class
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ur.controllers import moving_controllers
-from dvidia_hw.ur.joints import JOINTS
 
 _SCALED = "scaled_joint_trajectory_controller"
 _CONTROLLERS = {
@@ -38,7 +37,14 @@ class Aborted(DvidiaError):
 class Commander:
     """`turn` is called every tick. It gives the arm's state, or raises if the run must end."""
 
-    def __init__(self, session: Session, tf_prefix: str, turn: Callable[[], State]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        tf_prefix: str,
+        joint_names: Sequence[str],
+        turn: Callable[[], State],
+    ) -> None:
+        self._joints = [tf_prefix + name for name in joint_names]
         self._session, self._node, self._prefix, self._turn = session, session.node, tf_prefix, turn
         self._managing = import_module("controller_manager_msgs.srv")
         self._actions = import_module("control_msgs.action")
@@ -59,18 +65,15 @@ class Commander:
     def use(self, controllers: list[str]) -> None:
         """Make these the only ones."""
         before = self.active()
-        start, stop = (
-            [n for n in a if n not in b] for a, b in ((controllers, before), (before, controllers))
-        )
+        start = [name for name in controllers if name not in before]
+        stop = [name for name in before if name not in controllers]
         if start or stop:
-            kind, lists = (
-                self._managing.SwitchController,
-                {"activate_controllers": start, "deactivate_controllers": stop},
-            )
+            kind = self._managing.SwitchController
             answer = self.call(
                 "controller_manager/switch_controller",
                 kind,
-                **lists,
+                activate_controllers=start,
+                deactivate_controllers=stop,
                 strictness=kind.Request.STRICT,
             )
             if not answer.ok:
@@ -98,7 +101,7 @@ class Commander:
         if plan.controller == "trajectory":
             kind = self._actions.FollowJointTrajectory
             client = self._action(f"{name}/follow_joint_trajectory", kind)
-            goal = kind.Goal(trajectory=_trajectory(plan, self._prefix))
+            goal = kind.Goal(trajectory=_trajectory(plan, self._joints))
             return lambda: self._follow(plan, client, goal)
         send = self.streamer(name)
         return lambda: self._stream(plan, send)
@@ -190,9 +193,9 @@ class Commander:
         return self._endpoints[name]
 
 
-def _trajectory(plan: Plan, prefix: str) -> Any:
+def _trajectory(plan: Plan, joint_names: list[str]) -> Any:
     messages, rows = import_module("trajectory_msgs.msg"), slice(_POINTS_EVERY, None, _POINTS_EVERY)
-    trajectory = messages.JointTrajectory(joint_names=[prefix + joint for joint in JOINTS])
+    trajectory = messages.JointTrajectory(joint_names=joint_names)
     velocities = np.gradient(plan.q_rad, PERIOD_S, axis=0)
     for time_s, q, qd in zip(plan.time_s[rows], plan.q_rad[rows], velocities[rows], strict=True):
         point = messages.JointTrajectoryPoint(positions=q.tolist(), velocities=qd.tolist())

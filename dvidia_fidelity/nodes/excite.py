@@ -30,7 +30,7 @@ def excite(
 ) -> None:
     with ros_session("dvidia_excite", namespace=settings.permit.robot) as session:
         session.answer_s = 0.0
-        arm = LiveArm(session, settings.permit)
+        arm = LiveArm(session, settings.permit, arm=cell.profile.arm)
         cell, start_rad = replace(cell, speed=arm.speed), arm.at_rest()[0]
         plans = [plan for name in names for plan, _ in rehearsed(name, cell, start_rad)]
         total_s = sum(plan.duration_s for plan in plans)

@@ -2,9 +2,10 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,17 +20,46 @@ SCHEMA = "dvidia.report/v1"
 FILES = ("report.json", "report.html")
 
 
-@dataclass(frozen=True)
-class Report:
-    """`data` is the content of report.json."""
+Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 
-    data: dict[str, Any]
+
+@dataclass(frozen=True, repr=False)
+class Report(Generic[Data]):
+    """The result of `score` or `identify`.
+
+    Attributes:
+        data: The content of report.json, as a plain dict. `dvidia_fidelity.report.schema` has its
+            types, and `data["findings"]` says the main results in sentences.
+    """
+
+    data: Data
     _figures: list[Figure]
     _template: str = "report.html.jinja"
     _others: dict[str, str] = field(default_factory=dict)  # more files, by name
 
+    def __repr__(self) -> str:
+        data = self.data
+        parts = [repr(data["schema"])]
+        if position := data.get("pooled", {}).get("position"):
+            error = quantity(position["rmse"], data["units"]["pooled"]["position"])
+            parts = [f"{data['real']!r} against {data['sim']!r}", f"position error {error} RMS"]
+        elif "unidentified" in data:
+            count = sum(row["interval"] is not None for row in data["values"])
+            parts = [f"fit of {data['profile']!r}", f"{count} values identified"]
+        return f"Report({', '.join(parts)}, warnings: {len(data.get('warnings', ()))})"
+
     def write(self, folder: str | Path) -> Path:
-        """Write report.json and report.html, both or neither. Returns the page's path."""
+        """Write report.json and report.html. If either cannot be written, neither is.
+
+        Args:
+            folder: Where to write them. It is made if it does not exist.
+
+        Returns:
+            The path of report.html, which opens offline in a browser.
+
+        Raises:
+            InputError: The folder cannot be written to.
+        """
         check_folder(folder := Path(folder))
         numbers = json.dumps(self.data, indent=2, allow_nan=False) + "\n"
         write_texts(folder, dict(zip(FILES, (numbers, self._html()), strict=True)) | self._others)

@@ -3,69 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
+from dvidia_fidelity.report.schema import Baseline, Evidence, PoseError, ScoreData
 from dvidia_fidelity.report.units import quantity
 
 TIE = 0.05  # Errors within this share of each other are called level.
-REPLAYED = ("replay", "live")  # the modes in which the twin ran on the robot's commands
 _OTHER_SIDES = {"recordings": "second recording", "namespaces": "second robot"}
 
 
-def side_names(data: dict[str, Any]) -> tuple[str, str]:
-    """What to call the real and the simulated side."""
+def side_names(data: ScoreData) -> tuple[str, str]:
+    """Return what to call the real and the simulated side."""
     real = "synthetic robot" if data["evidence"]["synthetic"] else "robot"
     return real, _OTHER_SIDES.get(data["mode"], "twin")
 
 
-def findings(data: dict[str, Any]) -> list[str]:
-    robot, twin = side_names(data)
-    position, current = data["pooled"]["position"], data["pooled"]["current"]
-    baselines = data["baselines"] or {}
-    found = [
-        f"Over {data['duration_s']:.1f} s the {twin}'s joint positions differ from the {robot}'s "
-        f"by {quantity(position['rmse'], 'rad')} RMS, most at {_worst(data, 'position', 'rad')}."
-    ]
-    if baselines:
-        mirror, delayed = baselines["mirror"], baselines["delayed_mirror"]
-        sentence = f"That is {_against(position, mirror, 'position', 'rad', 'copying the targets')}"
-        if delayed["delay_s"] is not None:
-            rival = f"copying them {quantity(delayed['delay_s'], 's')} late"
-            sentence += f", and {_against(position, delayed, 'position', 'rad', rival)}"
-        found.append(sentence + ".")
-    if current:
-        sentence = (
-            f"Motor currents, the harder test of the dynamics, differ by "
-            f"{quantity(current['rmse'], 'A')} RMS, most at {_worst(data, 'current', 'A')}."
-        )
-        if on_board := baselines.get("on_board"):
-            rival = "the robot's own model"
-            sentence += f" That is {_against(current, on_board, 'current', 'A', rival)}."
-        found.append(sentence)
-    else:
-        found.append(f"Motor currents were not compared: {data['not_measured']['pooled.current']}.")
-    found += _in_motion(data)
-    if model := data["residual_model"]:
-        found.append(residual_model_sentence(model))
-
-    tcp = data["tcp"]
-    sentence = f"The joint residuals move the TCP by {_pose_error(tcp['from_joints'])} RMS."
-    if tcp["source"] == "logged_pose":
-        sentence += (
-            f" The logged TCP poses, which also carry each side's tool and calibration, differ by "
-            f"{_pose_error(tcp)}."
-        )
-    found.append(sentence)
-    if gap := data["gripper"]["gap"]:
-        found.append(
-            f"The gap between the gripper's pads differs by {quantity(gap['rmse'], 'm')} RMS, and "
-            f"by {quantity(gap['max_abs'], 'm')} at most."
-        )
-    if wrench := data["wrench"]:
-        found.append(
-            f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
-            f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
-        )
-    found += _contact(data)
-    return [*found, *_timing(data), *_frames(data), *_guards(data), *_lineage(data["evidence"])]
+def findings(data: ScoreData) -> list[str]:
+    """Return the main results of a score, a sentence or two for each."""
+    parts = (_position, _effort, _slides, _in_motion, _tool, _contact, _timing, _frames, _guards)
+    return [*(sentence for part in parts for sentence in part(data)), *_lineage(data["evidence"])]
 
 
 def residual_model_sentence(model: dict[str, Any]) -> str:
@@ -75,44 +29,121 @@ def residual_model_sentence(model: dict[str, Any]) -> str:
     )
 
 
-def _in_motion(data: dict[str, Any]) -> Iterator[str]:
-    if data["moving"]["position"] is None:
-        yield "The arm never moves, so this says nothing about its dynamics."
+def _effort_key(data: ScoreData) -> str:
+    return "torque" if "torque" in data["pooled"] else "current"
+
+
+def _position(data: ScoreData) -> Iterator[str]:
+    (robot, twin), unit = side_names(data), data["units"]["pooled"]["position"]
+    position, joints = data["pooled"]["position"], "hinge" if "pooled_slide" in data else "joint"
+    assert position is not None
+    yield (
+        f"Over {data['duration_s']:.1f} s the {twin}'s {joints} positions differ from the "
+        f"{robot}'s by {quantity(position['rmse'], unit)} RMS, most at {_worst(data, 'position')}."
+    )
+    if not (baselines := data["baselines"]):
         return
-    parts, baselines = [], data["baselines"] or {}
-    for signal, unit, key, rival in (
-        ("position", "rad", "delayed_mirror", "a pure delay"),
-        ("current", "A", "on_board", "the robot's own model"),
+    sentence = _against(data, baselines["mirror"], "position", "Copying the targets")
+    if (delay_s := baselines["delayed_mirror"]["delay_s"]) is not None:
+        rival = f"A pure {quantity(delay_s, 's')} delay"
+        sentence += " " + _against(data, baselines["delayed_mirror"], "position", rival)
+    yield sentence
+
+
+def _effort(data: ScoreData) -> Iterator[str]:
+    key = _effort_key(data)
+    subject = "Joint torques" if key == "torque" else "Motor currents"
+    if not (effort := data["pooled"][key]):
+        yield f"{subject} were not compared: {data['not_measured'][f'pooled.{key}']}."
+        return
+    error = quantity(effort["rmse"], data["units"]["pooled"][key])
+    sentence = (
+        f"{subject}, the harder test of the dynamics, differ by {error} RMS, "
+        f"most at {_worst(data, key)}."
+    )
+    if data["baselines"] and (on_board := data["baselines"]["on_board"]):
+        sentence += " " + _against(data, on_board, key, "The robot's own model")
+    yield sentence
+
+
+def _slides(data: ScoreData) -> Iterator[str]:
+    if "pooled_slide" not in data:
+        return
+    errors = [
+        f"{quantity(block['rmse'], data['units']['pooled_slide'][signal])} RMS in {word}"
+        for signal, word in (("position", "position"), ("current", "current"), ("torque", "force"))
+        if (block := data["pooled_slide"].get(signal))
+    ]
+    yield f"The slide joints differ by {' and '.join(errors)}."
+
+
+def _in_motion(data: ScoreData) -> Iterator[str]:
+    if data["moving"]["position"] is None:
+        if data["motion"]["tcp"]:
+            yield "Only the slide joints move, so this says little about the hinges' dynamics."
+        else:
+            yield "The arm never moves, so this says nothing about its dynamics."
+        return
+    parts, baselines = [], data["baselines"]
+    for signal, baseline, rival in (
+        ("position", baselines["delayed_mirror"] if baselines else None, "a pure delay"),
+        (_effort_key(data), baselines["on_board"] if baselines else None, "the robot's own model"),
     ):
         if block := data["moving"][signal]:
+            unit = data["units"]["pooled"][signal]
             parts.append(f"the {signal} error is {quantity(block['rmse'], unit)}")
-            if other := baselines.get(key) and baselines[key]["moving"][signal]:
+            if baseline and (other := baseline["moving"][signal]):
                 parts[-1] += f" ({rival} gives {quantity(other['rmse'], unit)})"
     yield f"In {data['motion']['duration_s']:.1f} s of motion, {', and '.join(parts)}."
 
 
-def _contact(data: dict[str, Any]) -> Iterator[str]:
-    (robot, twin), contact = side_names(data), data["contact"]
-    if (onset := contact["onset_s"]) and onset["difference"] is None:
-        yield f"Only the {twin if onset['real'] is None else robot} touches anything."
-    elif onset:
-        peak, when = contact["peak_force_n"], "later" if onset["difference"] >= 0 else "earlier"
+def _tool(data: ScoreData) -> Iterator[str]:
+    if model := data["residual_model"]:
+        yield residual_model_sentence(model)
+    if tcp := data["tcp"]:
+        sentence = f"The joint residuals move the TCP by {_pose_error(tcp['from_joints'])} RMS."
+        if tcp["source"] == "logged_pose":
+            sentence += (
+                " The logged TCP poses, which also carry each side's tool and calibration, differ "
+                f"by {_pose_error(tcp)}."
+            )
+        yield sentence
+    if gap := data["gripper"]["gap"]:
         yield (
-            f"The {robot} first touches {quantity(abs(onset['difference']), 's')} {when} than the "
-            f"{twin}, and its force peaks at {peak['real']:.0f} N against {peak['sim']:.0f}."
+            f"The gap between the gripper's pads differs by {quantity(gap['rmse'], 'm')} RMS, and "
+            f"by {quantity(gap['max_abs'], 'm')} at most."
         )
+    if wrench := data["wrench"]:
+        yield (
+            f"The wrench at the TCP differs by {quantity(wrench['force']['rmse'], 'N')} and "
+            f"{quantity(wrench['torque']['rmse'], 'N·m')} RMS."
+        )
+
+
+def _contact(data: ScoreData) -> Iterator[str]:
+    (robot, twin), contact = side_names(data), data["contact"]
+    if (onset := contact["onset_s"]) and (peak := contact["peak_force_n"]):
+        if (later_s := onset["difference"]) is None:
+            yield f"Only the {twin if onset['real'] is None else robot} touches anything."
+        else:
+            when = "later" if later_s >= 0 else "earlier"
+            yield (
+                f"The {robot} first touches {quantity(abs(later_s), 's')} {when} than the {twin}. "
+                f"Its force peaks at {peak['real']:.0f} N, and the {twin}'s at {peak['sim']:.0f} N."
+            )
     if contact["object"]:
         sentence = f"The object's pose differs by {_pose_error(contact['object'])} RMS"
-        if (slip := contact["slip_m"]) and slip["difference"] is not None:
-            real, sim = (quantity(slip[side], "m") for side in ("real", "sim"))
+        if (slip := contact["slip_m"]) and slip["real"] is not None and slip["sim"] is not None:
+            real, sim = quantity(slip["real"], "m"), quantity(slip["sim"], "m")
             sentence += f", and it slips in the grip by {real} against {sim}"
         yield sentence + "."
 
 
-def _timing(data: dict[str, Any]) -> Iterator[str]:
+def _timing(data: ScoreData) -> Iterator[str]:
     (robot, twin), clock, lag = side_names(data), data["clock"], data["lag"]
-    if clock["source"] in ("arrivals", "motion"):
-        offset = _signed(clock["offset_s"], clock["offset_sigma_s"], "ahead of", "behind")
+    offset_s, sigma_s = clock["offset_s"], clock["offset_sigma_s"]
+    if clock["source"] != "shared" and offset_s is not None and sigma_s is not None:
+        offset = _signed(offset_s, sigma_s, "ahead of", "behind")
         sentence = f"The {robot}'s stamps are {offset} the {twin}'s"
         if clock["drift_ppm"] is not None:
             sentence += f", and gain {clock['drift_ppm']:.1f} ± {clock['drift_sigma_ppm']:.1f} ppm"
@@ -123,12 +154,12 @@ def _timing(data: dict[str, Any]) -> Iterator[str]:
         size, way = quantity(abs(step["size_s"]), "s"), "ahead" if step["size_s"] > 0 else "back"
         after_s = step["time_s"] - data["start_s"]
         yield f"After {after_s:.1f} s the {robot}'s clock steps {size} {way}{among}."
-    if lag and data["aligned"]:
+    if lag and data["aligned"] and (position := data["aligned"]["pooled"]["position"]):
         later = _signed(lag["lag_s"], lag["sigma_s"], "later", "earlier")
         sentence = f"The {robot} responds {later} than the {twin}."
         if lag["removed"]:
-            left = quantity(data["aligned"]["pooled"]["position"]["rmse"], "rad")
-            yield f"{sentence} Without that, the positions differ by {left} RMS."
+            left = quantity(position["rmse"], data["units"]["pooled"]["position"])
+            yield f"{sentence} Without that lag, the positions differ by {left} RMS."
         else:
             yield f"{sentence} That is not significant or does not help, so it was not removed."
 
@@ -138,28 +169,29 @@ def _signed(value_s: float, sigma_s: float, positive: str, negative: str) -> str
     return f"{size} ± {quantity(sigma_s, 's')} {positive if value_s >= 0 else negative}"
 
 
-def _frames(data: dict[str, Any]) -> Iterator[str]:
+def _frames(data: ScoreData) -> Iterator[str]:
     frames = data["frames"]
     yield from (cause["message"] for cause in frames.get("causes", ()))
     if frames.get("causes") and frames["unobservable"]:
         yield "The tool does not turn enough to tell all of a base offset from a tool offset."
 
 
-def _guards(data: dict[str, Any]) -> Iterator[str]:
+def _guards(data: ScoreData) -> Iterator[str]:
     (robot, twin), guards = side_names(data), data["guards"]
     if not guards["activations"]:
         return
     sentence = f"Guard activations: {guards['matched']} on both sides"
-    if guards["matched"]:
-        sentence += f", at most {quantity(abs(guards['largest_difference_s']), 's')} apart"
-        sentence += ", and not all in the same order" * bool(guards["out_of_order"])
+    if (largest_s := guards["largest_difference_s"]) is not None:
+        sentence += f", at most {quantity(abs(largest_s), 's')} apart"
+    if guards["out_of_order"]:
+        sentence += ", and not all in the same order"
     sentence += f"; {guards['missed']} on the {robot} alone; {guards['false']} on the {twin} alone"
     if guards["uncompared"]:
         sentence += f"; {guards['uncompared']} that the other side could not have had"
     yield sentence + "."
 
 
-def _lineage(evidence: dict[str, Any]) -> Iterator[str]:
+def _lineage(evidence: Evidence) -> Iterator[str]:
     source = evidence["related_to"]
     if evidence["fitted_on"] or source:
         yield {
@@ -173,24 +205,31 @@ def _lineage(evidence: dict[str, Any]) -> Iterator[str]:
         yield "The profile was fitted to synthetic data."
 
 
-def _worst(data: dict[str, Any], signal: str, unit: str) -> str:
-    rmse = {joint: blocks[signal]["rmse"] for joint, blocks in data["joints"].items()}
+def _worst(data: ScoreData, signal: str) -> str:
+    """Name the pooled joint with the largest error."""
+    units = data["units"]
+    rmse = {
+        joint: block["rmse"]
+        for joint, blocks in data["joints"].items()
+        if units["joints"][joint] == units["pooled"] and (block := blocks[signal])
+    }
     joint = max(rmse, key=rmse.__getitem__)
-    return f"{joint} ({quantity(rmse[joint], unit)})"
+    return f"{joint} ({quantity(rmse[joint], units['pooled'][signal])})"
 
 
-def _against(
-    block: dict[str, float], baseline: dict[str, Any], signal: str, unit: str, rival: str
-) -> str:
-    own, other = block["rmse"], baseline["pooled"][signal]["rmse"]
-    if abs(own - other) <= TIE * other:
+def _against(data: ScoreData, baseline: Baseline, signal: str, rival: str) -> str:
+    """Return a sentence that gives a baseline's error, and says whether the twin does better."""
+    own, other = data["pooled"][signal], baseline["pooled"][signal]
+    if own is None or other is None:
+        return f"{rival} could not be scored."
+    if abs(own["rmse"] - other["rmse"]) <= TIE * other["rmse"]:
         verdict = "level with"
     else:
-        verdict = "better than" if own < other else "worse than"
-    ratio = f"{own / other:.2f}× its " if other > 1e-9 else ""
-    return f"{verdict} {rival} ({ratio}{quantity(other, unit)})"
+        verdict = "better than" if own["rmse"] < other["rmse"] else "worse than"
+    error = quantity(other["rmse"], data["units"]["pooled"][signal])
+    return f"{rival} gives {error}, so the {side_names(data)[1]} is {verdict} that."
 
 
-def _pose_error(tcp: dict[str, Any]) -> str:
+def _pose_error(tcp: PoseError) -> str:
     translation, rotation = tcp["translation"]["rmse"], tcp["rotation"]["rmse"]
     return f"{quantity(translation, 'm')} and {quantity(rotation, 'rad')}"

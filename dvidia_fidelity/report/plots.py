@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Channel, Signal
 from dvidia_fidelity.report.findings import side_names
@@ -18,21 +18,42 @@ from dvidia_fidelity.report.panels import (
     enveloped,
     over_frequency,
 )
+from dvidia_fidelity.report.schema import ScoreData
 from dvidia_fidelity.report.units import scale_for
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS
+from dvidia_fidelity.scoring.joints import (
+    pools,
+    scored_signals,
+    unit_of,
+)
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.spectrum import Spectrum
+from dvidia_sim.playback.signals import effort_signal
 
 _TRACKING = Signal.TARGET_POSITION  # stands for position minus the command
+
+
+def joint_panels(arm: Arm, size: float, hinge_unit: str) -> tuple[float, str, list[str]]:
+    """Return the factor and unit that suit values of this size, and a title for each joint.
+
+    A joint whose unit is not the figure's has its own in its title.
+    """
+    factor, prefix = scale_for(size, "")
+    unit = unit_of(arm, pools(arm)[""][0], hinge_unit)
+    titles = [
+        name if (own := unit_of(arm, j, hinge_unit)) == unit else f"{name}, {prefix}{own}"
+        for j, name in enumerate(arm.joint_names)
+    ]
+    return factor, prefix + unit, titles
 
 
 class Plots:
     """Takes windows."""
 
-    def __init__(self) -> None:
+    def __init__(self, arm: Arm) -> None:
+        self._arm, self._signals = arm, scored_signals(arm)
         self._overlays = defaultdict[Signal, list[Envelope]](lambda: [Envelope(), Envelope()])
         self._residuals = defaultdict[Signal, Envelope](Envelope)
-        self._spectra = {signal: Spectrum(signal) for signal in JOINT_SIGNALS}
+        self._spectra = {signal: Spectrum(signal) for signal in self._signals}
 
     def add(
         self,
@@ -42,7 +63,7 @@ class Plots:
         gap: Paired | None,
     ) -> None:
         """`tool` has the TCP's residuals, and `gap` the gripper's two gaps."""
-        shown = {s: paired[s] for s in (*JOINT_SIGNALS, Signal.WRENCH) if s in paired}
+        shown = {s: paired[s] for s in (*self._signals, Signal.WRENCH) if s in paired}
         shown |= {Signal.GRIPPER_POSITION: gap} if gap else {}
         if commanded_rad is not None:
             time_s, real_rad, sim_rad = paired[Signal.POSITION]
@@ -50,12 +71,12 @@ class Plots:
         for signal, pair in shown.items():
             for envelope, values in zip(self._overlays[signal], pair[1:], strict=True):
                 envelope.add(pair.time_s, values)
-            if signal in JOINT_SIGNALS:
+            if signal in self._signals:
                 self._residuals[signal].add(pair.time_s, pair.residual)
                 self._spectra[signal].add(Channel(pair.time_s - pair.time_s[0], pair.residual))
         self._residuals[Signal.TCP_POSE].add(tool.time_s, tool.values)
 
-    def figures(self, data: dict[str, Any], level: Signal | None) -> list[Figure]:
+    def figures(self, data: ScoreData, level: Signal | None) -> list[Figure]:
         """Overlays, then residuals over time, then their spectra."""
 
         def residual(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
@@ -65,19 +86,21 @@ class Plots:
             )
 
         made, spectra = [*self._overlaid(data, level)], []
-        for signal in (s for s in JOINT_SIGNALS if data["pooled"][s]):
-            factor, unit = scale_for(10 * data["pooled"][signal]["rmse"], signal.unit)
-            made.append(
-                residual(title := f"{signal.capitalize()}, {unit}", signal, signal.columns, factor)
-            )
+        for signal in self._signals:
+            if not (pooled := data["pooled"][signal]):
+                continue
+            factor, unit, panels = joint_panels(self._arm, 10 * pooled["rmse"], signal.unit)
+            title = f"{signal.capitalize()}, {unit}"
+            made.append(residual(title, signal, panels, factor))
             if spectrum := self._spectra[signal].found:
-                spec = over_frequency(spectrum[0], spectrum[1] / factor, signal.columns)
+                spec = over_frequency(spectrum[0], spectrum[1] / factor, panels)
                 spectra.append(Figure("Residual spectra", f"{title}/√Hz", spec))
+        assert data["tcp"] is not None
         title = f"TCP, from {data['tcp']['source'].replace('_', ' ')}"
         tool = residual(title, Signal.TCP_POSE, ("translation, mm", "rotation, mrad"), 1e-3)
         return [*made, tool, *spectra]
 
-    def _overlaid(self, data: dict[str, Any], level: Signal | None) -> Iterator[Figure]:
+    def _overlaid(self, data: ScoreData, level: Signal | None) -> Iterator[Figure]:
         styles = [*zip(side_names(data), (REAL, SIM), strict=True)]
 
         def overlay(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
@@ -85,12 +108,12 @@ class Plots:
             return Figure("Overlays", title, enveloped(lines, panels, data["start_s"], unit))
 
         tracking = f"Position minus {'target' if level is Signal.TARGET_POSITION else 'setpoint'}"
-        for signal in (Signal.POSITION, _TRACKING, Signal.VELOCITY, Signal.CURRENT):
+        for signal in (Signal.POSITION, _TRACKING, Signal.VELOCITY, effort_signal(self._arm)):
             if signal in self._overlays:
                 size = np.percentile(abs(self._overlays[signal][0].values), 99)
-                factor, unit = scale_for(10 * size, signal.unit)
+                factor, unit, panels = joint_panels(self._arm, 10 * size, signal.unit)
                 title = tracking if signal is _TRACKING else signal.capitalize()
-                yield overlay(f"{title}, {unit}", signal, signal.columns, factor)
+                yield overlay(f"{title}, {unit}", signal, panels, factor)
         if Signal.GRIPPER_POSITION in self._overlays:
             yield overlay("Gripper", Signal.GRIPPER_POSITION, ["gap between the pads, mm"], 1e-3)
         if Signal.WRENCH in self._overlays:

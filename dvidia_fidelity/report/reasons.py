@@ -1,21 +1,26 @@
 """Why each null in a report is null."""
 
-from typing import Any
-
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.alignment.tracker import UNTIMED
-from dvidia_fidelity.report.findings import REPLAYED
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.report.schema import REPLAYED, ScoreData
+from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.joints import scored_signals
+from dvidia_sim.playback.signals import effort_signal
 
 
-def reasons_for(data: dict[str, Any], real: Trace, comparison: Comparison) -> dict[str, str]:
-    """By its path."""
-    reasons = {}
-    for signal in JOINT_SIGNALS:
+def reasons_for(data: ScoreData, real: Trace, comparison: Comparison) -> dict[str, str]:
+    """Return the reason for each None in the report, by its path."""
+    reasons, arm = {}, comparison.profile.arm
+    for signal in scored_signals(arm):
         if data["pooled"][signal] is None:
-            conflict = comparison.effort_conflict if signal is Signal.CURRENT else None
+            conflict = comparison.effort_conflict if signal is effort_signal(arm) else None
             side = "simulated" if signal in real else "real"
             reasons[f"pooled.{signal}"] = conflict or f"the {side} side has no {signal}"
+    if arm.effort == "torque":
+        reasons["pooled.current"] = "this arm reports torque, which is scored instead"
+    if "pooled_slide" in data:
+        for key in ("pooled", "moving", "rest"):
+            reasons[f"{key}_slide.*"] = f"as for the same signal of {key}"
     if data["wrench"] is None:
         reasons["wrench"] = (
             f"the {'simulated' if Signal.WRENCH in real else 'real'} side has no wrench"
@@ -30,6 +35,8 @@ def reasons_for(data: dict[str, Any], real: Trace, comparison: Comparison) -> di
         reasons["baselines"] = "the real side has no commands"
     else:
         reasons["baselines.*"] = "the on-board model predicts only current, the others only motion"
+        if data["baselines"]["menagerie_ur5e"] is None:
+            reasons["baselines.menagerie_ur5e"] = "it is a baseline for UR arms only"
         if data["baselines"]["on_board"] is None:
             reasons["baselines.on_board"] = "it needs both current and target_current"
         if data["baselines"]["delayed_mirror"]["delay_s"] is None:

@@ -15,22 +15,25 @@ from dvidia_core.traces.targets import TargetCurve, command_level, with_one_leve
 from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_core.traces.windows import Window
 from dvidia_fidelity.alignment.aligned_residuals import Aligned
-from dvidia_fidelity.alignment.steps import Step, steps_of
+from dvidia_fidelity.alignment.steps import steps_of
 from dvidia_fidelity.alignment.tracker import Tracker
 from dvidia_fidelity.identification.lineage import Lineage, nearest, relation_to
 from dvidia_fidelity.report.document import SCHEMA, Report
-from dvidia_fidelity.report.findings import REPLAYED, findings
+from dvidia_fidelity.report.findings import findings
 from dvidia_fidelity.report.plots import Plots
 from dvidia_fidelity.report.reasons import reasons_for
+from dvidia_fidelity.report.schema import REPLAYED, ClockStep, Evidence, Mode, ScoreData, message_of
 from dvidia_fidelity.scoring import conditions
 from dvidia_fidelity.scoring.activations import Activations, with_commands_of
 from dvidia_fidelity.scoring.baselines import Baselines
 from dvidia_fidelity.scoring.comparison import Comparison, pose_residual
 from dvidia_fidelity.scoring.contact import ContactComparison
+from dvidia_fidelity.scoring.joints import units_of
 from dvidia_fidelity.scoring.motion import Motion, MovingAndRest
 from dvidia_fidelity.scoring.moves import MAX_LISTED, Moves
 from dvidia_fidelity.scoring.pairs import Paired
-from dvidia_fidelity.scoring.warnings import Cautions, losses
+from dvidia_fidelity.scoring.warnings import Warnings, losses
+from dvidia_sim.playback.signals import effort_per_ampere, effort_signal
 from dvidia_sim.profile.schema import Profile
 
 
@@ -38,7 +41,7 @@ class Accumulator:
     """`mode` says how the two sides were obtained. Percentiles are exact up to `exact_rows`."""
 
     def __init__(
-        self, profile: Profile, mode: str, guards: Guards, tracker: Tracker, exact_rows: int
+        self, profile: Profile, mode: Mode, guards: Guards, tracker: Tracker, exact_rows: int
     ) -> None:
         self._profile, self._mode, self._tracker = profile, mode, tracker
         self._replayed = mode in REPLAYED
@@ -49,10 +52,10 @@ class Accumulator:
         )
         self._aligned, self._baselines = Aligned(aligned), Baselines(profile, exact_rows)
         self._activations, self._contact = Activations(guards, profile), ContactComparison(profile)
-        self._cautions, self._conditions = Cautions(profile), conditions.Conditions()
-        self._moves, self._plots = Moves(), Plots()
-        self._by_motion, self._motion = MovingAndRest(exact_rows), Motion(exact_rows)
-        self._steps: list[Step] = []
+        self._warnings, self._conditions = Warnings(profile), conditions.Conditions(profile.arm)
+        self._moves, self._plots = Moves(profile.arm), Plots(profile.arm)
+        self._by_motion, self._motion = MovingAndRest(profile.arm, exact_rows), Motion(exact_rows)
+        self._steps: list[ClockStep] = []
         self._lineages: set[Lineage | None] = set()
         self._span_s = inf, -inf  # of what was paired
 
@@ -75,44 +78,54 @@ class Accumulator:
         sides = window.own(given), window.own(guarded)
         self._activations.add(sides, paired_s, last=window.is_last)
 
-    def report(self) -> Report:
+    def report(self) -> Report[ScoreData]:
+        """Return the report, once the last window has been added."""
         real, sim, comparison = self._real.whole, self._sim, self._comparison
         self._check_overlap()
-        timing, (contact, untouched) = self._tracker.overall(), self._contact.summary()
-        residuals = comparison.summary()
-        data: dict[str, Any] = {
+        timing, (contact, contact_reasons) = self._tracker.overall(), self._contact.summary()
+        residuals, lag = comparison.summary(), timing.lag_summary()
+        if lag:
+            lag["removed"] = self._aligned.has_removed_lag
+        notices = [*self._warnings.notices(self._real, sim, comparison)]
+        if not self._replayed:
+            notices += timing.notices()
+        notices += losses(self._sim_health.counts()["lost"], sim)
+        data: ScoreData = {
             "schema": SCHEMA,
             "mode": self._mode,
             "real": real.name,
             "sim": sim.name,
             "start_s": self._span_s[0],
             "duration_s": self._span_s[1] - self._span_s[0],
+            "units": units_of(self._profile.arm),
             **residuals,
             **self._by_motion.summary(residuals["pooled"]),
             "motion": self._motion.summary(),
             **comparison.tool_summary(),
             "contact": contact,
-            **self._conditions.summary(self._profile),
+            "conditions": self._conditions.summary(self._profile),
+            "latency": self._conditions.latency(),
             "baselines": self._baselines.summary(),
-            **timing.summary(),
+            "clock": timing.clock_summary(),
+            "lag": lag,
             "clock_steps": self._steps,
-            **self._aligned.summary(),
-            "as_stamped": self._as_stamped.blocks(),
+            "aligned": self._aligned.residuals(),
+            "frames": self._aligned.frames(),
+            "as_stamped": self._as_stamped.residuals(),
             "moves": self._moves.first,
             "guards": self._activations.summary(),
             "streams": {"real": self._real.health.counts(), "sim": self._sim_counts()},
             "reseeds": sim.about.get("reseeds", []) if self._replayed else [],
             "residual_model": sim.about.get("residual_model") if self._replayed else None,
             "evidence": self._evidence(),
-            "warnings": [*map(vars, self._cautions.notices(self._real, sim, comparison))],
+            "warnings": [*map(message_of, notices)],
+            # These three are derived from the rest.
+            "not_measured": {},
+            "findings": [],
+            "unlisted": {},
         }
-        if data["lag"]:
-            data["lag"]["removed"] = self._aligned.has_removed_lag
-        if not self._replayed:
-            data["warnings"] += map(vars, timing.notices())
-        data["warnings"] += map(vars, losses(self._sim_health.counts()["lost"], sim))
         reasons = reasons_for(data, real, comparison) | timing.reasons()
-        data["not_measured"] = reasons | untouched | conditions.REASONS
+        data["not_measured"] = reasons | contact_reasons | conditions.REASONS
         data["findings"] = findings(data)
         data["unlisted"] = _shorten_lists(data) | {"moves": self._moves.count - len(data["moves"])}
         return Report(data, self._plots.figures(data, command_level(real)))
@@ -142,13 +155,13 @@ class Accumulator:
         own, timing, stamped = window.own(real), self._tracker.add(real, sim), sim
         if not self._replayed:  # A replay is never shifted.
             sim = timing.clock.applied(sim)
-        paired, residuals = self._comparison.update_apart(own, sim)
+        paired, residuals = self._comparison.add_window(own, sim)
         if (position := paired.get(Signal.POSITION)) is None:
             return sim, paired
         time_s, commanded_rad = position.time_s, None
         self._span_s = min(self._span_s[0], float(time_s[0])), float(time_s[-1])
         if sim is not stamped:
-            self._as_stamped.update_apart(own, stamped)
+            self._as_stamped.add_window(own, stamped)
         self._aligned.add(own, stamped, timing)
         motion: TargetCurve | Channel = real[Signal.POSITION]
         if level := command_level(real):
@@ -164,7 +177,7 @@ class Accumulator:
         if real.is_timed:
             self._moves.add(position, commanded_rad, last=window.is_last)
         self._contact.add(own, sim, paired.get(Signal.WRENCH))
-        self._cautions.add(sim, paired)
+        self._warnings.add(sim, paired)
         tool = Channel(paired.get(Signal.TCP_POSE, position).time_s, residuals[Signal.TCP_POSE])
         self._plots.add(paired, commanded_rad, tool, knuckle and self._comparison.gaps(knuckle))
         return sim, paired
@@ -187,21 +200,24 @@ class Accumulator:
 
     def _is_too_close(self) -> bool:
         """Return whether the twin predicts the recording more closely than a sensor could read."""
-        measured = self._comparison.measured()
+        measured, profile = self._comparison.measured(), self._profile
+        noise = {
+            Signal.POSITION: np.array(COPY_RAD),
+            effort_signal(profile.arm): CURRENT_NOISE_A * effort_per_ampere(profile),
+        }
         return self._replayed and any(
-            signal in measured and measured[signal].rmse.max() < noise
-            for signal, noise in ((Signal.POSITION, COPY_RAD), (Signal.CURRENT, CURRENT_NOISE_A))
+            (measured[signal].rmse < noise[signal]).all() for signal in noise.keys() & measured
         )
 
-    def _evidence(self) -> dict[str, Any]:
+    def _evidence(self) -> Evidence:
         real, profile, found = self._real.whole, self._profile, nearest(*self._lineages)
         origins = Counter(origin.origin for origin in profile.origins.values())
         return {
             "provenance": "simulated" if self._is_too_close() else self._real.provenance,
             "synthetic": real.synthetic,
-            "held_out": found and found.is_held_out,
-            "relation": found and found.relation,
-            "related_to": found and found.source,
+            "held_out": found.is_held_out if found else None,
+            "relation": found.relation if found else None,
+            "related_to": found.source if found else None,
             "synthetic_fit": bool(profile.fit and profile.fit.synthetic),
             "source_group": real.about.get("source_group"),
             "profile": profile.name,
@@ -214,17 +230,18 @@ class Accumulator:
         }
 
 
-def _shorten_lists(data: dict[str, Any]) -> dict[str, int]:
-    """Returns how many entries each has lost. Activations that did not match are kept first."""
+def _shorten_lists(data: ScoreData) -> dict[str, int]:
+    """Cut each list to `MAX_LISTED` entries, and return how many each has lost."""
     guards, unlisted = data["guards"], {}
-    if len(rows := guards["activations"]) > MAX_LISTED:
-        guards["activations"] = sorted(rows, key=lambda row: row["outcome"] == "matched")
-    for owner, key in (
-        (guards, "activations"),
-        (guards, "out_of_order"),
-        (data, "reseeds"),
-        (data, "clock_steps"),
-    ):
-        unlisted[key] = len(owner[key][MAX_LISTED:])
-        owner[key] = sorted(owner[key][:MAX_LISTED], key=lambda entry: entry["time_s"])
+
+    def shortened(key: str, entries: list[Any]) -> list[Any]:
+        unlisted[key] = len(entries[MAX_LISTED:])
+        return sorted(entries[:MAX_LISTED], key=lambda entry: entry["time_s"])
+
+    if len(guards["activations"]) > MAX_LISTED:  # Those that did not match matter most.
+        guards["activations"].sort(key=lambda row: row["outcome"] == "matched")
+    guards["activations"] = shortened("activations", guards["activations"])
+    guards["out_of_order"] = shortened("out_of_order", guards["out_of_order"])
+    data["reseeds"] = shortened("reseeds", data["reseeds"])
+    data["clock_steps"] = shortened("clock_steps", data["clock_steps"])
     return unlisted

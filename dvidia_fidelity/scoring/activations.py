@@ -1,11 +1,11 @@
 """Which of the robot's guard activations the twin had too."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
-from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -16,6 +16,13 @@ from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.interpolation import longest_step_s
 from dvidia_core.traces.targets import COMMANDS
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Sides, Signal, Trace
+from dvidia_fidelity.report.schema import (
+    Activation,
+    GuardResults,
+    MatchedActivation,
+    OrderSwap,
+    Outcome,
+)
 from dvidia_sim.profile.schema import Profile
 
 Span = tuple[float, float]
@@ -59,7 +66,7 @@ class Activations:
             first, *rest = spans_of(np.r_[before_s, paired_s])
             self._spans += [(self._spans.pop()[0] if before_s else first[0], first[1]), *rest]
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> GuardResults:
         """The report's `guards`."""
         lacking = [engine.lacking() for engine in self._engines]
         return matched(self._events, lacking, self._spans, self._guards)
@@ -70,43 +77,28 @@ def matched(
     lacking: Sequence[Lacking],
     spans: Sequence[Span],
     guards: Guards,
-) -> dict[str, Any]:
+) -> GuardResults:
     """Given the real side's and the simulated side's. Only within `spans` were both running."""
     real, sim = map(_activations, events)
-    rows: list[dict[str, Any]] = []
+    rows: list[MatchedActivation] = []
     for name in guards.by_name:
         own = [[a for a in side if a["guard"] == name] for side in (real, sim)]
-        comparable = not any(name in side for side in lacking)
-        for first, second in _pairs(own[0], own[1], guards.match_s):
-            time_s = (first or second or {})["time_s"]
-            seen = comparable and _is_within(spans, time_s)
-            outcome = "uncompared" if not seen else "missed" if first else "false"
-            rows.append(
-                {
-                    "guard": name,
-                    "time_s": time_s,
-                    "outcome": "matched" if first and second else outcome,
-                    "difference_s": first["time_s"] - second["time_s"]
-                    if first and second
-                    else None,
-                    "real": first,
-                    "sim": second,
-                }
-            )
+        ran_on_both = not any(name in side for side in lacking)
+        rows += [
+            _row(*pair, spans if ran_on_both else ())
+            for pair in _pairs(own[0], own[1], guards.match_s)
+        ]
     rows.sort(key=lambda row: (row["time_s"], row["guard"]))
-    both = [row for row in rows if row["outcome"] == "matched"]
-    outcomes = ("matched", "missed", "false", "uncompared")
+    counts = Counter(row["outcome"] for row in rows)
+    differences_s = [row["difference_s"] for row in rows if row["difference_s"] is not None]
     return {
         "source": guards.source,
-        **{outcome: sum(row["outcome"] == outcome for row in rows) for outcome in outcomes},
-        "largest_difference_s": max((row["difference_s"] for row in both), key=abs, default=None),
-        "out_of_order": [
-            {"time_s": first["time_s"], "real_first": first["guard"], "sim_first": then["guard"]}
-            for first, then in pairwise(
-                sorted(both, key=lambda r: (r["time_s"], r["sim"]["time_s"]))
-            )
-            if then["sim"]["time_s"] < first["sim"]["time_s"] - SAME_INSTANT_S
-        ],
+        "matched": counts["matched"],
+        "missed": counts["missed"],
+        "false": counts["false"],
+        "uncompared": counts["uncompared"],
+        "largest_difference_s": max(differences_s, key=abs, default=None),
+        "out_of_order": _order_swaps(rows),
         "activations": rows,
         "not_run": {
             side: {name: f"it has no {signal}" for name, signal in lacks.items()}
@@ -115,15 +107,57 @@ def matched(
     }
 
 
-def _activations(events: Iterable[Event]) -> list[dict[str, Any]]:
-    found: list[dict[str, Any]] = []
-    open_ones: dict[str, dict[str, Any]] = {}
+def _row(
+    real: Activation | None, sim: Activation | None, spans: Sequence[Span]
+) -> MatchedActivation:
+    """Judge one pair. An activation on one side alone counts only within `spans`."""
+    either = real or sim
+    assert either is not None
+    outcome: Outcome = "uncompared"
+    if real and sim:
+        outcome = "matched"
+    elif _is_within(spans, either["time_s"]):
+        outcome = "missed" if real else "false"
+    return MatchedActivation(
+        guard=either["guard"],
+        time_s=either["time_s"],
+        outcome=outcome,
+        difference_s=real["time_s"] - sim["time_s"] if real and sim else None,
+        real=real,
+        sim=sim,
+    )
+
+
+def _order_swaps(rows: list[MatchedActivation]) -> list[OrderSwap]:
+    """Return the consecutive matched activations that the two sides had in opposite orders."""
+    both = [
+        (row["time_s"], row["sim"]["time_s"], row["guard"])
+        for row in rows
+        if row["real"] and row["sim"]
+    ]
+    return [
+        OrderSwap(time_s=real_s, real_first=guard, sim_first=next_guard)
+        for (real_s, sim_s, guard), (_, next_sim_s, next_guard) in pairwise(sorted(both))
+        if next_sim_s < sim_s - SAME_INSTANT_S
+    ]
+
+
+def _activations(events: Iterable[Event]) -> list[Activation]:
+    found: list[Activation] = []
+    active: dict[str, Activation] = {}
     for event in events:
         if event.active:
-            fields = {key: value for key, value in event._asdict().items() if key != "active"}
-            found.append(open_ones.setdefault(event.guard, fields | {"cleared_s": None}))
-        elif event.guard in open_ones:
-            open_ones.pop(event.guard)["cleared_s"] = event.time_s
+            activation = Activation(
+                time_s=event.time_s,
+                guard=event.guard,
+                part=event.part,
+                excess=event.excess,
+                unit=event.unit,
+                cleared_s=None,
+            )
+            found.append(active.setdefault(event.guard, activation))
+        elif event.guard in active:
+            active.pop(event.guard)["cleared_s"] = event.time_s
     return found
 
 
@@ -132,7 +166,9 @@ def _is_within(spans: Sequence[Span], time_s: float) -> bool:
     return following > 0 and time_s <= spans[following - 1][1]
 
 
-def _pairs(real: list[Any], sim: list[Any], match_s: float) -> Iterable[tuple[Any, Any]]:
+def _pairs(
+    real: list[Activation], sim: list[Activation], match_s: float
+) -> Iterable[tuple[Activation | None, Activation | None]]:
     """As many pairs as there can be, as close as can be, and then the rest with None."""
     real_s, sim_s = (np.array([a["time_s"] for a in side]) for side in (real, sim))
     # No pair reaches across a silence, so each burst is solved alone.

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from statistics import median
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -10,9 +9,11 @@ from scipy.optimize import minimize_scalar
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.targets import TargetCurve
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison
+from dvidia_fidelity.report.schema import AllBaselines, Baseline
+from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_fidelity.scoring.motion import MovingAndRest
 from dvidia_fidelity.scoring.pairs import Paired
+from dvidia_hw.ur.layout import is_ur
 from dvidia_sim.playback.menagerie_baseline import replay_on_menagerie
 from dvidia_sim.profile.schema import Profile
 
@@ -24,7 +25,9 @@ class Baselines:
     def __init__(self, profile: Profile, exact_rows: int) -> None:
         self._profile, self._delays_s = profile, list[float]()
         self._scores = defaultdict[str, Comparison](lambda: Comparison(profile, exact_rows))
-        self._by_motion = defaultdict[str, MovingAndRest](lambda: MovingAndRest(exact_rows))
+        self._by_motion = defaultdict[str, MovingAndRest](
+            lambda: MovingAndRest(profile.arm, exact_rows)
+        )
 
     def add(
         self,
@@ -35,30 +38,41 @@ class Baselines:
     ) -> None:
         """Add a window, the samples of it that the twin was scored on, and what shows motion."""
         position = paired[Signal.POSITION]
-        scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s in JOINT_SIGNALS}
+        scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s.is_per_joint}
         delay_s = best_delay_s(curve, position) if real.is_timed else None
-        self._delays_s += [] if delay_s is None else [delay_s]
+        if delay_s is not None:
+            self._delays_s.append(delay_s)
         predictions = {
             "mirror": _mirror(curve, position.time_s, 0.0),
             "delayed_mirror": _mirror(curve, position.time_s, delay_s or 0.0),
-            "menagerie_ur5e": replay_on_menagerie(curve, position.time_s, self._profile),
         }
+        if is_ur(self._profile.arm):
+            predictions["menagerie_ur5e"] = replay_on_menagerie(
+                curve, position.time_s, self._profile
+            )
         if Signal.TARGET_CURRENT in real and Signal.CURRENT in scored:
             current = {Signal.CURRENT: real[Signal.TARGET_CURRENT]}
             predictions["on_board"] = Trace("on board", current, about={"effort_unit": "A"})
         for name, prediction in predictions.items():
             measured = Trace(real.name, scored, about=real.about)
-            own, _ = self._scores[name].update_apart(measured, prediction)
+            own, _ = self._scores[name].add_window(measured, prediction)
             self._by_motion[name].add(own, motion)
 
-    def summary(self) -> dict[str, Any] | None:
-        """The report's `baselines`."""
-        if not (found := {name: score.summary() for name, score in self._scores.items()}):
+    def summary(self) -> AllBaselines | None:
+        """Return the report's `baselines`, or None if the real side has no commands."""
+        found: dict[str, Baseline] = {}
+        for name, comparison in self._scores.items():
+            residuals = comparison.summary()
+            found[name] = {**residuals, **self._by_motion[name].summary(residuals["pooled"])}
+        if not found:
             return None
-        for name, summary in found.items():
-            summary |= self._by_motion[name].summary(summary["pooled"])
-        found["delayed_mirror"]["delay_s"] = median(self._delays_s) if self._delays_s else None
-        return found | {"on_board": found.get("on_board")}
+        delay_s = median(self._delays_s) if self._delays_s else None
+        return {
+            "mirror": found["mirror"],
+            "delayed_mirror": {**found["delayed_mirror"], "delay_s": delay_s},
+            "menagerie_ur5e": found.get("menagerie_ur5e"),
+            "on_board": found.get("on_board"),
+        }
 
 
 def best_delay_s(curve: TargetCurve, position: Paired) -> float | None:

@@ -1,11 +1,14 @@
 """What a recording was made under, which bounds what it is evidence for."""
 
-from typing import Any
-
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.traces.sample import Sample
 from dvidia_core.traces.trace import SAME_INSTANT_S, Signal, Trace
+from dvidia_fidelity.report.schema import Latency, OperatingConditions
+from dvidia_fidelity.scoring.joints import (
+    pools,
+)
 from dvidia_sim.profile.schema import Profile
 
 ONE_CLOCK_S = 1.0  # Stamps that are further from their arrivals are taken to be another clock's.
@@ -16,12 +19,13 @@ REASONS = {
 
 
 class Conditions:
-    def __init__(self) -> None:
+    def __init__(self, arm: Arm) -> None:
+        self._joints = pools(arm)[""]
         self._speeds, self._ages, self._heat_c = Sample(), Sample(), list[float]()
 
     def add(self, real: Trace) -> None:
         if speed := real.channels.get(Signal.VELOCITY):
-            self._speeds.add(abs(speed.values).max(axis=1))
+            self._speeds.add(abs(speed.values[:, self._joints]).max(axis=1))
         if heat := real.channels.get(Signal.TEMPERATURE):
             mean_c = np.r_[self._heat_c, heat.values.mean(axis=1)]
             self._heat_c = [float(mean_c.min()), float(mean_c.max())]
@@ -32,18 +36,22 @@ class Conditions:
             seconds = np.split(ages_s, 1 + np.flatnonzero(np.diff(np.floor(states.time_s))))
             self._ages.add(np.c_[ages_s, np.concatenate([own - own.min() for own in seconds])])
 
-    def summary(self, profile: Profile) -> dict[str, Any]:
-        """The report's `conditions` and `latency`."""
-        speeds, age_s, jitter_s = self._speeds, None, None
-        if self._ages:
-            ages_s, delays_s = self._ages.rows.T
-            age_s = float(np.median(ages_s)) if 0 <= np.median(ages_s) < ONE_CLOCK_S else None
-            jitter_s = float(np.percentile(delays_s, 95))
+    def summary(self, profile: Profile) -> OperatingConditions:
+        """Return the report's `conditions`."""
+        speeds = self._speeds
         return {
-            "conditions": {
-                "joint_speed_rad_s": float(np.percentile(speeds.rows, 99)) if speeds else None,
-                "payload_kg": profile.payload.mass_kg,
-                "temperature_c": self._heat_c or None,
-            },
-            "latency": {"age_s": age_s, "jitter_s": jitter_s},
+            "joint_speed_rad_s": float(np.percentile(speeds.rows, 99)) if speeds else None,
+            "payload_kg": profile.payload.mass_kg,
+            "temperature_c": self._heat_c or None,
         }
+
+    def latency(self) -> Latency:
+        """Return the report's `latency`."""
+        if not self._ages:
+            return Latency(age_s=None, jitter_s=None)
+        ages_s, delays_s = self._ages.rows.T
+        age_s = float(np.median(ages_s))
+        return Latency(
+            age_s=age_s if 0 <= age_s < ONE_CLOCK_S else None,
+            jitter_s=float(np.percentile(delays_s, 95)),
+        )

@@ -1,7 +1,5 @@
 """How the two sides differ once they touch something, or hold it."""
 
-from typing import Any
-
 import numpy as np
 
 from dvidia_core import poses
@@ -9,7 +7,8 @@ from dvidia_core.arrays import Floats
 from dvidia_core.statistics import Blocks
 from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.trace import Signal, Trace
-from dvidia_fidelity.scoring.comparison import pose_residual
+from dvidia_fidelity.report.schema import BothSides, Contact
+from dvidia_fidelity.scoring.comparison import pose_error, pose_residual
 from dvidia_fidelity.scoring.pairs import Paired, Pairing
 from dvidia_sim.profile.schema import Profile
 
@@ -38,27 +37,28 @@ class ContactComparison:
                 if (slip_m := _slip_m(side, pose.time_s, own, self._profile)) is not None:
                     self._slips_m[i] = max(slip_m, self._slips_m[i] or 0.0)
 
-    def summary(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """The report's `contact`, and why each part of it that is None is."""
-        found: dict[str, Any] = dict.fromkeys(("onset_s", "peak_force_n", "slip_m", "object"))
-        found["force"] = None
+    def summary(self) -> tuple[Contact, dict[str, str]]:
+        """Return the report's `contact`, and the reason for each part of it that is None."""
+        found = Contact(onset_s=None, peak_force_n=None, slip_m=None, object=None, force=None)
         if not self._has_scene:
             return found, {"contact.*": "the twin had no scene to touch; give yours with --scene"}
-        touching = f"neither side's force rose by {ONSET_N:g} N"
-        touching = touching if self._first else "it needs a wrench from both sides"
+        no_touch = "it needs a wrench from both sides"
+        if self._first:
+            no_touch = f"neither side's force rose by {ONSET_N:g} N"
         if self._onsets_s != [None, None]:
             found["onset_s"], found["peak_force_n"] = _both(*self._onsets_s), _both(*self._peaks_n)
             found["force"] = self._force.block()
-        holding = "it needs the object's pose from both sides"
-        if (blocks := self._object).rows:
-            found["object"] = {"translation": blocks.block(0), "rotation": blocks.block(1)}
+        no_grasp = "it needs the object's pose from both sides"
+        if self._object.rows:
+            found["object"] = pose_error(self._object)
             found["slip_m"] = _both(*self._slips_m) if self._slips_m != [None, None] else None
-            holding = "neither side's gripper carried the object"
-        reasons = zip(found, (touching, touching, holding, holding, touching), strict=True)
-        return found, {
-            **{f"contact.{key}": reason for key, reason in reasons if found[key] is None},
-            "contact.*": "only one side touched, or carried the object",
+            no_grasp = "neither side's gripper carried the object"
+        reasons = {
+            f"contact.{key}": no_grasp if key in ("slip_m", "object") else no_touch
+            for key, value in found.items()
+            if value is None
         }
+        return found, reasons | {"contact.*": "only one side touched, or carried the object"}
 
     def _touch(self, wrench: Paired) -> None:
         early = wrench.time_s < wrench.time_s[0] + ZEROING_S
@@ -75,7 +75,7 @@ class ContactComparison:
             self._force.add(np.linalg.norm(wrench.residual[touches, :3], axis=1, keepdims=True))
 
 
-def _both(real: float | None, sim: float | None) -> dict[str, float | None]:
+def _both(real: float | None, sim: float | None) -> BothSides:
     return {
         "real": real,
         "sim": sim,

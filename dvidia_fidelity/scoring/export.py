@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
@@ -19,24 +20,21 @@ from dvidia_core.traces.sample import Sample
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal
 from dvidia_fidelity.alignment.tracker import Tracker
-from dvidia_fidelity.report.findings import REPLAYED
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS, Comparison, pose_residual
+from dvidia_fidelity.report.schema import REPLAYED
+from dvidia_fidelity.scoring.comparison import Comparison, pose_residual
+from dvidia_fidelity.scoring.joints import (
+    scored_signals,
+    unit_of,
+)
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.sources import Run, prepared_windows
 from dvidia_hw.recordings.paired_json import Side
-from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import Profile
 
 RESIDUALS_SCHEMA = "dvidia.residuals/v1"
 TUM_FILES = ("real.tum", "sim.tum")
 PAIRED_SAMPLES = 7500  # as many as are sure to fit the format's 4 MiB
-_UNITS = {"position": "rad", "velocity": "rad_s", "current": "a"}
-_COLUMNS = {
-    **{s: [f"{joint}.{s}_{_UNITS[s]}" for joint in JOINTS] for s in JOINT_SIGNALS},
-    Signal.TCP_POSE: ["tcp.translation_m", "tcp.rotation_rad"],
-    Signal.WRENCH: [f"wrench.{c}_{'n' if c[0] == 'f' else 'nm'}" for c in Signal.WRENCH.columns],
-    Signal.GRIPPER_POSITION: ["gripper.gap_m"],
-}
+_SUFFIXES = {"rad/s": "rad_s", "m/s": "m_s", "N·m": "nm"}
 
 
 class Pairs:
@@ -60,10 +58,9 @@ class Pairs:
                 continue
             if not replayed:
                 sim = tracker.add(real, sim).clock.applied(sim)
-            if position := (paired := comparison.update_apart(own, sim)[0]).get(Signal.POSITION):
-                paired[Signal.TCP_POSE] = paired.get(Signal.TCP_POSE) or comparison.tool_poses(
-                    position
-                )
+            if position := (paired := comparison.add_window(own, sim)[0]).get(Signal.POSITION):
+                if Signal.TCP_POSE not in paired:
+                    paired[Signal.TCP_POSE] = comparison.tool_poses(position)
                 if knuckle := paired.get(Signal.GRIPPER_POSITION):
                     paired[Signal.GRIPPER_POSITION] = comparison.gaps(knuckle)
                 is_empty = False
@@ -88,21 +85,35 @@ def write_tum(pairs: Pairs, folder: Path) -> int:
             count, newest_s = count + len(time_s), time_s.max(initial=newest_s)
             for file, base_T_tcp in zip(files, sides, strict=True):
                 np.savetxt(file, np.c_[time_s, base_T_tcp], ["%.6f"] + ["%.9f"] * 7)
-        for file, synthetic in zip(files, (pairs.is_synthetic, False), strict=True):
-            file.write(
-                "# timestamp x y z qx qy qz qw" + ", of a synthetic robot" * synthetic + "\n"
-            )
+        notes = (", of a synthetic robot" if pairs.is_synthetic else "", "")
+        for file, note in zip(files, notes, strict=True):
+            file.write(f"# timestamp x y z qx qy qz qw{note}\n")
     return count
+
+
+def _column_names(arm: Arm) -> dict[Signal, list[str]]:
+    def name(signal: Signal, joint: int) -> str:
+        unit = unit_of(arm, joint, signal.unit)
+        return f"{arm.joint_names[joint]}.{signal}_{_SUFFIXES.get(unit, unit.lower())}"
+
+    wrench = [f"wrench.{c}_{'n' if c[0] == 'f' else 'nm'}" for c in Signal.WRENCH.columns]
+    return {
+        **{s: [name(s, j) for j in range(arm.joint_count)] for s in scored_signals(arm)},
+        Signal.TCP_POSE: ["tcp.translation_m", "tcp.rotation_rad"],
+        Signal.WRENCH: wrench,
+        Signal.GRIPPER_POSITION: ["gripper.gap_m"],
+    }
 
 
 def write_residuals(pairs: Pairs, path: Path) -> int:
     """A row for each joint state, with null where there is no residual. Returns their number."""
-    names = ["time_s", *(name for own in _COLUMNS.values() for name in own)]
+    by_signal = _column_names(pairs.profile.arm)
+    names = ["time_s", *(name for own in by_signal.values() for name in own)]
     schema, count = pa.schema([(name, pa.float64()) for name in names]), 0
     with replacing(path) as scratch, pq.ParquetWriter(scratch, schema) as writer:
         for paired in pairs:
             time_s = paired[Signal.POSITION].time_s
-            parts = [_residual(signal, paired.get(signal), time_s) for signal in _COLUMNS]
+            parts = [_residual(s, paired.get(s), time_s, len(own)) for s, own in by_signal.items()]
             columns = [
                 pa.array(own, mask=np.isnan(own)) for own in np.column_stack([time_s, *parts]).T
             ]
@@ -125,18 +136,18 @@ def thinned(pairs: Pairs) -> Thinned:
     sample, has_gripper, newest_s = Sample(PAIRED_SAMPLES), False, -np.inf
     for paired in pairs:
         time_s, *q_rad = _distinct(paired[Signal.POSITION], newest_s)
-        newest_s, has_gripper = (
-            time_s.max(initial=newest_s),
-            has_gripper or Signal.GRIPPER_POSITION in paired,
-        )
+        newest_s = time_s.max(initial=newest_s)
+        has_gripper |= Signal.GRIPPER_POSITION in paired
         gap = paired.get(Signal.GRIPPER_POSITION, Paired(time_s, *np.zeros((2, len(time_s), 1))))
         columns = [time_s[:, None]]
         for i, own_rad in enumerate(q_rad, start=1):
             others = ((paired[Signal.TCP_POSE], Signal.TCP_POSE), (gap, Signal.GRIPPER_POSITION))
             columns += [own_rad, *(resample(Channel(p.time_s, p[i]), time_s, s) for p, s in others)]
         sample.add(np.hstack(columns))
+    count = pairs.profile.arm.joint_count
     real, sim = (
-        Side(own[:, :6], own[:, 6:13], own[:, 13]) for own in np.hsplit(sample.rows[:, 1:], 2)
+        Side(own[:, :count], own[:, count:-1], own[:, -1])
+        for own in np.hsplit(sample.rows[:, 1:], 2)
     )
     return Thinned(sample.rows[:, 0], real, sim, has_gripper)
 
@@ -146,8 +157,8 @@ def _distinct(pair: Paired, after_s: float) -> Paired:
     return Paired(*(part[is_new] for part in pair))
 
 
-def _residual(signal: Signal, pair: Paired | None, time_s: Floats) -> Floats:
+def _residual(signal: Signal, pair: Paired | None, time_s: Floats, width: int) -> Floats:
     if pair is None:
-        return np.full((len(time_s), len(_COLUMNS[signal])), np.nan)
+        return np.full((len(time_s), width), np.nan)
     own = Channel(pair.time_s, pose_residual(pair) if signal.is_pose else pair.residual)
     return np.where(covers(own, time_s)[:, None], resample(own, time_s, Signal.POSITION), np.nan)

@@ -13,13 +13,17 @@ from typing import Any
 
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.errors import DvidiaError, InputError, one_line
 from dvidia_core.machine import cores
 from dvidia_core.progress import Progress
 from dvidia_fidelity.report.document import Report
+from dvidia_fidelity.report.schema import ScoreData
 from dvidia_fidelity.report.units import quantity
+from dvidia_fidelity.scoring.joints import (
+    units_of,
+)
 from dvidia_hw.recordings.formats import recordings_in
-from dvidia_hw.ur.joints import JOINTS
 
 SCHEMA, EACH = "dvidia.summary/v1", "recordings"
 _FIGURES = {
@@ -27,6 +31,7 @@ _FIGURES = {
     "velocity": "velocity_rmse_rad_s",
     "current": "current_rmse_a",
 }
+_TORQUE = "torque_rmse_nm"  # The last column, if the arm reports torque.
 _COLUMNS = (
     "recording",
     "error",
@@ -38,27 +43,30 @@ _COLUMNS = (
     "relation",
     "warnings",
 )
-Scorer = Callable[[Path, Progress], Report]
+Scorer = Callable[[Path, Progress], Report[ScoreData]]
 Row = dict[str, Any]
 
 
 def score_folder(
-    folder: Path, report_on: Scorer, out: Path, workers: int | None, progress: Progress
-) -> Report:
+    folder: Path, arm: Arm, report_on: Scorer, out: Path, workers: int | None, progress: Progress
+) -> Report[dict[str, Any]]:
     """Each one's own report goes under `out`. It forks, so no other thread may hold a lock."""
     own = (out / "summary.csv").resolve()
     if not (paths := [path for path in recordings_in(folder) if path.resolve() != own]):
         raise InputError(folder, "holds no bags, datasets or .csv files", "name a recording")
     names = {path: path.relative_to(folder).as_posix() for path in paths}
-    found = dict(_each(names, report_on, out / EACH, workers or cores(), progress))
-    rows = [dict.fromkeys(_COLUMNS) | {"recording": names[path]} | found[path] for path in paths]
+    found = dict(_score_in_processes(names, report_on, out / EACH, workers or cores(), progress))
+    units = units_of(arm)["pooled"]
+    columns = (*_COLUMNS, _TORQUE) if "torque" in units else _COLUMNS
+    rows = [dict.fromkeys(columns) | {"recording": names[path]} | found[path] for path in paths]
     scored = [row for row in rows if not row["error"]]
     data = {
         "schema": SCHEMA,
         "folder": str(folder),
+        "units": units,
         "recordings": rows,
         "failed": len(rows) - len(scored),
-        "findings": [*_findings(rows, scored)],
+        "findings": [*_findings(rows, scored, units)],
         "warnings": [
             {"code": "not_scored", "message": row["error"]} for row in rows if row["error"]
         ],
@@ -66,7 +74,7 @@ def score_folder(
     return Report(data, [], "summary.html.jinja", {"summary.csv": _table(rows)})
 
 
-def _each(
+def _score_in_processes(
     names: dict[Path, str], report_on: Scorer, out: Path, workers: int, progress: Progress
 ) -> Iterator[tuple[Path, Row]]:
     """No pool, which one recording that ends its process would break for all."""
@@ -78,29 +86,29 @@ def _each(
             while waiting and len(running) < workers:
                 path, (ours, theirs) = waiting.pop(), context.Pipe(duplex=False)
                 work = (report_on, path, out / names[path], theirs)
-                (process := context.Process(target=_score, args=work, daemon=True)).start()
+                (process := context.Process(target=_score_one, args=work, daemon=True)).start()
                 theirs.close()
                 running[ours] = path, process
             ready: list[Any] = wait(running)
             for pipe in ready:
                 path, process = running[pipe]
-                said: float | Row = {"error": f"{path}: the process that scored it died"}
+                message: float | Row = {"error": f"{path}: the process that scored it died"}
                 with suppress(EOFError):
-                    said = pipe.recv()
-                shares[path] = 1.0 if isinstance(said, dict) else said
+                    message = pipe.recv()
+                shares[path] = 1.0 if isinstance(message, dict) else message
                 progress(sum(shares.values()) / len(shares))
-                if isinstance(said, dict):
+                if isinstance(message, dict):
                     del running[pipe]
                     pipe.close()
                     process.join()
-                    yield path, said
+                    yield path, message
     finally:
         for _, process in running.values():
             process.terminate()
             process.join()
 
 
-def _score(report_on: Scorer, path: Path, out: Path, pipe: Connection) -> None:
+def _score_one(report_on: Scorer, path: Path, out: Path, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # So that it tidies up.
     try:
@@ -108,32 +116,43 @@ def _score(report_on: Scorer, path: Path, out: Path, pipe: Connection) -> None:
     except DvidiaError as error:
         pipe.send({"error": str(error)})
         return
-    data, pooled = report.data, report.data["pooled"]
-    pipe.send(
-        {
-            "duration_s": data["duration_s"],
-            "samples": data["joints"][JOINTS[0]]["position"]["count"],
-            **{key: pooled[name] and pooled[name]["rmse"] for name, key in _FIGURES.items()},
-            "position_max_abs_rad": pooled["position"]["max_abs"],
-            **{key: data["evidence"][key] for key in ("provenance", "relation")},
-            "warnings": [*dict.fromkeys(warning["code"] for warning in data["warnings"])],
-        }
-    )
+    pipe.send(_row_of(report.data))
 
 
-def _findings(rows: list[Row], scored: list[Row]) -> Iterator[str]:
+def _row_of(data: ScoreData) -> Row:
+    pooled, position = data["pooled"], data["pooled"]["position"]
+    first_joint = next(iter(data["joints"].values()))["position"]
+    assert position is not None
+    assert first_joint is not None
+    figures = _FIGURES | {"torque": _TORQUE}
+    return {
+        "duration_s": data["duration_s"],
+        "samples": first_joint["count"],
+        **{figures[name]: block["rmse"] if block else None for name, block in pooled.items()},
+        "position_max_abs_rad": position["max_abs"],
+        "provenance": data["evidence"]["provenance"],
+        "relation": data["evidence"]["relation"],
+        "warnings": [*dict.fromkeys(warning["code"] for warning in data["warnings"])],
+    }
+
+
+def _findings(rows: list[Row], scored: list[Row], units: dict[str, str]) -> Iterator[str]:
     duration_s = sum(row["duration_s"] for row in scored)
     yield f"{len(scored)} of {len(rows)} recordings were scored, {duration_s:.0f} s in all."
-    for name, unit in (("position", "rad"), ("current", "A")):
-        key = _FIGURES[name]
-        if own := [row for row in scored if row[key] is not None]:
+    for name, key in (
+        ("position", _FIGURES["position"]),
+        ("current", _FIGURES["current"]),
+        ("torque", _TORQUE),
+    ):
+        if own := [row for row in scored if row.get(key) is not None]:
+            unit = units[name]
             worst, usual = max(own, key=lambda row: row[key]), np.median([row[key] for row in own])
             yield (
-                f"The median one's {name} differs by {quantity(float(usual), unit)} RMS, and the "
-                f"worst one's by {quantity(worst[key], unit)} ({worst['recording']})."
+                f"The median {name} error is {quantity(float(usual), unit)} RMS, and the "
+                f"worst is {quantity(worst[key], unit)} ({worst['recording']})."
             )
     if simulated := sum(row["provenance"] == "simulated" for row in scored):
-        yield f"Synthetic or simulated, and so of no real arm: {simulated}."
+        yield f"Synthetic or simulated recordings, which show nothing of a real arm: {simulated}."
 
 
 def _table(rows: list[Row]) -> str:
@@ -141,9 +160,10 @@ def _table(rows: list[Row]) -> str:
         value = " ".join(value) if isinstance(value, list) else value
         if not isinstance(value, str):
             return value
+        text = one_line(value)
         # A spreadsheet would run these as formulas.
-        return "'" * (text := one_line(value)).startswith(tuple("=+-@")) + text
+        return f"'{text}" if text.startswith(tuple("=+-@")) else text
 
     text = io.StringIO()
-    csv.writer(text).writerows([_COLUMNS, *([*map(cell, row.values())] for row in rows)])
+    csv.writer(text).writerows([[*rows[0]], *([*map(cell, row.values())] for row in rows)])
     return text.getvalue()

@@ -1,17 +1,23 @@
 """Residuals in motion and at rest, apart, since a long standstill makes any twin look good."""
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Flags, Floats
 from dvidia_core.statistics import Blocks
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.interpolation import longest_step_s, resample
 from dvidia_core.traces.targets import TargetCurve
 from dvidia_core.traces.trace import Channel, Signal
-from dvidia_fidelity.scoring.comparison import JOINT_SIGNALS
+from dvidia_fidelity.report.schema import ByMotion, BySignal, InMotion
+from dvidia_fidelity.scoring.joints import (
+    SLIDE,
+    listed_signals,
+    pools,
+    scored_signals,
+)
 from dvidia_fidelity.scoring.pairs import Paired
 
 _STRIDE_S = 0.05  # A measured speed spans twice this, so that an encoder's noise does not count.
@@ -26,29 +32,36 @@ def moving_at(source: TargetCurve | Channel, time_s: Floats) -> Flags:
 
 
 class MovingAndRest:
-    """Pooled statistics of the joint residuals. Each joint's sample counts on one of two sides."""
+    """Pooled statistics of the joint residuals, split by whether each joint moves or rests."""
 
-    def __init__(self, exact_rows: int) -> None:
+    def __init__(self, arm: Arm, exact_rows: int) -> None:
+        self._arm = arm
         self._blocks = defaultdict[tuple[str, Signal], Blocks](lambda: Blocks(1, exact_rows))
 
     def add(self, paired: dict[Signal, Paired], source: TargetCurve | Channel) -> None:
-        for signal in paired.keys() & JOINT_SIGNALS:
+        for signal in paired.keys() & scored_signals(self._arm):
             residual, moving = paired[signal].residual, moving_at(source, paired[signal].time_s)
-            for side, rows in (("moving", moving), ("rest", ~moving)):
-                if rows.any():
-                    self._blocks[side, signal].add(residual[rows][:, None])
+            for suffix, joints in pools(self._arm).items():
+                for key, chosen in (("moving", moving[:, joints]), ("rest", ~moving[:, joints])):
+                    if chosen.any():
+                        self._blocks[key + suffix, signal].add(residual[:, joints][chosen][:, None])
 
-    def summary(self, pooled: dict[str, Any]) -> dict[str, Any]:
-        """Return `moving` and `rest`. What `pooled` has not measured, neither has."""
-        return {
-            side: {
-                signal.value: self._blocks[side, signal].block()
-                if pooled[signal] and (side, signal) in self._blocks
+    def summary(self, pooled: BySignal) -> ByMotion:
+        """Return `moving` and `rest`. A signal that is None in `pooled` is None in both."""
+
+        def blocks_of(key: str) -> BySignal:
+            return {
+                signal.value: self._blocks[key, signal].block()
+                if pooled[signal] and (key, signal) in self._blocks
                 else None
-                for signal in JOINT_SIGNALS
+                for signal in listed_signals(self._arm)
             }
-            for side in ("moving", "rest")
-        }
+
+        summary = ByMotion(moving=blocks_of("moving"), rest=blocks_of("rest"))
+        if SLIDE in pools(self._arm):
+            summary["moving_slide"] = blocks_of("moving_slide")
+            summary["rest_slide"] = blocks_of("rest_slide")
+        return summary
 
 
 class Motion:
@@ -70,7 +83,7 @@ class Motion:
         if (moving := moving_at(sides, knuckle.time_s).any(axis=1)).any():
             self._gap.add(gap_m[moving])
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> InMotion:
         """Return the report's `motion`."""
         return {
             "duration_s": self._duration_s,

@@ -1,16 +1,16 @@
 """How each side starts and ends each move."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arm import Arm
+from dvidia_core.arrays import Flags, Floats
 from dvidia_core.traces.interpolation import longest_step_s
 from dvidia_core.traces.trace import Channel
+from dvidia_fidelity.report.schema import Move, MoveResponse
 from dvidia_fidelity.scoring.pairs import Paired
-from dvidia_hw.ur.joints import JOINTS
 
 MAX_LISTED = 1000
 REST_S, WATCHED_S, LONGEST_S = 0.2, 2.0, 30.0
@@ -22,8 +22,9 @@ _MIN_RINGING_RAD, _SAMPLES_PER_CYCLE = 1e-5, 4
 class Moves:
     """Takes windows, and holds on to the end of each for a move that goes on into the next."""
 
-    def __init__(self) -> None:
-        self.first: list[dict[str, Any]] = []
+    def __init__(self, arm: Arm) -> None:
+        self._arm = arm
+        self.first: list[Move] = []
         self.count, self._held, self._ended_s = 0, list[Floats](), -np.inf
 
     def add(self, position: Paired, commanded_rad: Floats | None, *, last: bool) -> None:
@@ -32,15 +33,16 @@ class Moves:
             parts = [np.concatenate(both) for both in zip(self._held, parts, strict=True)]
         time_s = parts[0]
         settled_s = np.inf if last else time_s[-1] - WATCHED_S - REST_S
-        for move in moves(Paired(*parts[:3]), parts[3]):
+        for move in moves(Paired(*parts[:3]), parts[3], self._arm):
             if self._ended_s < move["start_s"] and move["end_s"] < settled_s:
-                self.first += [move] * (self.count < MAX_LISTED)
+                if self.count < MAX_LISTED:
+                    self.first.append(move)
                 self.count, self._ended_s = self.count + 1, move["end_s"]
         kept = time_s > max(self._ended_s - REST_S, time_s[-1] - LONGEST_S)
         self._held = [part[kept] for part in parts]
 
 
-def moves(position: Paired, commanded_rad: Floats | None) -> list[dict[str, Any]]:
+def moves(position: Paired, commanded_rad: Floats | None, arm: Arm) -> list[Move]:
     """The report's `moves`. With no commands, the simulated side stands for them."""
     time_s = position.time_s
     reference = position.sim if commanded_rad is None else commanded_rad
@@ -55,21 +57,25 @@ def moves(position: Paired, commanded_rad: Floats | None) -> list[dict[str, Any]
         travel_rad = np.ptp(reference[rows], axis=0)
         if travel_rad.max() < MIN_MOVE_RAD or gaps[rows.start : rows.stop - 1].any():
             continue
-        move = _Move(time_s[rows], before.stop - rows.start, after.start - rows.start)
+        move = _Transition(time_s[rows], before.stop - rows.start, after.start - rows.start)
         start_s, end_s = move.onset_s(reference[rows]), move.settled_s(reference[rows])
         if start_s is None or end_s is None:
             continue
+        joint = int(travel_rad.argmax())
+        same_kind = arm.is_slide == arm.is_slide[joint]
+        real, sim = (
+            move.response(q[rows], reference[rows], start_s, end_s, same_kind)
+            for q in (position.real, position.sim)
+        )
         found.append(
-            {
-                "start_s": start_s,
-                "end_s": max(start_s, end_s),
-                "joint": JOINTS[travel_rad.argmax()],
-                "travel_rad": float(travel_rad.max()),
-                **{
-                    side: move.response(q[rows], reference[rows], start_s, end_s)
-                    for side, q in (("real", position.real), ("sim", position.sim))
-                },
-            }
+            Move(
+                start_s=start_s,
+                end_s=max(start_s, end_s),
+                joint=arm.joint_names[joint],
+                travel_rad=float(travel_rad[joint]),
+                real=real,
+                sim=sim,
+            )
         )
     return found
 
@@ -86,7 +92,7 @@ def _rests(reference: Channel) -> list[slice]:
     return [slice(start, end) for start, end in zip(starts, ends, strict=True)]
 
 
-class _Move:
+class _Transition:
     """Rows before `leaves` and from `arrives` on are at rest. Each side has its own rest angles."""
 
     def __init__(self, time_s: Floats, leaves: int, arrives: int) -> None:
@@ -107,18 +113,19 @@ class _Move:
         return self._crossing_s(away_rad, out[-1], BAND_RAD)
 
     def response(
-        self, q: Floats, reference: Floats, start_s: float, end_s: float
-    ) -> dict[str, Any]:
+        self, q: Floats, reference: Floats, start_s: float, end_s: float, joints: Flags
+    ) -> MoveResponse:
+        """Return one side's figures. The overshoot is the largest among `joints`."""
         onset_s, settled_s = self.onset_s(q), self.settled_s(q)
         # Each joint's last direction, and what follows its last stretch of travel.
         to_go_rad = -self._error_rad(reference)
         far = abs(to_go_rad) > ONSET_RAD
         last_far = len(q) - 1 - far[::-1].argmax(axis=0)
-        direction = np.sign(to_go_rad[last_far, np.arange(len(JOINTS))]) * far.any(axis=0)
+        direction = np.sign(to_go_rad[last_far, np.arange(q.shape[1])]) * far.any(axis=0)
         beyond_rad = self._error_rad(q) * direction * (np.arange(len(q))[:, None] >= last_far)
         return {
             "onset_delay_s": None if onset_s is None else onset_s - start_s,
-            "overshoot_rad": float(max(beyond_rad.max(), 0.0)),
+            "overshoot_rad": float(max(beyond_rad[:, joints].max(), 0.0)),
             "settling_s": None if settled_s is None else settled_s - end_s,
             "ringing_hz": self._ringing_hz(q),
         }

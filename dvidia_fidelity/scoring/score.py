@@ -10,7 +10,7 @@ from dvidia_core.statistics import EXACT_ROWS
 from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.alignment.tracker import Tracker
 from dvidia_fidelity.report.document import Report
-from dvidia_fidelity.report.findings import REPLAYED
+from dvidia_fidelity.report.schema import REPLAYED, ScoreData
 from dvidia_fidelity.scoring.accumulator import Accumulator
 from dvidia_fidelity.scoring.sources import Run, prepared_windows, replayed, side_by_side
 from dvidia_sim.playback.recordings import Recording, chunks_of
@@ -27,7 +27,7 @@ def score(
     scene: str | Path | None = None,
     seed: int | None = None,
     guards: str | Path | None = None,
-) -> Report:
+) -> Report[ScoreData]:
     """Compare a recording with the twin's replay of its commands, or with a second recording.
 
     A file is read a chunk at a time, so it may be of any length. For a bag that needs options,
@@ -64,7 +64,7 @@ def check_no_twin(other: object, scene: object, seed: int | None) -> None:
         raise InputError(other, "is compared as it is, with no twin", "leave out scene and seed")
 
 
-def compare(run: Run, profile: Profile, guards: Guards) -> Report:
+def compare(run: Run, profile: Profile, guards: Guards) -> Report[ScoreData]:
     """Read both sides of `run` to their end, and return the report."""
     tracker, accumulator = Tracker(run.clock, replayed=run.mode in REPLAYED), None
     # The matrices are tall and thin, and more threads would only spin.

@@ -16,7 +16,7 @@ from dvidia_core.traces.windows import PIECE_S, WHOLE_S, Window, pieces, windows
 from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.alignment.timing import timing_of
 from dvidia_fidelity.alignment.tracker import Tracker
-from dvidia_fidelity.report.findings import REPLAYED
+from dvidia_fidelity.report.schema import REPLAYED, Mode
 from dvidia_hw.recordings.paired_json import read_paired
 from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_hw.ros import graph
@@ -31,7 +31,7 @@ _NOTHING = Trace("", {})
 
 class Run(NamedTuple):
     sides: Iterable[Sides]
-    mode: str  # how they were obtained, as in a report
+    mode: Mode
     clock: Shift | None = None  # roughly, if that had to be found first
 
 
@@ -40,12 +40,12 @@ def replayed(chunks: Iterable[Trace], twin: Twin) -> Run:
 
 
 def in_namespaces(sides: Iterable[Sides], twin: str) -> Run:
-    return Run(sides, "live" if twin == graph.TWIN else "namespaces")
+    return Run(sides, "live" if graph.is_twin(twin) else "namespaces")
 
 
 def in_paired_file(path: Path, profile: Profile) -> Run:
     counts, gaps_m = np.transpose(profile.gripper.curve[::-1])
-    sides = read_paired(path)
+    sides = read_paired(path, profile.arm.joint_names)
     # The format has no way to say that there is no gripper.
     has_gripper = any(gap_m.any() for _, gap_m in sides)
 

@@ -4,33 +4,39 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.inspection import MISFIT_M, Inspection, ToolFit
 from dvidia_core.traces.sample import Sample
 from dvidia_core.traces.targets import SETPOINTS, command_level
 from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_fidelity.scoring.comparison import Comparison
+from dvidia_fidelity.scoring.joints import (
+    unit_of,
+)
 from dvidia_fidelity.scoring.pairs import Paired
-from dvidia_hw.ur.joints import JOINTS
+from dvidia_sim.playback.signals import effort_per_ampere, effort_signal
 from dvidia_sim.profile.schema import Profile, notices_of
 
 LOST_RAD = 0.05  # Hundreds of times a real arm's tracking error.
 
 
-class Cautions:
+class Warnings:
     def __init__(self, profile: Profile) -> None:
         self._profile, self._forces_n = profile, Sample()
-        self._at_limit, self._currents = np.zeros(len(JOINTS)), 0
+        self._at_limit, self._currents = np.zeros(profile.arm.joint_count), 0
 
     def add(self, sim: Trace, paired: dict[Signal, Paired]) -> None:
-        if current := sim.channels.get(Signal.CURRENT):
-            limit_a = 0.99 * np.array(self._profile.motor.max_current_a)
-            self._at_limit += np.sum(abs(current.values) > limit_a, axis=0)
-            self._currents += len(current)
+        profile = self._profile
+        if effort := sim.channels.get(effort_signal(profile.arm)):
+            limit = 0.99 * np.array(profile.motor.max_current_a) * effort_per_ampere(profile)
+            self._at_limit += np.sum(abs(effort.values) > limit, axis=0)
+            self._currents += len(effort)
         if wrench := paired.get(Signal.WRENCH):
             self._forces_n.add(wrench.residual[:, :3])
 
     def notices(self, real: Inspection, sim: Trace, comparison: Comparison) -> Iterator[Notice]:
+        arm = self._profile.arm
         if real.whole.synthetic:
             message = "The robot's side is synthetic: this shows nothing of a real arm."
             yield Notice("synthetic", message)
@@ -44,22 +50,23 @@ class Cautions:
             )
             yield Notice("reseeded", message)
         if (conflict := comparison.effort_conflict) and not comparison.has_impossible_current:
-            yield Notice("effort_unit", f"Current was not scored: {conflict}.")
+            yield Notice("effort_unit", f"{arm.effort.capitalize()} was not scored: {conflict}.")
 
         position = comparison.measured()[Signal.POSITION]
         if unpaired := real.samples - position.rows:
             message = f"{unpaired} of the robot's samples have no counterpart and were not scored."
             yield Notice("unpaired", message)
         if (apart_rad := position.max_abs).max() > LOST_RAD:
+            j = int(apart_rad.argmax())
             message = (
-                f"The two sides are {apart_rad.max():.2f} rad apart at {JOINTS[apart_rad.argmax()]}"
-                ": they are not making the same move at the same time."
+                f"The two sides are {apart_rad[j]:.2f} {unit_of(arm, j, 'rad')} apart at "
+                f"{arm.joint_names[j]}: they are not making the same move at the same time."
             )
             yield Notice("far_apart", message)
         if "profile" in sim.about:  # It is a twin's output, and no second recording.
             yield from notices_of(self._profile)
             yield from _tool_offset(real.tool_fit(), self._profile)
-            yield from _saturation(self._at_limit / max(self._currents, 1))
+            yield from _saturation(self._at_limit / max(self._currents, 1), arm)
             yield from _assumed_servoj(real.whole, self._profile)
         if self._forces_n:
             yield from _wrench_offset(self._forces_n.rows)
@@ -80,9 +87,9 @@ def losses(lost_outputs: int | None, sim: Trace) -> Iterator[Notice]:
 
 def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:
     keys = ("servoj.delay_s", "servoj.gain_1_s2", "servoj.lookahead_s")
-    if command_level(real) in SETPOINTS and any(
-        profile.origins[k].origin == "assumed" for k in keys
-    ):
+    if command_level(real) not in SETPOINTS or not profile.servoj.enabled:
+        return
+    if any(profile.origins[key].origin == "assumed" for key in keys):
         message = (
             "The twin followed setpoints through a servoj stage that is assumed, not fitted. Its "
             "lag of some 30 ms dominates the residual, which then says little of the arm itself. "
@@ -113,10 +120,11 @@ def _tool_offset(fit: ToolFit | None, profile: Profile) -> Iterator[Notice]:
         yield Notice("tool_offset", message)
 
 
-def _saturation(share: Floats) -> Iterator[Notice]:
+def _saturation(share: Floats, arm: Arm) -> Iterator[Notice]:
     if share.max() > 0.005:
+        joint = arm.joint_names[share.argmax()]
         message = (
-            f"The twin's {JOINTS[share.argmax()]} is at its current limit {share.max():.1%} of "
+            f"The twin's {joint} is at its current limit {share.max():.1%} of "
             "the time. Check the profile's loads and gains, and that the commands are smooth."
         )
         yield Notice("saturated", message)

@@ -29,7 +29,7 @@ def qos_of(topic: Topic, namespace: str) -> Any:
     if topic in graph.LATCHED:
         return QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     kept = (
-        DurabilityPolicy.TRANSIENT_LOCAL if namespace == graph.TWIN else DurabilityPolicy.VOLATILE
+        DurabilityPolicy.TRANSIENT_LOCAL if graph.is_twin(namespace) else DurabilityPolicy.VOLATILE
     )
     return QoSProfile(depth=DEPTH, durability=kept)
 

@@ -12,6 +12,7 @@ from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import encode, encode_provenance
+from dvidia_hw.ros.instance import Instance
 from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_hw.ur.rtde_relay import Relay
 
@@ -23,17 +24,23 @@ _TOPICS = (
 
 
 def relay(
-    host: str, robot: str, tf_prefix: str | None, rate_hz: float | None, say: Callable[[str], None]
+    host: str,
+    robot: str,
+    tf_prefix: str | None,
+    rate_hz: float | None,
+    instance: Instance,
+    say: Callable[[str], None],
 ) -> None:
     """Publish what the controller at `host` says under /fidelity/rtde, until Ctrl-C."""
     reader: RtdeReader | None = RtdeReader(host, rate_hz)
-    with ros_session("dvidia_rtde", parameters=True) as session:
+    namespace = instance.namespace(graph.RTDE)
+    with ros_session(instance.identifier("dvidia_rtde"), parameters=True) as session:
         declare_settings(
             session.node,
             robot_ip=(host, "The controller, which is only read."),
             robot=(robot, "The namespace of its ROS driver, for the gripper."),
         )
-        outlet = Outlet(session.node, graph.RTDE, _TOPICS)
+        outlet = Outlet(session.node, namespace, _TOPICS)
         listener = Listener(
             session.node,
             robot,
@@ -44,7 +51,7 @@ def relay(
         inbox = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix), newest=True)
         merger, told = Relay(), None
         while reader:
-            say(f"Reading {host} over RTDE, and publishing it under {graph.RTDE}.")
+            say(f"Reading {host} over RTDE, and publishing it under {namespace}.")
             with closing(reader):
                 reader.take()  # What came while the node started is stale.
                 for _ in session.ticks(period_s=TICK_S):

@@ -46,7 +46,9 @@ def read_bag(
                 arm=options.arm,
             )
             robots.append(_Robot(path, f"{twin} in {path}", apart, states))
-        if twin == graph.TWIN:  # A shadow is on the robot's clock, and jumps when that does.
+        if twin and graph.is_twin(
+            twin
+        ):  # A shadow is on the robot's clock, and jumps when that does.
             robots[1].decoder.jumps = robots[0].decoder.jumps
 
         messages = bag.messages({name for robot in robots for name in robot.topics})

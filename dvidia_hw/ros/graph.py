@@ -70,6 +70,16 @@ UNSTAMPED = (FORWARD_COMMANDS, SAFETY_MODE, IO_STATES, PROGRAM_RUNNING, SPEED_SC
 LATCHED = (PROVENANCE, SAFETY_MODE, PROGRAM_RUNNING, DESCRIPTION, INTERFACE_NAMES, TF_STATIC)
 
 
+def is_twin(namespace: str) -> bool:
+    """Return whether a shadow publishes there: under `/twin`, or under `/twin/NAME`."""
+    return namespace == TWIN or namespace.startswith(f"{TWIN}/")
+
+
+def is_rtde(namespace: str | None) -> bool:
+    """Return whether an RTDE relay publishes there. It has one arm, with no tf_prefix."""
+    return f"{namespace}/".startswith(f"{RTDE}/")
+
+
 def is_forward_position(controller: str) -> bool:
     """Positions, velocities and torques share a message type, so only the name tells them apart."""
     return "position" in controller and "gripper" not in controller
@@ -172,7 +182,7 @@ def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
 
 def robots_among(namespaces: Collection[str]) -> list[str]:
     """Without the twin's. What RTDE says of a robot stands for it."""
-    return [RTDE] if RTDE in namespaces else [n for n in namespaces if n != TWIN]
+    return [RTDE] if RTDE in namespaces else [n for n in namespaces if not is_twin(n)]
 
 
 def named_topic(

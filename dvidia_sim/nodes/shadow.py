@@ -16,9 +16,9 @@ from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import encode, encode_provenance
+from dvidia_hw.ros.instance import Instance
 from dvidia_sim.playback.replayer import NO_COMMANDS, Replayer
 
-FRAME_PREFIX = "twin_"
 TICK_S = 0.01
 _PATIENCE_S = 2.0
 _WITHOUT_COMMANDS = (
@@ -28,43 +28,54 @@ _WITHOUT_COMMANDS = (
 
 
 def shadow(
-    replayer: Replayer, robot: str | None, tf_prefix: str | None, say: Callable[[str], None]
+    replayer: Replayer,
+    robot: str | None,
+    tf_prefix: str | None,
+    instance: Instance,
+    say: Callable[[str], None],
 ) -> None:
     """Run the twin on the commands of `robot`, or of the only one there is, until Ctrl-C."""
     identity, profile = replayer.feed(Trace("", {})), replayer.twin.profile
-    with ros_session("dvidia_shadow", parameters=True) as session:
+    with ros_session(instance.identifier("dvidia_shadow"), parameters=True) as session:
         topics = [graph.PROVENANCE, graph.JOINT_STATES, graph.TCP_POSE, graph.STATUS]
-        topics += [graph.WRENCH] * profile.arm.has_wrench_sensor
-        outlet = Outlet(session.node, graph.TWIN, topics)
+        if profile.arm.has_wrench_sensor:
+            topics.append(graph.WRENCH)
+        namespace = instance.namespace(graph.TWIN)
+        outlet = Outlet(session.node, namespace, topics)
 
-        def announce(**news: object) -> None:
-            told = replace(identity, about={**identity.about, **news})
-            outlet.publish(graph.PROVENANCE, encode_provenance(told))
+        def announce(**status: object) -> None:
+            provenance = replace(identity, about={**identity.about, **status})
+            outlet.publish(graph.PROVENANCE, encode_provenance(provenance))
 
         announce(state=NO_COMMANDS)
         if robot is None:
             say("Waiting for a robot's joint states or commands.")
         if (robot := robot or session.wait_for_robot()) is None:
             return
-        say(f"Shadowing {robot} under {graph.TWIN}.")
+        say(f"Shadowing {robot} under {namespace}.")
         declare_settings(
             session.node,
             robot=(robot, "The namespace whose commands the twin follows."),
             profile=(profile.name, "The twin's profile."),
         )
-        listener = Listener(session.node, robot, [graph.JOINT_STATES, *graph.MODES], commands=True)
-        inbox, news = Inbox(listener, Decoder(robot, tf_prefix=tf_prefix)), _News(say)
+        prefix = None if graph.is_rtde(robot) else tf_prefix
+        heard = [graph.JOINT_STATES, *graph.MODES]
+        listener = Listener(session.node, robot, heard, commands=True, tf_prefix=prefix)
+        inbox = Inbox(listener, Decoder(robot, tf_prefix=prefix, arm=profile.arm))
+        log = _StateLog(say)
 
-        unwinder = Unwinder()
+        unwinder = Unwinder(profile.arm.is_slide)
 
         def follow(*, last: bool = False) -> None:
             chunk = unwinder.apply(inbox.take(last=last))
             response = replayer.feed(chunk, last=last)
             history = {key: response.about[key] for key in ("reseeds", "lost_commands")}
-            if news.has(replayer.state, history["reseeds"], chunk) or chunk.flaws.get("lost"):
+            if log.update(replayer.state, history["reseeds"], chunk) or chunk.flaws.get("lost"):
                 announce(state=replayer.state, lost_inputs=inbox.lost, **history)
             measured = response.without(*TARGETS)
-            for _, topic, raw in encode(measured, 0.0, FRAME_PREFIX, inbox.decoder.jumps):
+            for _, topic, raw in encode(
+                measured, 0.0, instance.twin_frame_prefix, inbox.decoder.jumps
+            ):
                 outlet.publish(topic, raw)
 
         try:
@@ -78,14 +89,14 @@ def shadow(
             outlet.flush()
 
 
-class _News:
+class _StateLog:
     """Says each change in what the twin is doing, once."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say, self._state, self._reseeds = say, NO_COMMANDS, 0
         self._idle_s: float | None = None  # since when a robot has been heard, and no commands
 
-    def has(self, state: str, reseeds: list[dict[str, object]], chunk: Trace) -> bool:
+    def update(self, state: str, reseeds: list[dict[str, object]], chunk: Trace) -> bool:
         for reseed in reseeds[self._reseeds :]:
             self._say(f"The twin was re-seeded from the robot, after {reseed['cause']}.")
         if state != NO_COMMANDS:
@@ -101,5 +112,5 @@ class _News:
             self._say(_WITHOUT_COMMANDS)
         if state != self._state and state != NO_COMMANDS:
             self._say(f"The twin is {state}.")
-        told, self._state, self._reseeds = (self._state, self._reseeds), state, len(reseeds)
-        return told != (state, len(reseeds))
+        before, self._state, self._reseeds = (self._state, self._reseeds), state, len(reseeds)
+        return before != (state, len(reseeds))

@@ -59,10 +59,10 @@ def replay(
 
 
 def chunks_of(recording: Recording, profile: Profile) -> Iterable[Trace]:
-    """Return a recording's chunks. A file is read as they are needed."""
+    """Return a recording's chunks in the arm's joint order. A file is read as they are needed."""
     if isinstance(recording, Trace):
-        return [recording]
-    return read_chunks(recording)
+        return [recording.with_joint_order(profile.arm.joint_names)]
+    return read_chunks(recording, arm=profile.arm)
 
 
 def as_trace(recording: Recording, profile: Profile) -> Trace:

@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dvidia_core.arm import Arm
+from dvidia_core.arrays import Floats
 from dvidia_core.traces.targets import TARGETS
 from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_sim.playback.recordings import replay
 from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
+from dvidia_sim.playback.signals import effort_unit
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
-# From home, and clear of the arm itself and of a table at its base.
+# From home. On a UR it is clear of the arm itself and of a table at its base.
 _TOUR_RAD = (
     (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
     (0.9, 0.3, -0.5, 0.4, 0.5, 0.8),
@@ -40,18 +43,30 @@ def point_to_point(
     return Trace("point to point", channels, synthetic=True)
 
 
+def _tour_rad(arm: Arm) -> Floats:
+    """Return the tour's waypoints for any arm, within most of each joint's range."""
+    offsets_rad = np.take(_TOUR_RAD, range(arm.joint_count), axis=1, mode="wrap")
+    low, high = np.transpose([ends or (-np.inf, np.inf) for ends in arm.range_rad])
+    room_rad = 0.5 * np.minimum(arm.home_rad - low, high - arm.home_rad)
+    return np.asarray(arm.home_rad + offsets_rad * room_rad.clip(0, 1))
+
+
 def stand_in_recording(profile: Profile) -> Trace:
     """Ten seconds of a robot with more friction, load and delay than `profile` knows of."""
     worn = changed(
         profile,
-        payload={"mass_kg": profile.payload.mass_kg + 0.15},
+        payload={"mass_kg": profile.payload.mass_kg + min(0.15, 0.02 * sum(profile.arm.mass_kg))},
         friction={"coulomb_nm": (1.2 * np.array(profile.friction.coulomb_nm)).tolist()},
         gripper={"delay_s": profile.gripper.delay_s + 0.02},
         servo={"delay_s": (0.0002 + np.array(profile.servo.delay_s)).tolist()},
     )
-    commands = point_to_point(np.add(profile.arm.home_rad, _TOUR_RAD), move_s=1.75, rest_s=0.6)
+    commands = point_to_point(_tour_rad(profile.arm), move_s=1.75, rest_s=0.6)
     if profile.gripper.enabled:
         grips = Channel(np.array([*_GRIPS]), np.array([*_GRIPS.values()]), "simulation")
         commands = replace(commands, channels={**commands.channels, Signal.GRIPPER_REQUEST: grips})
     name = "synthetic stand-in robot"
-    return replace(replay(commands, worn), name=name, about={"effort_unit": "A", "source": name})
+    return replace(
+        replay(commands, worn),
+        name=name,
+        about={"effort_unit": effort_unit(profile.arm), "source": name},
+    )

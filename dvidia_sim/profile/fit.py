@@ -33,20 +33,21 @@ class Source(Section):
     sha256: str
     source_group: str | None = None
     synthetic: StrictBool = False
-    # Some of its samples, to know it by: a time and six joint angles each.
+    # Some of its samples, by which a copy is recognised. Each is a time and the joint angles.
     landmarks: tuple[Line, ...] = ()
 
     @model_validator(mode="after")
     def _are_samples(self) -> Self:
-        if any(len(line.split()) != 7 for line in self.landmarks):
-            raise ValueError("a landmark is a time and six angles")
+        widths = {len(line.split()) for line in self.landmarks}
+        if len(widths) > 1 or min(widths, default=2) < 2:
+            raise ValueError("each landmark must be a time and then an angle for each joint")
         return self
 
 
 class Fit(Section):
     synthetic: StrictBool = False
     sources: tuple[Source, ...] = ()
-    # Each is `section.key[index]`, or that in `log(...)`. No index means all six joints alike.
+    # Each is `section.key[index]`, or that in `log(...)`. No index means one value for all joints.
     unknowns: tuple[str, ...] = ()
     # Their covariance is L Lᵀ. These are the rows of L, up to the diagonal.
     factor: tuple[Line, ...] = ()

@@ -1,95 +1,209 @@
-"""What can be fitted, what is believed of each beforehand, and what shows it."""
+"""Identifiable parameters, their priors, and the experiments that excite them."""
 
 from enum import Flag, auto
 from math import inf
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from dvidia_core.arm import Arm
 
 
 class Excitation(Flag):
-    """What a stretch of data can tell of. Only then is a value set free."""
+    """What happens in a stretch of data. A parameter is fitted only to data that excites it."""
 
     MOTION = auto()
     SERVO = auto()  # The joint servo was in control.
-    SERVOJ = auto()
-    CREEP = auto()
+    SERVOJ = auto()  # Setpoints went through the servoj stage.
+    CREEP = auto()  # A joint moved very slowly and steadily.
     HOLDING = auto()
-    WARMTH = auto()
-    LOCKED = auto()
+    WARMTH = auto()  # The recordings start at different temperatures.
+    LOCKED = auto()  # The output was clamped.
     RINGING = auto()
     CONTACT = auto()
 
 
-class Kind(NamedTuple):
+class Parameter(NamedTuple):
+    """One key of a profile that can be fitted, and its prior.
+
+    Attributes:
+        path: The key, as `section.key`.
+        sigma: The prior's standard deviation, in the value's unit or of its logarithm.
+        bounds: The lowest and the highest value that a fit may give.
+        excited_by: The kinds of data that can identify it.
+        experiment: The experiment that would identify it.
+        log: Whether the prior is on its logarithm.
+        step: The size of a finite difference, in sigmas. It is wide, since stiction is not smooth.
+        correlation: The prior's correlation between joints of the same size.
+        relative_to_effort: Whether `sigma` is a share of the joint's largest torque.
+        shape: Whether it has a number for each joint, one for each axis, or a single one.
+        identified_below: It counts as identified once its sigma is below this share of the prior's.
+    """
+
     path: str
-    sigma: float  # of the prior: in the value's unit, or of its logarithm
+    sigma: float
     bounds: tuple[float, float]
-    shown_by: Excitation
-    experiment: str  # that would find it
+    excited_by: Excitation
+    experiment: str
     log: bool = False
-    step: float = 0.2  # of a finite difference, in sigmas; wide, since sticking makes it rough
-    alike: float = 0.0  # the prior's correlation between joints of one size
-    of_effort: bool = False  # Sigma is a share of the joint's largest torque.
-    parts: int = 6  # Six are the joints. One is a single number, or one for all joints.
-    useful: float = 0.7  # It counts as identified once its sigma is below this share.
+    step: float = 0.2
+    correlation: float = 0.0
+    relative_to_effort: bool = False
+    shape: Literal["joints", "xyz", "scalar"] = "joints"
+    identified_below: float = 0.7
+
+    @property
+    def is_per_joint(self) -> bool:
+        return self.shape == "joints"
+
+    def parts(self, arm: Arm) -> tuple[str, ...]:
+        """Return the name of each of its numbers."""
+        return {"joints": arm.joint_names, "xyz": ("x", "y", "z"), "scalar": ("",)}[self.shape]
 
 
 _GEAR, _RIPPLE_RAD = Excitation.LOCKED | Excitation.RINGING, 1e-3
-_M, _S, _ANY, _PLUS = Excitation.MOTION, Excitation.SERVO, (-inf, inf), (1e-9, inf)
-KINDS = (
-    Kind("mount.gravity_base_m_s2", 5, (-10, 10), _M, "general", step=0.02, parts=3, useful=0.1),
-    Kind("payload.mass_kg", 3, (0, 40), _M, "holding", step=0.06, parts=1, useful=0.3),
-    Kind("payload.com_tool0_m", 0.08, (-0.5, 0.5), _M, "general", parts=3),
-    Kind("motor.motor_torque_nm_a", 0.2, (0.02, 0.4), _M, "holding", log=True, alike=0.9),
-    Kind("motor.motor_inertia_kgm2", 0.5, _PLUS, _M, "general", log=True, alike=0.9),
-    Kind("friction.coulomb_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5),
-    Kind("friction.viscous_nm", 0.7, _PLUS, _M, "sweep", log=True, alike=0.5),
-    Kind("friction.viscous_exponent", 0.35, (0.15, 1), _M, "sweep", log=True, alike=0.7),
-    Kind("friction.load_share", 0.04, (0, 0.4), _M, "holding", alike=0.7),
-    Kind("friction.breakaway_ratio", 0.2, (1, 3), Excitation.CREEP, "sweep", alike=0.5),
-    Kind(
-        "friction.stribeck_rad_s", 0.7, (5e-4, 0.1), Excitation.CREEP, "sweep", log=True, alike=0.7
+_MOTION, _SERVO, _ANY, _POSITIVE = Excitation.MOTION, Excitation.SERVO, (-inf, inf), (1e-9, inf)
+PARAMETERS = (
+    Parameter(
+        "mount.gravity_base_m_s2",
+        5,
+        (-10, 10),
+        _MOTION,
+        "general",
+        step=0.02,
+        shape="xyz",
+        identified_below=0.1,
     ),
-    Kind("servo.delay_s", 1e-3, (0, 0.1), _S, "general", alike=0.5, step=0.05),
-    Kind("servo.position_gain_1_s", 0.7, (3, 200), _S, "steps", log=True, alike=0.8),
-    Kind("servo.velocity_gain_1_s", 0.6, (40, 900), _S, "steps", log=True, alike=0.8),
-    Kind("servo.integral_gain_1_s", 0.8, (0.5, 100), _S, "steps", log=True, alike=0.8, step=0.3),
-    Kind("servo.standstill_share", 0.35, (0, 1), _M, "holding", alike=0.5),
-    Kind("servo.standstill_fade_s", 1.3, (0.1, 1000), _M, "holding", log=True, alike=0.7),
-    Kind("current_sensor.delay_s", 1.5e-3, (0, 0.02), _S, "steps", alike=0.9, step=0.1),
-    Kind("harness.bias_nm", 0.01, _ANY, _M, "holding", of_effort=True),
-    Kind("harness.spring_nm_rad", 0.01, (0, inf), Excitation.HOLDING, "holding", of_effort=True),
+    Parameter(
+        "payload.mass_kg",
+        3,
+        (0, 40),
+        _MOTION,
+        "holding",
+        step=0.06,
+        shape="scalar",
+        identified_below=0.3,
+    ),
+    Parameter("payload.com_tool0_m", 0.08, (-0.5, 0.5), _MOTION, "general", shape="xyz"),
+    Parameter(
+        "motor.motor_torque_nm_a", 0.2, (0.02, 0.4), _MOTION, "holding", log=True, correlation=0.9
+    ),
+    Parameter(
+        "motor.motor_inertia_kgm2", 0.5, _POSITIVE, _MOTION, "general", log=True, correlation=0.9
+    ),
+    Parameter("friction.coulomb_nm", 0.7, _POSITIVE, _MOTION, "sweep", log=True, correlation=0.5),
+    Parameter("friction.viscous_nm", 0.7, _POSITIVE, _MOTION, "sweep", log=True, correlation=0.5),
+    Parameter(
+        "friction.viscous_exponent", 0.35, (0.15, 1), _MOTION, "sweep", log=True, correlation=0.7
+    ),
+    Parameter("friction.load_share", 0.04, (0, 0.4), _MOTION, "holding", correlation=0.7),
+    Parameter("friction.breakaway_ratio", 0.2, (1, 3), Excitation.CREEP, "sweep", correlation=0.5),
+    Parameter(
+        "friction.stribeck_rad_s",
+        0.7,
+        (5e-4, 0.1),
+        Excitation.CREEP,
+        "sweep",
+        log=True,
+        correlation=0.7,
+    ),
+    Parameter("servo.delay_s", 1e-3, (0, 0.1), _SERVO, "general", correlation=0.5, step=0.05),
+    Parameter("servo.position_gain_1_s", 0.7, (3, 200), _SERVO, "steps", log=True, correlation=0.8),
+    Parameter(
+        "servo.velocity_gain_1_s", 0.6, (40, 900), _SERVO, "steps", log=True, correlation=0.8
+    ),
+    Parameter(
+        "servo.integral_gain_1_s",
+        0.8,
+        (0.5, 100),
+        _SERVO,
+        "steps",
+        log=True,
+        correlation=0.8,
+        step=0.3,
+    ),
+    Parameter("servo.standstill_share", 0.35, (0, 1), _MOTION, "holding", correlation=0.5),
+    Parameter(
+        "servo.standstill_fade_s", 1.3, (0.1, 1000), _MOTION, "holding", log=True, correlation=0.7
+    ),
+    Parameter(
+        "current_sensor.delay_s", 1.5e-3, (0, 0.02), _SERVO, "steps", correlation=0.9, step=0.1
+    ),
+    Parameter("harness.bias_nm", 0.01, _ANY, _MOTION, "holding", relative_to_effort=True),
+    Parameter(
+        "harness.spring_nm_rad",
+        0.01,
+        (0, inf),
+        Excitation.HOLDING,
+        "holding",
+        relative_to_effort=True,
+    ),
     *(
-        Kind(f"ripple.gear_{part}_rad", 1.5e-4, (-_RIPPLE_RAD, _RIPPLE_RAD), _S, "sweep", step=0.3)
+        Parameter(
+            f"ripple.gear_{part}_rad",
+            1.5e-4,
+            (-_RIPPLE_RAD, _RIPPLE_RAD),
+            _SERVO,
+            "sweep",
+            step=0.3,
+        )
         for part in ("cos", "sin")
     ),
     *(
-        Kind(f"ripple.{source}_{part}_nm", 0.012, _ANY, _S, "sweep", of_effort=True, step=0.3)
+        Parameter(
+            f"ripple.{source}_{part}_nm",
+            0.012,
+            _ANY,
+            _SERVO,
+            "sweep",
+            relative_to_effort=True,
+            step=0.3,
+        )
         for source in ("gear", "motor")
         for part in ("cos", "sin")
     ),
-    Kind(
+    Parameter(
         "heat.viscous_1_k",
         0.01,
         (-0.08, 0.02),
         Excitation.WARMTH,
         "sweep, cold and warm",
-        alike=0.8,
+        correlation=0.8,
     ),
     *(
-        Kind(
-            f"stiffness.k{zone}_nm_rad", 0.6, _PLUS, _GEAR, "locked", log=True, alike=0.5, step=0.03
+        Parameter(
+            f"stiffness.k{zone}_nm_rad",
+            0.6,
+            _POSITIVE,
+            _GEAR,
+            "locked",
+            log=True,
+            correlation=0.5,
+            step=0.03,
         )
         for zone in "123"
     ),
     *(
-        Kind(f"stiffness.t{zone}_nm", 0.5, _PLUS, Excitation.LOCKED, "locked", log=True, step=0.06)
+        Parameter(
+            f"stiffness.t{zone}_nm",
+            0.5,
+            _POSITIVE,
+            Excitation.LOCKED,
+            "locked",
+            log=True,
+            step=0.06,
+        )
         for zone in "12"
     ),
-    Kind("stiffness.damping_nms_rad", 1, _PLUS, _GEAR, "chirp", log=True, alike=0.5),
-    Kind("hysteresis.lost_motion_rad", 5e-4, (0, 0.01), _GEAR, "locked", alike=0.5, step=0.05),
-    Kind("backlash.width_rad", 5e-3, (0, 0.05), _GEAR, "locked", step=0.01, useful=0.1),
-    Kind("servoj.delay_s", 0.01, (0, 0.1), Excitation.SERVOJ, "steps", step=0.02, parts=1),
-    Kind(
+    Parameter("stiffness.damping_nms_rad", 1, _POSITIVE, _GEAR, "chirp", log=True, correlation=0.5),
+    Parameter(
+        "hysteresis.lost_motion_rad", 5e-4, (0, 0.01), _GEAR, "locked", correlation=0.5, step=0.05
+    ),
+    Parameter(
+        "backlash.width_rad", 5e-3, (0, 0.05), _GEAR, "locked", step=0.01, identified_below=0.1
+    ),
+    Parameter(
+        "servoj.delay_s", 0.01, (0, 0.1), Excitation.SERVOJ, "steps", step=0.02, shape="scalar"
+    ),
+    Parameter(
         "servoj.lookahead_s",
         0.5,
         (0.01, 0.2),
@@ -97,9 +211,9 @@ KINDS = (
         "steps",
         log=True,
         step=0.02,
-        parts=1,
+        shape="scalar",
     ),
-    Kind(
+    Parameter(
         "servoj.gain_1_s2",
         0.7,
         (100, 2000),
@@ -107,18 +221,18 @@ KINDS = (
         "steps",
         log=True,
         step=0.05,
-        parts=1,
+        shape="scalar",
     ),
-    Kind(
+    Parameter(
         "collision.scene_friction",
         0.7,
         (0.02, 3),
         Excitation.CONTACT,
         "a slide over the scene",
         log=True,
-        parts=1,
+        shape="scalar",
     ),
-    Kind(
+    Parameter(
         "collision.scene_time_s",
         1,
         (0.002, 0.2),
@@ -126,12 +240,12 @@ KINDS = (
         "a press on the scene",
         log=True,
         step=0.05,
-        parts=1,
+        shape="scalar",
     ),
 )
-# In a ringing arm, one joint's values of these show in every other.
+# While the arm rings, one joint's values of these affect every other joint.
 COUPLED = ("stiffness.", "hysteresis.", "backlash.")
-# What each stage's fit rests on, of the others' values.
+# For each stage, the parameters of other stages whose errors carry over into its own.
 _DRIVE = ("motor.", "friction.coulomb", "friction.load")
 CARRIED_OVER = {
     Excitation.SERVO: ("motor.",),

@@ -53,7 +53,9 @@ class Ensemble:
             raise InputError(self.profile.name, cause, "fit it with dvidia identify, or use causes")
 
     def point(self, random: np.random.Generator) -> Floats:
-        own = len(self._unknowns.all) if self.kind == "fit" else len(OF_THE_ROBOT) + 6
+        own = len(OF_THE_ROBOT) + self.profile.arm.joint_count
+        if self.kind == "fit":
+            own = len(self._unknowns.all)
         point = random.standard_normal(len(OF_THE_TASK) + own)
         if not self.centre:
             return point
@@ -80,13 +82,14 @@ class Ensemble:
     def _fitted(self, point: Floats) -> tuple[Profile, dict[str, float]]:
         unknowns = self._unknowns
         x = (np.linalg.cholesky(unknowns.covariance) @ point).clip(unknowns.lower, unknowns.upper)
-        names = (f"{each.kind.path} {each.part}".strip() for each in unknowns.all)
+        names = (f"{each.parameter.path} {each.part}".strip() for each in unknowns.all)
         values = dict(zip(names, unknowns.values(x).tolist(), strict=True))
         return changed(self._plain, **unknowns.changes(x)), values
 
     def _aged(self, point: Floats) -> tuple[Profile, dict[str, float]]:
-        causes = _uniform(OF_THE_ROBOT, point[:-6])
-        wear = (1 - _OWN_WEAR) * causes["wear"] + _OWN_WEAR * ndtr(point[-6:])
+        shared, per_joint = np.split(point, [len(OF_THE_ROBOT)])
+        causes = _uniform(OF_THE_ROBOT, shared)
+        wear = (1 - _OWN_WEAR) * causes["wear"] + _OWN_WEAR * ndtr(per_joint)
         warmth = np.interp(causes["temperature_c"], OF_THE_ROBOT["temperature_c"], (0, 1))
         factors = {
             **{f"stiffness.k{zone}_nm_rad": 1.15 - 0.3 * wear for zone in "123"},

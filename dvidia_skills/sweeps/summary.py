@@ -19,7 +19,7 @@ SCHEMA = "dvidia.sweep/v1"
 _CAUSES_SHOWN = 6
 
 
-def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report:
+def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]]:
     """Summarise the trials as report.json's data and the report's figures."""
     facts, profile = [trial.facts for trial in trials], plan.ensemble.profile
     stopping = {name for name, guard in plan.guards.by_name.items() if guard.stop}

@@ -30,6 +30,8 @@ SHADOW = {
     "robot_ip": ("", "The control box's address, to read its own targets over RTDE."),
     "rtde_hz": ("", "By default the controller's own rate. A lower one spares a small host."),
     **_BOTH,
+    "world": ("", "A world file, in place of profile. tf_prefix chooses its arm."),
+    "name": ("", "Goes into the names of topics and nodes, to run one launch for each arm."),
     "out": ("out/shadow", "The folder for the report, which is written on Ctrl-C."),
     "record": ("", "A new .mcap file, for a bag of what is compared."),
     "source_group": ("", "That bag's. By default a new one."),
@@ -51,12 +53,12 @@ def shadow(context: LaunchContext) -> list[Action]:
     actions: list[Action] = []
     if arguments["robot_ip"]:
         relay = ["rtde", arguments["robot_ip"], robot]
-        actions = [_command(arguments, relay, "tf_prefix", "rtde_hz")]
-        robot = "--robot=/fidelity/rtde"
-    prefix = [] if arguments["robot_ip"] else ["tf_prefix"]
-    actions.append(_command(arguments, ["shadow", robot], "profile", "scene", *prefix))
-    reading = [*prefix, *_READING[1:]]
-    actions.append(_command(arguments, ["monitor", robot], "guards", "thresholds", "out", *reading))
+        actions = [_command(arguments, relay, "tf_prefix", "rtde_hz", "name")]
+        robot = f"--robot=/fidelity/rtde/{arguments['name']}".rstrip("/")
+    arm = ("profile", "world", "tf_prefix", "name")
+    actions.append(_command(arguments, ["shadow", robot], "scene", *arm))
+    monitoring = ("guards", "thresholds", "out", *_READING[1:])
+    actions.append(_command(arguments, ["monitor", robot], *monitoring, *arm))
     if arguments["record"]:
         topics = [arguments["tcp_pose_topic"], arguments["tcp_frames"] and "/tf"]
         words = [f"--out={Path(arguments['record']).expanduser()}"]
@@ -70,9 +72,9 @@ def score(context: LaunchContext) -> list[Action]:
     arguments, robot = Arguments(context), "--robot=/replay"
     playing = ["play", str(Path(arguments["bag"]).expanduser()), "--listeners=2", "--wait=120"]
     chain = [
-        _command(arguments, playing, "rate", *_READING),
+        _command(arguments, playing, "profile", "rate", *_READING),
         _command(arguments, ["shadow", robot], "profile", "scene"),
-        _command(arguments, ["monitor", robot], "guards", "thresholds", "out"),
+        _command(arguments, ["monitor", robot], "profile", "guards", "thresholds", "out"),
     ]
 
     # Each is stopped after the one before it, so that the last samples get through.

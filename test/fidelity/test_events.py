@@ -13,6 +13,7 @@ from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_hw import Channel, Signal, Trace
 from dvidia_sim import load_profile, replay
 
+ARM = load_profile("ur5e").arm
 T = 0.002 * np.arange(2000)
 
 
@@ -87,7 +88,7 @@ def test_a_second_order_step(frequency_hz, damping):
     noise = np.random.default_rng(0).normal(0, 2e-5, (len(T), 6))
     real = np.outer(np.interp(T - delay_s, T, response), np.eye(6)[2]) + 0.3 + noise
     sim = np.outer(signal.lsim(([1], [0.02, 1]), command, T)[1], np.eye(6)[2])
-    (move,) = moves(Paired(T, real, sim), np.outer(command, np.eye(6)[2]))
+    (move,) = moves(Paired(T, real, sim), np.outer(command, np.eye(6)[2]), ARM)
 
     ringing, first_order, damped = move["real"], move["sim"], np.sqrt(1 - damping**2)
     assert (move["joint"], move["start_s"]) == ("elbow_joint", pytest.approx(1, abs=0.002))
@@ -105,8 +106,8 @@ def test_a_second_order_step(frequency_hz, damping):
 def test_noise_is_no_move_and_no_ringing_and_a_gap_hides_a_move():
     noise = np.random.default_rng(0).normal(0, 2e-5, (len(T), 6))
     ramp = np.outer(np.interp(T, [1, 2], [0, 0.3]), np.ones(6))
-    assert moves(Paired(T, noise, noise), None) == []
-    (move,) = moves(Paired(T, ramp + noise, ramp), None)
+    assert moves(Paired(T, noise, noise), None, ARM) == []
+    (move,) = moves(Paired(T, ramp + noise, ramp), None, ARM)
     assert move["real"]["ringing_hz"] is None
     kept = abs(T - 1.5) > 0.1
-    assert moves(Paired(T[kept], ramp[kept], ramp[kept]), None) == []
+    assert moves(Paired(T[kept], ramp[kept], ramp[kept]), None, ARM) == []

@@ -24,7 +24,7 @@ from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.randomization.causes import Ensemble
-from dvidia_sim.randomization.unknowns import value_of
+from dvidia_sim.randomization.priors import value_of
 
 HOME = np.array(load_profile().arm.home_rad)
 ELBOW = np.eye(6)[2]

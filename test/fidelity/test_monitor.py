@@ -14,12 +14,13 @@ from dvidia_fidelity import score
 from dvidia_fidelity.monitor import messages
 from dvidia_fidelity.monitor.diagnostics import diagnose
 from dvidia_fidelity.monitor.estimators import RecentEstimates
-from dvidia_fidelity.monitor.monitor import Watch
+from dvidia_fidelity.monitor.monitor import Monitor
 from dvidia_fidelity.monitor.spool import Spool
 from dvidia_fidelity.monitor.thresholds import Thresholds, load_thresholds
 from dvidia_fidelity.monitor.trends import Trend
 from dvidia_hw import Channel, InputError, Signal, Trace
 from dvidia_hw.ros import wire
+from dvidia_hw.ros.instance import Instance
 from dvidia_sim.playback.stand_in import point_to_point
 
 EPOCH_S = 1.8e9
@@ -27,9 +28,9 @@ BASE, TOOL = poses.from_rpy([0.01, 0, 0], [0, 0, 0.02]), poses.from_rpy([0, 0, 0
 
 
 @pytest.fixture
-def watch(ur5e, tmp_path):
+def monitor(ur5e, tmp_path):
     with (tmp_path / "spool").open("w+b") as file:
-        yield Watch(ur5e, load_guards(None, ur5e.arm), Spool(file), replayed=False)
+        yield Monitor(ur5e, load_guards(None, ur5e.arm), Spool(file), replayed=False)
 
 
 @pytest.fixture(scope="module")
@@ -55,23 +56,23 @@ def sides(ur5e):
     return side(0.12, late, seen, 12.0), side(0.0, q, ur5e.base_T_tcp(q), 2.0)
 
 
-def run(watch, sides):
+def run(monitor, sides):
     """Returns what was published last, by topic."""
-    window, published = RecentEstimates(watch.spool, replayed=False), {}
+    window, published = RecentEstimates(monitor.spool, replayed=False), {}
     residuals = messages.Residuals(lambda _: True, lambda time_s: time_s)
     for i, (a, b) in enumerate(pairwise(range(0, 2501, 50))):
         chunks = [replace(s, channels={k: c[a:b] for k, c in s.channels.items()}) for s in sides]
-        published |= residuals.of(watch.pair(*chunks, 0.25 * i), watch.comparison, "")
-        watch.digest(0.25 * i)
+        published |= residuals.of(monitor.pair(*chunks, 0.25 * i), monitor.comparison, "")
+        monitor.accumulate(0.25 * i)
         if i in (20, 40):
-            watch.use(window.estimate(watch.spool.size, watch.profile))
-    published |= messages.alignment(watch.estimate, EPOCH_S, "")
-    published |= [messages.transforms(watch.estimate, EPOCH_S, "")]
+            monitor.use(window.estimate(monitor.spool.size, monitor.profile))
+    published |= messages.alignment(monitor.estimate, EPOCH_S, "", Instance())
+    published |= [messages.transforms(monitor.estimate, EPOCH_S, "", Instance())]
     return {topic: wire.deserialize(raw, topic.type) for topic, raw in published.items()}
 
 
-def test_two_namespaces_offset_lag_and_frames_come_out_live_as_in_the_report(watch, sides):
-    said = run(watch, sides)
+def test_two_namespaces_offset_lag_and_frames_come_out_live_as_in_the_report(monitor, sides):
+    said = run(monitor, sides)
     assert said[messages.CLOCK_OFFSET].data == pytest.approx(0.120, abs=2e-4)
     assert said[messages.LAG].data == pytest.approx(0.035, abs=2e-4)
     assert said[messages.OFFSETS["base"]].pose.pose.position.x == pytest.approx(0.01, abs=1e-4)
@@ -87,11 +88,11 @@ def test_two_namespaces_offset_lag_and_frames_come_out_live_as_in_the_report(wat
     assert said[messages.WRENCH_RESIDUAL].wrench.force.x == pytest.approx(10)
     assert said[messages.GAP_RESIDUAL].position[0] == pytest.approx(-0.0095, abs=5e-4)
     assert abs(said[messages.TCP_RESIDUAL].pose.position.z) > 0.05
-    found = {d.name: d for d in diagnose(watch, Thresholds(), 12.25)}
+    found = {d.name: d for d in diagnose(monitor, Thresholds(), 12.25)}
     assert "offset is 120 ms; the lag is 35 ms" in found["clock"].message
     assert "TCPs are 100 mm" in found["frames"].message
 
-    data = watch.report().data
+    data = monitor.report().data
     assert (data["mode"], data["clock"]["source"]) == ("namespaces", "arrivals")
     assert (data["clock"]["offset_s"], data["lag"]["lag_s"]) == pytest.approx(
         (0.120, 0.035), abs=2e-4
@@ -113,12 +114,12 @@ def test_two_namespaces_offset_lag_and_frames_come_out_live_as_in_the_report(wat
         assert np.isfinite(value)
 
 
-def test_levels_follow_the_thresholds_and_go_stale(watch, sides):
-    run(watch, sides)
+def test_levels_follow_the_thresholds_and_go_stale(monitor, sides):
+    run(monitor, sides)
 
     def level(now_s=12.25, **limits):
         given = Thresholds(tcp_m=1, gap_m=1, **limits)
-        return next(d.level for d in diagnose(watch, given, now_s) if d.name == "tool residuals")
+        return next(d.level for d in diagnose(monitor, given, now_s) if d.name == "tool residuals")
 
     force_n = 10 * np.sqrt(3)
     levels = [level(force_n=share * force_n) for share in (1.01, 0.99, 0.33)]
@@ -137,7 +138,7 @@ def test_a_slow_rise_is_told_from_scatter_in_bounded_memory(stretches):
     assert len(trend._means) < 64
 
 
-def test_a_rise_below_every_threshold_is_a_warning(watch):
+def test_a_rise_below_every_threshold_is_a_warning(monitor):
     time_s = 0.1 * np.arange(105)
     for i in range(12):
         q = np.outer(np.sin(time_s), np.ones(6))
@@ -145,9 +146,9 @@ def test_a_rise_below_every_threshold_is_a_warning(watch):
             {Signal.POSITION: Channel(10.5 * i + time_s, v)}
             for v in (q + 1e-5 * np.array([9, 9, 9 + i, 9, 9, 9]), q)
         ]
-        watch.pair(*(Trace("", side) for side in sides), 10.0 * i)
-        watch.digest(10.0 * i)
-    warned = [d for d in diagnose(watch, Thresholds(), 110.0) if d.level == wire.WARN]
+        monitor.pair(*(Trace("", side) for side in sides), 10.0 * i)
+        monitor.accumulate(10.0 * i)
+    warned = [d for d in diagnose(monitor, Thresholds(), 110.0) if d.level == wire.WARN]
     assert [(d.name, "slowly risen" in d.message) for d in warned] == [
         ("elbow_joint residuals", True)
     ]

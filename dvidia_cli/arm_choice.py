@@ -1,0 +1,66 @@
+"""Choosing one arm of a cell, for the commands that compare a robot with its twin."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+from typer import Option
+
+from dvidia_cli import options
+
+if TYPE_CHECKING:
+    from dvidia_sim import Profile
+
+Name = Annotated[
+    str | None,
+    Option(
+        "--name",
+        metavar="NAME",
+        help="Put this in the names of topics, nodes and frames, to run one for each arm.",
+        show_default="the arm's, in a --world of several",
+    ),
+]
+
+
+class ChosenArm(NamedTuple):
+    profile: "Profile"
+    tf_prefix: str | None
+    scene: str | Path | None
+    name: str  # in its world file, if that has other robots too
+
+
+def choose_arm(
+    world: Path | None,
+    tf_prefix: str | None,
+    profile: str | None,
+    scene: str | None = None,
+    calibration: Path | None = None,
+) -> ChosenArm:
+    """Return the robot of `world` that has `tf_prefix`, or with no world, the named profile."""
+    from dvidia_core.errors import InputError
+    from dvidia_sim.profile.calibrated import with_calibration
+    from dvidia_sim.world_file import read_world
+
+    if world is None:
+        return ChosenArm(
+            options.profile_named(profile, calibration=calibration), tf_prefix, scene, ""
+        )
+    if profile is not None:
+        raise InputError("--world", "and --profile each name the arm's profile", "give only one")
+    cell = read_world(world)
+    names = [name for name, own in cell.tf_prefixes.items() if tf_prefix in (None, own)]
+    if len(names) != 1:
+        listed = " or ".join(repr(prefix) for prefix in dict.fromkeys(cell.tf_prefixes.values()))
+        if tf_prefix is None:
+            raise InputError(world, "has several robots", f"choose one with --tf-prefix {listed}")
+        if names:
+            cause = f"gives the tf_prefix {tf_prefix!r} to {' and '.join(names)}"
+            raise InputError(world, cause, "give each its own, or use --profile")
+        raise InputError(world, f"has no robot with tf_prefix {tf_prefix!r}", f"give {listed}")
+    (name,) = names
+    chosen = cell.profiles[name]
+    return ChosenArm(
+        with_calibration(chosen, calibration) if calibration else chosen,
+        cell.tf_prefixes[name] or tf_prefix,
+        scene or cell.scene,
+        name if len(cell.profiles) > 1 else "",
+    )
