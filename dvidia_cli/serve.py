@@ -1,5 +1,6 @@
 """dvidia serve"""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -9,14 +10,22 @@ from dvidia_cli import graphics, options
 
 
 def serve(
-    socket: Annotated[Path, Option(metavar="PATH", help="Where the plugin will connect.")],
+    socket: Annotated[Path, Option(metavar="PATH", help="Where the plugins will connect.")],
     profile: options.ProfileName = None,
+    world: options.World = None,
     scene: options.Scene = None,
     seed: options.Seed = None,
     gripper: options.Gripper = None,
     description: options.Description = None,
-    namespace: Annotated[str, Option(help="The robot's namespace.")] = "/",
-    tf_prefix: Annotated[str, Option(help="Of the joints and interfaces.")] = "",
+    simulate_description: Annotated[
+        bool,
+        Option(
+            "--simulate-description",
+            help="Take the arms, tools and fixtures from the description, not only the kinematics.",
+        ),
+    ] = False,
+    namespace: Annotated[str, Option(help="The robot's namespace, or the world's.")] = "/",
+    tf_prefix: Annotated[str, Option(help="Of a single arm's joints and interfaces.")] = "",
     effort_unit: options.EffortUnit = "A",
     lockstep: Annotated[
         float | None,
@@ -29,25 +38,37 @@ def serve(
         bool, Option("--ground-truth", help="Publish the solver's values.")
     ] = False,
     dashboard: Annotated[bool, Option(help="Offer the dashboard client's services.")] = True,
+    list_robots: Annotated[
+        bool, Option("--list-robots", help="Print the robots as JSON, and do not serve them.")
+    ] = False,
 ) -> None:
-    """Be the robot behind the ros2_control plugin. sim.launch.py runs this."""
-    options.require_ros("serve")
+    """Serve one or more robots to the ros2_control plugin. sim.launch.py runs this."""
     from dvidia_hw import InputError
-    from dvidia_hw.nodes.session import ros_session
-    from dvidia_sim import Twin
-    from dvidia_sim.nodes import serve as node
-    from dvidia_sim.profile.loader import changed
+    from dvidia_sim.ros2_control.world_plan import plan_world
 
+    if not list_robots:
+        options.require_ros("serve")
     if viewer and not graphics.can_draw("glfw"):
         raise InputError("viewer", "cannot open a window here", "leave it out")
-    chosen = options.profile_named(profile, gripper)
-    if description:
-        chosen = changed(chosen, description={"file": description, "tf_prefix": tf_prefix})
-    described = chosen.description
+    plan = plan_world(
+        profile=profile,
+        gripper=gripper,
+        world=world,
+        scene=scene,
+        description=description,
+        simulate_description=simulate_description,
+        tf_prefix=tf_prefix,
+    )
+    if list_robots:
+        print(json.dumps(plan.summary(), indent=1))
+        return
+
+    from dvidia_hw.nodes.session import ros_session
+    from dvidia_sim.nodes import serve as node
+
     settings = node.Settings(
         socket=socket,
-        tf_prefix=tf_prefix,
-        gripper_prefix=described.gripper_prefix if described else None,
+        seed=seed,
         effort_in_amperes=effort_unit == "A",
         real_time_factor=lockstep,
         viewer=viewer,
@@ -55,7 +76,4 @@ def serve(
         dashboard=dashboard,
     )
     with ros_session(node.NODE, namespace=options.robot_namespace(namespace) or "/") as session:
-        if described:
-            for sentence in described.notices:
-                session.node.get_logger().warning(sentence)
-        node.serve(session, lambda: Twin(chosen, scene, seed), settings)
+        node.serve(session, plan, settings)

@@ -20,10 +20,11 @@ struct RequestHeader {
 };
 
 struct ReplyHeader {
-  std::uint32_t accepted, write_backs;
+  std::uint32_t status, write_backs;
 };
 
 constexpr std::size_t kLargestPacket = 1 << 16;
+constexpr std::uint32_t kRefused = 0, kPending = 2;
 
 bool contains(const std::vector<std::string> & names, const std::string & name) {
   return std::find(names.begin(), names.end(), name) != names.end();
@@ -34,6 +35,7 @@ bool contains(const std::vector<std::string> & names, const std::string & name) 
 bool TwinClient::connect(const Settings & settings) {
   close();
   settings_ = settings;
+  is_pending_ = false;
   states_.assign(settings.states.size(), 0.0);
   claims_.assign(settings.commands.size(), 0);
   write_backs_.reserve(settings.commands.size());
@@ -58,6 +60,7 @@ bool TwinClient::connect(const Settings & settings) {
   std::string hello = std::to_string(settings.rate_hz);
   for (const auto & name : settings.states) hello += "\nstate " + name;
   for (const auto & name : settings.commands) hello += "\ncommand " + name;
+  if (!settings.robot.empty()) hello += "\nrobot " + settings.robot;
   if (!exchange(Request::kHello, 0, hello.data(), hello.size())) close();
   return connected();
 }
@@ -68,6 +71,13 @@ bool TwinClient::set_active(bool active) {
 
 bool TwinClient::cycle(std::int64_t time_ns, const std::vector<double> & commands) {
   return exchange(Request::kCycle, time_ns, commands.data(), commands.size() * sizeof(double));
+}
+
+bool TwinClient::read_if_pending() {
+  write_backs_.clear();
+  if (!is_pending_) return true;
+  is_pending_ = false;
+  return exchange(Request::kRead, 0, nullptr, 0);
 }
 
 bool TwinClient::switch_modes(
@@ -117,7 +127,8 @@ bool TwinClient::unpack(std::size_t size) {
   std::memcpy(&header, reply_.data(), sizeof header);
   const char * body = reply_.data() + sizeof header;
   size -= sizeof header;
-  if (!header.accepted) {
+  if (header.status == kPending) is_pending_ = true;
+  if (header.status == kRefused) {
     std::snprintf(error_.data(), error_.size(), "%.*s", static_cast<int>(size), body);
     return false;
   }

@@ -3,12 +3,17 @@
 // Over a SOCK_SEQPACKET Unix socket, each request gets one reply, in the host's byte order.
 //
 //   request   u32 kind, u32 protocol version, i64 the manager's time in ns, then
-//     hello               text: the rate in Hz, then a line "state NAME" or "command NAME" for each
+//     hello               text: the rate in Hz, then a line "state NAME" or "command NAME" for each,
+//                         and "robot NAME" where several robots have the same interface names
 //     cycle               f64 for each command
 //     prepare, perform    u8 for each command: 1 if a controller claims it, plus 2 if one lets go
-//   reply     u32 accepted, u32 count, then
+//     the others          nothing
+//   reply     u32 status (0 refused, 1 accepted, 2 accepted with the step pending), u32 count, then
 //     if accepted         f64 for each state, then `count` commands to overwrite: u64 index, f64
-//     if not              text: why
+//     if refused          text: why
+//
+// A world with several systems steps once all have sent their cycle. The earlier ones are answered
+// with "pending", and send `read` at the start of their next cycle for the states after the step.
 #pragma once
 
 #include <array>
@@ -19,9 +24,11 @@
 
 namespace dvidia {
 
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
-enum class Request : std::uint32_t { kHello = 1, kActivate, kDeactivate, kCycle, kPrepare, kPerform };
+enum class Request : std::uint32_t {
+  kHello = 1, kActivate, kDeactivate, kCycle, kPrepare, kPerform, kRead
+};
 
 struct WriteBack {
   std::uint64_t index;
@@ -36,6 +43,7 @@ class TwinClient {
     unsigned rate_hz;
     std::vector<std::string> states, commands;
     std::chrono::milliseconds timeout;
+    std::string robot = {};
   };
 
   TwinClient() = default;
@@ -47,6 +55,7 @@ class TwinClient {
   bool connect(const Settings & settings);
   bool set_active(bool active);
   bool cycle(std::int64_t time_ns, const std::vector<double> & commands);
+  bool read_if_pending();
   bool switch_modes(
     Request stage, const std::vector<std::string> & start, const std::vector<std::string> & stop);
   void close();
@@ -64,6 +73,7 @@ class TwinClient {
   bool fail(const char * what, const char * why);
 
   int socket_ = -1;
+  bool is_pending_ = false;
   Settings settings_;
   std::vector<double> states_;
   std::vector<WriteBack> write_backs_;

@@ -1,7 +1,8 @@
 // A ros2_control system that exports what the URDF lists, and trades those values with the twin.
 //
 // Parameters: `socket`; `timeout_ms`; `rate_hz`, for a device that is polled slower than the manager
-// runs; `unlisted_commands`, for a driver that exports more than its URDF lists.
+// runs; `unlisted_commands`, for a driver that exports more than its URDF lists; `robot`, where
+// several robots of one world have the same interface names.
 #include <mutex>
 #include <sstream>
 
@@ -51,6 +52,7 @@ class TwinSystem : public hardware_interface::SystemInterface {
     cycles_per_exchange_ = polled_hz ? std::max(info_.rw_rate / polled_hz, 1U) : 1;
     const unsigned rate_hz = info_.rw_rate / cycles_per_exchange_;
     TwinClient::Settings settings{parameter("socket", ""), rate_hz, {}, {}, timeout};
+    settings.robot = parameter("robot", "");
     for (const auto & state : states_) settings.states.push_back(state->get_name());
     for (const auto & command : commands_) settings.commands.push_back(command->get_name());
     values_.assign(commands_.size(), std::numeric_limits<double>::quiet_NaN());
@@ -88,7 +90,8 @@ class TwinSystem : public hardware_interface::SystemInterface {
     cycle_ns_ = time.nanoseconds();
     // An inactive component is read but not written.
     const bool inactive = get_lifecycle_id() == lifecycle_msgs::msg::State::PRIMARY_STATE_INACTIVE;
-    const auto result = inactive ? outcome(client_.cycle(cycle_ns_, values_)) : return_type::OK;
+    const auto result =
+      outcome(inactive ? client_.cycle(cycle_ns_, values_) : client_.read_if_pending());
     publish_states();
     return result;
   }

@@ -9,7 +9,7 @@ from dvidia_core.modes import ProgramState, RobotMode
 from dvidia_hw.ur.marks import SERIAL_NUMBER
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.nodes.power_up import wait_for_power
-from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ros2_control.cell import SharedBox
 from dvidia_sim.ur import dashboard
 from dvidia_sim.ur.dashboard import PROGRAM
 
@@ -97,11 +97,11 @@ _SERVICES = {
 }
 
 
-def offer_dashboard(node: Any, cell: Cell) -> None:
+def offer_dashboard(node: Any, shared: SharedBox) -> None:
     trigger = import_module("std_srvs.srv").Trigger
     for command in (*dashboard.ACTIONS, "restart safety", "shutdown"):
         name = f"~/{command.replace(' ', '_')}"
-        node.create_service(trigger, name, _trigger(node, cell, command))
+        node.create_service(trigger, name, _trigger(node, shared, command))
     node.create_service(trigger, "~/connect", lambda _, __: trigger.Response(success=True))
     try:
         kinds = import_module("ur_dashboard_msgs.srv")
@@ -110,13 +110,13 @@ def offer_dashboard(node: Any, cell: Cell) -> None:
         return
     for name, service in _SERVICES.items():
         if kind := getattr(kinds, service.kind, None):  # An older driver has fewer.
-            node.create_service(kind, f"~/{name}", partial(_answer, cell, name, service))
+            node.create_service(kind, f"~/{name}", partial(_answer, shared, name, service))
 
 
-def _trigger(node: Any, cell: Cell, command: str) -> Callable[[Any, Any], Any]:
+def _trigger(node: Any, shared: SharedBox, command: str) -> Callable[[Any, Any], Any]:
     async def answer(_: Any, response: Any) -> Any:
-        box = cell.box
-        with cell.lock:
+        box = shared.box
+        with shared.lock:
             response.success, response.message = dashboard.act(box, command)
         if response.success and command in _AWAITED_MODES:
             await wait_for_power(node, box, _AWAITED_MODES[command])
@@ -128,14 +128,14 @@ def _trigger(node: Any, cell: Cell, command: str) -> Callable[[Any, Any], Any]:
     return answer
 
 
-def _answer(cell: Cell, name: str, service: _Service, request: Any, response: Any) -> Any:
-    with cell.lock:
+def _answer(shared: SharedBox, name: str, service: _Service, request: Any, response: Any) -> Any:
+    with shared.lock:
         done, response.answer = (
-            dashboard.act(cell.box, service.line.format(request).strip())
+            dashboard.act(shared.box, service.line.format(request).strip())
             if service.line
             else (False, dashboard.failure(name))
         )
-        fields = service.fields(cell.box)
+        fields = service.fields(shared.box)
     if hasattr(response, "success"):
         response.success = done
     for path, value in fields.items():

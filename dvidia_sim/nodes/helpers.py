@@ -12,7 +12,7 @@ from dvidia_core.errors import DvidiaError
 from dvidia_core.modes import RobotMode
 from dvidia_sim.controller.control_box import ControlBox, Refusal
 from dvidia_sim.nodes.power_up import wait_for_power
-from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ros2_control.cell import SharedBox
 from dvidia_sim.ur.box.scripts import name_of
 from dvidia_sim.ur.box.settings import obey_script
 
@@ -24,10 +24,10 @@ _TOWARDS: dict[int, Callable[[ControlBox], None]] = {
 }
 
 
-def offer_scripts(node: Any, cell: Cell) -> None:
+def offer_scripts(node: Any, shared: SharedBox) -> None:
     def run(script: str) -> None:
-        with cell.lock:
-            texts = obey_script(cell.box, script.strip())
+        with shared.lock:
+            texts = obey_script(shared.box, script.strip())
         if texts is None:
             raise Refusal("the twin takes only `sec` programs of plain calls")
         for text in texts:
@@ -46,17 +46,17 @@ def offer_scripts(node: Any, cell: Cell) -> None:
     _offer_action(node, "ur_msgs", "SendScript", "~/execute_script", execute)
 
 
-def offer_modes(node: Any, cell: Cell) -> None:
+def offer_modes(node: Any, shared: SharedBox) -> None:
     _offer_action(
-        node, "ur_dashboard_msgs", "SetMode", "~/set_mode", partial(_set_mode, node, cell)
+        node, "ur_dashboard_msgs", "SetMode", "~/set_mode", partial(_set_mode, node, shared)
     )
 
 
-async def _set_mode(node: Any, cell: Cell, goal: Any) -> None:
-    box, request = cell.box, goal.request
+async def _set_mode(node: Any, shared: SharedBox, goal: Any) -> None:
+    box, request = shared.box, goal.request
     if (mode := request.target_robot_mode) not in _TOWARDS:
         raise Refusal("the mode must be POWER_OFF, IDLE or RUNNING")
-    with cell.lock:
+    with shared.lock:
         if request.stop_program:
             box.stop()
         box.unlock()
@@ -64,7 +64,7 @@ async def _set_mode(node: Any, cell: Cell, goal: Any) -> None:
             box.power_off()
         _TOWARDS[mode](box)
     await wait_for_power(node, box, mode)
-    with cell.lock:
+    with shared.lock:
         if box.robot_mode != mode:
             raise Refusal(f"the robot is {box.robot_mode.name}, after a pause or another request")
         if request.play_program and mode == RobotMode.RUNNING:

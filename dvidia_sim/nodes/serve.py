@@ -1,8 +1,8 @@
-"""The node behind `dvidia serve`."""
+"""The nodes behind `dvidia serve`."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,30 +18,33 @@ from dvidia_hw.nodes.session import Session, message_class
 from dvidia_hw.nodes.streams import Outlet
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.encoder import encode_provenance
+from dvidia_hw.ur.layout import is_ur
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.nodes import controls, dashboard, helpers
 from dvidia_sim.nodes.setpoints import SetpointStamper
 from dvidia_sim.ros2_control import messages
-from dvidia_sim.ros2_control.cell import Cell
+from dvidia_sim.ros2_control.cell import Cell, SharedBox
 from dvidia_sim.ros2_control.clocks import Lockstep, WallClock, keep_real_time
-from dvidia_sim.twin import Twin
+from dvidia_sim.ros2_control.hardware import control_boxes, systems_of
+from dvidia_sim.ros2_control.world_plan import WorldPlan
 from dvidia_sim.viewer.frames import FRAMES_1_S, Frame
+from dvidia_sim.world import World
 
 NODE, READY = "dvidia_twin", "The twin is ready."
-LOOKING_S = 2.0  # for discovery to turn up whoever has the namespace
+DISCOVERY_S = 2.0  # The time allowed for finding other nodes in our namespaces.
 TRUTH_PERIOD_S = 0.02
-_OF_THE_DRIVER = {
+_UR_DRIVER_NODES = {
     dashboard.NODE: dashboard.offer_dashboard,
     helpers.SCRIPTS: helpers.offer_scripts,
     helpers.MODES: helpers.offer_modes,
 }
+CreateNode = Callable[[str, str], Any]  # It takes a name and a namespace.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     socket: Path
-    tf_prefix: str
-    gripper_prefix: str | None
+    seed: int | None
     effort_in_amperes: bool
     real_time_factor: float | None  # None for the wall clock, and 0 for as fast as it can
     viewer: bool
@@ -49,42 +52,103 @@ class Settings:
     dashboard: bool
 
 
-def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -> None:
-    node, looked_s = session.node, time.monotonic() + LOOKING_S
-    twin, namespace = make_twin(), node.get_namespace()
-    box = ControlBox(twin, node.get_logger().warning)
-    for _ in session.ticks(max(looked_s - time.monotonic(), 0.05)):
-        _refuse_a_taken_namespace(node)
+class _RobotEndpoint:
+    """One robot's systems, topics and services, in the namespace of `node`."""
 
-    outlet = Outlet(node, namespace, messages.topics(twin.profile, settings.ground_truth))
-    about = {"effort_unit": "A" if settings.effort_in_amperes else "Nm"}
-    identity = Trace(f"twin ({twin.profile.name})", {}, synthetic=True, about=about)
-    outlet.publish(graph.PROVENANCE, encode_provenance(identity))
+    def __init__(
+        self,
+        node: Any,
+        box: ControlBox,
+        clock: WallClock | Lockstep,
+        settings: Settings,
+        gripper_prefix: str | None,
+        shared_namespace: str | None,
+    ) -> None:
+        self._node, self._box, self._settings = node, box, settings
+        profile = box.twin.profile
+        self._is_ur = is_ur(profile.arm)
+        topics = messages.topics(profile, settings.ground_truth)
+        self._outlet = outlet = Outlet(node, node.get_namespace(), topics)
+        _publish_provenance(outlet, profile.name, settings.effort_in_amperes and self._is_ur)
+        stamper = SetpointStamper(node, outlet, lambda: clock.now_ns)
+        if shared_namespace is not None:
+            stamper.watch_manager(shared_namespace, box.twin.tf_prefix)
+        self.systems = systems_of(
+            box,
+            gripper_prefix=gripper_prefix,
+            effort_in_amperes=settings.effort_in_amperes,
+            on_grip=lambda request: outlet.publish(*messages.grip(clock.now_ns, request)),
+            on_setpoint=stamper.on_setpoint,
+        )
+
+    def offer_services(self, cell: Cell, create_node: CreateNode) -> None:
+        shared = SharedBox(self._box, cell.lock)
+        controls.offer_world_controls(self._node, cell)
+        controls.offer_robot_controls(self._node, shared)
+        if not self._is_ur:
+            return
+        controls.offer_inputs(self._node, shared)
+        for name, offer in _UR_DRIVER_NODES.items():
+            if name != dashboard.NODE or self._settings.dashboard:
+                offer(create_node(name, self._node.get_namespace()), shared)
+
+    def publish_truth(self, cell: Cell, now_ns: int) -> None:
+        with cell.lock:
+            truth = self._box.twin.truth()
+        for topic, raw in messages.truth(now_ns, truth, self._box.twin):
+            self._outlet.publish(topic, raw)
+
+
+def serve(session: Session, plan: WorldPlan, settings: Settings) -> None:
+    """Serve a world until the session stops. Among several robots, each has its own namespace."""
+    node, discovered_s = session.node, time.monotonic() + DISCOVERY_S
+    root, warn = node.get_namespace(), node.get_logger().warning
+    for notice in plan.notices:
+        warn(notice)
+    world = plan.build(settings.seed)
+    boxes, has_several = control_boxes(world, warn), len(world.robots) > 1
+    own_namespaces = [f"{root.rstrip('/')}/{name}" for name in world.robots] if has_several else []
+    for _ in session.ticks(max(discovered_s - time.monotonic(), 0.05)):
+        _refuse_taken_namespaces(node, [root, *own_namespaces])
     clock = _clock(node, settings.real_time_factor)
-    cell = Cell(
-        box,
-        clock,
-        settings.socket,
-        tf_prefix=settings.tf_prefix,
-        gripper_prefix=settings.gripper_prefix,
-        effort_in_amperes=settings.effort_in_amperes,
-        on_grip=lambda request: outlet.publish(*messages.grip(clock.now_ns, request)),
-        on_setpoint=SetpointStamper(node, outlet, lambda: clock.now_ns).on_setpoint,
-    )
-    with closing(cell), ExitStack() as stack:
-        controls.offer_controls(node, cell)
+
+    with ExitStack() as stack:
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
-        for name, offer in _OF_THE_DRIVER.items():
-            if name == dashboard.NODE and not settings.dashboard:
-                continue
-            own = rclpy.create_node(name, namespace=namespace, context=node.context)
-            stack.callback(own.destroy_node)
-            offer(own, cell)
-            executor.add_node(own)
+
+        def create_node(name: str, namespace: str) -> Any:
+            created = rclpy.create_node(name, namespace=namespace, context=node.context)
+            stack.callback(created.destroy_node)
+            executor.add_node(created)
+            return created
+
+        robot_nodes = [create_node(NODE, namespace) for namespace in own_namespaces] or [node]
+        shared_namespace = root if has_several else None
+        endpoints = [
+            _RobotEndpoint(
+                own,
+                box,
+                clock,
+                settings,
+                plan.gripper_prefixes.get(box.twin.name),
+                shared_namespace,
+            )
+            for own, box in zip(robot_nodes, boxes, strict=True)
+        ]
+        systems = [system for endpoint in endpoints for system in endpoint.systems]
+        cell = stack.enter_context(closing(Cell(boxes, systems, clock, settings.socket, warn)))
+        for endpoint in endpoints:
+            endpoint.offer_services(cell, create_node)
+        if has_several:
+            controls.offer_world_controls(node, cell)
+            in_amperes = settings.effort_in_amperes and any(
+                is_ur(profile.arm) for profile in world.profiles.values()
+            )
+            names = ", ".join(profile.name for profile in world.profiles.values())
+            _publish_provenance(Outlet(node, root, [graph.PROVENANCE]), names, in_amperes)
         _in_the_background(stack, session, lambda: executor.spin_once(timeout_sec=0.2))
         if settings.viewer:
-            _open_viewer(stack, session, twin)
+            _open_viewer(stack, session, world)
 
         keep_real_time()
         print(READY, flush=True)
@@ -93,21 +157,27 @@ def serve(session: Session, make_twin: Callable[[], Twin], settings: Settings) -
             cell.turn()
             if settings.ground_truth and (now_ns := clock.now_ns) >= truth_ns:
                 truth_ns = now_ns + wire.nanoseconds(TRUTH_PERIOD_S)
-                with cell.lock:
-                    truth = twin.truth()
-                for topic, raw in messages.truth(now_ns, truth, settings.tf_prefix):
-                    outlet.publish(topic, raw)
+                for endpoint in endpoints:
+                    endpoint.publish_truth(cell, now_ns)
 
 
-def _refuse_a_taken_namespace(node: Any) -> None:
-    namespace = node.get_namespace()
-    names = [name for name, where in node.get_node_names_and_namespaces() if where == namespace]
-    if "controller_manager" in names or names.count(NODE) > 1:
-        raise InputError(
-            f"namespace {namespace}",
-            "already has a controller manager or a twin, which may be a real robot's",
-            "give the twin another namespace or ROS_DOMAIN_ID",
-        )
+def _publish_provenance(outlet: Outlet, profile_name: str, effort_in_amperes: bool) -> None:
+    about = {"effort_unit": "A" if effort_in_amperes else "Nm"}
+    identity = Trace(f"twin ({profile_name})", {}, synthetic=True, about=about)
+    outlet.publish(graph.PROVENANCE, encode_provenance(identity))
+
+
+def _refuse_taken_namespaces(node: Any, namespaces: Iterable[str]) -> None:
+    others = node.get_node_names_and_namespaces()
+    if (ourselves := (NODE, node.get_namespace())) in others:
+        others.remove(ourselves)
+    for namespace in namespaces:
+        if ("controller_manager", namespace) in others or (NODE, namespace) in others:
+            raise InputError(
+                f"namespace {namespace}",
+                "already has a controller manager or a twin, which may be a real robot's",
+                "give the twin another namespace or ROS_DOMAIN_ID",
+            )
 
 
 def _clock(node: Any, real_time_factor: float | None) -> WallClock | Lockstep:
@@ -131,10 +201,11 @@ def _in_the_background(stack: ExitStack, session: Session, work: Callable[[], ob
     stack.callback(setattr, session, "stopping", True)
 
 
-def _open_viewer(stack: ExitStack, session: Session, twin: Twin) -> None:
+def _open_viewer(stack: ExitStack, session: Session, world: World) -> None:
     from dvidia_sim.viewer.screen import ViewerWindow
 
-    window = stack.enter_context(closing(ViewerWindow(twin)))
+    robot: Any = next(iter(world.robots.values()))
+    window = stack.enter_context(closing(ViewerWindow(robot)))
 
     def show() -> None:
         window.show(Frame(0.0))

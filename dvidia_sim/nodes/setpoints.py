@@ -18,16 +18,30 @@ _REPEAT_NS = 100_000_000
 
 
 class SetpointStamper:
-    """The controller's own topic has no stamps, so a recorder can only guess at the cycle."""
+    """Stamps setpoints, since the controller's own topic leaves a recorder to guess the cycle."""
 
     def __init__(self, node: Any, outlet: Outlet, now_ns: Callable[[], int]) -> None:
-        self._outlet, self._now_ns = outlet, now_ns
+        self._node, self._outlet, self._now_ns = node, outlet, now_ns
         self._is_forwarding, self._last = False, b""
         self._published_ns = 0
+        self.watch_manager(node.get_namespace(), "")
+
+    def watch_manager(self, namespace: str, controller_prefix: str) -> None:
+        """Follow which of a manager's controllers are active, among those with this prefix."""
+
+        def on_activity(activity: Any) -> None:
+            self._is_forwarding = any(
+                each.state.label == "active"
+                and each.name.startswith(controller_prefix)
+                and graph.is_forward_position(each.name)
+                for each in activity.controllers
+            )
+
         with suppress(ImportError):  # Without ros2_control there is no such controller.
             kind = import_module("controller_manager_msgs.msg").ControllerManagerActivity
             latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            node.create_subscription(kind, "controller_manager/activity", self._note, latched)
+            topic = f"{namespace.rstrip('/')}/controller_manager/activity"
+            self._node.create_subscription(kind, topic, on_activity, latched)
 
     def on_setpoint(self, setpoint_rad: Floats) -> None:
         """Take the position command of one cycle."""
@@ -38,7 +52,3 @@ class SetpointStamper:
         if is_due and np.isfinite(setpoint_rad).all():
             self._outlet.publish(*messages.held_setpoint(now_ns, setpoint_rad))
             self._last, self._published_ns = values, now_ns
-
-    def _note(self, activity: Any) -> None:
-        active = [each.name for each in activity.controllers if each.state.label == "active"]
-        self._is_forwarding = any(map(graph.is_forward_position, active))

@@ -6,8 +6,9 @@ import resource
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import dataclass
 from math import inf
 
 from dvidia_sim.controller.arm_state import CYCLE_S
@@ -20,10 +21,23 @@ NUDGE_S = 0.05
 # The manager skips a cycle in which a service holds its hardware, and then waits for the next tick.
 SKIPPED_S = 1.0
 MAX_BUSY_S = 1.0  # at real-time priority, without a pause
+# Nudges leave managers a few nanoseconds apart. Cycles this close together share one tick.
+_SAME_TICK_NS = 100_000
+
+
+@dataclass
+class Schedule:
+    """The cycles of one plugin that drives an arm."""
+
+    period_s: float
+    manager_ns: int = 0  # When its latest cycle began, on its manager's clock.
+    due_ns: int = 0  # When its next cycle is due, in lockstep.
+    has_written: bool = False  # It has sent commands for the coming step.
+    is_stalled: bool = False  # Another plugin has cycled twice since this one did.
 
 
 def keep_real_time(at_priority: bool = True) -> None:
-    """Neither a collection of all that was loaded nor another thread may hold up a cycle."""
+    """Keep the garbage collector and other threads from holding up a cycle."""
     gc.freeze()
     sys.setswitchinterval(2e-4)
     if not at_priority:
@@ -48,26 +62,50 @@ class WallClock:
 
     def __init__(self) -> None:
         self._owed_s, self._last_s = 0.0, time.monotonic()
+        self._stepped_ns = -inf  # The managers' time at the last step.
 
     @property
     def now_ns(self) -> int:
         return time.time_ns()
 
+    def note_cycle(self, schedule: Schedule, others: Collection[Schedule]) -> None:
+        """Record that a plugin has sent its commands."""
+        if schedule.has_written:
+            for other in others:
+                other.is_stalled = not other.has_written
+        # A cycle that began together with the last step belongs to that step. Counting it would
+        # leave the arms of one manager a cycle apart for good.
+        is_new = schedule.manager_ns > self._stepped_ns + 0.25e9 * schedule.period_s
+        schedule.has_written, schedule.is_stalled = is_new or not others, False
+
+    def cycles_due(self, schedules: Collection[Schedule]) -> int | None:
+        """Return how many cycles to take now, or None while one of the fastest plugins is awaited.
+
+        A stalled plugin is not awaited, so one slow manager does not hold up another's arm.
+        """
+        running = [schedule for schedule in schedules if not schedule.is_stalled]
+        period_s = min((schedule.period_s for schedule in running), default=None)
+        fastest = [schedule for schedule in running if schedule.period_s == period_s]
+        if period_s is None or not all(schedule.has_written for schedule in fastest):
+            return None
+        self._stepped_ns = manager_ns = max(schedule.manager_ns for schedule in fastest)
+        return self.cycles_for(manager_ns, period_s)
+
     def cycles_for(self, manager_ns: int, period_s: float) -> int:
-        """How many cycles to take for one of the manager's. Mere jitter does not change it."""
+        """Return how many cycles to take for one of the manager's. Jitter does not change it."""
         usual, owed = round(period_s / CYCLE_S), self._owed_cycles(period_s)
         return self._take(usual if abs(owed - usual) < max(usual, 1.5) else max(round(owed), 0))
 
     def cycles_alone(self) -> int:
-        """How many to take now that no manager drives the arm."""
+        """Return how many cycles to take while no manager drives an arm."""
         return self._take(max(int(self._owed_cycles(0.0)), 0))
 
     def tick(self, driven: bool) -> float:
-        """Returns how long nothing will be due."""
+        """Return how long to wait for packets before the next tick."""
         return 0.05 if driven else CYCLE_S
 
     def until_due_s(self) -> float:
-        """How long until the next cycle."""
+        """Return the time until the next cycle."""
         return max(CYCLE_S - self._owed_s - (time.monotonic() - self._last_s), 0.0)
 
     def pause(self) -> None:
@@ -86,7 +124,7 @@ class WallClock:
 
 
 class Lockstep:
-    """The twin owns the clock, and moves it only when the manager has finished a cycle."""
+    """The twin owns the clock, and moves it only when every manager has finished its cycle."""
 
     def __init__(self, publish: Callable[[int], None], real_time_factor: float) -> None:
         self.now_ns = self._next_ns = 0
@@ -94,6 +132,21 @@ class Lockstep:
         self._ticks_left, self._owed_s = inf, 0.0
         self._due_s = self._ticked_s = self._cycle_began_s = time.monotonic()
         self._period_s = CYCLE_S  # the manager's
+
+    def note_cycle(self, schedule: Schedule, others: Collection[Schedule]) -> None:
+        """Record that a plugin has sent its commands."""
+        schedule.due_ns = min(schedule.manager_ns, self.now_ns) + round(1e9 * schedule.period_s)
+        schedule.has_written = True
+
+    def cycles_due(self, schedules: Collection[Schedule]) -> int | None:
+        """Return how many cycles to take now, or None while a plugin that is due is awaited."""
+        first = min(schedules, key=lambda schedule: schedule.due_ns)
+        if len(schedules) == 1 and first.has_written:
+            return self.cycles_for(first.manager_ns, first.period_s)
+        if self._next_ns > self.now_ns or first.due_ns <= self.now_ns + _SAME_TICK_NS:
+            return None
+        due_ns = max(s.due_ns for s in schedules if s.due_ns <= first.due_ns + _SAME_TICK_NS)
+        return self.cycles_for(self.now_ns, 1e-9 * (due_ns - self.now_ns))
 
     def cycles_for(self, manager_ns: int, period_s: float) -> int:
         # A manager that has only just joined may be behind, and then needs no new tick.
@@ -104,7 +157,7 @@ class Lockstep:
         return cycles
 
     def cycles_alone(self) -> int:
-        """The manager does not start until the clock runs."""
+        """Keep time moving with no manager, since a manager starts only once the clock runs."""
         if self._next_ns > self.now_ns:
             return 0
         self._next_ns = self.now_ns + CYCLE_NS

@@ -11,8 +11,8 @@ from dvidia_hw.robotiq.registers import KNUCKLE
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.encoder import encode
 from dvidia_hw.ros.graph import Topic
-from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.robot import Robot
 from dvidia_sim.sensors.truth import Truth
 
 CLOCK = Topic("clock", "rosgraph_msgs/msg/Clock")
@@ -47,8 +47,9 @@ def held_setpoint(now_ns: int, setpoint_rad: Floats) -> tuple[Topic, bytes]:
     return graph.HELD_SETPOINTS, next(encode(Trace("", {Signal.HELD_SETPOINT: channel}))).raw
 
 
-def truth(now_ns: int, now: Truth, prefix: str) -> Iterator[tuple[Topic, bytes]]:
-    time_s, names = now_ns / wire.NANOSECONDS, (prefix + joint for joint in JOINTS)
+def truth(now_ns: int, now: Truth, robot: Robot) -> Iterator[tuple[Topic, bytes]]:
+    time_s, prefix = now_ns / wire.NANOSECONDS, robot.tf_prefix
+    names = [prefix + joint for joint in robot.joint_names]
     links = wire.joint_state(time_s, names, now.link_rad, now.link_rad_s, now.gear_nm)
     yield TRUE_JOINTS, wire.serialize(links)
     tcp = Trace("", {Signal.TCP_POSE: Channel(np.array([time_s]), now.base_T_tcp[None])})

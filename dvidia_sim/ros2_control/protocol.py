@@ -3,12 +3,13 @@
 import struct
 from enum import IntEnum
 
-VERSION = 1
-LARGEST_PACKET = 1 << 16
+VERSION = 2
+MAX_PACKET_BYTES = 1 << 16
 REQUEST = struct.Struct("=IIq")  # kind, version, time in nanoseconds
-REPLY = struct.Struct("=II")  # whether it was accepted, and how many commands are written back
+REPLY = struct.Struct("=II")  # status, and how many commands are written back
 WRITE_BACK = struct.Struct("=Qd")  # index and value
 START, STOP = 1, 2
+REFUSED, ACCEPTED, PENDING = range(3)
 
 
 class Kind(IntEnum):
@@ -18,3 +19,4 @@ class Kind(IntEnum):
     CYCLE = 4
     PREPARE = 5
     PERFORM = 6
+    READ = 7

@@ -8,7 +8,7 @@ from dvidia_hw.robotiq.registers import KNUCKLE, Activation, Fault
 from dvidia_sim.end_effectors.robotiq import GripperPort
 from dvidia_sim.ros2_control.system import WAITING, Interfaces, System
 
-PATIENCE_S = 10.0
+ACTIVATION_TIMEOUT_S = 10.0
 
 
 class RobotiqSystem(System):
@@ -17,6 +17,8 @@ class RobotiqSystem(System):
     Like that driver, it resets and activates the gripper whenever it is activated itself. The
     driver reads no position while the fingers close and open for that, so the last one stands.
     """
+
+    part, is_polled = "gripper", True
 
     def __init__(
         self,
@@ -93,7 +95,9 @@ class RobotiqSystem(System):
             self._was_reset = True
         elif self._was_reset and status.activation == Activation.READY:
             self._end_activation(succeeded=True)
-        elif waited_s > PATIENCE_S or (self._was_reset and status.fault == Fault.ACTIVATION_FAILED):
+        elif waited_s > ACTIVATION_TIMEOUT_S or (
+            self._was_reset and status.fault == Fault.ACTIVATION_FAILED
+        ):
             self._warn("The gripper's activation failed. Clear its fingers, and reactivate it.")
             self._end_activation(succeeded=False)
 

@@ -11,19 +11,19 @@ from pathlib import Path
 
 from dvidia_core.errors import InputError
 from dvidia_sim.ros2_control.connection import Connection
-from dvidia_sim.ros2_control.protocol import LARGEST_PACKET
+from dvidia_sim.ros2_control.protocol import MAX_PACKET_BYTES
 
-MAX_PLUGINS = 8
+MAX_PLUGINS = 32
 _CREDENTIALS = struct.Struct("3i")  # process, user, group
 
 
 class Server:
-    """Only its own user can connect. It never waits for a client."""
+    """A server that admits only its own user, and never waits for a client."""
 
     def __init__(self, path: Path, connect: Callable[[], Connection]) -> None:
         self._path, self._connect = path, connect
         self._clients: dict[int, tuple[socket.socket, Connection]] = {}
-        self._listener = _listening(path)
+        self._listener = _listen(path)
         self._poll = select.poll()
         self._poll.register(self._listener, select.POLLIN)
 
@@ -38,7 +38,7 @@ class Server:
                 if number in self._clients:
                     self._answer(number)
                 else:
-                    self._admit()
+                    self._accept()
 
     def close(self) -> None:
         for number in list(self._clients):
@@ -46,7 +46,7 @@ class Server:
         self._listener.close()
         self._path.unlink(missing_ok=True)
 
-    def _admit(self) -> None:
+    def _accept(self) -> None:
         with suppress(OSError):
             client, _ = self._listener.accept()
             raw = client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size)
@@ -60,7 +60,7 @@ class Server:
     def _answer(self, number: int) -> None:
         client, connection = self._clients[number]
         with suppress(OSError):
-            if packet := client.recv(LARGEST_PACKET):
+            if packet := client.recv(MAX_PACKET_BYTES):
                 client.send(connection.answer(packet), socket.MSG_NOSIGNAL)
                 return
         self._drop(number)
@@ -72,7 +72,7 @@ class Server:
         connection.close()
 
 
-def _listening(path: Path) -> socket.socket:
+def _listen(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     try:
         if path.exists() and stat.S_ISSOCK(path.lstat().st_mode):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from dvidia_hw.ur.joints import JOINTS
-from dvidia_sim.ros2_control.system import Interfaces
+from dvidia_sim.ros2_control.system import Interfaces, joint_interfaces, wrench_interfaces
 
 AXES = ("x", "y", "z", "rx", "ry", "rz")
 _COG = [f"cog.{axis}" for axis in "xyz"]
@@ -20,18 +20,13 @@ def _each(stem: str, endings: int | Iterable[str]) -> list[str]:
     ]
 
 
-def _joints() -> dict[str, list[str]]:
-    kinds = ("position", "velocity", "effort")
-    return {kind: [f"{joint}/{kind}" for joint in JOINTS] for kind in kinds}
-
-
 def _prefixed(prefix: str, groups: dict[str, list[str]]) -> Interfaces:
     return Interfaces({key: [prefix + name for name in names] for key, names in groups.items()})
 
 
 def ur_states(prefix: str) -> Interfaces:
     groups = {
-        "wrench": _each("tcp_fts_sensor/force.", "xyz") + _each("tcp_fts_sensor/torque.", "xyz"),
+        "wrench": wrench_interfaces("tcp_fts_sensor"),
         "tcp_position": _each("tcp_pose/position.", "xyz"),
         "tcp_orientation": _each("tcp_pose/orientation.", "wxyz"),
         "scaling": ["speed_scaling/speed_scaling_factor"],
@@ -58,7 +53,7 @@ def ur_states(prefix: str) -> Interfaces:
         "contact_result": ["tool_contact/tool_contact_result"],
         "payload": _of("payload", "mass", *_COG, *_INERTIA),
     }
-    return _prefixed(prefix, _joints() | groups)
+    return _prefixed(prefix, joint_interfaces(JOINTS) | groups)
 
 
 def ur_commands(prefix: str) -> Interfaces:
@@ -103,4 +98,4 @@ def ur_commands(prefix: str) -> Interfaces:
     for name in ("zero_ftsensor", "resend_robot_program", "hand_back_control"):
         groups[name] = [f"{name}/{name}_cmd"]
         groups[f"{name}_answer"] = [f"{name}/{name}_async_success"]
-    return _prefixed(prefix, _joints() | groups)
+    return _prefixed(prefix, joint_interfaces(JOINTS) | groups)

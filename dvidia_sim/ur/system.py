@@ -36,6 +36,8 @@ _TOUCHED, _GAVE_UP, _UNDECIDED = 0, 1, 3
 class UrSystem(System):
     """`on_setpoint` is given the position command of every cycle in which the arm follows one."""
 
+    part, paces_the_world = "arm", True
+
     def __init__(
         self,
         box: ControlBox,
@@ -51,7 +53,7 @@ class UrSystem(System):
             f"{side} {name}"
             for side, interfaces in (("state", self.states), ("command", self.commands))
             for key in ("position", "velocity")
-            for name in interfaces.names[interfaces.slices[key]]
+            for name in interfaces.names_of(key)
         }
         self._effort_per_a = 1.0 if effort_in_amperes else box.twin.profile.motor.torque_nm_a
         self._requests, self._passthrough = Requests(self, box), Passthrough(self, box)
@@ -77,7 +79,7 @@ class UrSystem(System):
         self._box.stop()
 
     @property
-    def working_modes(self) -> Set[str]:
+    def claimed_modes(self) -> Set[str]:
         return set() if self._stale_s > 0 else self._modes
 
     def restart(self) -> None:
@@ -163,7 +165,7 @@ class UrSystem(System):
         self.write_back("effort", 0.0)
 
     def _claimed_for(self, mode: str) -> list[str]:
-        return self.commands.names[self.commands.slices[MODES[mode]]]
+        return self.commands.names_of(MODES[mode])
 
     def _modes_of(self, names: Set[str]) -> set[str]:
         return {mode for mode in MODES if not names.isdisjoint(self._claimed_for(mode))}

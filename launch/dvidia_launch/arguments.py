@@ -1,12 +1,14 @@
 """Both sides take the same arguments, so that one command line fits either."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ament_index_python import get_package_share_path
 from launch import LaunchContext
 from launch.actions import DeclareLaunchArgument
+from launch.frontend.parse_substitution import parse_substitution
+from launch.utilities import perform_substitutions
 
 from dvidia_launch import installed
 
@@ -21,7 +23,10 @@ GENERAL = {
     "description_file": ("", "A xacro or URDF of your own cell, written for the real drivers."),
     "controllers_file": ("", "In place of config/controllers.yaml."),
     "update_rate_config_file": ("", "By default the driver's, for ur_type."),
-    "initial_joint_controller": (installed.default_controller(), "The one that starts active."),
+    "initial_joint_controller": (
+        installed.default_controller(),
+        "The one that starts active. With several arms, each gets its prefix, or give a list.",
+    ),
     "activate_joint_controller": ("true", "If false, the arm holds still until you start one."),
     "controller_spawner_timeout": ("10", "In seconds."),
     "launch_rviz": ("true", "Start RViz, if it is installed."),
@@ -30,6 +35,7 @@ GENERAL = {
     "record": ("", "A new folder for a bag that `dvidia score` can read."),
 }
 SIM = {
+    "world": ("", "A world file, with several robots or a profile for each arm of a description."),
     "scene": ("", "An MJCF file, or table, press_fit or shoe."),
     "viewer": ("false", "Open MuJoCo's viewer."),
     "seed": ("", "Add the sensors' noise, from this seed."),
@@ -95,9 +101,30 @@ class Arguments:
     context: LaunchContext
     # Given to each process, since some start after an including launch file's scope has ended.
     environment: dict[str, str] | None = None
+    overrides: dict[str, str] = field(default_factory=dict)  # for one robot of several
 
     def __getitem__(self, name: str) -> str:
-        return str(self.context.launch_configurations[name])
+        return self.overrides.get(name, str(self.context.launch_configurations[name]))
+
+    def overridden(self, **values: str) -> "Arguments":
+        return replace(self, overrides=self.overrides | values)
+
+    def within(self, name: str) -> "Arguments":
+        """Return these arguments for the nodes of a namespace below ours."""
+        return self.overridden(namespace=self.absolute(name))
+
+    def absolute(self, name: str) -> str:
+        return f"{self.namespace.rstrip('/')}/{name}"
+
+    def substituted(self, text: str) -> str:
+        """Return the text with its launch substitutions, such as `$(var tf_prefix)`, performed."""
+        configurations = self.context.launch_configurations
+        before = {name: configurations[name] for name in self.overrides}
+        configurations.update(self.overrides)
+        try:
+            return str(perform_substitutions(self.context, parse_substitution(text)))
+        finally:
+            configurations.update(before)
 
     def flag(self, name: str) -> bool:
         if self[name].lower() not in ("true", "false", "1", "0"):
@@ -111,12 +138,12 @@ class Arguments:
             else get_package_share_path(package) / default
         )
         if not path.is_file():
-            raise LaunchError(f"{name}: no such file as {path}")
+            raise LaunchError(f"{name}: there is no file {path}")
         return path.absolute()
 
     @property
     def namespace(self) -> str:
-        """Ours, within any that an including launch file has pushed."""
+        """Our namespace, within any that an including launch file has pushed."""
         pushed = self.context.launch_configurations.get("ros_namespace", "")
         parts = (
             (self["namespace"],)

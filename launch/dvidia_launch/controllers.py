@@ -1,42 +1,27 @@
-"""Which controllers there are, and how each starts."""
+"""Reading a controllers file, and adapting it to what is installed."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
-from launch.frontend.parse_substitution import parse_substitution
 from launch.logging import get_logger
-from launch.utilities import perform_substitutions
 
 from dvidia_launch import installed
 from dvidia_launch.arguments import Arguments, LaunchError
 from dvidia_launch.program import require
+from dvidia_launch.robots import Robot
+from dvidia_launch.selection import (
+    GRIPPER,
+    MOVING,
+    STEADY,
+    Declared,
+    Selection,
+    select_by_name,
+    select_by_type,
+)
 
-# These go on when the robot's program stops. Stopping the gripper's would abort its goal.
-STEADY = (
-    "joint_state_broadcaster",
-    "io_and_status_controller",
-    "speed_scaling_state_broadcaster",
-    "force_torque_sensor_broadcaster",
-    "tcp_pose_broadcaster",
-    "ur_configuration_controller",
-    "friction_model_controller",
-    "gravity_update_controller",
-)
-GRIPPER = ("robotiq_gripper_controller", "robotiq_activation_controller")
 GRIPPER_PACKAGES = ("robotiq_description",)
-MOVING = (
-    "scaled_joint_trajectory_controller",
-    "joint_trajectory_controller",
-    "forward_position_controller",
-    "forward_velocity_controller",
-    "forward_effort_controller",
-    "passthrough_trajectory_controller",
-    "force_mode_controller",
-    "freedrive_mode_controller",
-    "tool_contact_controller",
-    "motion_primitive_forward_controller",
-)
 # The manager hands these the time. Each would also follow /clock, in a thread, for nothing.
 CLOCKLESS = (*STEADY, GRIPPER[1], *(name for name in MOVING if "joint_trajectory" not in name))
 GRIPPER_TYPES = {
@@ -53,29 +38,32 @@ FORWARD_INTERFACES = {
     "velocity_controllers/JointGroupVelocityController": "velocity",
     "effort_controllers/JointGroupEffortController": "effort",
 }
+MANAGER, MAX_RATE_HZ = "/**/controller_manager", 500
+_SCALING_INTERFACE = "speed_scaling/speed_scaling_factor"
 Parameters = dict[str, Any]
 
 
 class Controllers(NamedTuple):
     parameters_file: Path
-    active: list[str]
-    inactive: list[str]
+    selection: Selection
 
 
 def controllers(
-    arguments: Arguments, ur_type: str, gripper: bool, folder: Path, *, sim_time: bool = False
+    arguments: Arguments,
+    ur_type: str,
+    gripper: bool,
+    folder: Path,
+    *,
+    sim_time: bool = False,
+    tool_joints: set[str] | None = None,
 ) -> Controllers:
-    """Those of the drivers' that the file declares. Others are left for their owner to spawn."""
+    """Return a lone UR's controllers. Any that are not the drivers' are their owner's to spawn."""
     rate = arguments.file(
         "update_rate_config_file", f"config/{ur_type}_update_rate.yaml", "ur_robot_driver"
     )
     path = arguments.file("controllers_file", "config/controllers.yaml")
-    nodes, manager = _nodes(arguments, path), "/**/controller_manager"
-    if manager not in nodes:
-        raise LaunchError(f"{path} has no parameters for controller_manager")
-    declared = nodes[manager] = _nodes(arguments, rate).get(manager, {}) | nodes[manager]
-
-    declared["use_sim_time"] = sim_time
+    nodes = _read(arguments, path, _nodes(arguments, rate).get(MANAGER, {}))
+    declared, tf_prefix = nodes[MANAGER], arguments["tf_prefix"]
 
     if (action := arguments["gripper_action"]) not in GRIPPER_TYPES:
         raise LaunchError(f"gripper_action:={action} is neither {' nor '.join(GRIPPER_TYPES)}")
@@ -85,24 +73,75 @@ def controllers(
         raise LaunchError(f"initial_joint_controller:={initial} is not declared in {path}")
 
     if not arguments["controllers_file"] and installed.stock_controller_scales():
-        nodes["/**/joint_trajectory_controller"] |= _speed_scaling(arguments["tf_prefix"])
-    _use_successors(nodes, declared, arguments["tf_prefix"])
+        nodes["/**/joint_trajectory_controller"] |= _speed_scaling(tf_prefix + _SCALING_INTERFACE)
+    _use_successors(nodes, declared, tf_prefix)
     if gripper and GRIPPER[0] in _missing(declared):
         require(ACTION_PACKAGES[action])
-    _leave_out_missing(declared, needed=[initial, GRIPPER[0]] if gripper else [initial])
+    for name in _missing(declared):
+        if name == initial or (gripper and name == GRIPPER[0]):
+            raise LaunchError(f"{name} needs {declared[name]['type']}, which is not installed")
+        if name in (*STEADY, *GRIPPER, *MOVING):
+            _leave_out(declared, name)
+    selection = select_by_name(arguments, _declared(nodes), gripper, tool_joints or set())
+    return Controllers(_write(nodes, folder, sim_time, CLOCKLESS), selection)
 
-    for name in CLOCKLESS if sim_time else ():
-        if name in declared:
+
+def lab_controllers(
+    arguments: Arguments, robots: list[Robot], folder: Path, *, sim_time: bool
+) -> Controllers:
+    """Return the controllers of several arms on one manager, or of an arm that is not a UR."""
+    if not arguments["controllers_file"]:
+        arms = "several arms" if len(robots) > 1 else "an arm that is not a UR"
+        raise LaunchError(f"the description has {arms}; give its controllers_file")
+    defaults = {"update_rate": max(robot.rate_hz for robot in robots)}
+    if arguments["update_rate_config_file"]:
+        rate = arguments.file("update_rate_config_file", "")
+        defaults |= _nodes(arguments, rate).get(MANAGER, {})
+    nodes = _read(arguments, arguments.file("controllers_file", ""), defaults)
+    declared = nodes[MANAGER]
+    if isinstance(rate_hz := declared["update_rate"], int) and rate_hz > MAX_RATE_HZ:
+        note = f"update_rate is lowered from {rate_hz} Hz to the twin's {MAX_RATE_HZ} Hz."
+        get_logger("dvidia").info(note)
+        declared["update_rate"] = MAX_RATE_HZ
+    _use_successors(nodes, declared, arguments["tf_prefix"])
+    for name in _missing(declared):
+        _leave_out(declared, name)
+    by_name = _declared(nodes)
+    clockless = [
+        name for name, each in by_name.items() if each.is_steady or name.endswith(CLOCKLESS)
+    ]
+    selection = select_by_type(arguments, by_name, robots)
+    return Controllers(_write(nodes, folder, sim_time, clockless), selection)
+
+
+def _read(arguments: Arguments, path: Path, defaults: Parameters) -> dict[str, Parameters]:
+    nodes = _nodes(arguments, path)
+    if MANAGER not in nodes:
+        raise LaunchError(f"{path} has no parameters for controller_manager")
+    nodes[MANAGER] = defaults | nodes[MANAGER]
+    return nodes
+
+
+def _declared(nodes: dict[str, Parameters]) -> dict[str, Declared]:
+    return {
+        name: Declared(entry["type"], nodes.get(f"/**/{name}", {}))
+        for name, entry in nodes[MANAGER].items()
+        if isinstance(entry, dict) and "type" in entry
+    }
+
+
+def _write(
+    nodes: dict[str, Parameters], folder: Path, sim_time: bool, clockless: Iterable[str]
+) -> Path:
+    declared = nodes[MANAGER]
+    declared["use_sim_time"] = sim_time
+    for name in clockless:
+        if sim_time and name in declared:
             declared[name]["node_options_args"] = ["--param", "use_sim_time:=false"]
-
-    written = folder / "controllers.yaml"
     # A node at a time, or what they share would be written as an alias, which ROS cannot read.
     sections = (yaml.safe_dump({name: {"ros__parameters": p}}) for name, p in nodes.items())
-    written.write_text("".join(sections), encoding="utf-8")
-    active = [name for name in STEADY + GRIPPER * gripper if name in declared]
-    active += [initial] * arguments.flag("activate_joint_controller")
-    inactive = [n for n in dict.fromkeys((*MOVING, initial)) if n in declared and n not in active]
-    return Controllers(written, active, inactive)
+    (path := folder / "controllers.yaml").write_text("".join(sections), encoding="utf-8")
+    return path
 
 
 def _use_successors(nodes: dict[str, Parameters], declared: Parameters, tf_prefix: str) -> None:
@@ -114,19 +153,15 @@ def _use_successors(nodes: dict[str, Parameters], declared: Parameters, tf_prefi
             parameters["interface_name"] = FORWARD_INTERFACES[kind]
         elif kind == installed.SCALED_TYPE:
             declared[name]["type"] = "joint_trajectory_controller/JointTrajectoryController"
-            parameters |= _speed_scaling(tf_prefix)
+            interface = parameters.get("speed_scaling_interface_name")
+            parameters |= _speed_scaling(interface or tf_prefix + _SCALING_INTERFACE)
         elif not parameters:
             del nodes[f"/**/{name}"]  # ROS cannot read a node that has no parameters.
 
 
-def _leave_out_missing(declared: Parameters, needed: list[str]) -> None:
-    for name in _missing(declared):
-        if name in needed:
-            raise LaunchError(f"{name} needs {declared[name]['type']}, which is not installed")
-        if name in (*STEADY, *GRIPPER, *MOVING):
-            kind = declared[name]["type"]
-            get_logger("dvidia").info(f"{name} is left out, since {kind} is not installed.")
-            del declared[name]
+def _leave_out(declared: Parameters, name: str) -> None:
+    kind = declared.pop(name)["type"]
+    get_logger("dvidia").info(f"{name} is left out, since {kind} is not installed.")
 
 
 def _missing(declared: Parameters) -> list[str]:
@@ -139,17 +174,15 @@ def _missing(declared: Parameters) -> list[str]:
     ]
 
 
-def _speed_scaling(tf_prefix: str) -> Parameters:
-    return {"speed_scaling": {"state_interface": f"{tf_prefix}speed_scaling/speed_scaling_factor"}}
+def _speed_scaling(interface: str) -> Parameters:
+    return {"speed_scaling": {"state_interface": interface}}
 
 
 def _nodes(arguments: Arguments, path: Path) -> dict[str, dict[str, Any]]:
-    """Each node's parameters, under a name that fits it in any namespace."""
+    """Return each node's parameters, under a name that fits it in any namespace."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        document = yaml.safe_load(
-            perform_substitutions(arguments.context, parse_substitution(text))
-        )
+        document = yaml.safe_load(arguments.substituted(text))
         return dict(_flattened(document, ""))
     except Exception as error:  # The substitutions raise errors of their own kinds.
         raise LaunchError(f"{path} is not a ROS parameter file: {error}") from None

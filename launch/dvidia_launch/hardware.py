@@ -1,4 +1,4 @@
-"""The real drivers."""
+"""The real UR and Robotiq drivers, under the same controllers as the twin."""
 
 from pathlib import Path
 
@@ -10,7 +10,14 @@ from dvidia_launch import description, installed
 from dvidia_launch.arguments import SIM, Arguments, LaunchError
 from dvidia_launch.controllers import GRIPPER_PACKAGES, controllers
 from dvidia_launch.program import ask_profile, require
-from dvidia_launch.stack import check_arm, check_installation, node, private_folder, stack
+from dvidia_launch.stack import (
+    check_arm,
+    check_installation,
+    manager_nodes,
+    node,
+    observers,
+    private_folder,
+)
 
 
 def hardware(context: LaunchContext) -> list[Action]:
@@ -88,4 +95,5 @@ def hardware(context: LaunchContext) -> list[Action]:
                 cmd=[str(bridge), address, *device], name="ur_tool_comm", output="screen"
             )
         )
-    return actions + stack(arguments, urdf, chosen, sim_time=False, program_runs=headless)
+    actions += manager_nodes(arguments, urdf, chosen, program_runs=headless)
+    return actions + observers(arguments, sim_time=False)

@@ -20,7 +20,12 @@ def dvidia() -> str:
 
 
 def ask_profile(*words: str) -> Any:
-    done = subprocess.run([dvidia(), "profile", *words], capture_output=True, text=True)
+    return ask("profile", *words)
+
+
+def ask(*words: str) -> Any:
+    """Run a command of `dvidia`, and return the JSON that it prints."""
+    done = subprocess.run([dvidia(), *words], capture_output=True, text=True)
     if done.returncode == 2:  # It refused its input, and says why.
         raise LaunchError(_last_line(done.stderr))
     if done.returncode:

@@ -1,6 +1,7 @@
-"""The twin, and then the stack on top of it."""
+"""The twin, and then a controller manager for its robots, or one for each."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from launch import Action, LaunchContext
 from launch.actions import ExecuteProcess, LogInfo, RegisterEventHandler
@@ -8,73 +9,165 @@ from launch.event_handlers import OnProcessExit, OnProcessIO
 
 from dvidia_launch import description
 from dvidia_launch.arguments import Arguments, LaunchError
-from dvidia_launch.controllers import GRIPPER, GRIPPER_PACKAGES, controllers
+from dvidia_launch.controllers import GRIPPER_PACKAGES, controllers, lab_controllers
 from dvidia_launch.program import ask_profile, dvidia, require
-from dvidia_launch.stack import check_arm, check_installation, private_folder, stack
+from dvidia_launch.robots import Robot, list_robots
+from dvidia_launch.selection import GRIPPER
+from dvidia_launch.stack import (
+    check_arm,
+    check_installation,
+    manager_nodes,
+    observers,
+    private_folder,
+)
 
 READY = b"The twin is ready."
 _PEER_SETTINGS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONLY")
+_OF_ONE_ARM = ("profile", "ur_type", "tf_prefix", "gripper", "kinematics_params_file")
+
+
+class _Manager(NamedTuple):
+    arguments: Arguments
+    urdf: str  # It still names the real drivers.
+    robots: list[Robot]
 
 
 def sim(context: LaunchContext) -> list[Action]:
-    arguments, folder = Arguments(context), private_folder()
-    environment = dict(context.environment)
-    if arguments.flag("localhost_only"):
-        environment = {
-            key: value for key, value in environment.items() if key not in _PEER_SETTINGS
-        }
-        environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    arguments = Arguments(context, environment)
-
+    arguments, folder = _with_environment(context), private_folder()
     check_installation(arguments)
+    socket = folder / "twin.sock"
+    options = [f"--socket={socket}"]
+    if arguments["world"]:
+        options.append(f"--world={arguments.file('world', '')}")
+    if arguments["world"] and not arguments["description_file"]:
+        managers = _manager_for_each_robot(arguments, options)
+    else:
+        urdf, chosen = _description_and_profile(arguments)
+        (path := folder / "cell.urdf").write_text(urdf, encoding="utf-8")
+        options += [*chosen, f"--description={path}", f"--tf-prefix={arguments['tf_prefix']}"]
+        if arguments["description_file"]:
+            options.append("--simulate-description")
+        robots = list_robots(options)
+        if not arguments["description_file"]:
+            urdf = description.placed(urdf, robots[0])
+        managers = [_Manager(arguments, urdf, robots)]
+
+    notes, rest, sim_time = [], [], arguments.flag("use_sim_time")
+    for number, manager in enumerate(managers):
+        (own_folder := folder / f"manager_{number}").mkdir()
+        rest += _start_manager(manager, socket, own_folder, notes)
+    names = [robot.name for manager in managers for robot in manager.robots]
+    rest += observers(arguments, sim_time=sim_time, robot_names=names if len(names) > 1 else [])
+    twin = ExecuteProcess(
+        cmd=[dvidia(), "serve", *options, *_runtime_options(arguments)],
+        name="dvidia_twin",
+        env=arguments.environment,
+        output="screen",
+    )
+    return [*(LogInfo(msg=note) for note in notes), *_once_ready(twin, rest), twin]
+
+
+def _with_environment(context: LaunchContext) -> Arguments:
+    environment = dict(context.environment)
+    if Arguments(context).flag("localhost_only"):
+        for key in _PEER_SETTINGS:
+            environment.pop(key, None)
+        environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    return Arguments(context, environment)
+
+
+def _description_and_profile(arguments: Arguments) -> tuple[str, list[str]]:
+    """Return the expanded description, and the options that choose a single arm's profile."""
     wanted = arguments.flag("gripper") if arguments["gripper"] else None
+    options = [] if wanted is None else ["--gripper" if wanted else "--no-gripper"]
+    if arguments["description_file"] and not (arguments["profile"] or arguments["ur_type"]):
+        try:
+            return description.expanded(arguments, "", wanted), options
+        except LaunchError:  # The UR driver's own description has no usable default type.
+            return description.expanded(arguments, "ur5e", wanted), options
+
     name = arguments["profile"] or arguments["ur_type"] or "ur5e"
     if not arguments["profile"] and name == "ur5e" and wanted is not False:
         name = "ur5e_2f85"
     profile = ask_profile(name)["profile"]
-    ur_type = check_arm(arguments, profile)
     gripper = profile["gripper"]["enabled"] if wanted is None else wanted
+    if not arguments["description_file"]:
+        if not description.is_ur(profile["arm"]["joint_names"]):
+            raise LaunchError(_needs_description(f"profile {name}"))
+        if gripper:
+            require(*GRIPPER_PACKAGES)
+    urdf = description.expanded(arguments, check_arm(arguments, profile), gripper)
+    # With several arms, ur_type is only an argument of the xacro.
+    if arguments["profile"] or (description.count_ur_arms(urdf) == 1 and not arguments["world"]):
+        options.append(f"--profile={name}")
+    return urdf, options
 
-    if gripper and not arguments["description_file"]:
-        require(*GRIPPER_PACKAGES)
-    urdf = description.expanded(arguments, ur_type, gripper)
-    if description.has_gripper(urdf) and not gripper:
+
+def _manager_for_each_robot(arguments: Arguments, options: list[str]) -> list[_Manager]:
+    for name in _OF_ONE_ARM:
+        if arguments[name]:
+            raise LaunchError(f"{name} conflicts with world; set it for each robot in that file")
+    managers, robots = [], list_robots(options)
+    for robot in robots:
+        if not robot.is_ur:
+            raise LaunchError(_needs_description(f"robot {robot.name}"))
+        if robot.knuckle:
+            require(*GRIPPER_PACKAGES)
+        own = arguments.overridden(tf_prefix=robot.tf_prefix)
+        if len(robots) > 1:
+            own = own.within(robot.name)
+        urdf = description.expanded(own, robot.model, robot.knuckle is not None)
+        managers.append(_Manager(own, description.placed(urdf, robot), [robot]))
+    return managers
+
+
+def _needs_description(subject: str) -> str:
+    return f"{subject} is not a UR arm; give its description_file and controllers_file"
+
+
+def _start_manager(manager: _Manager, socket: Path, folder: Path, notes: list[str]) -> list[Action]:
+    """Return the manager and its nodes, and add to `notes` what the user should know."""
+    arguments, robots = manager.arguments, manager.robots
+    has_gripper, sim_time = description.has_gripper(manager.urdf), arguments.flag("use_sim_time")
+    if has_gripper and arguments["gripper"] and not arguments.flag("gripper"):
         raise LaunchError("the description has a gripper and the twin has none; add gripper:=true")
-    urdf, mocked = description.with_twin(urdf, folder / "twin.sock", arguments["tf_prefix"])
-    (folder / "cell.urdf").write_text(urdf, encoding="utf-8")
-    sim_time = arguments.flag("use_sim_time")
-    chosen = controllers(
-        arguments, ur_type, description.has_gripper(urdf), folder, sim_time=sim_time
-    )
-    notes = [f"{component} is not part of the twin, so it runs as a mock." for component in mocked]
-    if description.has_gripper(urdf) and GRIPPER[0] not in chosen.active:
-        notes.append(f"The controllers file has no {GRIPPER[0]}, so the gripper has no action.")
+    urdf, mocked = description.with_twin(manager.urdf, socket, robots)
+    notes += [f"{component} is not part of the twin, so it runs as a mock." for component in mocked]
+    first = robots[0]
+    if len(robots) == 1 and first.is_ur:
+        arguments = arguments.overridden(tf_prefix=first.tf_prefix)
+        chosen = controllers(
+            arguments,
+            first.model,
+            has_gripper,
+            folder,
+            sim_time=sim_time,
+            tool_joints=set(first.end_effector_joints),
+        )
+        if has_gripper and GRIPPER[0] not in chosen.selection.active:
+            notes.append(f"The controllers file has no {GRIPPER[0]}, so the gripper has no action.")
+    else:
+        chosen = lab_controllers(arguments, robots, folder, sim_time=sim_time)
+    return manager_nodes(arguments, urdf, chosen, program_runs=True)
 
-    options = {
-        "socket": folder / "twin.sock",
-        "description": folder / "cell.urdf",
-        "profile": name,
-        "namespace": arguments.namespace,
-        "effort-unit": "A" if arguments.flag("use_currents_as_efforts") else "Nm",
-        "lockstep": sim_time and arguments["real_time_factor"],
-        **{key.replace("_", "-"): arguments[key] for key in ("scene", "seed", "tf_prefix")},
-    }
-    words = [f"--{key}={value}" for key, value in options.items() if value]
-    words += [
-        f"--{key.replace('_', '-')}" for key in ("viewer", "ground_truth") if arguments.flag(key)
-    ]
-    words.append("--gripper" if gripper else "--no-gripper")
+
+def _runtime_options(arguments: Arguments) -> list[str]:
+    unit = "A" if arguments.flag("use_currents_as_efforts") else "Nm"
+    options = [f"--namespace={arguments.namespace}", f"--effort-unit={unit}"]
+    options += [f"--{name}={arguments[name]}" for name in ("scene", "seed") if arguments[name]]
+    if arguments.flag("use_sim_time"):
+        options.append(f"--lockstep={arguments['real_time_factor']}")
+    if arguments.flag("viewer"):
+        options.append("--viewer")
+    if arguments.flag("ground_truth"):
+        options.append("--ground-truth")
     if not arguments.flag("launch_dashboard_client"):
-        words.append("--no-dashboard")
-    twin = ExecuteProcess(
-        cmd=[dvidia(), "serve", *words], name="dvidia_twin", env=environment, output="screen"
-    )
-    rest = stack(arguments, urdf, chosen, sim_time=sim_time, program_runs=True)
-    return [*(LogInfo(msg=note) for note in notes), *_once_ready(twin, rest), twin]
+        options.append("--no-dashboard")
+    return options
 
 
 def _once_ready(twin: ExecuteProcess, rest: list[Action]) -> list[Action]:
-    """Nothing else starts until the twin has found its namespace free."""
+    """Start the rest only once the twin has found its namespaces free."""
     waiting = [rest]
 
     def on_output(event: Any) -> list[Action] | None:

@@ -5,7 +5,7 @@ import select
 import socket
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from errno import EINPROGRESS
@@ -69,20 +69,20 @@ class Switchboard:
             if link.service == service and not link.is_terminal:
                 link.session.close()
 
-    def listen_for(self, timeout_s: float) -> None:
-        """Wait until something comes, and act on as much as this cycle's share allows."""
-        if self._share_s <= 0:
-            time.sleep(timeout_s)
-            return
-        hungry = [link for link in self._links if len(link.session.heard) < link.session.LARGEST]
-        timeout_s *= not any(link.has_message for link in self._links)
-        watched: list[_Link | socket.socket] = [*self._listeners, *hungry]
-        readable, connected, _ = select.select(watched, [*self._dialling], [], timeout_s)
+    def _watched(self) -> list[_Link | socket.socket]:
+        """Return the listeners, and the clients whose buffers have room."""
+        links = [link for link in self._links if len(link.session.heard) < link.session.LARGEST]
+        return [*self._listeners, *links]
+
+    def _serve(self, readable: list[_Link | socket.socket], connected: list[socket.socket]) -> None:
         began_s = time.thread_time()
         for call in connected:
             self._connected(call)
         for each in readable:
-            self._read(each) if isinstance(each, _Link) else self._admit(each)
+            if isinstance(each, _Link):
+                self._read(each)
+            else:
+                self._admit(each)
         self._take(began_s + self._share_s)
         self.flush()
         self._share_s -= time.thread_time() - began_s
@@ -172,6 +172,21 @@ class Switchboard:
         if len(session.unsent) > MAX_UNSENT:
             self._warn(f"Dropped {link.peer} from {link.service}: it does not read.")
             session.close()
+
+
+def serve_clients(boards: Iterable[Switchboard], timeout_s: float) -> None:
+    """Wait until something comes to any board, and act on what its share of the cycle allows."""
+    watched = {board: board._watched() for board in boards if board._share_s > 0}
+    if any(link.has_message for board in watched for link in board._links):
+        timeout_s = 0.0
+    sources = [source for own in watched.values() for source in own]
+    calls = [call for board in watched for call in board._dialling]
+    readable, connected, _ = select.select(sources, calls, [], timeout_s)
+    for board, own in watched.items():
+        board._serve(
+            [source for source in readable if source in own],
+            [call for call in connected if call in board._dialling],
+        )
 
 
 def _prepared(connection: socket.socket) -> socket.socket:

@@ -1,18 +1,18 @@
-"""The whole box: one thread that steps the twin, and serves its clients between cycles."""
+"""Virtual control boxes, and the one thread that steps their world between clients' messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from dvidia_core.errors import DvidiaError
 from dvidia_sim.controller.arm_state import CYCLE_S
-from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.controller.control_box import ControlBox, cycle_together
 from dvidia_sim.ros2_control.clocks import WallClock
 from dvidia_sim.ur.box import dashboard, gripper, primary, rtde
 from dvidia_sim.ur.box.faults import Fault, NetworkFaults, drive_input
 from dvidia_sim.ur.box.rtde_inputs import Inputs
 from dvidia_sim.ur.box.rtde_outputs import Moment
-from dvidia_sim.ur.box.switchboard import Switchboard
+from dvidia_sim.ur.box.switchboard import Switchboard, serve_clients
 from dvidia_sim.ur.box.terminal import pseudo_terminal
 
 BOOTED_S = 100.0  # The UR driver waits for a controller that has been up for under 40 s.
@@ -20,7 +20,7 @@ MAX_PLANNED = 100
 
 
 class VirtualBox:
-    """What it opens is closed with `stack`."""
+    """The servers of one UR arm, at one address. What it opens is closed with `stack`."""
 
     def __init__(
         self,
@@ -33,40 +33,30 @@ class VirtualBox:
         terminal_link: Path | None = None,
     ) -> None:
         box.stop()
-        self._box, self._say, self._board = box, say, Switchboard(host, box.warn)
+        self._box, self._say, self.switchboard = box, say, Switchboard(host, box.warn)
         self._network, self._inputs = NetworkFaults(box.twin.seed or 0), Inputs(box)
-        self._primary = primary.Primary(box, self._board.dial, patience_s, say)
+        self._primary = primary.Primary(box, self.switchboard.dial, patience_s, say)
         self._streams: list[rtde.RtdeSession] = []
         self._planned: list[tuple[float, Fault]] = []
-        self._cycle, self._clock = 0, WallClock()
+        self._cycle = 0
         self._registers: gripper.Registers | None = None
         self.terminal: Path | None = None
 
-        stack.callback(self._board.close)
-        self._board.listen(dashboard.PORT, "dashboard", self._answer_dashboard)
+        stack.callback(self.switchboard.close)
+        self.switchboard.listen(dashboard.PORT, "dashboard", self._answer_dashboard)
         for port in primary.PORTS:
-            self._board.listen(port, "primary", self._primary.answer)
-        self._board.listen(rtde.PORT, "rtde", self._answer_rtde)
+            self.switchboard.listen(port, "primary", self._primary.answer)
+        self.switchboard.listen(rtde.PORT, "rtde", self._answer_rtde)
         if box.twin.profile.gripper.enabled:
             registers = self._registers = gripper.Registers(box.twin)
-            self._board.listen(
+            self.switchboard.listen(
                 gripper.URCAP_PORT, "gripper", lambda _: gripper.UrcapSession(registers)
             )
-            self._board.listen(
+            self.switchboard.listen(
                 gripper.TOOL_PORT, "gripper", lambda _: gripper.ModbusSession(registers)
             )
             fd, self.terminal = stack.enter_context(pseudo_terminal(terminal_link))
-            self._board.add_terminal(fd, "gripper", gripper.ModbusSession(registers))
-
-    def turn(self) -> None:
-        """Serve until a cycle is due, or something comes. Then take the cycles that are due."""
-        self._board.listen_for(self._clock.until_due_s())
-        if cycles := self._clock.cycles_alone():
-            for _ in range(cycles):
-                self._take_a_cycle()
-            self._primary.after_cycles(self._stamp_s)
-            self._board.flush()
-            self._board.next_cycle()
+            self.switchboard.add_terminal(fd, "gripper", gripper.ModbusSession(registers))
 
     def inject(self, fault: Fault) -> None:
         if len(self._planned) >= MAX_PLANNED:
@@ -78,19 +68,26 @@ class VirtualBox:
     def _stamp_s(self) -> float:
         return BOOTED_S + self._cycle * CYCLE_S + self._network.levels["clock_offset"]
 
-    def _take_a_cycle(self) -> None:
+    def before_cycle(self) -> None:
         while self._planned and self._planned[0][0] <= self._cycle * CYCLE_S:
             self._apply(self._planned.pop(0)[1])
         for part in (self._primary.program, self._registers):
             if part:
                 part.before_cycle()
-        self._box.cycle()
+
+    def after_cycle(self) -> None:
         self._cycle += 1
         moment = Moment(self._box, self._stamp_s, self._inputs.registers)
-        lost, delay_s = self._network.loses_packet(), self._network.levels["delay"]
+        is_lost, delay_s = self._network.loses_packet(), self._network.levels["delay"]
         for session in self._streams:
             if session.is_open:
-                session.stream(self._cycle, None if lost else moment, delay_s)
+                session.stream(self._cycle, None if is_lost else moment, delay_s)
+
+    def after_turn(self) -> None:
+        """Send what the cycles of this turn have produced."""
+        self._primary.after_cycles(self._stamp_s)
+        self.switchboard.flush()
+        self.switchboard.next_cycle()
 
     def _apply(self, fault: Fault) -> None:
         self._say(f"Injected {fault}.")
@@ -99,7 +96,7 @@ class VirtualBox:
         elif isinstance(fault.value, float):
             self._network.levels[fault.kind] = fault.value
         elif fault.value:
-            self._board.drop(fault.value)
+            self.switchboard.drop(fault.value)
         else:
             self._box.stop_protectively("it was injected")
 
@@ -110,3 +107,22 @@ class VirtualBox:
         session = rtde.RtdeSession(self._box, self._inputs)
         self._streams = [*(each for each in self._streams if each.is_open), session]
         return session
+
+
+def run_boxes(
+    servers: Sequence[VirtualBox], boxes: Sequence[ControlBox], is_stopping: Callable[[], bool]
+) -> None:
+    """Step the world in real time. `boxes` control all its robots, whether served or not."""
+    clock, boards = WallClock(), [server.switchboard for server in servers]
+    while not is_stopping():
+        serve_clients(boards, clock.until_due_s())
+        if not (cycles := clock.cycles_alone()):
+            continue
+        for _ in range(cycles):
+            for server in servers:
+                server.before_cycle()
+            cycle_together(boxes)
+            for server in servers:
+                server.after_cycle()
+        for server in servers:
+            server.after_turn()

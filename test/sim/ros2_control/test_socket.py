@@ -21,6 +21,7 @@ from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.ros2_control import connection, protocol
 from dvidia_sim.ros2_control.cell import Cell
 from dvidia_sim.ros2_control.clocks import Lockstep
+from dvidia_sim.ros2_control.hardware import systems_of
 
 SOURCE = Path(__file__).parents[3] / "src"
 POSITIONS, VELOCITIES = (
@@ -56,7 +57,8 @@ def folder(stack):
 @pytest.fixture
 def serve(stack, folder, ur5e):
     def start(name="twin"):
-        cell = Cell(ControlBox(Twin(ur5e), print), Lockstep(lambda _: None, 0), folder / name)
+        box = ControlBox(Twin(ur5e), print)
+        cell = Cell([box], systems_of(box), Lockstep(lambda _: None, 0), folder / name, print)
         stack.callback(cell.close)
         cell.stopping = threading.Event()
 
@@ -173,7 +175,7 @@ def test_statistics_count_from_the_start_and_from_each_reset(serve, connect):
 def test_a_mismatch_of_versions_is_named(serve, connect, monkeypatch):
     monkeypatch.setattr(connection, "VERSION", 7)
     serve()
-    assert "the plugin speaks protocol 1 and the twin 7" in connect().said
+    assert "the plugin speaks protocol 2 and the twin 7" in connect().said
 
 
 def test_two_twins_run_at_once_and_each_takes_one_manager(serve, connect, folder):
@@ -220,10 +222,10 @@ def test_the_arm_stops_when_the_manager_dies_and_the_next_one_can_move_it(serve,
     cell = serve()
     moving(connect()).process.kill()
     deadline_s = time.monotonic() + 30
-    while abs(cell.box.arm.qd_rad_s).max() > 1e-6:
+    while abs(cell.boxes[0].arm.qd_rad_s).max() > 1e-6:
         assert time.monotonic() < deadline_s
         time.sleep(0.01)
-    assert cell.box.arm.q_rad[0] == pytest.approx(0.5 + 0.5**2 / (2 * 4), abs=0.01)
+    assert cell.boxes[0].arm.q_rad[0] == pytest.approx(0.5 + 0.5**2 / (2 * 4), abs=0.01)
     assert moving(connect(), -0.2).states[0] == pytest.approx(-0.2, abs=1e-3)
 
 
@@ -234,7 +236,7 @@ def test_any_packet_gets_an_answer(serve, folder, stack):
     client.connect(str(folder / "twin"))
     hello = "\n".join(["500", *(f"state {n}" for n in STATES), *(f"command {n}" for n in COMMANDS)])
     bodies = st.sampled_from([0, 14, 112]).flatmap(lambda n: st.binary(min_size=n, max_size=n))
-    requests = st.tuples(st.integers(0, 7), bodies | st.just(hello.encode()))
+    requests = st.tuples(st.integers(0, 8), bodies | st.just(hello.encode()))
     packets = requests.map(lambda r: protocol.REQUEST.pack(r[0], protocol.VERSION, 0) + r[1])
 
     @given(st.lists(packets | st.binary(min_size=1), min_size=10))
