@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class RobotMode(IntEnum):
+    """Whether the arm is powered, and its brakes are released."""
+
     POWER_OFF = 3
     POWER_ON = 4
     IDLE = 5
@@ -11,6 +13,8 @@ class RobotMode(IntEnum):
 
 
 class SafetyMode(IntEnum):
+    """The state of the safety system. The arm may move only in the modes of `MOVABLE`."""
+
     NORMAL = 1
     REDUCED = 2
     PROTECTIVE_STOP = 3
@@ -31,10 +35,13 @@ DIGITAL_PINS = 18  # standard, configurable and tool
 
 
 def safety_name(code: float) -> str:
+    """Return the name of a safety mode, even if its number is unknown."""
     return next((mode.name for mode in SafetyMode if mode == code), f"SAFETY_MODE_{code:g}")
 
 
 class ProgramState(IntEnum):
+    """The state of the program on the robot's controller."""
+
     STOPPED = 1
     PLAYING = 2
     PAUSING = 3

@@ -1,9 +1,9 @@
-"""How long work tells of its progress."""
+"""The callback through which long work reports its progress."""
 
 from collections.abc import Callable
 
-Progress = Callable[[float], None]  # It is given the share that is done.
+Progress = Callable[[float], None]  # It gets the fraction that is done, from 0 to 1.
 
 
 def quietly(_: float) -> None:
-    pass
+    """Ignore the progress."""

@@ -15,13 +15,13 @@ _PEER_SETTINGS = ("ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER", "ROS_LOCALHOST_ONL
 
 @contextmanager
 def private_graph() -> Iterator[dict[str, str]]:
-    """An environment with discovery on this host only, in a domain of its own."""
+    """Yield an environment with an unused ROS domain, and discovery on this host only."""
     for domain in _DOMAINS:
         if str(domain) == os.environ.get("ROS_DOMAIN_ID"):
             continue
         try:
             lock = (Path(tempfile.gettempdir()) / f"dvidia-domain-{domain}.lock").open("a")
-        except OSError:  # Another user's.
+        except OSError:  # The lock file belongs to another user.
             continue
         with lock:
             try:

@@ -14,6 +14,8 @@ _BINS = int(np.log(_LARGEST / _SMALLEST) / np.log(_BIN_RATIO)) + 2
 
 
 class Block(TypedDict):
+    """The statistics of one residual, as a report has them."""
+
     count: int
     rmse: float
     mae: float
@@ -46,7 +48,7 @@ class Blocks:
             self._kept.clear()
 
     def block(self, column: int | list[int] | None = None) -> Block:
-        """Return the statistics of one column, or pooled over several. None means all."""
+        """Return one column's statistics, or with None those of all columns pooled."""
         chosen = np.arange(len(self._sums)) if column is None else np.atleast_1d(column)
         count = self.rows * len(self._sums[chosen])
         max_abs = float(self.max_abs[chosen].max())

@@ -101,14 +101,8 @@ class Engine:
         newest_s = {signal: c.time_s[-1] for signal, c in self._recent.channels.items()}
         events: list[Event] = []
         for trigger in self._triggers.values():
-            guard = trigger.guard
-            if all(signal in newest_s for signal in guard.needs):
-                clock_s = (
-                    self._latest_s if guard.on_silence else newest_s.get(Signal.POSITION, -inf)
-                )
-                known_s = min(self._known_s(s, newest_s[s], clock_s, last) for s in guard.needs)
-                if not (guard.on_silence or guard.needs[0].is_held):  # Only samples confirm it.
-                    known_s = min(known_s, newest_s[guard.needs[0]])
+            if all(signal in newest_s for signal in trigger.guard.needs):
+                known_s = self._complete_until_s(trigger.guard, newest_s, last)
                 events += trigger.follow(self._new_level(trigger, chunk, known_s), known_s)
         self._recent = self._recent.tail(self._memory_s)
         return sorted(events)
@@ -142,11 +136,16 @@ class Engine:
             channels[Signal.TARGET_POSITION] = commands
         return Trace(chunk.name, channels)
 
-    def _known_s(self, signal: Signal, newest_s: float, clock_s: float, last: bool) -> float:
-        """Return the time up to which a signal will get no more samples."""
-        if last:
-            return max(newest_s, clock_s)
-        return max(newest_s, clock_s - (IN_FLIGHT_S if signal.is_held else self._patience_s))
+    def _complete_until_s(self, guard: Guard, newest_s: dict[Signal, float], last: bool) -> float:
+        """Return the time up to which a guard's signals will get no more samples."""
+        clock_s = self._latest_s if guard.on_silence else newest_s.get(Signal.POSITION, -inf)
+        until_s = inf
+        for signal in guard.needs:
+            wait_s = IN_FLIGHT_S if signal.is_held else self._patience_s
+            until_s = min(until_s, max(newest_s[signal], clock_s if last else clock_s - wait_s))
+        if guard.on_silence or guard.needs[0].is_held:
+            return until_s
+        return min(until_s, newest_s[guard.needs[0]])  # Only a new sample can confirm an event.
 
     def _new_level(self, trigger: _Trigger, chunk: Trace, known_s: float) -> Level:
         guard = trigger.guard

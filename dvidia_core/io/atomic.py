@@ -1,4 +1,4 @@
-"""Writing that either completes or leaves what was there before."""
+"""Atomic writing: a file is either replaced whole, or left as it was."""
 
 import fcntl
 import os
@@ -52,7 +52,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def write_texts(folder: Path, texts: Mapping[str, str]) -> None:
-    """By file name. None takes its place until all are written."""
+    """Write each text under its file name. No file is replaced until all are written."""
     with ExitStack() as stack:
         for name, text in texts.items():
             scratch = stack.enter_context(replacing(folder / name))

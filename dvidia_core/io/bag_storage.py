@@ -1,4 +1,4 @@
-"""The files of a rosbag2 or a ROS 1 bag, as one run of messages."""
+"""The files of a rosbag2 or a ROS 1 bag, read as one sequence of messages."""
 
 import re
 import struct
@@ -33,7 +33,7 @@ def is_bag(path: Path) -> bool:
 
 
 class Bag:
-    """Its topics' names all start with a slash."""
+    """An open bag. The names of its topics all start with a slash."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.notices: list[Notice] = []
@@ -80,6 +80,7 @@ class Bag:
 
 @contextmanager
 def opened_bag(path: Path) -> Iterator[Bag]:
+    """Open a bag. Damage that is found while it is in use raises `InputError`."""
     try:
         with ExitStack() as stack:
             yield Bag(path, stack)
@@ -93,7 +94,7 @@ def opened_bag(path: Path) -> Iterator[Bag]:
 
 @contextmanager
 def _calling_rosbags() -> Iterator[None]:
-    """rosbags meets damage with errors of every type, from its own to SQLite's and `KeyError`."""
+    """Convert any error, since on damage rosbags raises all kinds, even `KeyError`."""
     try:
         yield
     except Exception as error:
@@ -115,7 +116,7 @@ class _Indexed:
 
 
 def _bound_chunks(ros1: Any) -> None:
-    """rosbags would unpack a chunk of any size."""
+    """Limit the unpacked size of a ROS 1 bag's chunks, which rosbags does not do."""
     for at, chunk in ros1.chunks.items():
         if (kind := chunk.decompressor.__module__.partition(".")[0]) in ("bz2", "lz4"):
             ros1.chunks[at] = chunk._replace(decompressor=partial(bounded, compression=kind))
@@ -126,7 +127,7 @@ def _absolute(name: str) -> str:
 
 
 def _splits(folder: Path) -> list[Path]:
-    """The files of one rosbag2, in order, if the folder holds no other recording."""
+    """Return the files of one rosbag2 in order, or none if the folder holds other recordings."""
     files = [file for file in folder.iterdir() if _STORAGE.fullmatch(file.name)]
     if len(files) == 1 and files[0].name.partition(".")[0] == folder.name:  # as rosbags names it
         return files
@@ -137,7 +138,7 @@ def _splits(folder: Path) -> list[Path]:
 
 
 def _files_of(folder: Path) -> list[Path]:
-    """The files say all that the metadata does, but for which of them there should be."""
+    """Return a bag's files. Its metadata is needed only to notice that one is missing."""
     listed = []
     with suppress(InputError, LookupError, TypeError):
         names = read_mapping(folder / METADATA)["rosbag2_bagfile_information"][

@@ -1,4 +1,4 @@
-"""Our own results, as JSON."""
+"""Reading and writing dvidia's own results as JSON."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -14,17 +14,19 @@ MAX_MIB = 64
 
 
 class OtherKind(InputError):
-    """It is whole, but not what was asked for."""
+    """The file is valid JSON, but has another schema than was asked for."""
 
 
 def write_json(document: Mapping[str, Any], path: Path) -> None:
-    if path.suffix.lower() != ".json":  # So that a slip of the hand overwrites no data.
+    """Write a document atomically."""
+    if path.suffix.lower() != ".json":  # A mistyped name must not overwrite a recording.
         raise InputError(path, "is no name for a result", "end it in .json")
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def parsed_json(path: Path) -> Any:
+    """Return the content of any JSON file. NaN and repeated keys are refused."""
     text = read_text(path, MAX_MIB)
     try:
         return json.loads(text, parse_constant=_refuse, object_pairs_hook=_without_repeats)
@@ -33,7 +35,7 @@ def parsed_json(path: Path) -> Any:
 
 
 def read_json(path: Path, *schemas: str) -> dict[str, Any]:
-    """A document of one of these schemas."""
+    """Return a document, which must have one of these schemas."""
     document = parsed_json(path)
     given = document.get("schema") if isinstance(document, dict) else None
     if given not in schemas:
@@ -48,7 +50,7 @@ def read_json(path: Path, *schemas: str) -> dict[str, Any]:
 
 @contextmanager
 def as_written(path: Path) -> Iterator[None]:
-    """Around the use of a document that we wrote, and that someone may have edited."""
+    """Turn errors in the use of a document into `InputError`, since it may have been edited."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError) as error:

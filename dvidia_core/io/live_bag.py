@@ -1,4 +1,4 @@
-"""An MCAP bag that is whole after every flush, so that a kill costs only what came since."""
+"""An MCAP bag that is valid after every flush, so that a crash loses only the newest messages."""
 
 from pathlib import Path
 
@@ -47,7 +47,7 @@ class LiveBag:
         self._writer.add_message(self._channels[name], arrival_ns, raw, arrival_ns)
 
     def flush(self) -> None:
-        """End the file as one with no index. What comes next is written over that end."""
+        """End the file validly, without an index. Later messages overwrite that ending."""
         self._writer.flush()  # type: ignore[no-untyped-call]
         ending = RecordBuilder()
         DataEnd(0).write(ending)

@@ -29,7 +29,7 @@ _ABOUT = (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.STATISTICS)
 
 
 class McapFile:
-    """Damage raises `DamagedDataError`, or the error of `struct` or of the MCAP library."""
+    """One MCAP file. Damage raises `DamagedDataError`, `struct.error` or an `McapError`."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._size = path, path.stat().st_size
@@ -43,8 +43,8 @@ class McapFile:
             # A row for each chunk: its first time, and the bytes where it starts and ends.
             blocks = np.fromiter(self._scan(file), np.dtype((np.uint64, 3)))
             self._blocks = blocks[np.argsort(blocks[:, 0], kind="stable")]
-            is_summed_up = self._schemas and self._used and self._used <= self._channels.keys()
-            self._count = 0 if is_summed_up and not self.is_cut else self._survey(file, blocks)
+            has_summary = self._schemas and self._used and self._used <= self._channels.keys()
+            self._count = 0 if has_summary and not self.is_cut else self._survey(file, blocks)
         self.start_ns = int(self._blocks[0, 0]) if len(blocks) else 0
 
     @property
@@ -57,11 +57,12 @@ class McapFile:
         }
 
     def notices(self, name: str) -> list[Notice]:
+        """Return a warning if the file is cut short."""
         message = (
             f"{name} is cut short. Its {self._count} whole messages were read, which span "
             f"{1e-9 * (self.end_ns - self.start_ns):.1f} s. What came after them is lost."
         )
-        return [Notice("cut_bag", message)] * self.is_cut
+        return [Notice("cut_bag", message)] if self.is_cut else []
 
     def messages(self, topics: Container[str]) -> Iterator[Message]:
         names = {key: c.topic for key, c in self._channels.items() if c.topic in topics}
@@ -112,7 +113,7 @@ class McapFile:
             yield loose
 
     def _survey(self, file: BinaryIO, blocks: np.ndarray) -> int:
-        """What a summary would have said. Returns the number of messages."""
+        """Find the channels in use of a file that has no summary, and return its message count."""
         count = self.end_ns = 0
         for row in blocks:
             for key, time_ns, _, _ in self._messages_in(self._contents(file, *row.tolist()[1:])):
@@ -141,7 +142,7 @@ class McapFile:
         return data
 
     def _messages_in(self, data: bytes) -> Iterator[tuple[int, int, int, int]]:
-        """Each one's channel and time, and where its bytes start and end."""
+        """Yield each message's channel and time, and where its bytes start and end."""
         end, size, message = 0, len(data), Opcode.MESSAGE.value
         while (start := end + _RECORD.size) <= size:
             opcode, length = _RECORD.unpack_from(data, end)

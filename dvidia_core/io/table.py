@@ -56,10 +56,12 @@ class Table:
 def read_table(
     path: Path, key: str, choose: Callable[[Names], Names], text: Collection[str] = ()
 ) -> Table:
+    """Read a whole table. The arguments are those of `Layout`."""
     return Table.join([*table_blocks(path, Layout(key, choose, text))])
 
 
 def table_blocks(path: Path, layout: Layout, progress: Progress = quietly) -> Iterator[Table]:
+    """Yield a table's rows in blocks, so that memory stays bounded."""
     with open_text(path, progress) as file:
         header, row_count = find_header(path, file, layout), 0
         parser = _BlockParser(path, header, layout)

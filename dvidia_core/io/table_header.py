@@ -54,10 +54,12 @@ class TableHeader(NamedTuple):
 
 
 def plain_name(cell: str) -> str:
+    """Return a column's title in lower case, with underscores for spaces and dashes."""
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
 def find_header(path: Path, file: TextIO, layout: Layout) -> TableHeader:
+    """Find a table's header line and separator, and name its columns."""
     lines = [*islice(_lines(path, file), 2 * MAX_TITLE_LINES)]
     filled = [i for i, line in enumerate(lines) if line.strip(BLANK)]
     if not filled:

@@ -1,4 +1,4 @@
-"""XML that people wrote."""
+"""Reading users' XML safely."""
 
 from pathlib import Path
 from xml.etree import ElementTree

@@ -1,4 +1,4 @@
-"""Hand-edited YAML, and the errors of validating it."""
+"""Reading and writing YAML, and turning validation errors into one-line messages."""
 
 import io
 import re
@@ -40,7 +40,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
 
 
 def _check_size(path: Path, text: str) -> None:
-    """An alias counts for all that it stands for, since validating it costs as much."""
+    """Refuse a file that is too deep or too large. An alias counts as all that it expands to."""
     indent = max(map(len, re.findall(r"^[ ?:-]*", text, re.MULTILINE)))
     if not re.search(r"(?<![^\s,\[{])\*\S", text) and 2 * indent + _brackets(text) < MAX_DEPTH:
         return  # It has no alias and is shallow, and parsing is slow.
@@ -60,12 +60,12 @@ def _check_size(path: Path, text: str) -> None:
 
 
 def _brackets(text: str) -> int:
-    """How many are open at most."""
+    """Return the greatest depth of nested brackets."""
     return max(accumulate(1 if b in "[{" else -1 for b in re.findall(r"[][{}]", text)), default=0)
 
 
 def read_versioned(path: Path, schema: str) -> dict[str, Any]:
-    """Without its `schema` key, which people may leave out."""
+    """Read a mapping, and check and remove its optional `schema` key."""
     document = read_mapping(path)
     pop_schema(document, path, schema)
     return document
@@ -82,6 +82,7 @@ def pop_schema(document: dict[str, Any], path: Path, *known: str) -> str | None:
 
 
 def write_mapping(document: Mapping[str, Any], path: Path) -> None:
+    """Write a mapping atomically."""
     yaml, text = YAML(), io.StringIO()
     yaml.width = 1 << 20
     yaml.indent(sequence=4, offset=2)
@@ -94,7 +95,7 @@ def write_mapping(document: Mapping[str, Any], path: Path) -> None:
 
 
 def validated(model: type[Model], values: dict[str, Any], source: object) -> Model:
-    """`values` as a `model`, or one line about the first thing wrong with them."""
+    """Return `values` as a `model`, or raise an `InputError` about their first fault."""
     try:
         return model.model_validate(values)
     except ValidationError as error:

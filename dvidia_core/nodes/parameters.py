@@ -11,14 +11,14 @@ _messages = import_module("rcl_interfaces.msg")
 
 
 def declare_settings(node: Any, **settings: tuple[str | float, str]) -> None:
-    """Show what the command line has fixed: each value, and what it means."""
+    """Declare read-only parameters, each given as its value and its description."""
     for name, (value, meaning) in settings.items():
         descriptor = _messages.ParameterDescriptor(description=meaning, read_only=True)
         node.declare_parameter(name, value, descriptor)
 
 
 def declare_tunable(node: Any, values: Model, use: Callable[[Model], None]) -> None:
-    """A parameter for each field. A change is checked as a file would be, and passed to `use`."""
+    """Declare a parameter for each field. A change is validated and then passed to `use`."""
     kind = type(values)
     for name, field in kind.model_fields.items():
         descriptor = _messages.ParameterDescriptor(

@@ -21,7 +21,7 @@ _UNWANTED = ("qos_overrides.", "robot_description", "diagnostics.", "start_type_
 
 
 class ControllerSettings:
-    """`found` fills as the node is spun: each controller's and the manager's, by name."""
+    """Collects the controllers' and the manager's parameters in `found`, as the node spins."""
 
     def __init__(self, node: Any) -> None:
         self._node, self._asked_s = node, 0.0
@@ -29,7 +29,7 @@ class ControllerSettings:
         self.found: dict[str, dict[str, Any]] = {}
 
     def ask(self) -> None:
-        """Ask those that have not answered, and not too often."""
+        """Ask the nodes that have not answered yet, at most twice a second."""
         if time.monotonic() < self._asked_s + _AGAIN_S:
             return
         self._asked_s = time.monotonic()
@@ -64,7 +64,7 @@ class ControllerSettings:
 
 
 def _plain(message: Any) -> Any:
-    """As JSON can hold it."""
+    """Return a parameter's value in a form that JSON can hold."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, list):

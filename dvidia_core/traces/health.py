@@ -12,11 +12,11 @@ SEEN = ("samples", "jittered", "bursts", "gaps", "dropped", "repeated", "frozen"
 MENDED = ("reordered", "clock_jumps", "lost")  # Only the reader knows these: `Trace.flaws`.
 SKIP_PERIODS = 1.75
 MOVING_RAD_S = 0.01
-_FOR_THE_PERIOD, _BURST = 100, 3
+_PERIOD_SAMPLES, _BURST = 100, 3
 
 
 class Health:
-    """Takes chunks. The first hundred samples give the period that the rest are held to."""
+    """Counts a stream's flaws, chunk by chunk. Its first 100 samples give the nominal period."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter()
@@ -30,8 +30,8 @@ class Health:
         if Signal.POSITION not in rows:
             return
         position = rows[Signal.POSITION]
-        if len(position) >= _FOR_THE_PERIOD or last:
-            self._period_s = self._period_s or position[:_FOR_THE_PERIOD].period_s
+        if len(position) >= _PERIOD_SAMPLES or last:
+            self._period_s = self._period_s or position[:_PERIOD_SAMPLES].period_s
         if self._period_s is None:
             return
         for name, amounts in self._per_sample(rows, self._period_s).items():
@@ -41,10 +41,10 @@ class Health:
         self._counted = len(position[kept])
 
     def counts(self) -> dict[str, int | None]:
-        """None for what the stream cannot show."""
-        blind = {"bursts": not self._has_arrivals, "frozen": not self._has_velocity}
-        blind["lost"] = "lost" not in self._counts
-        return {n: None if blind.get(n) else self._counts[n] for n in chain(SEEN, MENDED)}
+        """Return the count of each flaw, or None for one that this stream cannot show."""
+        unknown = {"bursts": not self._has_arrivals, "frozen": not self._has_velocity}
+        unknown["lost"] = "lost" not in self._counts
+        return {n: None if unknown.get(n) else self._counts[n] for n in chain(SEEN, MENDED)}
 
     def _per_sample(self, rows: Trace, period_s: float) -> dict[str, np.ndarray]:
         position = rows[Signal.POSITION]
@@ -64,18 +64,19 @@ class Health:
         if (arrival_s := position.arrival_s) is not None:
             self._has_arrivals |= bool(abs(arrival_s - position.time_s).max() > SAME_INSTANT_S)
             close = np.diff(arrival_s, prepend=-np.inf) < period_s / 4
-            # Once for each run of them, when it has become a burst.
+            # Count each run of close arrivals once, when it reaches the length of a burst.
             run = np.convolve(close, 2 ** np.arange(_BURST))[: len(close)]
             found["bursts"] = run == 2 ** (_BURST - 1) - 1
         return found
 
 
 def unchanged(channel: Channel) -> Flags:
-    """Which samples are the very same as the one before."""
+    """Return which samples are identical to the one before."""
     return np.append(False, (channel.values[1:] == channel.values[:-1]).all(axis=1))
 
 
 def health_of(trace: Trace) -> dict[str, int | None]:
+    """Return the counts of a whole trace's flaws."""
     health = Health()
     health.update(trace, last=True)
     return health.counts()

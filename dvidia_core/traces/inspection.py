@@ -30,12 +30,12 @@ _COPIED = Notice(
 )
 _GUIDED = Notice(
     "hand_guided",
-    "The arm seems to be guided by hand. The twin feels no hand, so its currents will differ.",
+    "The arm seems to be guided by hand. The twin gets no such force, so its currents will differ.",
 )
 
 
 class ToolFit(NamedTuple):
-    """The one tool offset that best explains a logged TCP position, and what it leaves."""
+    """The tool offset that best explains a logged TCP pose, and the remaining error."""
 
     tool_xyz_m: Floats
     tool_rpy_rad: Floats
@@ -43,13 +43,13 @@ class ToolFit(NamedTuple):
 
 
 class Inspection:
-    """Takes a recording's chunks, after they have been screened."""
+    """Gathers facts about a recording from its chunks, after a `Screen` has checked them."""
 
     def __init__(self, arm: Arm) -> None:
         self._arm, self.health, self._poses = arm, Health(), Sample(_FITTED_POSES)
         self.whole = Trace("", {})  # with only the first sample of each channel
         self._stamps = {s: _Stamps() for s in (Signal.POSITION, Signal.TARGET_POSITION, *SETPOINTS)}
-        self._is_copied = self._is_guided = self._is_commanded_apart = False
+        self._is_copied = self._is_guided = self._commands_have_own_stamps = False
         self._noisy_samples = self._noise_free_samples = 0
 
     @property
@@ -62,7 +62,7 @@ class Inspection:
 
     @property
     def provenance(self) -> Provenance:
-        """A judgement. A simulator that adds noise and no mark will pass as physical."""
+        """An estimate. A simulator that adds noise and no mark will pass as physical."""
         if self.whole.synthetic or self._noise_free_samples > self._noisy_samples:
             return "simulated"
         if self._noisy_samples:
@@ -83,7 +83,9 @@ class Inspection:
             self._noisy_samples += len(states) * is_noisy(chunk)
             self._noise_free_samples += len(states) * is_noise_free(chunk)
             if level := command_level(chunk):
-                self._is_commanded_apart |= not np.array_equal(chunk[level].time_s, states.time_s)
+                self._commands_have_own_stamps |= not np.array_equal(
+                    chunk[level].time_s, states.time_s
+                )
             if logged := chunk.channels.get(Signal.TCP_POSE):
                 logged = logged[covers(states, logged.time_s)]
                 self._poses.add(
@@ -91,6 +93,7 @@ class Inspection:
                 )
 
     def tool_fit(self) -> ToolFit | None:
+        """Fit a tool offset to the logged TCP poses, if there are any."""
         if not self._poses:
             return None
         q_rad, logged = np.split(self._poses.rows, [self._arm.joint_count], axis=1)
@@ -106,6 +109,7 @@ class Inspection:
             return ToolFit(best_m, rotation.as_euler("xyz"), error_m if has_moved else None)
 
     def notices(self) -> Iterator[Notice]:
+        """Yield the reader's warnings, and those that the whole recording gives rise to."""
         yield from self.whole.warnings
         yield from self._lead.notices("samples")
         counts = self.health.counts()
@@ -116,7 +120,7 @@ class Inspection:
             yield Notice("lost", f"{counts['lost']} messages were published and never came.")
         if (level := command_level(self.whole)) is None:
             yield Notice("no_commands", "It holds no commands, so it cannot be replayed.")
-        elif self._is_commanded_apart and not level.is_held and self.samples > 1:
+        elif self._commands_have_own_stamps and not level.is_held and self.samples > 1:
             yield from self._stamps[level].notices("commands")
         if self._is_copied:
             yield _COPIED
@@ -131,7 +135,7 @@ class Inspection:
             yield Notice("kinematics_misfit", message)
 
     def summary(self) -> dict[str, Any]:
-        """What `dvidia inspect --json` prints."""
+        """Return what `dvidia inspect --json` prints."""
         lead, fit, whole = self._lead, self.tool_fit(), self.whole
         return {
             "schema": "dvidia.inspection/v1",
@@ -156,12 +160,14 @@ class Inspection:
 
     @property
     def _lead(self) -> "_Stamps":
-        """Those that stand for the recording's samples."""
+        """The stamps that describe the recording: the positions', or else the commands'."""
         level = None if self.samples > 1 else command_level(self.whole)
         return self._stamps[level or Signal.POSITION]
 
 
 class _Stamps:
+    """Running statistics of one channel's stamps."""
+
     def __init__(self) -> None:
         self.count = self._repeats = self._skips = 0
         self.span_s, self._longest_s = (0.0, 0.0), 0.0

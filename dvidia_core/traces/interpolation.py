@@ -1,4 +1,4 @@
-"""A measured channel's values at other times."""
+"""Resampling a channel at other times, and finding its gaps."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ SHORTEST_GAP_S = 0.02
 
 
 def resample(channel: Channel, time_s: Floats, signal: Signal) -> Floats:
-    """Linear interpolation, held beyond the ends and exact at the channel's own stamps."""
+    """Interpolate linearly. The result is exact at the stamps, and held beyond the ends."""
     if np.array_equal(channel.time_s, time_s):
         return channel.values
     if signal.is_held:
@@ -27,28 +27,28 @@ def resample(channel: Channel, time_s: Floats, signal: Signal) -> Floats:
 
 
 def latest(stamps_s: Floats, time_s: Floats) -> Indices:
-    """The newest stamp at each time, or the first where there is none yet."""
+    """Return the index of the newest stamp at each time, or 0 before the first stamp."""
     return (np.searchsorted(stamps_s, time_s + SAME_INSTANT_S, side="right") - 1).clip(min=0)
 
 
 def first_in_each_tenth(time_s: Floats, after_s: float = -np.inf) -> Flags:
-    """Picks ten samples a second, however the stream is cut."""
+    """Return a mask of ten samples a second, which does not depend on the chunking."""
     return np.asarray(np.diff(np.floor(10 * np.r_[after_s, time_s])) > 0)
 
 
 def thinned(channel: Channel) -> Channel:
-    """Of a held signal, the samples that change it, and ten a second besides."""
+    """Return the samples that change a held signal, and ten more a second."""
     changes = np.diff(channel.values, axis=0, prepend=channel.values[:1]).any(axis=1)
     return channel[changes | first_in_each_tenth(channel.time_s)]
 
 
 def longest_step_s(channel: Channel) -> float:
-    """The longest interval between samples that is not a gap."""
+    """Return the longest interval between samples that is not a gap."""
     return max(GAP_PERIODS * (channel.period_s or 0.0), SHORTEST_GAP_S)
 
 
 def covers(channel: Channel, time_s: Floats, longest_s: float | None = None) -> Flags:
-    """Which times fall on one of the channel's samples, or between two with no gap."""
+    """Return which times fall on one of the channel's samples, or between two with no gap."""
     before, after, _ = _bracket(channel.time_s, time_s)
     start_s, end_s = channel.time_s[before], channel.time_s[after]
     on_sample = np.minimum(abs(time_s - start_s), abs(time_s - end_s)) <= SAME_INSTANT_S

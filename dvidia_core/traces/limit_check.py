@@ -27,6 +27,8 @@ _LEAP = 1.0  # rad or rad/s between two samples: a reset or a wrap, and no motio
 
 
 class Rate(NamedTuple):
+    """What a signal is the derivative of."""
+
     of: Signal
     min_change: float  # in an interval, to stand out from noise
 
@@ -43,13 +45,15 @@ CONTRADICTIONS = ("impossible_current", "impossible_speed", "frozen_position")
 
 
 class Fault(NamedTuple):
+    """A check that failed, and the signals that are left out because of it."""
+
     code: str
     left_out: tuple[Signal, ...]
     message: str
 
 
 class Screen:
-    """Takes the chunks of one recording, each a second or more long."""
+    """Checks the chunks of one recording, each of which should be a second or more long."""
 
     def __init__(self, arm: Arm, max_current_a: Sequence[float]) -> None:
         self._arm, self._max_current_a = arm, np.array(max_current_a)
@@ -57,6 +61,7 @@ class Screen:
         self._faults: dict[tuple[str, tuple[Signal, ...]], Fault] = {}  # the first of each kind
 
     def apply(self, chunk: Trace) -> Trace:
+        """Return the chunk in the arm's joint order, without its impossible signals."""
         chunk = self._unwinder.apply(chunk.with_joint_order(self._arm.joint_names))
         for check in (_zeros, _frozen_current, self._limits, _currents_agree, _rates_agree):
             for fault in [*check(chunk)]:
@@ -96,7 +101,7 @@ class Screen:
                 yield Fault("impossible_speed", (), message)
         heat = chunk.channels.get(Signal.TEMPERATURE)
         if heat and not np.all((heat.values > TEMPERATURE_C[0]) & (heat.values < TEMPERATURE_C[1])):
-            message = "The temperature is no joint's in °C, and was left out."
+            message = "The temperature is outside the range of a joint's in °C, and was left out."
             yield Fault("impossible_temperature", (Signal.TEMPERATURE,), message)
 
 
@@ -108,7 +113,7 @@ def _furthest_over(channel: Channel, limits: np.ndarray) -> tuple[int, float, fl
 
 
 def _zeros(chunk: Trace) -> Iterator[Fault]:
-    """Simulators and mock hardware publish zeros for what they do not have."""
+    """Find signals that are all zero, which mock hardware publishes for what it lacks."""
     for signal in (signal for signal in _NEVER_ZERO if signal in chunk):
         if len(chunk[signal]) >= MIN_SAMPLES and not chunk[signal].values.any():
             name = "effort" if signal in (Signal.CURRENT, Signal.TORQUE) else signal
@@ -117,7 +122,7 @@ def _zeros(chunk: Trace) -> Iterator[Fault]:
 
 
 def _frozen_current(chunk: Trace) -> Iterator[Fault]:
-    """A joint cannot speed up and slow down on one unchanging current."""
+    """Find a current that never changes although its joint moves."""
     current, position = (chunk.channels.get(s) for s in (Signal.CURRENT, Signal.POSITION))
     if not current or not position or len(current) < max(MIN_SAMPLES, len(position) / 2):
         return
@@ -132,6 +137,7 @@ def _frozen_current(chunk: Trace) -> Iterator[Fault]:
 
 
 def _currents_agree(chunk: Trace) -> Iterator[Fault]:
+    """Compare the measured current with the robot's own prediction of it."""
     if not all(signal in chunk and len(chunk[signal]) >= MIN_SAMPLES for signal in _CURRENTS):
         return
     sizes = {s: float(np.linalg.norm(chunk[s].values, axis=1).mean()) for s in _CURRENTS}
@@ -153,6 +159,7 @@ def _currents_agree(chunk: Trace) -> Iterator[Fault]:
 
 
 def _rates_agree(chunk: Trace) -> Iterator[Fault]:
+    """Compare each velocity and acceleration with the change of its signal."""
     names = chunk.joint_names
     for signal, rate in _RATES.items():
         if signal not in chunk or rate.of not in chunk or not chunk.is_timed:
@@ -187,8 +194,8 @@ def _contradicting_joint(values: Channel, rates: Channel, signal: Signal, rate: 
     starts = np.flatnonzero(np.diff(values.time_s[1:][usable] // _INTERVAL_S, prepend=-np.inf))
     change, integral = (np.add.reduceat(each[usable], starts) for each in (change, integral))
     size = np.maximum(abs(change), abs(integral))
-    telling = size > rate.min_change
-    wrong = telling & (abs(change - integral) > 0.45 * size)
-    counts = telling.sum(axis=0)
+    significant = size > rate.min_change
+    wrong = significant & (abs(change - integral) > 0.45 * size)
+    counts = significant.sum(axis=0)
     contradicting = (counts >= _MIN_INTERVALS) & (wrong.sum(axis=0) > _MAX_WRONG_SHARE * counts)
     return int(contradicting.argmax()) if contradicting.any() else None

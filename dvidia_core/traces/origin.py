@@ -1,4 +1,4 @@
-"""What a stretch of a recording looks like."""
+"""Signs of where a recording comes from: a real arm, a simulator, or guidance by hand."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _MIN_SAMPLES, _STRIDE_S, _FLOAT_ERROR = 20, 0.1, 1e-13
 
 
 def is_noisy(trace: Trace) -> bool:
-    """Whether its current is as rough as a real motor's, even in its smoothest stretches."""
+    """Return whether the current is as rough as a real motor's, even where it is smoothest."""
     return (_current_roughness_a(trace) or 0.0) > CURRENT_NOISE_A
 
 
@@ -30,7 +30,7 @@ def _current_roughness_a(trace: Trace) -> float | None:
 
 
 def is_noise_free(trace: Trace) -> bool:
-    """Whether it is smoother than any real sensor, as a simulation without noise is."""
+    """Return whether a trace is smoother than any real sensor, as a simulation can be."""
     if (roughness_a := _current_roughness_a(trace)) is not None:
         return roughness_a <= CURRENT_NOISE_A
     if Signal.POSITION not in trace:
@@ -42,7 +42,7 @@ def is_noise_free(trace: Trace) -> bool:
 
 
 def is_pushed_along(trace: Trace) -> bool:
-    """Whether the force on the tool drives its motion, as a hand's does. Work resists it."""
+    """Return whether the force on the tool drives its motion, as a guiding hand's does."""
     if Signal.TCP_POSE not in trace or Signal.RTDE_WRENCH not in trace:
         return False
     pose = trace[Signal.TCP_POSE]
@@ -52,7 +52,7 @@ def is_pushed_along(trace: Trace) -> bool:
     if moving.sum() < 20:
         return False
     force_n = resample(trace[Signal.RTDE_WRENCH], pose.time_s[1:], Signal.RTDE_WRENCH)[moving, :3]
-    # About their means, since a real sensor's zero is anywhere.
+    # Subtract the means, since a real sensor has an unknown offset.
     force_n, velocity_m_s = (own - own.mean(axis=0) for own in (force_n, velocity_m_s[moving]))
     sizes = np.linalg.norm(force_n), np.linalg.norm(velocity_m_s)
     is_felt = sizes[0] > HAND_N * np.sqrt(len(force_n))
@@ -60,7 +60,7 @@ def is_pushed_along(trace: Trace) -> bool:
 
 
 def is_copied(trace: Trace) -> bool:
-    """Whether positions equal targets, give or take two samples, wherever the arm moves."""
+    """Return whether positions equal targets, to within two samples, wherever the arm moves."""
     if Signal.POSITION not in trace or (level := command_level(trace)) is None:
         return False
     actual = trace[Signal.POSITION]

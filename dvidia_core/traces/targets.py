@@ -23,11 +23,12 @@ LONGEST_SILENCE_S = 3600.0
 
 
 def command_level(trace: Trace) -> Signal | None:
-    """The arm's commands that a replay takes: those nearest to the motors."""
+    """Return the commands that a replay uses, which are those nearest to the motors."""
     return next((s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in trace), None)
 
 
 def required_level(trace: Trace) -> Signal:
+    """Return the `command_level`, or raise `InputError` if the trace has no commands."""
     if (level := command_level(trace)) is None:
         raise InputError(
             trace.name,
@@ -38,13 +39,13 @@ def required_level(trace: Trace) -> Signal:
 
 
 def is_heeded(held_s: Floats, setpoints_s: Floats) -> Flags:
-    """Which forward commands count. While a trajectory controller runs, theirs is inactive."""
+    """Return which forward commands count. They do not while a trajectory controller runs."""
     before_s = np.r_[-np.inf, setpoints_s][np.searchsorted(setpoints_s, held_s, side="right")]
     return np.asarray(held_s - before_s > IN_FLIGHT_S)
 
 
 def with_one_level(trace: Trace) -> Trace:
-    """Where a trajectory and a forward controller took turns, all as the former's setpoints."""
+    """Merge the commands of a forward controller into those of a trajectory controller."""
     if not all(signal in trace for signal in (*SETPOINTS, Signal.POSITION)):
         return trace
     smooth, held = (trace[signal] for signal in SETPOINTS)
@@ -60,6 +61,7 @@ def with_one_level(trace: Trace) -> Trace:
 
 
 def check_continuous(name: str, time_s: Floats) -> None:
+    """Raise `InputError` if the stamps have a gap that is too long to simulate."""
     if (silence_s := np.diff(time_s).max(initial=0.0)) > LONGEST_SILENCE_S:
         remedy = "split the recording there, and check that stamps are in seconds, on one clock"
         raise InputError(name, f"the commands' stamps jump by {silence_s:.0f} s", remedy)
@@ -67,7 +69,7 @@ def check_continuous(name: str, time_s: Floats) -> None:
 
 @dataclass(frozen=True)
 class TargetCurve:
-    """Knots at strictly rising times."""
+    """A smooth curve through commands. Its knots are at strictly rising times."""
 
     level: Signal
     time_s: Floats
@@ -79,7 +81,7 @@ class TargetCurve:
 
     @staticmethod
     def of(trace: Trace) -> "TargetCurve":
-        """The curve through a trace's commands. Rates that were not logged are estimated."""
+        """Return the curve through a trace's commands. Rates that were not logged are estimated."""
         level = required_level(trace)
         if level in SETPOINTS and all(signal in trace for signal in SETPOINTS):
             cause = "has setpoints from both a trajectory controller and a forward controller"
@@ -101,10 +103,11 @@ class TargetCurve:
         return TargetCurve(level, time_s, position.values, qd, qdd, float(settled_s))
 
     def at(self, time_s: Floats) -> Floats:
-        """Position, velocity and acceleration, shaped (time, 3, joint). Held beyond the ends.
+        """Return position, velocity and acceleration, shaped (time, 3, joint).
 
         Position is a cubic Hermite spline. The rates come from the logged rates, because the
-        spline's own derivatives magnify every rounded position and late stamp.
+        spline's own derivatives magnify every rounded position and late stamp. Beyond the ends,
+        the curve holds its value.
         """
         out = np.empty((len(time_s), 3, self.q_rad.shape[1]))
         if self.level.is_held or len(self.time_s) == 1:
@@ -171,7 +174,7 @@ class TargetCurve:
 
 
 def _logged(trace: Trace, signal: Signal, position: Channel) -> Floats | None:
-    """`signal` at the stamps of `position`, if it was logged at every one."""
+    """Return `signal` at the stamps of `position`, or None unless it was logged at every one."""
     if signal not in trace:
         return None
     rate = trace[signal]
@@ -180,7 +183,7 @@ def _logged(trace: Trace, signal: Signal, position: Channel) -> Floats | None:
 
 
 def _differences(time_s: Floats, values: Floats) -> tuple[Floats, Floats]:
-    """First and second derivative of the parabola through each sample and two neighbours."""
+    """Return both derivatives of the parabola through each sample and two neighbours."""
     before = (np.searchsorted(time_s, time_s - STENCIL_S, side="right") - 1).clip(min=0)
     after = np.searchsorted(time_s, time_s + STENCIL_S).clip(max=len(time_s) - 1)
     back_s, ahead_s = (time_s - time_s[before])[:, None], (time_s[after] - time_s)[:, None]

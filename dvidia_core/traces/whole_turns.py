@@ -37,7 +37,7 @@ def without_turns(trace: Trace, turns_rad: Floats) -> Trace:
 
 
 class Unwinder:
-    """Takes one robot's chunks, and moves each position to the turn that its command is on."""
+    """Moves each position of a stream to the same turn as its command."""
 
     def __init__(self, is_slide: Flags | bool = False) -> None:
         self._is_slide = is_slide

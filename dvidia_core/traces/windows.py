@@ -11,13 +11,13 @@ import numpy as np
 from dvidia_core.traces.trace import Sides, Signal, Trace
 
 WINDOW_S, MARGIN_S = 30.0, 2.0
-WHOLE_S = 1.2 * WINDOW_S  # A recording of up to this is one window, and so is any one's end.
+WHOLE_S = 1.2 * WINDOW_S  # The last window, which may be the only one, can be this long.
 PIECE_S = 5.0
 T = TypeVar("T")
 
 
 class Window(NamedTuple):
-    """Both sides, with a margin around the span that is this window's own."""
+    """A stretch of both sides: the span from `start_s` to `end_s`, with a margin around it."""
 
     real: Trace
     sim: Trace
@@ -33,10 +33,12 @@ class Window(NamedTuple):
         return self.is_last and self.start_s == -inf
 
     def own(self, trace: Trace) -> Trace:
+        """Return the part of a trace that is in this window, without the margins."""
         return trace.where(self.start_s, self.end_s)
 
 
 def with_last(items: Iterable[T]) -> Iterator[tuple[T, bool]]:
+    """Yield each item together with whether it is the last."""
     held: list[T] = []
     for item in items:
         if held:
@@ -47,7 +49,7 @@ def with_last(items: Iterable[T]) -> Iterator[tuple[T, bool]]:
 
 
 def pieces(chunks: Iterable[Trace]) -> Iterator[Trace]:
-    """The same samples, with none of the chunks long."""
+    """Yield the same samples in chunks of at most `PIECE_S`."""
     for chunk in chunks:
         lead = chunk.channels.get(Signal.POSITION) or max(
             chunk.channels.values(), key=len, default=None
@@ -60,8 +62,11 @@ def pieces(chunks: Iterable[Trace]) -> Iterator[Trace]:
 
 
 def windows(sides: Iterable[Sides], ahead_s: Callable[[Trace, Trace], float]) -> Iterator[Window]:
-    """The sides' chunks must keep in step. `ahead_s` gives real stamp minus simulated, roughly."""
-    real, sim, start_s = _Held(), _Held(), -inf
+    """Yield overlapping windows of two sides whose chunks keep in step.
+
+    `ahead_s` estimates how far the real side's stamps are ahead of the simulated side's.
+    """
+    real, sim, start_s = _Buffer(), _Buffer(), -inf
     for chunks in sides:
         real.add(chunks[0])
         sim.add(chunks[1])
@@ -77,13 +82,13 @@ def windows(sides: Iterable[Sides], ahead_s: Callable[[Trace, Trace], float]) ->
             sim.forget(sim_end_s)
             yield Window(*cut, start_s, end_s)
             start_s = end_s
-        if sim.duration_s > 2 * WHOLE_S:  # It goes on alone.
+        if sim.duration_s > 2 * WHOLE_S:  # The real side has ended.
             sim.forget(sim.last_s - WINDOW_S)
     yield Window(real.joined(), sim.joined(), start_s, inf)
 
 
-class _Held:
-    """One side's chunks, and the span of their joint states that no window has had."""
+class _Buffer:
+    """One side's buffered chunks, and the span of the joint states that no window has had."""
 
     def __init__(self) -> None:
         self._chunks, self.first_s, self.last_s = [Trace("", {})], inf, -inf

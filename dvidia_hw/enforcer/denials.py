@@ -21,7 +21,7 @@ SCHEMA = "dvidia.denial/v1"
 
 
 class Denial(NamedTuple):
-    """docs/guards.md describes the fields. None is not measured, or not yet."""
+    """One stop. docs/guards.md describes the fields, which are None until they are measured."""
 
     id: str
     cause: str
@@ -39,6 +39,7 @@ class Denial(NamedTuple):
     def of(
         cause: str, event: Event | None, controllers: list[str] | None, recent: Trace, now_s: float
     ) -> "Denial":
+        """Start the record of a stop, with the `recent` samples as its evidence."""
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
         denial = Denial(name, cause, event.guard if event else None, controllers, recent)
         if Signal.POSITION not in recent:
@@ -53,7 +54,7 @@ class Denial(NamedTuple):
     def outcome(
         self, still_s: float, recent: Trace, base_T_tcp: Callable[[Floats], Floats]
     ) -> dict[str, float]:
-        """How long and how far the arm went on."""
+        """Return for how long and how far the arm moved on after the cause."""
         if self.stamp_s is None:
             return {}
         then = self.evidence[Signal.POSITION]
@@ -80,7 +81,7 @@ class Denial(NamedTuple):
         }
 
     def write(self, folder: Path, commands_at_s: float = np.inf) -> None:
-        """Write it, or bring it up to date."""
+        """Write or update the JSON file, and write the evidence once."""
         summary = self.summary(commands_at_s)
         write_json(summary, folder / f"{self.id}.json")
         if summary["evidence"] and not (bag := folder / summary["evidence"]).exists():

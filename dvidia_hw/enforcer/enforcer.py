@@ -31,11 +31,11 @@ _REMEDIES = {
 
 
 class Robot(Protocol):
-    """The same for twin and robot. No call waits."""
+    """What the enforcer needs of a robot or a twin. No call may block."""
 
     @property
     def moving_controllers(self) -> list[str] | None:
-        """Those that are active and can move the arm. None if the manager does not answer."""
+        """The active controllers that can move the arm, or None if that is unknown."""
 
     def deactivate_them(self) -> None: ...
 
@@ -43,7 +43,7 @@ class Robot(Protocol):
 
 
 class Enforcer:
-    """Its state is `starting`, then `armed`, and from any cause until a reset, `latched`."""
+    """A state machine: `starting`, then `armed`, and `latched` from a stop until a reset."""
 
     def __init__(
         self,
@@ -71,30 +71,33 @@ class Enforcer:
         self.state, self.cause = "starting", ""
 
     def update(self, chunk: Trace, now_s: float) -> list[Event]:
-        """`now_s` is on the clock of the arrival times."""
+        """Check a chunk, and stop the arm if need be. `now_s` is on the arrival times' clock."""
         self._remember(chunk, now_s)
         events = self._engine.update(chunk)
         stop = next((e for e in events if e.active and self._guards[e.guard].stop), None)
-        blindness = self._blindness(now_s)
-        if self.state == "starting" and (not blindness or now_s > self._ready_by_s):
+        missing = self._missing_data(now_s)
+        if self.state == "starting" and (not missing or now_s > self._ready_by_s):
             self.state = "armed"
         if stop:
             self.trip(str(stop), now_s, stop)
-        elif blindness and self.state == "armed":
-            self.trip(blindness, now_s)
+        elif missing and self.state == "armed":
+            self.trip(missing, now_s)
         if self.state == "latched":
             self._keep_stopped(now_s)
         return events
 
     def trip(self, cause: str, now_s: float, event: Event | None = None) -> None:
+        """Stop the arm and latch, unless it is latched already."""
         if self.state != "latched":
             self.state, self.cause = "latched", cause
             self._deny(cause, now_s, event)
 
     def reset(self, now_s: float) -> str | None:
-        """Why not, if it cannot be. It starts no controller."""
+        """Re-arm, or return the reason why that is refused. No controller is started."""
         active = [name for name in self._engine.active if self._guards[name].stop]
-        if refusal := self._blindness(now_s) or (active and f"{', '.join(active)} is still active"):
+        if refusal := self._missing_data(now_s) or (
+            active and f"{', '.join(active)} is still active"
+        ):
             return refusal
         stopped = not (self._robot.moving_controllers or self._denial or self._is_moving())
         if self.state == "latched" and not stopped:
@@ -103,18 +106,19 @@ class Enforcer:
         return None
 
     def idle_guards(self) -> list[str]:
-        """Those that would stop the arm, but have no commands to judge it by."""
+        """Return the stopping guards that have had no commands to check the arm against."""
         return [name for name in self._engine.lacking() if self._guards[name].stop]
 
     def _remember(self, chunk: Trace, now_s: float) -> None:
         for signal in self._heard_s.keys() & chunk.channels.keys():
             before_s = self._recent[signal].time_s[-1] if signal in self._recent else -inf
-            if chunk[signal].time_s[-1] > before_s:  # An old stamp is no news.
+            if chunk[signal].time_s[-1] > before_s:  # A repeated stamp is not new data.
                 self._heard_s[signal] = now_s
         self._recent = Trace.join([self._recent, chunk])
         self._recent = self._recent.tail(EVIDENCE_S)
 
-    def _blindness(self, now_s: float) -> str | None:
+    def _missing_data(self, now_s: float) -> str | None:
+        """Return what the enforcer is missing, if any data is stale or absent."""
         for signal, heard_s in self._heard_s.items():
             if heard_s == -inf:
                 return f"no {signal} has been heard" + _REMEDIES.get(signal, "")
@@ -140,10 +144,11 @@ class Enforcer:
             self._robot.deactivate_them()
 
         denial, still_s, since_s = self._denial, self._still_since_s(now_s), now_s - self._denied_s
-        unswitched = controllers != [] and since_s > SWITCH_PATIENCE_S
+        switch_is_overdue = controllers != [] and since_s > SWITCH_PATIENCE_S
         # No controller is behind a pendant's program, so there is no braking to wait for.
-        unbraked = denial and still_s is None and since_s >= BRAKING_S * bool(denial.controllers)
-        if (unswitched or unbraked) and now_s > self._halted_s + BRAKING_S:
+        braking_s = BRAKING_S if denial and denial.controllers else 0.0
+        braking_is_overdue = denial and still_s is None and since_s >= braking_s
+        if (switch_is_overdue or braking_is_overdue) and now_s > self._halted_s + BRAKING_S:
             self._halted_s = now_s
             self._robot.stop_program()
             self._amend(program_stopped=True)
@@ -166,7 +171,7 @@ class Enforcer:
         return qd is not None and bool(abs(qd.values[-1]).max() > MOVING_RAD_S)
 
     def _still_since_s(self, now_s: float) -> float | None:
-        """On the robot's clock. None if the arm moves, or may."""
+        """Return when the arm stopped, on its own clock, or None if it may be moving."""
         if now_s - self._heard_s[Signal.VELOCITY] > self._stale_s:
             return None
         qd = self._recent[Signal.VELOCITY]

@@ -55,7 +55,7 @@ def enforce(
         declare_settings(
             node,
             guards=(guards.source, "The guards that stop the arm."),
-            stale_s=(guards.stale_s, "How long it goes without news before it stops the arm."),
+            stale_s=(guards.stale_s, "How long it goes without new data before it stops the arm."),
             log=(str(folder), "Where each denied action is written."),
         )
         outlet = Outlet(node, robot, [heartbeat, denied])
@@ -97,14 +97,14 @@ def enforce(
         for now_s in session.ticks(period_s=TICK_S):
             try:
                 chunk = inbox.take()
-            except InputError as error:  # Data that cannot be read is no data.
+            except InputError as error:  # Unreadable data stops the arm, as missing data does.
                 chunk = Trace(robot, {})
                 enforcer.trip(f"bad data: {error.cause}", listener.now_s())
             enforcer.update(chunk, listener.now_s())
             brakes.poll(hurried=enforcer.state == "latched")
             text = ": ".join(filter(None, (enforcer.state, enforcer.cause)))
             if enforcer.state == "armed" and (idle := enforcer.idle_guards()):
-                text += f", but with no commands for {', '.join(idle)} to judge"
+                text += f", but with no commands for {', '.join(idle)} to check"
             if text != told or now_s >= beat_s + HEARTBEAT_S:
                 status = wire.status(_LEVELS[enforcer.state], "dvidia: enforcer", text, robot)
                 outlet.publish(heartbeat, wire.diagnostics(time.time(), [status]))

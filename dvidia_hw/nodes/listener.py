@@ -25,7 +25,7 @@ _ALWAYS_INSTALLED = ("sensor_msgs", "geometry_msgs", "trajectory_msgs", "std_msg
 
 
 def qos_of(topic: Topic, namespace: str) -> Any:
-    """Reliable. The twin's topics also keep a backlog, as discovery can take seconds."""
+    """Return a reliable QoS. The twin's topics keep a backlog, as discovery can take seconds."""
     if topic in graph.LATCHED:
         return QoSProfile(depth=16, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     kept = (
@@ -35,7 +35,7 @@ def qos_of(topic: Topic, namespace: str) -> Any:
 
 
 def topics_for(signals: Collection[Signal]) -> list[Topic]:
-    """The joint states, and whichever of the driver's other topics carry `signals`."""
+    """Return the joint states, and those of the driver's other topics that carry `signals`."""
     others = {
         Signal.TCP_POSE: graph.TCP_POSE,
         Signal.SAFETY_MODE: graph.SAFETY_MODE,
@@ -106,7 +106,7 @@ class Listener:
                 self._subscribe(name, topic, qos_of(topic, namespace))
 
     def now_s(self) -> float:
-        """On the clock of the arrival times."""
+        """Return the time on the clock of the arrival times."""
         return self._arrivals.of([time.time_ns()])[0] / 1e9
 
     def publishers_of(self, topic: Topic) -> list[str]:
@@ -124,6 +124,7 @@ class Listener:
         self._subscriptions.clear()
 
     def take(self) -> Iterator[Batch]:
+        """Yield the messages that have come on each topic, and look for new topics."""
         for name, (topic, subscription, sequence) in [*self._subscriptions.items()]:
             if taken := _drain(subscription):
                 if name in self._once:
@@ -167,7 +168,9 @@ class Listener:
             if name in self._subscriptions:
                 continue
             if find_spec(package := topic.type.partition("/")[0]) is None:
-                say_once(f"{name} is not read, for want of {package}; source a ROS that has it")
+                say_once(
+                    f"{name} is not read, since {package} is missing; source a ROS that has it"
+                )
             else:
                 self._subscribe(name, topic, qos_of(topic, self._namespace))
 
@@ -183,7 +186,7 @@ class Listener:
                     self._node.destroy_subscription(subscription.handle)
 
     def _match_publishers(self) -> None:
-        """A subscription hears nothing from a publisher that offers less than it asks for."""
+        """Lower each subscription's QoS to what its publishers offer, or it would hear none."""
         for name, (topic, subscription, sequence) in self._subscriptions.items():
             offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(name)]
             sequence.publishers = len(offers)
@@ -198,7 +201,7 @@ class Listener:
 
 
 def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
-    """Queued messages, and what the middleware knows of each.
+    """Return the queued messages, and what the middleware knows of each.
 
     rclpy's executor costs about a millisecond a message, too much at 500 Hz. This semi-private
     call is the one that it makes itself, and is used nowhere else.
@@ -209,7 +212,7 @@ def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
 
 
 def _time_ns(topic: Topic, info: dict[str, Any]) -> int:
-    """For a message with no stamp, when it was sent, if plausible: all listeners agree on that."""
+    """Return a message's arrival time, or if it has no stamp, its plausible time of sending."""
     sent_ns, received_ns = info["source_timestamp"], info["received_timestamp"]
     recent = 0 <= received_ns - sent_ns < 1e9 * IN_FLIGHT_S
     return int(sent_ns if recent and topic in graph.UNSTAMPED else received_ns)

@@ -29,7 +29,7 @@ _SILENCE = InputError("record", "heard no joint states", "start the robot, or ch
 
 
 class Recording:
-    """One bag, which is open until `close`."""
+    """Records a robot's topics to one bag, until `close`."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Recording:
             self.recorder.note_polling()
 
     def turn(self, *, last: bool = False) -> None:
-        """Call it every tick."""
+        """Write what has come. Call this in every tick."""
         try:
             for batch in self._listener.take():
                 self.recorder.add(*batch)
@@ -91,7 +91,7 @@ def record(
     arm: Arm | None = None,
     tf_prefix: str | None = None,
 ) -> dict[str, Any]:
-    """Until Ctrl-C. Returns the sidecar."""
+    """Record until Ctrl-C or the end of `duration_s`, and return the sidecar."""
     with ros_session("dvidia_record", duration_s, parameters=True) as session:
         if (robot := robot or session.wait_for_robot()) is None:
             raise _SILENCE
@@ -121,7 +121,7 @@ def record(
 
 
 def _definition(type_name: str) -> str:
-    """The installed one, with all that it uses, since that is what the bytes follow."""
+    """Return a type's installed definition, with those of all the types that it uses."""
     if type_name in jazzy_types().types:
         return definition(type_name)
     share_of, texts = import_module("ament_index_python").get_package_share_path, {}

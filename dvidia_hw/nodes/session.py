@@ -35,6 +35,8 @@ NEVER_SPUN = _NeverSpun()  # for subscriptions that are polled
 
 @dataclass
 class Session:
+    """A running node, and the loop that polls it."""
+
     node: Any
     deadline_s: float
     answer_s: float = inf  # how often `ticks` serves the node's services
@@ -68,7 +70,7 @@ class Session:
         return executor
 
     def wait_for_robot(self, other_than: str = graph.TWIN) -> str | None:
-        """The one namespace with commands, or failing that joint states. None if stopped."""
+        """Return the one namespace with commands, or else joint states. None if stopped."""
         for _ in self.ticks():
             if self._robots(other_than):
                 time.sleep(_SETTLE_S)
@@ -91,7 +93,7 @@ class Session:
 
 
 def published_types(node: Any) -> dict[str, str]:
-    """The type of each topic that has a publisher."""
+    """Return the type of each topic that has a publisher."""
     topics = node.get_topic_names_and_types()
     return {name: type_names[0] for name, type_names in topics if node.count_publishers(name)}
 
@@ -100,6 +102,7 @@ def published_types(node: Any) -> dict[str, str]:
 def ros_session(
     node_name: str, duration_s: float = inf, namespace: str = "/", *, parameters: bool = False
 ) -> Iterator[Session]:
+    """Run a node in a context of its own. Ctrl-C and SIGTERM end its `ticks`."""
     # No remapping rules are passed on, so nothing can point our topics at a robot's.
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)

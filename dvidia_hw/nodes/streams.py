@@ -1,4 +1,4 @@
-"""Traces in from topics, and out to topics."""
+"""Receiving traces from topics, and publishing messages."""
 
 import time
 from collections.abc import Iterable
@@ -54,7 +54,7 @@ class Outlet:
 
 
 class Inbox:
-    """Everything that a `Listener` has heard since the last `take`, or only the `newest`."""
+    """Decodes a `Listener`'s messages. With `newest`, only each sender's last one is decoded."""
 
     def __init__(self, listener: Listener, decoder: Decoder, *, newest: bool = False) -> None:
         self._listener, self.decoder, self._newest = listener, decoder, newest
@@ -63,12 +63,13 @@ class Inbox:
         self._topics: dict[str, Topic] = {}  # by name. Losses outlast a `take` that fails.
 
     def take(self, *, last: bool = False) -> Trace:
+        """Return all that has come since the last call, as one chunk."""
         listener, decoder, topics = self._listener, self.decoder, self._topics
         for name, topic, messages in listener.take():
             topics[name] = topic
             for raw, arrival_ns in newest_of(topic, messages) if self._newest else messages:
                 decoder.add(topic, decode(raw, topic.type), arrival_ns / wire.NANOSECONDS)
-        # An arm may start after a gripper on its topic, so only commands are judged early.
+        # An arm may start after a gripper on its topic, so only commands are checked early.
         decoder.check_joints(graph.OWN_COMMANDS)
         try:
             chunk = decoder.take(last=last)

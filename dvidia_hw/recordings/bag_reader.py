@@ -29,7 +29,7 @@ _MESSAGES_PER_BATCH = 8192
 def read_bag(
     path: Path, options: BagOptions, progress: Progress, twin: str | None = None
 ) -> Iterator[list[Trace]]:
-    """Each chunk of the robot, and with `twin` that of the namespace's robot beside it."""
+    """Yield each chunk of the robot, and with `twin` also that of the robot in that namespace."""
     with opened_bag(path) as bag:
         apart = {name: kind for name, kind in bag.types.items() if _is_under(name, twin)}
         own = {name: kind for name, kind in bag.types.items() if name not in apart}
@@ -68,6 +68,8 @@ def _is_under(name: str, namespace: str | None) -> bool:
 
 
 class _Robot:
+    """The topics and the decoder of one robot in a bag."""
+
     def __init__(
         self, path: Path, name: str, types: Mapping[str, str], options: BagOptions
     ) -> None:

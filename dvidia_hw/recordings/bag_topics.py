@@ -42,6 +42,7 @@ class BagOptions:
 
 
 def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> dict[str, Topic]:
+    """Return the bag's topics to read, each with the kind of topic that it is read as."""
     states = _find_states(path, types, options)
     home = (states.rpartition("/")[0] or "/") if states else None
     namespace, chosen = _find_commands(path, types, options.targets_topic, home, options.tf_prefix)
@@ -50,7 +51,7 @@ def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> 
     elif not chosen:
         listed = ", ".join(sorted(types)[:6]) or "no messages"
         raise InputError(path, f"has no joint states (it holds {listed})", "record /joint_states")
-    # These must be the same robot's, so another namespace's will not do.
+    # These must belong to the same robot, so only its own namespace is searched.
     for topic, given, older_names in (
         (graph.TCP_POSE, options.tcp_pose_topic, ()),
         (graph.WRENCH, options.wrench_topic, ("force_torque_sensor_broadcaster/ft_data", "wrench")),
@@ -69,6 +70,7 @@ def choose_topics(path: Path, types: Mapping[str, str], options: BagOptions) -> 
 
 
 def _find_states(path: Path, types: Mapping[str, str], options: BagOptions) -> str | None:
+    """Return the name of the arm's joint states, if the bag has any."""
     topic, given, tf_prefix = graph.JOINT_STATES, options.joint_states_topic, options.tf_prefix
     if given:
         return graph.named_topic(given, [topic], types, path)[0]
@@ -91,7 +93,7 @@ def _find_states(path: Path, types: Mapping[str, str], options: BagOptions) -> s
 def _find_commands(
     path: Path, types: Mapping[str, str], given: str | None, home: str | None, tf_prefix: str | None
 ) -> tuple[str, dict[str, Topic]]:
-    """The topic given, else those in namespace `home`, else those of the only robot."""
+    """Return the topic given, or those in namespace `home`, or those of the only robot."""
     if given:
         kinds = (*graph.OWN_COMMANDS, graph.CONTROLLER_STATE, graph.FORWARD_COMMANDS)
         name, topic = graph.named_topic(given, kinds, types, path)

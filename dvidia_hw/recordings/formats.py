@@ -63,7 +63,7 @@ def read_chunks(
     **options: Any,
 ) -> Iterator[Trace]:
     """Yield what `read_recording` returns a chunk at a time, in bounded memory."""
-    path, kind, given = _examined(Path(path), options)
+    path, kind, given = _checked_request(Path(path), options)
     names = _chosen_joints(joint_names, arm)
     chunks: Iterable[Trace]
     if kind == "bag":
@@ -98,8 +98,8 @@ def read_sides(
     neighbours: Sequence[Neighbour] = (),
     **options: Any,
 ) -> Iterator[Sides]:
-    """A bag's robot, and beside it the one in namespace `twin`."""
-    path, kind, given = _examined(path, options)
+    """Yield the chunks of a bag's robot, each with that of the robot in namespace `twin`."""
+    path, kind, given = _checked_request(path, options)
     if kind != "bag":
         raise InputError(path, f"is a {kind}, which has no namespaces", "leave out --twin")
     bag_options = BagOptions(
@@ -120,7 +120,7 @@ def _chosen_joints(joint_names: Sequence[str] | None, arm: Arm | None) -> tuple[
 
 
 def kind_of(path: Path) -> str | None:
-    """None for a folder that is no recording itself."""
+    """Return the kind of recording at `path`, or None for a folder that is not one itself."""
     if is_bag(path):
         return "bag"
     if path.is_dir():
@@ -129,7 +129,7 @@ def kind_of(path: Path) -> str | None:
 
 
 def recordings_in(folder: Path) -> Iterator[Path]:
-    """At any depth, by their names: bags, datasets and tables."""
+    """Yield the bags, datasets and tables in a folder, at any depth, going by their names."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
@@ -139,8 +139,8 @@ def recordings_in(folder: Path) -> Iterator[Path]:
             yield from recordings_in(path)
 
 
-def _examined(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str, Any]]:
-    """The recording's own path, its kind, and the options that were given."""
+def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str, Any]]:
+    """Return the recording's own path, its kind, and the options that were given."""
     if not path.exists():
         raise InputError(path, "no such file or folder", "check the path")
     path = path.parent if path.name == METADATA else path
@@ -196,6 +196,7 @@ def check_replaceable(path: Path) -> None:
 
 
 def writer_for(path: Path) -> Callable[[Trace, Path], None]:
+    """Return the writer for a file name's suffix."""
     if path.suffix.lower() not in _WRITERS:
         raise InputError(path, "is in no format that we write", "end the name in .csv or .mcap")
     return _WRITERS[path.suffix.lower()]

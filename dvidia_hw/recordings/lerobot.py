@@ -45,6 +45,8 @@ ValueName = Annotated[str, Field(coerce_numbers_to_str=True)]
 
 
 class Jaws(Section):
+    """A 2F-85's value in a feature, and what it reads when open and when closed."""
+
     name: ValueName
     open: Number
     closed: Number
@@ -68,6 +70,8 @@ class Span(Section):
 
 
 class Feature(Section):
+    """How to read one vector of the dataset."""
+
     feature: str
     # From base to tip. By default, every value that is neither the gripper nor unused.
     joints: Annotated[tuple[ValueName, ...], Field(max_length=MAX_JOINTS)] = ()
@@ -83,10 +87,14 @@ class Feature(Section):
 
 
 class Action(Feature):
+    """The feature that holds the commands."""
+
     level: Literal["held_setpoint", "setpoint", "target_position"]
 
 
 class Adapter(Section):
+    """The content of an adapter file, which states the dataset's names and units."""
+
     state: Feature
     action: Action | None = None
     synthetic: bool = False
@@ -171,7 +179,7 @@ def _in_rad(feature: Feature, name: str, values: Floats, is_slide: bool) -> Floa
 
 
 def _names(path: Path, info: dict[str, Any], feature: Feature) -> list[str]:
-    """In the dataset's order. The adapter must account for each, once."""
+    """Return a feature's value names in order, and check the adapter against them."""
     features = info["features"] if isinstance(info.get("features"), dict) else {}
     if not isinstance(found := features.get(feature.feature), dict):
         cause = f"has no feature {feature.feature}"

@@ -77,6 +77,8 @@ class _Document(Section):
 
 
 class Side(NamedTuple):
+    """The samples of the robot or of the simulator."""
+
     q_rad: Floats
     base_T_tcp: Floats
     gap_m: Floats
@@ -90,7 +92,7 @@ def write_paired(
     path: Path,
     joint_names: Sequence[str] = JOINTS,
 ) -> None:
-    """`about` has the names, hashes, `provenance` and `alignment`."""
+    """Write both sides. `about` has the names, hashes, `provenance` and `alignment`."""
     samples = [
         {"t_seconds": t, "simulator": simulator, "physical": physical}
         for t, simulator, physical in zip(
@@ -108,7 +110,7 @@ def write_paired(
 
 
 def read_paired(path: Path, joint_names: Sequence[str] | None = None) -> list[tuple[Trace, Floats]]:
-    """The physical side and the simulator's, each with its gripper's gaps."""
+    """Return the physical side and the simulator's, each with its gripper's gaps."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError(path, "is over the format's 4 MiB", "check that it is the file you meant")
     given = {key: value for key, value in read_json(path, SCHEMA).items() if key != "schema"}

@@ -26,7 +26,7 @@ from dvidia_hw.ur.joints import JOINTS
 SCHEMA = "dvidia.sidecar/v1"
 SAVE_S = 0.5
 _READ = (graph.JOINT_STATES, graph.PROVENANCE)  # And the first I/O states, for the box's mark.
-_PRIVATE = ("_ip", "socket", "filename", "COM_port")  # Addresses and paths are no settings.
+_PRIVATE = ("_ip", "socket", "filename", "COM_port")  # Addresses and paths are not stored.
 
 
 def new_source_group() -> str:
@@ -34,7 +34,7 @@ def new_source_group() -> str:
 
 
 def check_name(name: str, of: str) -> str:
-    """The rule is that of DVIDIA's paired-fidelity format."""
+    """Return `name` if the paired-fidelity format allows it, or raise `InputError`."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,199}", name):
         raise InputError(name[:80], f"is no name for {of}", "use letters, digits and _.:/@+-")
     return name
@@ -45,6 +45,8 @@ def sidecar_of(bag: Path) -> Path:
 
 
 class Recorder:
+    """Writes serialised messages to a bag, and keeps its sidecar up to date."""
+
     def __init__(
         self,
         path: Path,
@@ -76,7 +78,7 @@ class Recorder:
         return self._counts[graph.JOINT_STATES.under(self._robot)]
 
     def note_polling(self) -> None:
-        """Say, in the bag, that its times are when messages were taken, and not when they came."""
+        """Mark the bag's times as those at which messages were taken, not received."""
         self._decoder.is_polled = True
 
     def add(self, name: str, topic: Topic, messages: list[tuple[bytes, int]]) -> None:
@@ -96,7 +98,7 @@ class Recorder:
                 self._hardware = _hardware_of(wire.deserialize(raw, topic.type).data)
 
     def save(self, *, last: bool = False) -> None:
-        """Put all that has come on disk."""
+        """Flush the bag and rewrite the sidecar."""
         with suppress(InputError):
             self._chunk = self._decoder.take(last=last)
             self._health.update(self._chunk, last=last)
@@ -145,7 +147,7 @@ class Recorder:
         self._newest_ns = max(self._newest_ns, arrival_ns)
 
     def _note_clock(self) -> None:
-        """The quickest message's two times, at the start and now, give offset and drift."""
+        """Note the stamp and arrival of the quickest message, for clock offset and drift."""
         states = self._chunk.channels.get(Signal.POSITION)
         if states and states.arrival_s is not None:
             row = (states.time_s - states.arrival_s).argmax()
@@ -154,7 +156,7 @@ class Recorder:
 
 
 def _hardware_of(urdf: str) -> dict[str, dict[str, str]] | None:
-    """Each component's plugin and parameters, such as servoj's gain and the calibration's hash."""
+    """Return each hardware component's plugin and parameters, such as servoj's gain."""
     try:
         components = ElementTree.fromstring(urdf).findall("ros2_control")
     except ElementTree.ParseError:

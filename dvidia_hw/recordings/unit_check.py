@@ -69,7 +69,7 @@ def _check_radians(trace: Trace, signal: Signal, arm: Arm | None) -> None:
 
 
 def speed_ratio(stamps: Floats, angles: Floats, speeds: Floats) -> float | None:
-    """Speed times time over the distance travelled, which is 1 if their units agree."""
+    """Return speed times time over the distance travelled, which is 1 if the units agree."""
     speed = np.minimum(abs(speeds[1:]), abs(speeds[:-1]))
     moved = abs(np.diff(angles, axis=0))
     moving = speed > max(0.02, 0.05 * np.nan_to_num(speed).max(initial=0.0))

@@ -26,7 +26,7 @@ class Action(IntFlag):
 
 
 class Activation(IntEnum):
-    """gSTA"""
+    """The gripper's activation status, which is its register gSTA."""
 
     RESET = 0
     ACTIVATING = 1
@@ -34,7 +34,7 @@ class Activation(IntEnum):
 
 
 class Detection(IntEnum):
-    """gOBJ"""
+    """Whether the fingers move, or why they stopped. This is the register gOBJ."""
 
     MOVING = 0
     CONTACT_OPENING = 1
@@ -43,7 +43,7 @@ class Detection(IntEnum):
 
 
 class Fault(IntEnum):
-    """gFLT. From `UNDERVOLTAGE` on, only a new activation clears it."""
+    """The gripper's fault, or register gFLT. From `UNDERVOLTAGE` on, it needs a new activation."""
 
     NONE = 0
     DELAYED = 5
@@ -70,15 +70,17 @@ class GripperStatus(NamedTuple):
 
 
 def knuckle_rad(count: ArrayLike) -> Floats:
+    """Return the knuckle's angle for a position byte."""
     return np.asarray(np.subtract(count, OPEN_COUNT) * _RAD_PER_COUNT)
 
 
 def knuckle_count(angle_rad: ArrayLike) -> Floats:
+    """Return the position byte for a knuckle angle, without rounding."""
     return np.asarray(OPEN_COUNT + np.divide(angle_rad, _RAD_PER_COUNT))
 
 
 def request_bytes(position_rad: float, speed_m_s: float, force_n: float) -> tuple[int, int, int]:
-    """A request in the driver's units, truncated to bytes as the driver does."""
+    """Convert a request in the driver's units to bytes, truncating as the driver does."""
     counts = (
         float(knuckle_count(position_rad)),
         255 * abs(speed_m_s) / FASTEST_M_S,

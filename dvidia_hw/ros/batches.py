@@ -29,7 +29,10 @@ def decode(raw: bytes, type_name: str) -> Any:
 
 
 def batches(raws: Sequence[bytes], type_name: str) -> Iterator[tuple[Indices, Any]]:
-    """Which of `raws` share strings and lengths, and their message, whose last axis is time."""
+    """Group messages that share their strings and lengths, and decode each group at once.
+
+    Yields the rows of each group, and one message whose numbers have time as their last axis.
+    """
     if padding := PADDING.get(type_name):
         raws = [bytes(raw) + padding for raw in raws]
     lengths = np.fromiter(map(len, raws), np.intp, len(raws))
@@ -54,7 +57,7 @@ def _encoding(raw: bytes) -> int:
 
 
 class _Walk:
-    """Through CDR, by the first row's lengths. `layout` lists the bytes that held no values."""
+    """Decodes CDR rows by the first row's lengths. `layout` lists the bytes that are no values."""
 
     def __init__(self, data: np.ndarray) -> None:
         self._data, self._at, self.layout = data, _ENCAPSULATION, [0, 1]
@@ -114,7 +117,7 @@ class _Walk:
 
 
 class _SingleWalk(_Walk):
-    """Through one message, whose numbers then have no axis of time."""
+    """Decodes a single message, whose numbers then have no time axis."""
 
     def _numbers(self, name: str, count: int) -> np.ndarray:
         return super()._numbers(name, count)[:, 0]

@@ -13,7 +13,10 @@ _KEPT_CYCLES = 500
 
 
 class ControlCycles:
-    """A controller uses a command in its next cycle, and a joint state has each cycle's stamp."""
+    """Tracks the control cycles, whose times are the stamps of the joint states.
+
+    A controller uses a command in the first cycle after it arrives.
+    """
 
     def __init__(self) -> None:
         self._cycles_s: Floats = np.empty(0)

@@ -50,7 +50,7 @@ _RESTAMPED = Notice(
 
 
 class Decoder:
-    """Takes one robot's messages with `add`, and gives up what it has gathered with `take`.
+    """Turns one robot's messages into chunks of a trace.
 
     The joints are `joint_names`, or those of `arm`, or those that the robot's provenance declares,
     or else a UR's. `arm` also gives the unit of effort where nothing else declares it.
@@ -88,6 +88,7 @@ class Decoder:
         self.is_polled = False  # The times given as arrivals only say when a message was taken.
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
+        """Add one decoded message."""
         if topic == graph.IO_STATES:
             self._is_marked |= marks.ANALOG_INPUT in (a.state for a in message.analog_in_states)
         if topic == graph.PROVENANCE:
@@ -101,7 +102,7 @@ class Decoder:
                 self._rows[signal].append((stamp_s, arrival_s, values))
 
     def add_raw(self, topic: Topic, raws: Sequence[bytes], arrival_s: Floats) -> None:
-        """Many serialised messages, which is much quicker than one at a time."""
+        """Add many serialised messages, which is much quicker than one at a time."""
         if topic not in BATCHED:
             before = message = None
             for raw, time_s in zip(raws, arrival_s.tolist(), strict=True):
@@ -115,6 +116,7 @@ class Decoder:
                 self._batches[signal].append(Channel(stamp_s, by_row, _CLOCK, arrival_s[rows]))
 
     def take(self, *, last: bool = False) -> Trace:
+        """Return what was added since the last call, in time order, as one chunk."""
         warnings = list(self._fields.notices)
         stamped = (signal for signal in Signal if signal not in self._unstamped)
         found = {s: channel for s in stamped if (channel := self._channel(s, warnings))}
@@ -154,6 +156,7 @@ class Decoder:
     def check_joints(
         self, topics: Container[Topic] = (graph.JOINT_STATES, *graph.OWN_COMMANDS)
     ) -> None:
+        """Raise `InputError` if one of `topics` has named joints, but never the arm's."""
         self._fields.check_joints(topics)
 
     def _ordering(self, signal: Signal, jumps: list[Jump]) -> Ordering:
@@ -164,7 +167,7 @@ class Decoder:
     def _add_unstamped(
         self, channels: dict[Signal, Channel], warnings: list[Notice], last: bool
     ) -> None:
-        """Some messages have only arrival times. The robot's states have stamps as well."""
+        """Move messages that have only arrival times onto the clock of the joint states."""
         states = channels.get(Signal.POSITION)
         if states and states.arrival_s is not None:
             self._cycles.add(states)
@@ -178,7 +181,8 @@ class Decoder:
             if (channel := self._channel(signal, warnings)) and self._clock_map:
                 ahead_s = np.interp(channel.time_s, *self._clock_map)
                 channel = replace(channel, time_s=channel.time_s + ahead_s)
-                warnings += [_RESTAMPED] * (signal is Signal.HELD_SETPOINT)
+                if signal is Signal.HELD_SETPOINT:
+                    warnings.append(_RESTAMPED)
             if signal is Signal.HELD_SETPOINT:
                 channel = self._cycles.stamp(channel, last=last)
             if channel:
@@ -217,7 +221,7 @@ class Decoder:
         return fields
 
     def _gathered(self, signal: Signal) -> Channel | None:
-        """In the order in which they came."""
+        """Remove and return a signal's samples, in the order in which they came."""
         parts = self._batches.pop(signal, [])
         if rows := self._rows.pop(signal, None):
             stamp_s, arrival_s, values = (np.array(column) for column in zip(*rows, strict=True))
@@ -230,6 +234,7 @@ class Decoder:
         return joined if is_in_order else joined[np.lexsort((joined.time_s, joined.arrival_s))]
 
     def _channel(self, signal: Signal, warnings: list[Notice]) -> Channel | None:
+        """Remove and return a signal's samples, after checking their values and stamps."""
         if (channel := self._gathered(signal)) is None:
             return None
         finite = np.isfinite(values := channel.values)

@@ -132,6 +132,7 @@ def _streams_of(trace: Trace) -> list[_Stream]:
 
 
 def topics_of(trace: Trace) -> list[Topic]:
+    """Return the topics that `encode` uses for a trace."""
     return list(dict.fromkeys(stream.topic for stream in _streams_of(trace)))
 
 
@@ -141,7 +142,7 @@ def encode(
     frame_prefix: str = "",
     jumps: Sequence[Jump] = (),
 ) -> Iterator[Encoded]:
-    """Every message, in time order. Its stamp has `shift_s` added, and `jumps` put back."""
+    """Yield every message in time order. Its stamp has `shift_s` added, and `jumps` put back."""
     names = _Names(published_joint_names(trace), frame_prefix)
 
     def messages(stream: _Stream) -> Iterator[Encoded]:
@@ -157,7 +158,7 @@ def encode(
 
 
 def encode_provenance(trace: Trace) -> bytes:
-    """What the standard messages cannot say of a trace."""
+    """Return a message with what the standard messages cannot say about a trace."""
     about = {**trace.about, "schema": PROVENANCE_SCHEMA, "synthetic": trace.synthetic}
     for key in ("lost", "polled"):  # Whoever hears these messages finds that out for themselves.
         about.pop(key, None)

@@ -65,6 +65,7 @@ class FieldReader:
         return bool(self._has_arm)
 
     def read(self, topic: Topic, message: Any) -> Iterator[Field]:
+        """Yield each signal in a message, or in a batch of messages, with its values."""
         if topic == graph.JOINT_STATES:
             fields = {
                 Signal.POSITION: message.position,
@@ -150,7 +151,7 @@ class FieldReader:
         return message.position[0], speed_m_s, force_n
 
     def _introspected(self, topic: Topic, message: Any) -> Iterator[Field]:
-        """The gripper's command interfaces, whenever they change."""
+        """Yield the gripper's request from its command interfaces, whenever it changes."""
         if topic == graph.INTERFACE_NAMES:
             commands = [n if n.startswith("command_interface.") else "" for n in message.names]
             joint = (self._chosen_prefix or "") + KNUCKLE
@@ -169,7 +170,7 @@ class FieldReader:
                 yield Signal.GRIPPER_REQUEST, request
 
     def _knuckle(self, message: Any) -> int | None:
-        """The gripper with no prefix or the arm's, or any if no arm was chosen among others."""
+        """Return the index of the knuckle of this arm's gripper, if the message has it."""
         names = self._renamed(message.name[: len(message.position)])
         found = [i for i, name in enumerate(names) if name.endswith(KNUCKLE)]
         if len(found) > 1 or self._chosen_prefix is not None:

@@ -81,12 +81,12 @@ def is_rtde(namespace: str | None) -> bool:
 
 
 def is_forward_position(controller: str) -> bool:
-    """Positions, velocities and torques share a message type, so only the name tells them apart."""
+    """Return whether a forward controller takes positions. Only its name can tell."""
     return "position" in controller and "gripper" not in controller
 
 
 def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
-    """If a topic carries commands that can be replayed, its robot's namespace and its kind."""
+    """Return the namespace and kind of a topic, if it has commands that can be replayed."""
     parent, _, leaf = name.rpartition("/")
     namespace, _, controller = parent.rpartition("/")
     if (topic := Topic(leaf, type_name)) in OWN_COMMANDS:
@@ -101,7 +101,7 @@ def command_source(name: str, type_name: str) -> tuple[str, Topic] | None:
 def command_topics(
     types: Mapping[str, str], tf_prefix: str | None = None
 ) -> dict[str, dict[str, Topic]]:
-    """Each robot's commands, by namespace and name.
+    """Return each robot's command topics, by namespace and name.
 
     Targets make its setpoints needless, and so do stamped forward commands the unstamped ones.
     With `tf_prefix`, the forward commands of other arms are left out.
@@ -144,7 +144,7 @@ def _without_other_arms(
 def gripper_interfaces(
     namespace: str, types: Mapping[str, str], tf_prefix: str | None = None
 ) -> dict[str, Topic]:
-    """Where to see what a gripper is asked, if there is one and nothing says so outright."""
+    """Return the topics that reveal a gripper's requests, unless they have their own topic."""
     controller = Topic("robotiq_gripper_controller/", "")
     controllers = controller.under(namespace), controller.of_arm(tf_prefix).under(namespace)
     requests = (
@@ -171,7 +171,7 @@ def prefixed_topics(
 
 
 def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
-    """The namespaces that have `topic`, given each topic's type. A twin's counts only if alone."""
+    """Return the namespaces that have `topic`. A twin's counts only if there is no other."""
     found = sorted(
         name.removesuffix(f"/{topic.name}") or "/"
         for name, type_name in types.items()
@@ -181,14 +181,14 @@ def namespaces_with(topic: Topic, types: Mapping[str, str]) -> list[str]:
 
 
 def robots_among(namespaces: Collection[str]) -> list[str]:
-    """Without the twin's. What RTDE says of a robot stands for it."""
+    """Return the namespaces that are not a twin's. If RTDE's is there, only that counts."""
     return [RTDE] if RTDE in namespaces else [n for n in namespaces if not is_twin(n)]
 
 
 def named_topic(
     name: str, kinds: Sequence[Topic], types: Mapping[str, str], source: object
 ) -> tuple[str, Topic]:
-    """The user's `name` for one of `kinds`, checked against the topics that exist, and its kind."""
+    """Return the full name and the kind of a topic that the user named, or raise `InputError`."""
     name, wanted = "/" + name.lstrip("/"), dict.fromkeys(kind.type for kind in kinds)
     fitting = [other for other, type_name in types.items() if type_name in wanted]
     if name not in fitting:

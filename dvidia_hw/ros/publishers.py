@@ -33,7 +33,7 @@ class TwoPublishersError(InputError):
 
 
 class PublisherCheck:
-    """Takes one robot's channels, chunk by chunk, in the order in which the messages came."""
+    """Checks one robot's channels, chunk by chunk, in the order in which messages came."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -84,7 +84,7 @@ class PublisherCheck:
                 raise TwoPublishersError(self._name, _TOPICS[signal], sign)
 
     def _undoes_last_leap(self, signal: Signal, leap_rad: Floats) -> bool:
-        """Two sources leap there and back. So does an angle that wraps, but by whole turns."""
+        """Return whether a leap reverses the last one, and is not a wrapping angle."""
         before_rad, self._leaps[signal] = self._leaps.get(signal, leap_rad), leap_rad
         size_rad = abs(leap_rad).max()
         is_undone = abs(before_rad + leap_rad).max() < size_rad / 2

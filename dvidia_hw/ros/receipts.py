@@ -34,7 +34,7 @@ class Sequence:
 
 
 class SteadyArrivals:
-    """Arrival times are on the system's clock, which may be set. These go on evenly."""
+    """Removes the steps from arrival times, which come when the system's clock is set."""
 
     def __init__(self) -> None:
         self._epoch_ns, self._steps_ns = _epoch_ns(), (0, 0)
@@ -53,5 +53,5 @@ class SteadyArrivals:
 
 
 def _epoch_ns() -> int:
-    """The better of two tries, as the process may be put aside between its readings."""
+    """Return the system's time minus the monotonic time. A second try allows for pre-emption."""
     return max(time.time_ns() - time.monotonic_ns() for _ in range(2))

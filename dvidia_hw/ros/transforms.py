@@ -25,7 +25,7 @@ class TfChain:
         self._given_s = -np.inf
 
     def absence(self, source: object) -> InputError:
-        """Why there were no poses."""
+        """Return an error that says why there were no poses."""
         frames = sorted({*self._parents, *self._parents.values()})
         if not frames:
             return InputError(source, "has no transforms", "record /tf and /tf_static")
@@ -49,7 +49,7 @@ class TfChain:
             self._rows[frame].append(row)
 
     def take(self) -> Channel | None:
-        """The poses since the last call that every transform on the way has caught up with."""
+        """Return the new poses for which every transform of the chain has arrived."""
         path = self._path()
         links = {frame: self._channel(frame) for frame, _ in path}
         moving = [links[frame] for frame, _ in path if frame not in self._static]
@@ -73,7 +73,7 @@ class TfChain:
         return Channel(rows[:, 0], rows[:, 2:], "publisher", rows[:, 1])
 
     def _path(self) -> list[tuple[str, bool]]:
-        """Each transform, by its child frame, and whether it is passed towards the root."""
+        """Return each transform's child frame, and whether the path goes towards the root there."""
         up, down = map(self._to_the_root, self.ends)
         if up[-1] != down[-1]:
             return []
@@ -89,6 +89,7 @@ class TfChain:
 
 
 def chain_named(frames: str) -> TfChain:
+    """Return the chain for a text like `base:tool0`."""
     parent, _, child = map(str.strip, frames.partition(":"))
     if not (parent and child):
         raise InputError(frames, "names no two frames", "write it like base:tool0_controller")

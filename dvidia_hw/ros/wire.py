@@ -51,12 +51,12 @@ def jazzy_types() -> Typestore:
 
 
 def definition(type_name: str) -> str:
-    """Of one of ROS's own types, with all that it uses, as a bag holds it."""
+    """Return the definition of a standard ROS type, with all that it uses, as a bag holds it."""
     return jazzy_types().generate_msgdef(type_name, ros_version=2)[0]
 
 
 def fields_of(type_name: str) -> list[Any]:
-    """Those that we read, as rosbags describes them."""
+    """Return the fields of a type that are read, as rosbags describes them."""
     return jazzy_types().fielddefs[_start_of(type_name) if type_name in _STARTS else type_name][1]
 
 
@@ -88,7 +88,7 @@ def header(time_s: float, frame_id: str = "") -> Any:
 
 
 def seconds(stamp: Any) -> Any:
-    """A float, or an array for a batch."""
+    """Return a stamp in seconds: a float, or an array for a batch."""
     return stamp.sec + stamp.nanosec / NANOSECONDS
 
 
@@ -123,7 +123,7 @@ def text(data: str) -> bytes:
 
 
 def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:
-    """A JointState of position, velocity and effort, any of which may be None."""
+    """Return a JointState of position, velocity and effort, any of which may be None."""
     position, velocity, effort = map(array, fields)
     return message(
         "sensor_msgs/msg/JointState",
@@ -136,7 +136,7 @@ def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:
 
 
 def status(level: int, name: str, text: str, hardware: str, /, **values: object) -> Any:
-    """A DiagnosticStatus."""
+    """Return a DiagnosticStatus."""
     pairs = [
         message("diagnostic_msgs/msg/KeyValue", key=key, value=_written(value))
         for key, value in values.items()

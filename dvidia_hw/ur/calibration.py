@@ -50,6 +50,7 @@ class Calibration(NamedTuple):
 
 
 def read_calibration(path: Path, nominal: Arm) -> Calibration:
+    """Read either format, and refuse a calibration that is not near the `nominal` arm."""
     text = read_text(path, MAX_MIB)
     if re.search(r"^\s*delta_\w+\s*=", text, re.MULTILINE):
         stated = _with_deltas(nominal, *(_deltas(path, text, name) for name in _DELTAS))
@@ -91,8 +92,9 @@ def _with_deltas(nominal: Arm, theta: Floats, d: Floats, a: Floats, alpha: Float
 
 
 def _origins_of(stated: Parameters, nominal: Arm) -> Floats:
-    """Nearly parallel axes put Denavit-Hartenberg frames hundreds of metres along them.
+    """Return the joints' origins for the given Denavit-Hartenberg parameters.
 
+    Nearly parallel axes put those frames hundreds of metres away along the axes.
     Each is slid back and turned on its own axis, to lie as near the nominal frame as it can. That
     leaves the kinematics as they are, and the links' masses and shapes in place.
     """

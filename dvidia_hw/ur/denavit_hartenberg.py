@@ -22,13 +22,13 @@ class Parameters(NamedTuple):
 
     @property
     def hash(self) -> str:
-        """What ur_calibration writes, and the driver holds against the robot."""
+        """The hash that ur_calibration writes, and that the driver compares with the robot's."""
         text = "".join(f"{value:g}" for joint in zip(*self, strict=True) for value in joint)
         return f"calib_{_string_hash(text.encode())}"
 
 
 def parameters_of(arm: Arm) -> Parameters:
-    """Of the ways to state its kinematics, the one that has the arm's `calibration_hash`, if any.
+    """Return the arm's parameters, if possible in the form that has its `calibration_hash`.
 
     A controller's angles may be whole turns from ours. And ur_calibration writes angles about
     moving axes where a URDF means fixed ones, which costs microradians and every digit of the hash.
@@ -44,7 +44,7 @@ def parameters_of(arm: Arm) -> Parameters:
 
 
 def _from_axes(arm: Arm, parent_R_joints: Floats) -> Parameters:
-    """From the common normals of the joints' axes. The first axis is taken to be `base`'s z."""
+    """Derive the parameters from the common normals of the axes. The first is `base`'s z."""
     at_m, base_R_link, axes = np.zeros(3), np.eye(3), []
     for xyz_m, parent_R_joint in zip(arm.origin_xyz_m, parent_R_joints, strict=True):
         at_m, base_R_link = at_m + base_R_link @ xyz_m, base_R_link @ parent_R_joint
@@ -70,7 +70,7 @@ def _turn(start: Floats, end: Floats, about: Floats) -> float:
 
 
 def _string_hash(text: bytes) -> int:
-    """libstdc++'s, which is the 64-bit MurmurHash2."""
+    """Return libstdc++'s hash of a string, which is the 64-bit MurmurHash2."""
 
     def mixed(word: int) -> int:
         word = word * _MULTIPLIER & _WORD

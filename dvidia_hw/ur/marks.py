@@ -1,4 +1,4 @@
-"""How the virtual control box shows each kind of client that it is no robot."""
+"""The marks by which each kind of client can tell the virtual control box from a real robot."""
 
 SERIAL_NUMBER = "20990000000"  # A real one begins with the year that it was made.
 REGISTER, REGISTER_VALUE = 19, int.from_bytes(b"SYNT", "big")  # of RTDE's integer outputs

@@ -36,7 +36,7 @@ _POLL_SHARE, _SILENCE_S = 0.15, 2.0  # The first is of a period.
 
 
 class RtdeReader:
-    """Stamps keep the controller's spacing, and start at this host's time."""
+    """Reads a controller in a thread. Stamps keep its spacing, and start at this host's time."""
 
     def __init__(self, host: str, rate_hz: float | None = None) -> None:
         try:
@@ -65,6 +65,7 @@ class RtdeReader:
         return self._thread.is_alive()
 
     def take(self) -> Trace:
+        """Return the packets that have come since the last call, as one chunk."""
         rows = [self._rows.popleft() for _ in range(len(self._rows))]
         if not rows:
             return Trace(self.host, {}, self.is_synthetic)
@@ -88,7 +89,7 @@ class RtdeReader:
         self._robot.disconnect()
 
     def _poll(self) -> None:
-        """ur_rtde keeps only the newest packet, and gives it up a field at a time."""
+        """Fetch each packet. ur_rtde keeps only the newest, and returns one field at a time."""
         robot, newest_s, heard_s = self._robot, None, time.monotonic()
         getters = [getattr(robot, name) for _, name in _FIELDS.values()]
         while not self._closing and robot.isConnected() and time.monotonic() < heard_s + _SILENCE_S:
@@ -96,7 +97,7 @@ class RtdeReader:
                 time.sleep(self._poll_s)
                 continue
             arrival_s, values = time.time(), [get() for get in getters]
-            # Twice alike, so that no field is of another packet.
+            # Two equal readings show that no field comes from another packet.
             if values == [get() for get in getters] and robot.getTimestamp() == stamp_s:
                 newest_s, heard_s = stamp_s, time.monotonic()
                 self._rows.append((stamp_s, arrival_s, values))

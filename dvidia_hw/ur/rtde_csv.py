@@ -1,4 +1,4 @@
-"""RTDE logs: space-separated from UR's record.py, comma-separated from ur_rtde."""
+"""CSV logs with RTDE's column names, as UR's record.py and ur_rtde write them, for any arm."""
 
 import csv
 import io
@@ -84,7 +84,7 @@ def _chunks(blocks: Iterator[Table]) -> Iterator[tuple[Table, bool]]:
 
 
 class _Log:
-    """What one chunk must know of those before it."""
+    """Converts a log's rows to chunks, and keeps the state that carries over between them."""
 
     def __init__(
         self, path: Path, header: Header, first: dict[str, Floats], arm: Arm | None
@@ -140,7 +140,7 @@ class _Log:
         )
 
     def _channel(self, signal: Signal, time_s: Floats, values: Floats) -> Channel | None:
-        if signal is Signal.HELD_SETPOINT:  # It stands in the empty rows after it.
+        if signal is Signal.HELD_SETPOINT:  # It also holds for the empty rows after it.
             values = np.vstack([self._held_rad, values])
             newest: Indices = np.arange(len(values)) * ~np.isnan(values[:, 0])
             values = values[np.maximum.accumulate(newest)]
@@ -175,13 +175,13 @@ def write_rtde_csv(trace: Trace, path: Path) -> None:
 
 
 def csv_lines(trace: Trace) -> Iterator[str]:
-    """The header, and a row for each position sample."""
+    """Yield the header, and then a row for each position sample."""
     time_s = trace[Signal.POSITION].time_s
     names, blocks = [TIME], [time_s[:, None]]
     for field, signal in (FIELDS | SCALARS).items():
         if signal in trace:
             values = resample(trace[signal], time_s, signal)
-            if signal.is_held:  # Nothing was asked for before the first.
+            if signal.is_held:  # It has no value before its first sample.
                 values = np.where(
                     time_s[:, None] + SAME_INSTANT_S < trace[signal].time_s[0], np.nan, values
                 )
@@ -199,7 +199,7 @@ def csv_lines(trace: Trace) -> Iterator[str]:
 
 
 def _vectors(path: Path, table: Table, field: str, joint_count: int) -> Floats | None:
-    """One field's columns. A row holds all of its values or none."""
+    """Return one field's columns, if it was logged. A row must have all of them or none."""
     found = {name for name in table.columns if name.rpartition("_")[0] == field}
     names = parts_of(field, joint_count)
     if not found:

@@ -24,7 +24,7 @@ _TICK_S = 0.02  # Work in small pieces, so that the reader's thread misses no pa
 def record_rtde(
     reader: RtdeReader, path: Path, source_group: str, goes_on: Callable[[], bool]
 ) -> dict[str, int | None]:
-    """Until `goes_on` says no. Returns the stream's health."""
+    """Record until `goes_on` returns False, and return the counts of the stream's flaws."""
     health, hung_up = Health(), False
 
     def chunks() -> Iterator[Trace]:

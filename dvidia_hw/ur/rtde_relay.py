@@ -16,14 +16,14 @@ _FIRST_NAME = slice(12, 60)  # A serialised JointState's bytes after its stamp.
 
 
 def newest_of(topic: Topic, messages: list[tuple[bytes, int]]) -> list[tuple[bytes, int]]:
-    """Each sender's last message. Decoding them all would cost more than RTDE itself."""
+    """Return each sender's last message. Decoding them all would cost more than RTDE itself."""
     telling = _FIRST_NAME if topic == graph.JOINT_STATES else slice(0)
     lasts = {(len(raw), raw[telling]): i for i, (raw, _) in enumerate(messages)}
     return [messages[i] for i in sorted(lasts.values())]
 
 
 class Relay:
-    """What ROS said gets the stamp of the RTDE packet that came with it."""
+    """Merges ROS data into RTDE's, with the stamp of the packet that came at the same time."""
 
     def __init__(self) -> None:
         self._ros, self._before = Trace("", {}), Trace("", {})
@@ -51,7 +51,7 @@ class Relay:
         return replace(rtde, channels={signal: c for signal, c in channels.items() if c})
 
     def _thinned(self, signal: Signal, channel: Channel) -> Channel:
-        """Ten samples a second, and any change of a mode or an input."""
+        """Keep ten samples a second, and any change of a mode or an input."""
         if signal not in self._before:
             return channel
         before = self._before[signal][-1:]

@@ -1,4 +1,4 @@
-"""The units of a log's fields: as it or the user names them, or as its numbers leave no doubt."""
+"""The units of a log's fields: declared by the log or the user, or evident from the values."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ _LONGEST_STEP_S, _MANY_ROWS = 1.9, 100
 
 
 class Units:
-    """Settled on a log's first rows, by field."""
+    """The unit of each field, decided on a log's first rows."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class Units:
             if field in first and field not in named and np.any(self._factor(field) != 1)
         ]
         message = f"Going by their values, these were converted: {'; '.join(guessed)}."
-        self.notices = [Notice("converted", message)] * bool(guessed)
+        self.notices = [Notice("converted", message)] if guessed else []
 
     def in_si(self, field: str, values: Floats) -> Floats:
         if field == TIME:  # Whole milliseconds then give the very floats that seconds would.
@@ -88,10 +88,10 @@ class Units:
                 self._units[field] = "deg"
         elif "mm" in _choices(field):
             length = "mm" if FARTHEST_M < largest[:3].max() < 1e3 * FARTHEST_M else "m"
-            self._units[field] = length + ", deg" * bool(largest[3:].max() > FARTHEST_RAD)
+            self._units[field] = f"{length}, deg" if largest[3:].max() > FARTHEST_RAD else length
 
     def _guess_by_motion(self, position: str, rate: str) -> None:
-        """Distance is speed times time, which only one pair of their units makes true."""
+        """Find the units of time and speed for which distance is speed times time."""
         if position not in self._first or rate not in self._first:
             return
         q_rad, is_in_degrees = self.in_si(position, self._first[position]), position in self._units

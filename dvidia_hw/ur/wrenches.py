@@ -1,4 +1,4 @@
-"""Between RTDE's wrench and the UR driver's.
+"""Converting between RTDE's wrench and the UR driver's.
 
 RTDE's is in the axes of `base`, and taken at the flange where there is a sensor, else at the TCP.
 The driver's is at the TCP, in its axes.
@@ -17,7 +17,7 @@ from dvidia_core.traces.trace import Signal, Trace
 
 
 def with_both_wrenches(trace: Trace, arm: Arm, tool0_T_tcp: Floats) -> Trace:
-    """`trace`, with the one that it lacks worked out from the other."""
+    """Return the trace with the wrench that it lacks computed from the one that it has."""
     held = [signal for signal in (Signal.WRENCH, Signal.RTDE_WRENCH) if signal in trace]
     if len(held) != 1 or Signal.POSITION not in trace:
         return trace
@@ -44,7 +44,7 @@ class BothWrenches:
         self._states = Trace("", {})
 
     def of(self, chunk: Trace, arm: Arm, tool0_T_tcp: Floats) -> Trace:
-        """Only the driver's wrench is added, which is the one that is compared."""
+        """Return the chunk with the driver's wrench, which is the one that is compared."""
         states = self._states = Trace.join([self._states, chunk.only(Signal.POSITION)])
         self._states = states.since(states.span_s[1] - 1.0)
         if Signal.WRENCH in chunk or Signal.RTDE_WRENCH not in chunk:
