@@ -8,6 +8,7 @@ from typer import Option
 from dvidia_cli import options
 
 if TYPE_CHECKING:
+    from dvidia_core.neighbours import Neighbour
     from dvidia_sim import Profile
 
 Name = Annotated[
@@ -26,6 +27,7 @@ class ChosenArm(NamedTuple):
     tf_prefix: str | None
     scene: str | Path | None
     name: str  # in its world file, if that has other robots too
+    neighbours: tuple["Neighbour", ...] = ()  # those other robots
 
 
 def choose_arm(
@@ -37,6 +39,7 @@ def choose_arm(
 ) -> ChosenArm:
     """Return the robot of `world` that has `tf_prefix`, or with no world, the named profile."""
     from dvidia_core.errors import InputError
+    from dvidia_sim.neighbours import neighbours_of
     from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.world_file import read_world
 
@@ -63,4 +66,5 @@ def choose_arm(
         cell.tf_prefixes[name] or tf_prefix,
         scene or cell.scene,
         name if len(cell.profiles) > 1 else "",
+        neighbours_of(name, cell.profiles, cell.tf_prefixes),
     )

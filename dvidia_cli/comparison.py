@@ -27,7 +27,7 @@ class Request:
         other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
         arm = self.profile.arm
         read = self.read.for_arm(arm)
-        if self.tf_prefix and kind_of(path) == "bag":
+        if self.tf_prefix is not None and kind_of(path) == "bag":
             read = options.Reader({**read.options, "tf_prefix": self.tf_prefix})
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")

@@ -6,13 +6,14 @@ from typing import Annotated
 
 from typer import Option
 
-from dvidia_cli import options
+from dvidia_cli import arm_choice, options
 from dvidia_cli.terminal import say
 
 
 def enforce(
     guards: Annotated[Path, Option(metavar="YAML", help="The guards that stop the arm.")],
     profile: options.ProfileName = None,
+    world: options.World = None,
     robot: Annotated[str, Option(metavar="NAMESPACE", help="The robot's namespace.")] = "/",
     tf_prefix: options.TfPrefix = None,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for denied actions.")] = Path(
@@ -29,8 +30,8 @@ def enforce(
     from dvidia_hw import InputError
     from dvidia_hw.nodes import enforce as node
 
-    geometry = options.profile_named(profile)
-    chosen = load_guards(guards, geometry.arm)
+    arm = arm_choice.choose_arm(world, tf_prefix, profile)
+    loaded = load_guards(guards, arm.profile.arm, arm.neighbours)
     check_writable(out / "denial.json")
     if find_spec("controller_manager_msgs") is None:
         raise InputError(
@@ -39,5 +40,12 @@ def enforce(
     say("This is not safety-rated. It replaces no emergency stop or safety setting.", "bold")
     namespace = options.robot_namespace(robot) or "/"
     node.enforce(
-        chosen, geometry, say, robot=namespace, tf_prefix=tf_prefix, folder=out, wait_s=wait
+        loaded,
+        arm.profile,
+        say,
+        robot=namespace,
+        tf_prefix=arm.tf_prefix,
+        folder=out,
+        wait_s=wait,
+        is_one_of_several=bool(arm.neighbours),
     )

@@ -56,6 +56,7 @@ def monitor(
     """Compare a robot with its shadow, live, and write the report on exit."""
     options.require_ros("monitor")
     from dvidia_core.guards.loader import load_guards
+    from dvidia_core.neighbours import Neighbour
     from dvidia_fidelity.monitor.estimators import Background, RecentEstimates
     from dvidia_fidelity.monitor.monitor import Monitor
     from dvidia_fidelity.monitor.spool import Spool
@@ -67,10 +68,11 @@ def monitor(
     from dvidia_hw.ros.instance import Instance
     from dvidia_hw.ros.transforms import chain_named
 
-    chosen = None
+    chosen, neighbours = None, tuple[Neighbour, ...]()
     if profile or world:
         arm = arm_choice.choose_arm(world, tf_prefix, profile)
         chosen, tf_prefix, name = arm.profile, arm.tf_prefix, arm.name if name is None else name
+        neighbours = arm.neighbours
     instance = Instance(name or "")
     twin = twin or instance.namespace(TWIN)
     check_folder(out := out or Path("out/monitor", instance.name))
@@ -89,7 +91,7 @@ def monitor(
         raise InputError(twin, "is named for both sides", "name two namespaces")
     replayed = is_twin(settings.twin)
     with tempfile.TemporaryFile() as file:
-        loaded_guards = load_guards(guards, (chosen or options.profile_named(None)).arm)
+        loaded_guards = load_guards(guards, (chosen or options.profile_named(None)).arm, neighbours)
         running = Monitor(chosen, loaded_guards, Spool(file), replayed=replayed)
         with (
             closing(Background(RecentEstimates(running.spool, replayed=replayed))) as background,

@@ -39,7 +39,8 @@ def score(
 
     check_folder(out)
     arm = arm_choice.choose_arm(world, read.options["tf_prefix"], profile, scene, calibration)
-    loaded_guards = load_guards(guards, arm.profile.arm)
+    loaded_guards = load_guards(guards, arm.profile.arm, arm.neighbours)
+    read = options.Reader({**read.options, "neighbours": loaded_guards.neighbours})
     # With another recording in the twin's place, the world's own scene is not needed.
     request = Request(
         read, arm.profile, scene if sim or twin else arm.scene, seed, sim, twin, arm.tf_prefix

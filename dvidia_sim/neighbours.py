@@ -9,10 +9,10 @@ from dvidia_sim.profile.schema import Profile
 
 def neighbours_of(
     name: str, profiles: Mapping[str, Profile], tf_prefixes: Mapping[str, str]
-) -> list[Neighbour]:
+) -> tuple[Neighbour, ...]:
     """Return the robots other than `name`, with their poses in its `base` frame."""
     base_T_world = poses.invert(profiles[name].world_T_base)
-    return [
+    return tuple(
         Neighbour(
             other,
             profile.arm,
@@ -22,4 +22,4 @@ def neighbours_of(
         )
         for other, profile in profiles.items()
         if other != name
-    ]
+    )

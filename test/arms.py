@@ -1,6 +1,9 @@
-"""Made-up arms, for tests that need a layout and no simulation."""
+"""Made-up arms and bags, for tests that need no simulation."""
+
+from mcap.writer import Writer
 
 from dvidia_core.arm import Arm
+from dvidia_hw.ros import wire
 
 
 def arm_with(names, **changes):
@@ -16,3 +19,19 @@ def arm_with(names, **changes):
         "home_rad": 0,
     }  # fmt: skip
     return Arm(**values | changes)
+
+
+def write_bag(path, times_s, messages):
+    """`messages(time_s)` yields the topic and the content of each message at that time."""
+    with path.open("wb") as file:
+        writer, channels = Writer(file), {}
+        writer.start(profile="ros2")
+        for time_s in times_s:
+            for topic, message in messages(time_s):
+                if topic not in channels:
+                    schema = writer.register_schema(topic.type, "ros2msg", b"")
+                    channels[topic] = writer.register_channel(topic.under("/"), "cdr", schema)
+                time_ns = wire.nanoseconds(time_s)
+                writer.add_message(channels[topic], time_ns, wire.serialize(message), time_ns)
+        writer.finish()
+    return path

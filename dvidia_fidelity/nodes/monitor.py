@@ -22,6 +22,7 @@ from dvidia_hw.nodes.listener import Listener, topics_for
 from dvidia_hw.nodes.session import Session, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
+from dvidia_hw.ros.cell_decoder import CellDecoder, other_topics
 from dvidia_hw.ros.decoder import Decoder, EffortUnit
 from dvidia_hw.ros.instance import Instance
 from dvidia_hw.ros.transforms import TfChain
@@ -111,12 +112,21 @@ class _MonitorNode:
         # A shadow is on the robot's clock, and jumps when that does.
         jumps = self._inboxes[0].decoder.jumps if monitor.replayed else None
         prefix = None if graph.is_rtde(robot) else settings.tf_prefix
+        neighbours = monitor.guards.neighbours
+        named |= other_topics(robot, neighbours)
         listener = Listener(self._node, robot, topics, commands=True, named=named, tf_prefix=prefix)
         if monitor.replayed:
             self._wait_for_profile()
         arm = monitor.profile.arm if monitor.knows_profile else None
-        decoder = Decoder(
-            robot, settings.effort_unit, prefix, tcp=settings.tcp, jumps=jumps, arm=arm
+        decoder = CellDecoder(
+            robot,
+            robot,
+            neighbours,
+            effort_unit=settings.effort_unit,
+            tf_prefix=prefix,
+            tcp=settings.tcp,
+            jumps=jumps,
+            arm=arm,
         )
         self._inboxes.insert(0, Inbox(listener, decoder))
 

@@ -1,11 +1,14 @@
 """From a recording to a report."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards, load_guards
+from dvidia_core.neighbours import Neighbour
 from dvidia_core.statistics import EXACT_ROWS
 from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.alignment.tracker import Tracker
@@ -13,15 +16,18 @@ from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import REPLAYED, ScoreData
 from dvidia_fidelity.scoring.accumulator import Accumulator
 from dvidia_fidelity.scoring.sources import Run, prepared_windows, replayed, side_by_side
+from dvidia_hw.recordings.formats import kind_of
+from dvidia_sim.neighbours import neighbours_of
 from dvidia_sim.playback.recordings import Recording, chunks_of
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.robot import Robot
 from dvidia_sim.twin import Twin
 
 
 def score(
     recording: Recording,
-    profile: Profile | str | Path,
+    profile: Profile | Robot | str | Path,
     sim: Recording | None = None,
     *,
     scene: str | Path | None = None,
@@ -35,7 +41,9 @@ def score(
 
     Args:
         recording: The robot's side: a `Trace`, or the path of a log, bag or dataset.
-        profile: A `Profile`, a bundled name such as "ur5e", or the path of a YAML file.
+        profile: A `Profile`, a bundled name such as "ur5e", or the path of a YAML file. Or one
+            of `World.robots`, which also gives a bag's `tf_prefix`, the scene, and the other
+            arms for a `clearance` guard.
         sim: A second recording, on any clock. It takes the place of the twin.
         scene: An MJCF file or a bundled scene for the twin to touch.
         seed: The seed of the twin's sensor noise. Without it, the sensors are exact.
@@ -48,14 +56,26 @@ def score(
         InputError: A file cannot be read, or the two sides have nothing to compare.
         DivergenceError: The simulation ran away, so nothing was scored.
     """
-    profile = as_profile(profile)
-    loaded_guards = load_guards(guards, profile.arm)
+    robot = profile if isinstance(profile, Robot) else None
+    profile = as_profile(profile.profile if isinstance(profile, Robot) else profile)
+    loaded_guards = load_guards(guards, profile.arm, _neighbours(robot))
+    options: dict[str, Any] = {"neighbours": loaded_guards.neighbours}
+    if robot and not isinstance(recording, Trace) and kind_of(Path(recording)) == "bag":
+        options["tf_prefix"] = robot.tf_prefix if len(robot.world.robots) > 1 else None
+    real = partial(chunks_of, recording, profile, **options)
     if sim is None:
-        run = replayed(chunks_of(recording, profile), Twin(profile, scene, seed))
+        run = replayed(real(), Twin(profile, scene or (robot.scene if robot else None), seed))
     else:
         check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed)
-        run = side_by_side(lambda: chunks_of(recording, profile), lambda: chunks_of(sim, profile))
+        run = side_by_side(real, lambda: chunks_of(sim, profile))
     return compare(run, profile, loaded_guards)
+
+
+def _neighbours(robot: Robot | None) -> tuple[Neighbour, ...]:
+    if robot is None:
+        return ()
+    profiles = {name: each.profile for name, each in robot.world.robots.items()}
+    return neighbours_of(robot.name, profiles, robot.world.tf_prefixes)
 
 
 def check_no_twin(other: object, scene: object, seed: int | None) -> None:

@@ -13,6 +13,21 @@ from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.graph import Topic
 
 
+def other_topics(namespace: str, neighbours: Sequence[Neighbour]) -> dict[Topic, str]:
+    """Return the neighbours' joint states outside `namespace`, each with its topic's full name."""
+    found = (_states_of(neighbour, namespace) for neighbour in neighbours)
+    return {topic: name for topic, name in found if topic != graph.JOINT_STATES}
+
+
+def _states_of(neighbour: Neighbour, namespace: str) -> tuple[Topic, str]:
+    # An RTDE relay has only one arm, so the others are then on their driver's topic.
+    own = neighbour.namespace or ("/" if graph.is_rtde(namespace) else namespace)
+    name = graph.JOINT_STATES.under(own)
+    if own == namespace:
+        return graph.JOINT_STATES, name
+    return graph.JOINT_STATES._replace(name=f"a neighbour's {name}"), name
+
+
 class CellDecoder(Decoder):
     """A `Decoder` whose chunks also have `Signal.NEIGHBOUR_POSITION`.
 
@@ -23,8 +38,7 @@ class CellDecoder(Decoder):
         **options: As for `Decoder`.
 
     Attributes:
-        other_topics: The joint states in other namespaces, which must be added too. Each is
-            a `Topic` to pass to `add`, and the name to find it under.
+        other_topics: The joint states in other namespaces, whose messages must be added too.
     """
 
     def __init__(
@@ -34,14 +48,10 @@ class CellDecoder(Decoder):
         self._neighbours, self._merger = neighbours, NeighbourMerger(len(neighbours))
         self._unheard = {neighbour.name for neighbour in neighbours}
         self._decoders: list[tuple[Topic, Decoder]] = []
-        self.other_topics: dict[Topic, str] = {}
+        self.other_topics = other_topics(namespace, neighbours)
         for neighbour in neighbours:
-            topic = graph.JOINT_STATES
-            if neighbour.namespace not in (None, namespace):
-                topic_name = topic.under(str(neighbour.namespace))
-                topic = topic._replace(name=f"a neighbour's {topic_name}")
-                self.other_topics[topic] = topic_name
-            elif self._would_be_confused_with(neighbour):
+            topic, _ = _states_of(neighbour, namespace)
+            if topic == graph.JOINT_STATES and self._would_be_confused_with(neighbour):
                 cause = f"has the same joint names, prefix and namespace as {neighbour.name}"
                 raise InputError(name, cause, "give the clearance guard `namespaces`")
             label = f"{neighbour.name}, beside {name}"

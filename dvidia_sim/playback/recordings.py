@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from dvidia_core.errors import InputError
 from dvidia_core.traces.targets import COMMANDS, required_level
@@ -58,11 +59,11 @@ def replay(
     return with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
 
 
-def chunks_of(recording: Recording, profile: Profile) -> Iterable[Trace]:
+def chunks_of(recording: Recording, profile: Profile, **options: Any) -> Iterable[Trace]:
     """Return a recording's chunks in the arm's joint order. A file is read as they are needed."""
     if isinstance(recording, Trace):
         return [recording.with_joint_order(profile.arm.joint_names)]
-    return read_chunks(recording, arm=profile.arm)
+    return read_chunks(recording, arm=profile.arm, **options)
 
 
 def as_trace(recording: Recording, profile: Profile) -> Trace:

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from arms import arm_with
-from mcap.writer import Writer
+from arms import arm_with, write_bag
 
 from dvidia_core.neighbours import Neighbour
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
@@ -36,22 +35,6 @@ def waves(names):
     }
     channels = {signal: Channel(TIME_S, own) for signal, own in values.items()}
     return Trace("waves", channels, synthetic=True, joint_names=names)
-
-
-def write_bag(path, messages):
-    """`messages` holds each one's topic and content, for each of `TIME_S`."""
-    with path.open("wb") as file:
-        writer, channels = Writer(file), {}
-        writer.start(profile="ros2")
-        for time_s in TIME_S:
-            for topic, message in messages(time_s):
-                if topic not in channels:
-                    schema = writer.register_schema(topic.type, "ros2msg", b"")
-                    channels[topic] = writer.register_channel(topic.under("/"), "cdr", schema)
-                time_ns = wire.nanoseconds(time_s)
-                writer.add_message(channels[topic], time_ns, wire.serialize(message), time_ns)
-        writer.finish()
-    return path
 
 
 def test_the_released_columns_are_a_urs():
@@ -134,7 +117,7 @@ def two_arms(time_s):
 
 @pytest.mark.parametrize(("prefix", "first"), [("left_", 0), ("right_", 1)])
 def test_the_prefix_chooses_an_arm_and_its_topics(tmp_path, prefix, first):
-    bag = write_bag(tmp_path / "cell.mcap", two_arms)
+    bag = write_bag(tmp_path / "cell.mcap", TIME_S, two_arms)
     read = read_recording(bag, arm=arm_with(SEVEN), tf_prefix=prefix)
     expected = np.arange(first, 14, 2) / 10
     assert read.joint_names == SEVEN
@@ -153,7 +136,7 @@ def neighbour(**changes):
 
 
 def test_a_neighbour_on_the_same_topic_is_read_and_kept(tmp_path):
-    bag, options = write_bag(tmp_path / "cell.mcap", two_arms), {"joint_names": SEVEN}
+    bag, options = write_bag(tmp_path / "cell.mcap", TIME_S, two_arms), {"joint_names": SEVEN}
     read = read_recording(bag, tf_prefix="left_", neighbours=[neighbour()], **options)
     write_recording(read, tmp_path / "copy.mcap")
     for trace in (read, read_recording(tmp_path / "copy.mcap")):
@@ -175,7 +158,7 @@ def test_a_neighbour_in_another_namespace(tmp_path):
 
     other = neighbour(tf_prefix="", namespace="/a")
     read = read_recording(
-        write_bag(tmp_path / "c.mcap", apart), joint_names=SEVEN, neighbours=[other]
+        write_bag(tmp_path / "c.mcap", TIME_S, apart), joint_names=SEVEN, neighbours=[other]
     )
     assert np.all(read[Signal.POSITION].values == 0.2)
     assert np.all(read[Signal.NEIGHBOUR_POSITION].values == 0.1)
