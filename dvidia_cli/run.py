@@ -52,7 +52,7 @@ def run(
         answer = intervention.answer
         say(f"{answer.message} {answer.recovery}" if answer else str(intervention.event), "red")
     if supervisor.interventions:
-        seen = supervisor.seen
+        seen = supervisor.recording
         quality = {"ending": supervisor.ending, "force_n": peak_force_n(seen)}
         write_records("run", seen, supervisor.interventions[0], quality, cell, out)
     say(f"{job.policy.name} on {task}: {supervisor.account()}.")

@@ -42,7 +42,7 @@ def times(m: Floats, v: Vector) -> Vector:
 
 @compiled
 def into(a_R_b: Floats, v_a: Vector) -> Vector:
-    """`v_a` in the axes of b."""
+    """Return `v_a` in the axes of b."""
     return (
         a_R_b[0] * v_a[0] + a_R_b[3] * v_a[1] + a_R_b[6] * v_a[2],
         a_R_b[1] * v_a[0] + a_R_b[4] * v_a[1] + a_R_b[7] * v_a[2],

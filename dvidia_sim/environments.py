@@ -12,12 +12,19 @@ from gymnasium.vector.utils import batch_space
 
 from dvidia_core.arrays import Floats
 from dvidia_core.machine import cores
-from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
+from dvidia_sim.profile.loader import DEFAULT_PROFILE, as_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.causes import Ensemble, Kind, default_kind
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS, task_named
-from dvidia_sim.tasks.interface import ACTIONS, CLAIM, OBSERVATIONS, Observation, Policy, checked
+from dvidia_sim.tasks.interface import (
+    ACTIONS,
+    CLAIM,
+    Observation,
+    Policy,
+    checked,
+    observation_fields,
+)
 from dvidia_sim.tasks.policies import policy_named
 
 __all__ = ["TaskEnv", "ThreadedEnvs", "load_policy"]
@@ -27,12 +34,32 @@ Step = tuple[Observation, float, bool, bool, dict[str, Any]]
 
 
 def load_policy(name: str, task: str) -> Policy:
-    """A policy for one episode: `careful`, `hasty`, `careless`, or `FILE.py[:NAME]`."""
+    """Return a policy for one episode.
+
+    Args:
+        name: `careful`, `hasty`, `careless`, or `FILE.py[:NAME]`. That file is run.
+        task: `reach`, `press_fit` or `place`.
+
+    Raises:
+        InputError: There is no such policy or task, or the file fails.
+    """
     return policy_named(name).start(task_named(task).name)
 
 
 class TaskEnv(gym.Env[Any, Any]):
-    """Each reset draws another robot and cell. Only reward and `info` know the solver's values."""
+    """One task. Each reset draws another robot and cell from an ensemble.
+
+    Observations come from the sensor model. Only the reward and `info` use the solver's values.
+
+    Args:
+        task: `reach`, `press_fit` or `place`.
+        profile: A `Profile`, a bundled name or a path.
+        scene: An MJCF file in place of the task's own.
+        ensemble: What varies between resets. By default `fit` for a fitted profile, else `causes`.
+
+    Raises:
+        InputError: The task is unknown, or the profile cannot be used.
+    """
 
     def __init__(
         self,
@@ -41,14 +68,14 @@ class TaskEnv(gym.Env[Any, Any]):
         scene: str | Path | None = None,
         ensemble: Kind | None = None,
     ) -> None:
-        profile = profile if isinstance(profile, Profile) else load_profile(profile)
+        profile = as_profile(profile)
         self._task, self._scene = task_named(task), scene
         self._ensemble = Ensemble(profile, ensemble or default_kind(profile))
         self.action_space = gym.spaces.Box(-1.0, 1.0, (len(ACTIONS),), np.float64)
         self.observation_space = gym.spaces.Dict(
             {
-                n: gym.spaces.Box(-f.most, f.most, f.shape, np.float64)
-                for n, f in OBSERVATIONS.items()
+                n: gym.spaces.Box(-f.bound, f.bound, f.shape, np.float64)
+                for n, f in observation_fields(profile.arm.joint_count).items()
             }
         )
 
@@ -74,7 +101,13 @@ class TaskEnv(gym.Env[Any, Any]):
 
 
 class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
-    """The kernel lets go of Python's lock, so threads step side by side with nothing to copy."""
+    """Many `TaskEnv`s on threads. The kernel releases the GIL, so they step side by side.
+
+    Args:
+        num_envs: How many environments there are.
+        threads: By default, one for each core.
+        **arguments: Those of `TaskEnv`.
+    """
 
     def __init__(self, num_envs: int = 1, threads: int | None = None, **arguments: Any) -> None:
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -102,9 +135,9 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
         def restart(i: int) -> tuple[Observation, dict[str, Any]]:
             return self._envs[i].reset(seed=seeds[i]) if mask[i] else (self._observations[i], {})
 
-        seen, infos = zip(*self._each(restart), strict=True)
+        observations, infos = zip(*self._each(restart), strict=True)
         self._ended[mask] = False
-        return self._stacked(seen, infos)
+        return self._stacked(observations, infos)
 
     def step(self, actions: Any) -> tuple[Observation, Floats, Any, Any, dict[str, Any]]:
         def advance(i: int) -> Step:
@@ -113,9 +146,9 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
             observation, info = self._envs[i].reset()
             return observation, 0.0, False, False, info
 
-        seen, rewards, terminated, truncated, infos = zip(*self._each(advance), strict=True)
+        observations, rewards, terminated, truncated, infos = zip(*self._each(advance), strict=True)
         self._ended[:] = np.logical_or(terminated, truncated)
-        observation, info = self._stacked(seen, infos)
+        observation, info = self._stacked(observations, infos)
         return observation, np.array(rewards), np.array(terminated), np.array(truncated), info
 
     def close_extras(self, **_: Any) -> None:
@@ -126,13 +159,15 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
         return [result for share in shares for result in share]
 
     def _stacked(
-        self, seen: Sequence[Observation], infos: Sequence[dict[str, Any]]
+        self, observations: Sequence[Observation], infos: Sequence[dict[str, Any]]
     ) -> tuple[Observation, dict[str, Any]]:
-        self._observations = seen
+        self._observations = observations
         merged: dict[str, Any] = {}
         for i, info in enumerate(infos):
             merged = self._add_info(merged, info, i)
-        return {name: np.array([each[name] for each in seen]) for name in OBSERVATIONS}, merged
+        return {
+            name: np.array([each[name] for each in observations]) for name in observations[0]
+        }, merged
 
 
 for _name in TASKS:

@@ -1,4 +1,5 @@
-"""What a UR control box does around the servos, whatever carries its commands.
+"""The robot controller: power, the program, motions and protective stops, for any arm.
 
-UR publishes none of these laws. They behave as its manuals and driver describe, and are ours.
+ROS, the virtual control box and Gymnasium all go through it. It behaves as UR's manuals and driver
+describe. UR publishes none of the laws, so they are ours.
 """

@@ -81,7 +81,7 @@ class ControlBox:
         self.stop_cause: str | None = None  # of the last protective stop
         self._force_mode: ForceMode | None = None
         self._safety, self._switching_s, self._ignoring = SafetyMonitor(self.twin), 0.0, False
-        self._wary_until_s = 0.0
+        self._cancelling_until_s = 0.0
 
     @property
     def speed_scaling(self) -> float:
@@ -147,7 +147,7 @@ class ControlBox:
     def _begin_cycle(self) -> tuple[Mode, Floats]:
         """Return the command for the coming cycle."""
         arm, motion, is_running = self.arm, self._motion, self.robot_mode == RobotMode.RUNNING
-        self._ramp()
+        self._ramp_speed_scaling()
         self._safety.enable(is_running and self.safety_mode == SafetyMode.NORMAL)
         if not is_running:
             arm.command(0.0, Mode.BRAKED)
@@ -233,7 +233,7 @@ class ControlBox:
         self.friction_shares = coulomb_shares, viscous_shares
 
     def set_payload(self, mass_kg: float, com_tool0_m: Floats, inertia_kgm2: Floats) -> None:
-        """An inertia of zeros is that of a ball."""
+        """Set the payload model. An inertia of zeros stands for that of a ball."""
         self.twin.set_payload(mass_kg, com_tool0_m, inertia_kgm2 if inertia_kgm2.any() else None)
         self.payload = np.r_[mass_kg, com_tool0_m, inertia_kgm2]
 
@@ -249,39 +249,45 @@ class ControlBox:
     def servoj(self, setpoint_rad: Floats, elapsed_s: float) -> None:
         if not self.is_moving_program:
             return
-        if self.twin.time_s < self._wary_until_s:
+        if self.twin.time_s < self._cancelling_until_s:
             if abs(setpoint_rad - self.arm.q_rad).max() > AT_THE_ARM_RAD:
                 return
-            self._wary_until_s = 0.0
+            self._cancelling_until_s = 0.0
         if not isinstance(motion := self._motion, ServoMotion):
             self._begin(motion := ServoMotion(self.arm))
         taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
-        self._note(taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite")
+        self._warn_once_unless(
+            taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite"
+        )
 
     def extrapolate(self, elapsed_s: float) -> None:
-        """What the program does about a setpoint that did not come."""
+        """Continue at the same velocity when a setpoint is missing, as the driver's program does."""
         if self.is_moving_program and isinstance(self._motion, ServoMotion):
             self._motion.extrapolate(self.arm, elapsed_s)
 
     def speedj(self, velocity_rad_s: Floats) -> None:
-        if self.is_moving_program and self._note(
+        if self.is_moving_program and self._warn_once_unless(
             np.isfinite(velocity_rad_s).all(), "is not finite"
         ):
             self._begin(VelocityMotion(velocity_rad_s))
 
     def direct_torque(self, torque_nm: Floats) -> None:
-        if self.is_moving_program and self._note(np.isfinite(torque_nm).all(), "is not finite"):
+        if self.is_moving_program and self._warn_once_unless(
+            np.isfinite(torque_nm).all(), "is not finite"
+        ):
             motion = self._motion
             if not isinstance(motion, TorqueMotion) or motion.shares is not self.friction_shares:
                 self._begin(motion := TorqueMotion(self.arm, self.friction_shares))
             motion.torque_nm[:] = torque_nm
 
     def freedrive(self) -> None:
-        self._begin_now(TorqueMotion, self.arm, motions.FREEDRIVE_SHARES)
+        self._begin_in_program(TorqueMotion, self.arm, motions.FREEDRIVE_SHARES)
 
     def begin_trajectory(self, points: int) -> Trajectory:
         start = self._force_mode.path if self._force_mode else self.arm.next_target
-        return self._begin_now(Trajectory, start, points, self.twin.profile.arm.max_velocity_rad_s)
+        return self._begin_in_program(
+            Trajectory, start, points, self.twin.profile.arm.max_velocity_rad_s
+        )
 
     def start_force_mode(self, request: ForceRequest) -> None:
         self._require_program()
@@ -298,7 +304,7 @@ class ControlBox:
 
     def end_tool_contact(self) -> None:
         if self.tool_contact is self._motion:
-            self._wary_until_s = self.twin.time_s + CANCELLING_S
+            self._cancelling_until_s = self.twin.time_s + CANCELLING_S
             self._begin(StopMotion(self.arm))
         self.tool_contact = None
 
@@ -306,7 +312,7 @@ class ControlBox:
         if not self.is_moving_program:
             raise Refusal("the robot's program is not playing")
 
-    def _begin_now(self, kind: Callable[..., AnyMotion], *arguments: object) -> AnyMotion:
+    def _begin_in_program(self, kind: Callable[..., AnyMotion], *arguments: object) -> AnyMotion:
         self._require_program()
         self._begin(motion := kind(*arguments))
         return motion
@@ -316,13 +322,13 @@ class ControlBox:
             self._motion.fail("another command took over")
         self._motion = motion
 
-    def _note(self, taken: bool | np.bool_, flaw: str) -> bool:
+    def _warn_once_unless(self, taken: bool | np.bool_, flaw: str) -> bool:
         if not taken and not self._ignoring:
             self.warn(f"A command {flaw}. Like the robot, the twin ignores it.")
         self._ignoring = not taken
         return bool(taken)
 
-    def _ramp(self) -> None:
+    def _ramp_speed_scaling(self) -> None:
         wanted = self.slider if self.program == ProgramState.PLAYING else 0.0
         self._scaling += min(max(wanted - self._scaling, -SCALING_PER_CYCLE), SCALING_PER_CYCLE)
         if self.program == ProgramState.PAUSING and self._scaling == 0:

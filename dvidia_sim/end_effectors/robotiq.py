@@ -14,18 +14,31 @@ from dvidia_hw.robotiq.registers import (
 
 
 class GripperPort:
-    """Requests take effect as the twin steps, after the gripper's response delay."""
+    """The 2F-85's registers. Requests take effect as the twin steps, after the response delay."""
 
     def __init__(self, state: Any) -> None:
         self._state = state
 
+    def __repr__(self) -> str:
+        return f"GripperPort(position={self.status.position})"
+
     @property
     def status(self) -> GripperStatus:
+        """The status registers, as of the last step."""
         activation, detection, fault, *rest = self._state["status"].item()
         return GripperStatus(Activation(activation), Detection(detection), Fault(fault), *rest)
 
     def move(self, position: int, speed: int = DRIVER_SPEED, force: int = DRIVER_FORCE) -> None:
-        """Go to `position`, from 0 (open) to 255 (closed). A gripper that is reset refuses."""
+        """Ask the fingers to move. A gripper that is reset refuses, with a fault.
+
+        Args:
+            position: From 0 (open) to 255 (closed).
+            speed: From 0 (slowest) to 255.
+            force: From 0 (weakest) to 255.
+
+        Raises:
+            ValueError: A value is not a byte.
+        """
         self.write(self._action & Action.ACTIVATE | Action.GO_TO, position, speed, force)
 
     def reset(self) -> None:

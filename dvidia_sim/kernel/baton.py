@@ -1,6 +1,6 @@
-"""Threads that come back from the kernel take turns at Python without going to sleep.
+"""A spin lock that lets threads return from the kernel to Python without sleeping.
 
-A thread that finds Python's lock taken sleeps, and waking it takes about as long as a policy's
+A thread that finds the GIL taken sleeps, and waking it takes about as long as a policy's
 step. So it first waits here, awake. This is only a hint: nothing but speed depends on it.
 """
 

@@ -5,7 +5,7 @@ from dvidia_core.compiler import compiled
 
 
 def ring_length(delay_steps: float) -> int:
-    """A power of two, so that wrapping is a mask and not a division."""
+    """Return a power of two, so that wrapping is a mask and not a division."""
     return 1 << (int(delay_steps) + 1).bit_length()
 
 

@@ -41,13 +41,13 @@ class FingersState(Record):
 
 @compiled
 def half_gap_m(driver_rad: float) -> tuple[float, float]:
-    """From the centre to a pad's inner face, and how fast that shrinks with the driver's angle."""
+    """Return a pad's distance from the centre, and how fast the driver's angle shrinks it."""
     c, s = math.cos(driver_rad), math.sin(driver_rad)
     return OFFSET_M + REACH_M * c - RISE_M * s, REACH_M * s + RISE_M * c
 
 
 def driver_rad(gap_m: float) -> float:
-    """The inverse of `half_gap_m`, for the whole gap."""
+    """Return the driver's angle for a whole gap. This inverts `half_gap_m`."""
     cosine = (0.5 * gap_m - OFFSET_M) / math.hypot(REACH_M, RISE_M)
     return math.acos(cosine) - math.atan2(RISE_M, REACH_M)
 
@@ -62,7 +62,7 @@ def turn_worm(
     locked: bool,
     h: float,
 ) -> bool:
-    """Widen the motor's gap by `travel_m`, or until the force is `max_n`. Returns if it was."""
+    """Widen the motor's gap by `travel_m`, or until the force is `max_n`. Return if it stalled."""
     state.drive_m_s = 0.0
     if travel_m == 0:
         return False
@@ -122,7 +122,7 @@ def load_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float
 
 @compiled
 def rest_fingers(fingers: Fingers, state: FingersState, plant: Physics, h: float) -> None:
-    """After a step: keep a frozen linkage exactly still, and see whether it may be frozen."""
+    """After a step, keep a frozen linkage exactly still, and check whether it may be frozen."""
     fastest_rad_s = 0.0
     for hinge in range(HINGES):
         if is_idle(state):

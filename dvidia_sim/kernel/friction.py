@@ -32,7 +32,7 @@ def viscous_nm(friction: Friction, speed_rad_s: float) -> float:
 def friction_limit_nm(
     friction: Friction, speed_rad_s: float, load_nm: float, viscosity: float
 ) -> float:
-    """The Stribeck curve: the torque while sliding, and at zero speed the most that can stick."""
+    """Return the Stribeck curve: the sliding torque, or at zero speed the breakaway torque."""
     if not friction.enabled:
         return 0.0
     ratio, stribeck = abs(speed_rad_s) / friction.stribeck_rad_s, 0.0

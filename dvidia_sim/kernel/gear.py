@@ -26,7 +26,7 @@ class GearState(Record):
     engaged_rad: float
     stretch_rad: float  # of the slipping spring
     impact_s: float  # how long the flanks' last impact has yet to last
-    # The last step's law and what it left stored, to check that the springs were paid for.
+    # The last step's law and what it left stored, to check that the springs gain no free energy.
     start_rad: float
     held_nm: float
     impedance_nms_rad: float
@@ -55,7 +55,7 @@ def slope_nm_rad(gear: Gear, windup_rad: float) -> float:
 
 @compiled
 def windup_under(gear: Gear, torque_nm: float) -> float:
-    """The inverse of `spring_nm`. The spring stiffens, so it is the least of its three lines."""
+    """Invert `spring_nm`. The spring stiffens, so the wind-up is the least of its three lines."""
     t = abs(torque_nm)
     windup_rad = min(
         t / gear.k1_nm_rad,
@@ -67,7 +67,7 @@ def windup_under(gear: Gear, torque_nm: float) -> float:
 
 @compiled
 def engaged_rad(gear: Gear, state: GearState, windup_rad: float) -> float:
-    """The wind-up beyond the gap."""
+    """Return the wind-up beyond the backlash."""
     beyond_rad = windup_rad - clip(windup_rad, gear.half_gap_rad)
     return beyond_rad - min(max(state.dent_rad, min(beyond_rad, 0.0)), max(beyond_rad, 0.0))
 
@@ -82,7 +82,7 @@ def gear_law(
     inertia_kgm2: float,
     h: float,
 ) -> tuple[float, float]:
-    """This step's torque as `torque + inertia * wind-up acceleration`, by the trapezoidal rule.
+    """Return this step's torque as `torque + inertia * wind-up acceleration` (trapezoidal rule).
 
     An explicit spring is unstable on a light wrist, and an implicit one damps out the ringing.
     Averaging over the step does neither. `free_rad_s2` is how the wind-up would accelerate with
@@ -125,12 +125,12 @@ def gear_law(
 
 @compiled
 def _dent(gear: Gear, state: GearState, start_rad: float, h: float) -> None:
-    """An impact that was not foreseen would load the springs for nothing, and so make energy.
+    """Let the flank yield where an unforeseen impact would otherwise create energy.
 
-    The flank gives way by that much instead, until they part.
+    The dent lasts until the flanks part.
     """
     x, travel_rad = state.engaged_rad, start_rad - state.start_rad
-    paid_j = (
+    supplied_j = (
         state.stored_j + (state.held_nm + state.impedance_nms_rad * travel_rad / h) * travel_rad
     )
     state.stored_j = 0.5 * (
@@ -139,8 +139,8 @@ def _dent(gear: Gear, state: GearState, start_rad: float, h: float) -> None:
         + (gear.k3_nm_rad - gear.k2_nm_rad) * max(abs(x) - gear.knee2_rad, 0.0) ** 2
         + gear.slip_nm_rad * state.stretch_rad**2
     )
-    if state.stored_j > max(paid_j, 0.0) * (1 + 1e-9):
-        share = math.sqrt(max(paid_j, 0.0) / state.stored_j)
+    if state.stored_j > max(supplied_j, 0.0) * (1 + 1e-9):
+        share = math.sqrt(max(supplied_j, 0.0) / state.stored_j)
         state.engaged_rad *= share
         state.stretch_rad *= share
         state.stored_j *= share * share

@@ -43,7 +43,7 @@ class Status(Record):
 
 class GripperState(Record):
     request: int  # four bytes as last written: action, position, speed and force, lowest first
-    heard: int  # the same, after the response delay
+    applied_request: int  # the same, after the response delay
     status: Status
     has_closed: bool  # on the way through activation
     blocked_s: float
@@ -56,15 +56,19 @@ def control_gripper(
     gripper: Gripper, state: GripperState, plant: Physics, request: int, h: float
 ) -> None:
     status = state.status
-    if request != state.heard:
-        _hear(state, request)
+    if request != state.applied_request:
+        _take_request(state, request)
     goal, speed, force, runs = _command(state)
 
-    fingers, count, stopped = state.fingers, _count(gripper, state), state.blocked_s >= BLOCKED_S
+    fingers, count, stopped = (
+        state.fingers,
+        _encoder_count(gripper, state),
+        state.blocked_s >= BLOCKED_S,
+    )
     travel_m = _travel_m(gripper, fingers, count, goal, speed, h) if runs else 0.0
     # A lower force does not loosen a grip: the worm would have to be driven back.
-    most_n = max(_between(gripper.force_n, force), state.locked_n * math.copysign(1.0, travel_m))
-    limited = turn_worm(gripper.fingers, fingers, plant, travel_m, most_n, stopped, h)
+    max_n = max(_from_byte(gripper.force_n, force), state.locked_n * math.copysign(1.0, travel_m))
+    limited = turn_worm(gripper.fingers, fingers, plant, travel_m, max_n, stopped, h)
     counts_m = (gripper.curve_counts[gripper.points - 1] - gripper.curve_counts[0]) / (
         gripper.curve_gap_m[0] - gripper.curve_gap_m[gripper.points - 1]
     )
@@ -73,9 +77,9 @@ def control_gripper(
         state.blocked_s = min(state.blocked_s + h, BLOCKED_S) if blocked else 0.0
     stopped = state.blocked_s >= BLOCKED_S
     if stopped or (travel_m != 0 and not limited):
-        state.locked_n = math.copysign(most_n, travel_m) if stopped else 0.0
+        state.locked_n = math.copysign(max_n, travel_m) if stopped else 0.0
 
-    # All that it knows of an object is that the motor stalled well short of where it could go.
+    # It detects an object only by a stall well short of the goal.
     first, last = gripper.curve_counts[0], gripper.curve_counts[gripper.points - 1]
     short = min(max(goal, first), last) - count
     detection = Detection.MOVING.value
@@ -86,7 +90,7 @@ def control_gripper(
     if runs:
         status.detection = detection
         if detection != Detection.MOVING.value:
-            _arrive(state)
+            _finish_move(state)
 
     # The worm holds by itself, so a firm grip takes no current.
     current_a = gripper.running_a + abs(fingers.force_n) / gripper.force_n_a
@@ -95,9 +99,9 @@ def control_gripper(
 
 
 @compiled
-def _hear(state: GripperState, request: int) -> None:
-    status, rising = state.status, request & ~state.heard
-    state.heard, state.blocked_s = request, 0.0
+def _take_request(state: GripperState, request: int) -> None:
+    status, rising = state.status, request & ~state.applied_request
+    state.applied_request, state.blocked_s = request, 0.0
     status.request, status.detection = request >> 8 & 255, Detection.MOVING.value
     if not request & ACTIVATE:
         status.activation = Activation.RESET.value
@@ -113,8 +117,8 @@ def _hear(state: GripperState, request: int) -> None:
 
 @compiled
 def _command(state: GripperState) -> tuple[int, int, int, bool]:
-    """The position, speed and force bytes that the motor follows, and whether it may run."""
-    status, request = state.status, state.heard
+    """Return the position, speed and force bytes for the motor, and whether it may run."""
+    status, request = state.status, state.applied_request
     if status.fault == Fault.RELEASING.value:
         return (0 if request & RELEASE_BY_OPENING else 255), 0, 0, True
     healthy = status.fault < Fault.HOT.value or status.fault == Fault.SILENT.value
@@ -125,7 +129,7 @@ def _command(state: GripperState) -> tuple[int, int, int, bool]:
 
 
 @compiled
-def _arrive(state: GripperState) -> None:
+def _finish_move(state: GripperState) -> None:
     """Go on with a release or an activation, now that the fingers have stopped."""
     status = state.status
     if status.fault == Fault.RELEASING.value:
@@ -140,8 +144,7 @@ def _arrive(state: GripperState) -> None:
 
 
 @compiled
-def _count(gripper: Gripper, state: GripperState) -> float:
-    """The motor's encoder."""
+def _encoder_count(gripper: Gripper, state: GripperState) -> float:
     motor_m = state.fingers.drive_m - state.fingers.slack_m
     return look_up(gripper.inverse_gap_m, gripper.inverse_counts, gripper.points, motor_m)[0]
 
@@ -150,7 +153,7 @@ def _count(gripper: Gripper, state: GripperState) -> float:
 def _travel_m(
     gripper: Gripper, fingers: FingersState, count: float, goal: int, speed: int, h: float
 ) -> float:
-    """How far the motor would widen its gap in this step, if nothing were in the way."""
+    """Return how far the motor would widen its gap in this step, with nothing in the way."""
     counts, gaps_m, points = gripper.curve_counts, gripper.curve_gap_m, gripper.points
     goal_m = look_up(counts, gaps_m, points, goal)[0]
     if goal <= counts[0]:
@@ -158,7 +161,7 @@ def _travel_m(
     elif goal >= counts[points - 1]:
         goal_m = -math.inf  # until the pads press together
     inside = min(max(count, counts[0] + 1e-6), counts[points - 1] - 1e-6)
-    fastest_m_s = -look_up(counts, gaps_m, points, inside)[1] * _between(
+    fastest_m_s = -look_up(counts, gaps_m, points, inside)[1] * _from_byte(
         gripper.speed_counts_s, speed
     )
     travel_m = clip(goal_m - (fingers.drive_m - fingers.slack_m), h * fastest_m_s)
@@ -166,5 +169,5 @@ def _travel_m(
 
 
 @compiled
-def _between(ends: Floats, byte: int) -> float:
+def _from_byte(ends: Floats, byte: int) -> float:
     return float(ends[0] + (ends[1] - ends[0]) * byte / 255)

@@ -31,7 +31,7 @@ class HarnessState(Record):
 
 @compiled
 def elastic_nm(harness: Harness, q_rad: float) -> tuple[float, float]:
-    """The torque that it takes to hold the link at `q_rad`, and its slope."""
+    """Return the torque that holds the link at `q_rad`, and its slope."""
     torque_nm, slope = look_up(harness.table_rad, harness.table_nm, harness.points, q_rad)
     spring_nm = harness.spring_nm_rad * (q_rad - harness.rest_rad)
     return harness.bias_nm + torque_nm + spring_nm, slope + harness.spring_nm_rad
@@ -41,7 +41,7 @@ def elastic_nm(harness: Harness, q_rad: float) -> tuple[float, float]:
 def harness_law(
     harness: Harness, state: HarnessState, q_rad: float, qd_rad_s: float, kgm2: float, h: float
 ) -> tuple[float, float]:
-    """This step's resistance as `torque + inertia * link acceleration`, like the gear's."""
+    """Return this step's resistance as `torque + inertia * link acceleration`, as the gear does."""
     if not harness.enabled:
         return 0.0, 0.0
     start_rad = q_rad - 0.5 * h * qd_rad_s

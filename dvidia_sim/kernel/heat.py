@@ -35,19 +35,19 @@ def resistance_ohm(heat: Heat, state: HeatState) -> float:
 
 @compiled
 def torque_share(heat: Heat, state: HeatState) -> float:
-    """K_t at the winding's temperature, over K_t at 25 °C."""
+    """Return K_t at the winding's temperature, over K_t at 25 °C."""
     return 1 + heat.torque_1_k * (state.winding_c - DATASHEET_C)
 
 
 @compiled
 def viscosity(heat: Heat, state: HeatState) -> float:
-    """Viscous friction at the housing's temperature, over that at 25 °C."""
+    """Return viscous friction at the housing's temperature, over that at 25 °C."""
     return math.exp(heat.viscous_1_k * (state.housing_c - DATASHEET_C))
 
 
 @compiled
 def within_bus_a(heat: Heat, state: HeatState, current_a: float, back_emf_v: float) -> float:
-    """The nearest current that the bus voltage can drive."""
+    """Return the nearest current that the bus voltage can drive."""
     if not heat.enabled:
         return current_a
     R = resistance_ohm(heat, state)
@@ -56,7 +56,7 @@ def within_bus_a(heat: Heat, state: HeatState, current_a: float, back_emf_v: flo
 
 @compiled
 def warm(heat: Heat, state: HeatState, current_a: float, friction_w: float, h: float) -> None:
-    """Copper loss flows from the winding to the housing, and with friction's on to the air."""
+    """Advance the temperatures. Copper loss warms the winding, and friction the housing."""
     if not heat.enabled:
         return
     copper_w = current_a * current_a * resistance_ohm(heat, state)

@@ -75,7 +75,7 @@ class JointState(Record):
 
 @compiled
 def torque_nm_a(joint: Joint, state: JointState) -> float:
-    """K_t as it is now. In SI units it is the back-EMF constant too."""
+    """Return K_t at the present temperature. In SI units it is the back-EMF constant too."""
     return joint.torque_nm_a * torque_share(joint.heat, state.heat)
 
 
@@ -122,8 +122,8 @@ def prepare_joint(joint: Joint, state: JointState, link_rad: float, braked: bool
 
     # Sticking is a constraint on velocity: friction is whatever stops the rotor, up to its limit.
     needed_nm = motor_nm - stopped_nm - J * stop_rad_s2
-    thickness = viscosity(joint.heat, state.heat)
-    limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s, state.gear_nm, thickness)
+    viscosity_share = viscosity(joint.heat, state.heat)
+    limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s, state.gear_nm, viscosity_share)
     state.stuck = braked or abs(needed_nm) < limit_nm
     state.friction_nm = needed_nm if state.stuck else math.copysign(limit_nm, needed_nm)
     state.law_nm, state.law_kgm2 = gear_nm, gear_kgm2
@@ -144,7 +144,7 @@ def _eliminate_rotor(joint: Joint, state: JointState, h: float) -> None:
 
 @compiled
 def correct_friction(joint: Joint, state: JointState, link_rad_s2: float, h: float) -> bool:
-    """Friction was chosen on a guess at the load. If it would drive the rotor, choose again."""
+    """Choose friction again if the predicted load would let it drive the rotor. Return if so."""
     if state.stuck or state.friction_nm == 0:
         return False
     after_rad_s = state.rotor_rad_s + h * (state.free_rad_s2 + state.coupling * link_rad_s2)
@@ -160,7 +160,7 @@ def correct_friction(joint: Joint, state: JointState, link_rad_s2: float, h: flo
 
 @compiled
 def link_load(state: JointState) -> tuple[float, float]:
-    """The torque and the armature that stand for drive and harness during this step."""
+    """Return the torque and the armature that stand for drive and harness during this step."""
     return state.applied_nm - state.harness_nm, state.armature_kgm2 + state.harness_kgm2
 
 

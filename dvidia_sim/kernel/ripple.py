@@ -1,4 +1,4 @@
-"""What repeats with the rotor's angle: the gear's error, and cogging."""
+"""Ripple with the rotor's angle: the gear's transmission error, and cogging."""
 
 import math
 
@@ -19,7 +19,7 @@ class Ripple(Record):
 
 @compiled
 def ripple_at(ripple: Ripple, rotor_rad: float) -> tuple[float, float]:
-    """The error in the joint's position, and the torque on its rotor."""
+    """Return the error in the joint's position, and the torque on its rotor."""
     if not ripple.enabled:
         return 0.0, 0.0
     gear_rad, motor_rad = ripple.gear_cycles * rotor_rad, ripple.motor_cycles * rotor_rad

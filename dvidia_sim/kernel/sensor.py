@@ -79,7 +79,7 @@ def sense(
 
 @compiled
 def _uniform(seed: int, draw: int) -> float:
-    """SplitMix64's output number `draw`. It has no state, so a restored twin repeats its noise."""
+    """Return SplitMix64's output `draw`. It has no state, so a restored twin repeats its noise."""
     z = np.uint64(seed) + np.uint64(draw + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

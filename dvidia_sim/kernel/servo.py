@@ -30,7 +30,7 @@ class Servo(Record):
 
 class ServoState(Record):
     integral_nm: float
-    lean: float  # the last direction of travel, fading towards zero at rest
+    direction: float  # the last direction of travel, fading towards zero at rest
     windup_rad: float  # as the two encoders have lately seen it
     ripple_rad: float
     # How much of the friction is made up for under torque control.
@@ -40,26 +40,26 @@ class ServoState(Record):
 
 @compiled
 def encoder_rad(servo: Servo, state: ServoState, rotor_rad: float, link_rad: float) -> float:
-    """The position that the joint controls and reports."""
+    """Return the position that the joint controls and reports."""
     return state.ripple_rad + (link_rad if servo.encoder == LINK else rotor_rad - state.windup_rad)
 
 
 @compiled
 def track_windup(servo: Servo, state: ServoState, windup_rad: float, h: float) -> None:
-    """Slowly, since the link rings a quarter turn behind the rotor that would correct it."""
+    """Follow the wind-up slowly, since the link rings 90° behind the rotor that corrects it."""
     if servo.encoder == BOTH:
         state.windup_rad += h * servo.link_gain_1_s * (windup_rad - state.windup_rad)
 
 
 @compiled
 def feedforward_nm(servo: Servo, state: ServoState, link_nm: float, qd: float, qdd: float) -> float:
-    """The links' torque, the rotor's, and friction. A real joint keeps some after it stops."""
+    """Return the torque for links, rotor and friction. Some friction torque stays after a stop."""
     if abs(qd) > STILL_RAD_S:
-        state.lean = math.copysign(1.0, qd)
+        state.direction = math.copysign(1.0, qd)
     else:
-        state.lean *= servo.standstill_decay
+        state.direction *= servo.standstill_decay
     moving = min(abs(qd) / FULL_FRICTION_RAD_S, 1.0)
-    dry_share = state.lean * (servo.standstill_share + (1 - servo.standstill_share) * moving)
+    dry_share = state.direction * (servo.standstill_share + (1 - servo.standstill_share) * moving)
     friction_nm = _friction_nm(servo.friction, link_nm, qd, dry_share, 1.0)
     return link_nm + servo.rotor_inertia_kgm2 * qdd + friction_nm
 
@@ -68,7 +68,7 @@ def feedforward_nm(servo: Servo, state: ServoState, link_nm: float, qd: float, q
 def compensation_nm(
     servo: Servo, state: ServoState, gravity_nm: float, speed_rad_s: float
 ) -> float:
-    """What torque control adds to its command: gravity, and the chosen shares of friction."""
+    """Return what torque control adds: gravity, and the chosen shares of friction."""
     dry_share = state.coulomb_share * math.tanh(speed_rad_s / FULL_FRICTION_RAD_S)
     return gravity_nm + _friction_nm(
         servo.friction, gravity_nm, speed_rad_s, dry_share, state.viscous_share
@@ -101,7 +101,7 @@ def feedback_nm(
     saturated: bool,
     h: float,
 ) -> float:
-    """A P loop on position around a PI loop on the rotor's velocity."""
+    """Return the torque of a P loop on position around a PI loop on the rotor's velocity."""
     gain_1_s = servo.link_gain_1_s if servo.encoder == LINK else servo.position_gain_1_s
     torque_nm = servo.velocity_gain_nms_rad * (gain_1_s * error_rad + error_rad_s)
     # Without a deadband the integral would hunt for ever against the sticking rotor.

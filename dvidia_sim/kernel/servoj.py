@@ -45,5 +45,5 @@ def pursue_velocity(servoj: Servoj, target: Target, wanted_rad_s: float, h: floa
 
 @compiled
 def steady_setpoint_rad(servoj: Servoj, target: Target) -> float:
-    """The setpoint that leaves the target's velocity as it is."""
+    """Return the setpoint that leaves the target's velocity as it is."""
     return target.q_rad + (servoj.lookahead_s * target.qd_rad_s if servoj.enabled else 0.0)

@@ -8,7 +8,7 @@ MAX_POINTS = 16
 
 @compiled
 def look_up(xs: Floats, ys: Floats, points: int, x: float) -> tuple[float, float]:
-    """The value and slope at `x`, held beyond the ends. The first `points` of `xs` rise."""
+    """Return the value and slope at `x`, held beyond the ends. The first `points` of `xs` rise."""
     if points == 0:
         return 0.0, 0.0
     if x <= xs[0]:

@@ -78,7 +78,7 @@ def _ready_gripper(robot: Robot, position: int) -> None:
     """Leave the 2F-85 activated and at rest."""
     state, gripper = robot._state["gripper"], robot.profile.gripper
     robot.gripper.write(Action.ACTIVATE, position)
-    state["heard"] = robot._arrays.request_lines[:] = state["request"]
+    state["applied_request"] = robot._arrays.request_lines[:] = state["request"]
     count = np.clip(position, gripper.curve[0][0], gripper.curve[-1][0])
     state["status"] = Activation.READY, Detection.AT_TARGET, 0, position, count, 0
     gap_m = state["fingers"]["drive_m"] = float(gripper.gap_m(knuckle_rad(count)))

@@ -30,8 +30,9 @@ def add_gripper(spec: mujoco.MjSpec, gripper: Gripper, *, actuated: bool = False
     for geom in hand.geoms:
         if geom.contype:
             is_pad = "pad" in geom.name
-            geom.contype, geom.conaffinity = LINKAGE | _PAD * is_pad, ANYTHING | _PAD * is_pad
+            geom.contype, geom.conaffinity = LINKAGE, ANYTHING
             if is_pad:
+                geom.contype, geom.conaffinity = LINKAGE | _PAD, ANYTHING | _PAD
                 geom.friction[0], geom.solref[0] = gripper.pad_friction, _STIFF_S
     for equality in hand.equalities:
         equality.solimp[:2] = _STIFF_SOLIMP

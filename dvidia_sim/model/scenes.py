@@ -33,7 +33,7 @@ def scene_path(name_or_path: str | Path) -> Path:
 
 
 def scene_sha256(name_or_path: str | Path) -> str:
-    """Of the compiled scene, so that the files that it includes count too."""
+    """Return a hash of the compiled scene, so that the files that it includes count too."""
     add_scene(
         spec := mujoco.MjSpec(), name_or_path, Collision(scene_friction=None, scene_time_s=None)
     )
@@ -52,7 +52,7 @@ def add_scene(
     place = {} if world_T_scene is None else placed(world_T_scene)
     try:
         scene = mujoco.MjSpec.from_file(str(path.absolute()))
-        # Compile it alone, so that its faults are told as its own.
+        # Compile it alone, so that its faults are reported as its own.
         _check_no_arm(path, scene.copy().compile())
         if scene.option.integrator != mujoco.mjtIntegrator.mjINT_EULER:
             spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -60,7 +60,7 @@ def add_scene(
             scene.delete(key)
         for geom in scene.geoms:
             geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
-            _as_measured(geom, collision)
+            _apply_fitted_contact(geom, collision)
         attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame(**place))
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
@@ -103,7 +103,7 @@ def _check_no_arm(path: Path, scene: mujoco.MjModel) -> None:
             raise InputError(path, cause, "remove that arm, or the <include> that brings it")
 
 
-def _as_measured(geom: mujoco.MjsGeom, collision: Collision) -> None:
+def _apply_fitted_contact(geom: mujoco.MjsGeom, collision: Collision) -> None:
     if collision.scene_friction is not None:
         geom.priority, geom.friction[0] = PRIORITY, collision.scene_friction
     if collision.scene_time_s is not None:

@@ -1,4 +1,4 @@
-"""Our conventions in MjSpec's terms."""
+"""Helpers for building and reading MuJoCo models."""
 
 from typing import Any
 
@@ -11,12 +11,12 @@ from dvidia_core.arrays import Floats
 
 
 def placed(parent_T_child: Floats) -> dict[str, Floats]:
-    """A pose as MjSpec's `pos` and scalar-first `quat`."""
+    """Return a pose as MjSpec's `pos` and scalar-first `quat`."""
     return {"pos": parent_T_child[:3], "quat": np.roll(parent_T_child[3:], 1)}
 
 
 def pose_of(element: Any) -> Floats:
-    """The world pose of a site or body of mjData, or of its `data.site(...)` view."""
+    """Return the world pose of a site or body of mjData, or of its `data.site(...)` view."""
     return poses.pose(element.xpos, Rotation.from_matrix(element.xmat.reshape(3, 3)))
 
 
@@ -27,7 +27,7 @@ def subtree_end(model: mujoco.MjModel, body: int) -> int:
 
 
 def principal_axes(inertia_kgm2: Floats) -> tuple[Floats, Floats]:
-    """A body's `inertia` and `iquat`."""
+    """Return a body's `inertia` and `iquat`."""
     moments, axes = np.linalg.eigh(inertia_kgm2)
     axes[:, 0] *= np.sign(np.linalg.det(axes))
     # A flat plate lies on the triangle inequality, which rounding must not break.

@@ -11,16 +11,24 @@ from dvidia_sim.profile.schema import Residual
 
 
 def features_of(readings: Any) -> Floats:
-    """Shaped (step, joint, feature). They come from the targets, so no noise feeds back."""
+    """Return features shaped (step, joint, feature). They use only targets, which have no noise."""
     q, qd, qdd = readings["target"].swapaxes(0, 1)
     sliding = np.tanh(qd / FULL_FRICTION_RAD_S)
-    columns = (1 + 0 * q, np.sin(q), np.cos(q), sliding, qd, qdd, readings["target_current_a"])
+    columns = (
+        np.ones_like(q),
+        np.sin(q),
+        np.cos(q),
+        sliding,
+        qd,
+        qdd,
+        readings["target_current_a"],
+    )
     return np.stack(columns, axis=2)
 
 
 @dataclass
 class Correction:
-    """It keeps count of how much it has done."""
+    """Applies a residual model, and counts how much it has changed."""
 
     model: Residual
     count: int = 0

@@ -19,7 +19,7 @@ _PADS = (f"{PREFIX}right_pad1", f"{PREFIX}left_pad1")
 
 @dataclass(frozen=True)
 class Truth:
-    """Angles and poses are as they are now, and forces as they were in the last step."""
+    """The solver's values. Angles and poses are current, and forces are those of the last step."""
 
     link_rad: Floats
     link_rad_s: Floats

@@ -1,4 +1,4 @@
-"""A supervised attempt on the twin, in which something may be made to go wrong."""
+"""A supervised attempt on the twin, with an injected fault or without."""
 
 from dataclasses import replace
 from typing import Annotated, Literal, Self
@@ -19,7 +19,7 @@ EMERGENCY_STOP = "the emergency stop"
 
 
 class InjectedFault(Section):
-    """It starts when the TCP is this near its goal, and lasts."""
+    """A fault that starts when the TCP is `within_m` of its goal, and then lasts."""
 
     kind: Literal["digital_input", "wrench_dropout", "emergency_stop", "false_claim"]
     within_m: Annotated[Positive, Field(le=2)]
@@ -32,25 +32,25 @@ class InjectedFault(Section):
         return self
 
 
-def attempt(episode: Episode, supervisor: Supervisor, mishap: InjectedFault | None = None) -> Trace:
-    """Run to the supervisor's ending, and return all that it saw."""
+def attempt(episode: Episode, supervisor: Supervisor, fault: InjectedFault | None = None) -> Trace:
+    """Run to the supervisor's ending, and return its recording."""
     kind, policy, last_wrench = "", supervisor.policy, np.zeros(6)
     while not supervisor.ending:
-        seen, chunk = episode.observation(), episode.trace(episode.periods - 1)
-        away_m = np.linalg.norm(seen["tcp_position_m"] - seen["goal_m"])
-        kind = mishap.kind if mishap and away_m < mishap.within_m else kind
+        observation, chunk = episode.observation(), episode.trace(episode.periods - 1)
+        away_m = np.linalg.norm(observation["tcp_position_m"] - observation["goal_m"])
+        kind = fault.kind if fault and away_m < fault.within_m else kind
         if kind == "wrench_dropout":
-            chunk, seen["wrench"] = chunk.without(Signal.WRENCH), last_wrench
+            chunk, observation["wrench"] = chunk.without(Signal.WRENCH), last_wrench
         elif kind == "emergency_stop":
             episode.stop(EMERGENCY_STOP)
         elif kind == "false_claim":
             supervisor.policy = lambda observation: _claiming(policy(observation))
-        last_wrench = seen["wrench"]
-        pins = 1 << (mishap.pin or 0) if mishap and kind == "digital_input" else 0
-        episode.step(supervisor.decide(_with_status(chunk, episode.stop_cause, pins), seen))
+        last_wrench = observation["wrench"]
+        pins = 1 << (fault.pin or 0) if fault and kind == "digital_input" else 0
+        episode.step(supervisor.decide(_with_status(chunk, episode.stop_cause, pins), observation))
         if episode.is_out_of_time:
             supervisor.run_out()
-    run = supervisor.seen
+    run = supervisor.recording
     channels = {s: thinned(c) if s in STATUS else c for s, c in run.channels.items()}
     return replace(run, channels=channels)
 

@@ -11,6 +11,7 @@ from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.kernel.wrist import WRENCH_WIDTH
 from dvidia_sim.model.objects import object_pose
 from dvidia_sim.model.scenes import PREFIX, move_fixture
 from dvidia_sim.model.specs import subtree_end
@@ -18,7 +19,7 @@ from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.randomization.causes import Member
 from dvidia_sim.tasks.goals import Task
-from dvidia_sim.tasks.interface import PERIOD_S, Adapter, Observation, grip_count, observed
+from dvidia_sim.tasks.interface import PERIOD_S, ActionAdapter, Observation, grip_count, observed
 from dvidia_sim.twin import Twin
 
 CLOCK = "simulation"
@@ -27,7 +28,7 @@ GRIP_M_S, GRIP_N = FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255
 
 
 class Episode:
-    """A `tracked` one also records its part's pose, as a camera would. No policy sees that."""
+    """One attempt. If it is `tracked`, its trace has the part's pose, which no policy sees."""
 
     def __init__(
         self,
@@ -46,13 +47,13 @@ class Episode:
         task.check(twin)
         if start_rad is not None:
             twin.reset(start_rad)
-        self.drawing = task.drawing(twin, np.random.default_rng(member.seed))
+        self.nominal_poses = task.nominal_poses(twin, np.random.default_rng(member.seed))
         self._vary_the_cell(member)
         self._box = ControlBox(twin, warn=lambda _: None, served=False)
         self._arm = self._box.arm
         first_period = [self._box.first_readings, *self._box.run(_CYCLES_PER_PERIOD - 1)]
         self.tcp_at = self._arm.tcp_at
-        self._adapter = Adapter(self.tcp_at, self._arm.next_target[0])
+        self._adapter = ActionAdapter(self.tcp_at, self._arm.next_target[0])
         self.limit_s = task.duration_s
         self.stop_cause: str | None = None
         self._blocks, self._setpoints = [first_period], [self._adapter.setpoint_rad]
@@ -70,9 +71,9 @@ class Episode:
 
     def observation(self) -> Observation:
         arm, reading = self._arm, self._arm.reading
-        wrench = reading["wrench"] * arm.profile.arm.has_wrench_sensor
+        wrench = reading["wrench"] if arm.profile.arm.has_wrench_sensor else np.zeros(WRENCH_WIDTH)
         measured = arm.q_rad, arm.qd_rad_s, wrench, knuckle_rad([reading["gripper"]["position"]])
-        return observed(PERIOD_S * (self.periods - 1), *measured, arm.tcp, self.drawing)
+        return observed(PERIOD_S * (self.periods - 1), *measured, arm.tcp, self.nominal_poses)
 
     def step(self, action: Floats) -> None:
         box = self._box
@@ -95,14 +96,14 @@ class Episode:
 
     def miss_m(self) -> float:
         mujoco.mj_kinematics(self.twin.model, self.twin.data)
-        return self.task.miss_m(self.twin, self.drawing)
+        return self.task.miss_m(self.twin, self.nominal_poses)
 
     def is_done(self) -> bool:
         mujoco.mj_kinematics(self.twin.model, self.twin.data)
-        return self.stop_cause is None and self.task.is_done(self.twin, self.drawing)
+        return self.stop_cause is None and self.task.is_done(self.twin, self.nominal_poses)
 
     def trace(self, first_period: int = 0) -> Trace:
-        """What the driver would have published, from that period on."""
+        """Return what the driver would have published, from that period on."""
         profile = self.twin.profile
         blocks: list[Any] = [block for period in self._blocks[first_period:] for block in period]
         # Joining records field by field would take as long as the physics.
@@ -131,7 +132,11 @@ class Episode:
             if rows:
                 at_s = PERIOD_S * np.array([*rows], float)
                 channels[signal] = Channel(at_s, np.array([*rows.values()]), CLOCK)
-        about = {"effort_unit": "A", "task": self.task.name, "goal_m": self.drawing.goal_m.tolist()}
+        about = {
+            "effort_unit": "A",
+            "task": self.task.name,
+            "goal_m": self.nominal_poses.goal_m.tolist(),
+        }
         return Trace(self.task.name, channels, True, about)
 
     def _vary_the_cell(self, member: Member) -> None:

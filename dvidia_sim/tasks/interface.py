@@ -1,7 +1,8 @@
-"""What a policy sees and says, on the twin and on the robot alike."""
+"""A policy's observations and actions, on the twin and on the robot alike."""
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,20 +27,24 @@ Policy = Callable[[Observation], Floats]
 class Field(NamedTuple):
     shape: tuple[int, ...]
     unit: str
-    most: float  # in size; far beyond any arm's
+    bound: float  # on its size; far beyond any arm's
 
 
-OBSERVATIONS = {
-    "time_s": Field((1,), "s", 1e4),
-    "joint_position_rad": Field((6,), "rad", 1e3),
-    "joint_velocity_rad_s": Field((6,), "rad/s", 1e2),
-    "tcp_position_m": Field((3,), "m, in base", 10),
-    "tcp_rotation": Field((3, 3), "base_R_tcp", 1.001),
-    "wrench": Field((6,), "N and N·m, at the TCP and in its axes", 1e5),
-    "gripper_position_rad": Field((1,), "rad", 1),
-    "object_m": Field((3,), "m, in base: where the TCP should grasp, by the drawing", 10),
-    "goal_m": Field((3,), "m, in base: where the TCP should end, by the drawing", 10),
-}
+@cache
+def observation_fields(joint_count: int) -> dict[str, Field]:
+    return {
+        "time_s": Field((1,), "s", 1e4),
+        "joint_position_rad": Field((joint_count,), "rad", 1e3),
+        "joint_velocity_rad_s": Field((joint_count,), "rad/s", 1e2),
+        "tcp_position_m": Field((3,), "m, in base", 10),
+        "tcp_rotation": Field((3, 3), "base_R_tcp", 1.001),
+        "wrench": Field((6,), "N and N·m, at the TCP and in its axes", 1e5),
+        "gripper_position_rad": Field((1,), "rad", 1),
+        "object_m": Field((3,), "m, in base: where the TCP should grasp, by the drawing", 10),
+        "goal_m": Field((3,), "m, in base: where the TCP should end, by the drawing", 10),
+    }
+
+
 ACTIONS = {
     **{f"v{axis}": f"{FASTEST_M_S} m/s of the TCP, along base {axis}" for axis in "xyz"},
     **{f"w{axis}": f"{FASTEST_RAD_S} rad/s of the TCP, about base {axis}" for axis in "xyz"},
@@ -55,10 +60,19 @@ def observed(
     wrench: Floats,
     knuckle_rad: Floats,
     tcp: Tcp,
-    drawing: NominalPoses,
+    nominal_poses: NominalPoses,
 ) -> Observation:
-    values = ([time_s], q_rad, qd_rad_s, tcp.xyz_m, tcp.base_R_tcp, wrench, knuckle_rad, *drawing)
-    return dict(zip(OBSERVATIONS, map(np.array, values), strict=True))
+    values = (
+        [time_s],
+        q_rad,
+        qd_rad_s,
+        tcp.xyz_m,
+        tcp.base_R_tcp,
+        wrench,
+        knuckle_rad,
+        *nominal_poses,
+    )
+    return dict(zip(observation_fields(len(q_rad)), map(np.array, values), strict=True))
 
 
 def checked(action: object) -> Floats:
@@ -72,7 +86,7 @@ def grip_count(action: Floats) -> int:
     return round(127.5 * (float(action[GRIP]) + 1))
 
 
-class Adapter:
+class ActionAdapter:
     """Integrates actions into joint setpoints. It never looks at the arm after its start."""
 
     def __init__(self, tcp_at: Callable[[Floats], Tcp], start_rad: Floats) -> None:

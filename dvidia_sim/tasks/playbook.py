@@ -1,4 +1,4 @@
-"""A cell's answers to its guards, and its own judgement of when a task is done."""
+"""A playbook: the response to each guard, and the test for when a task is done."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -30,7 +30,7 @@ class Answer(Section):
 
 
 class Completion(Section):
-    """From the sensors alone. The policy's own word only says when to look."""
+    """A test on the sensors alone. The policy's claim only says when to apply it."""
 
     within_m: Annotated[Positive, Field(le=0.1)]  # of the goal
     force_n: Range | None = None  # what the work pushes back with, while the TCP is...
@@ -45,7 +45,7 @@ class Completion(Section):
     def shortfall(
         self, run: Trace, goal_m: Floats, base_T_tcp: Callable[[Floats], Floats]
     ) -> str | None:
-        """Why the task is not done at the end of `run`, if it is not."""
+        """Return why the task is not done at the end of `run`, or None if it is."""
         states = run[Signal.POSITION]
         base_T_tool = base_T_tcp(states.values)
         away_m = np.linalg.norm(base_T_tool[:, :3] - goal_m, axis=1)

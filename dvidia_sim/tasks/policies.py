@@ -35,18 +35,18 @@ class PolicyFile:
         return {"name": self.name, "sha256": self.sha256}
 
     def start(self, task: str) -> Policy:
-        """Whatever goes wrong in it is told as a fault of the file."""
+        """Return the policy for one episode. An error in it is reported with its file and line."""
         with _LOADING:
-            module = self._blamed(lambda: _module(self))
-        policy = self._blamed(lambda: getattr(module, self.entry)(task))
+            module = self._with_source_errors(lambda: _module(self))
+        policy = self._with_source_errors(lambda: getattr(module, self.entry)(task))
 
         def act(observation: Observation) -> Floats:
-            action: Floats = self._blamed(lambda: checked(policy(observation)))
+            action: Floats = self._with_source_errors(lambda: checked(policy(observation)))
             return action
 
         return act
 
-    def _blamed(self, work: Callable[[], Any]) -> Any:
+    def _with_source_errors(self, work: Callable[[], Any]) -> Any:
         try:
             return work()
         except (Exception, SystemExit) as error:
@@ -61,7 +61,7 @@ class PolicyFile:
 
 
 def policy_named(name: str) -> PolicyFile:
-    """A scripted one, or `FILE.py`, or `FILE.py:ENTRY`. None of it is run."""
+    """Read a scripted policy, `FILE.py` or `FILE.py:ENTRY`, without running it."""
     if name in SCRIPTED:
         return read_policy(_SCRIPTS, name.capitalize(), name)
     file, _, entry = name.rpartition(":") if ".py:" in name else (name, "", DEFAULT_ENTRY)
@@ -84,7 +84,7 @@ def read_policy(path: Path, entry: str, name: str) -> PolicyFile:
 
 
 def is_inside(name: object) -> bool:
-    """Whether it is a relative path that cannot leave its folder by its spelling."""
+    """Return whether `name` is a relative path with no `..` to leave its folder by."""
     parts = name.split("/") if isinstance(name, str) and name.isprintable() else [""]
     return all(part not in ("", ".", "..") and "\\" not in part for part in parts)
 
@@ -102,14 +102,14 @@ def _listed(path: Path, source: bytes) -> tuple[str, ...]:
             names = tuple(getattr(item, "value", None) for item in items)
             if not all(map(is_inside, names)):
                 remedy = 'write it like FILES = ["weights.npz"]'
-                raise InputError(path, "FILES is no plain list of files in its folder", remedy)
+                raise InputError(path, "FILES is not a plain list of files in its folder", remedy)
             return tuple(map(str, names))
     return ()
 
 
 @cache
 def _module(file: PolicyFile) -> ModuleType:
-    """From the very bytes that were hashed, which is also all that another computer is sent."""
+    """Run the bytes that were hashed. They are also all that another computer is sent."""
     package = f"dvidia_policy_{file.sha256[:12]}"
     modules = PolicyModules(package, file.path.parent, dict(file.modules))
     # Not under its file's name, which may be that of a library that it imports.

@@ -1,4 +1,4 @@
-"""What stands between a policy and the arm: it lets actions through until a guard says no."""
+"""The supervisor passes a policy's actions to the arm until a guard becomes active."""
 
 from typing import Literal, NamedTuple, get_args
 
@@ -29,7 +29,7 @@ class Intervention(NamedTuple):
 
 
 class Supervisor:
-    """The first intervention ends the policy's turn for good. A sterner one may follow it."""
+    """The first intervention ends the policy's episode. A stricter one may still follow."""
 
     def __init__(
         self,
@@ -51,11 +51,11 @@ class Supervisor:
         self._now_s = 0.0
 
     @property
-    def seen(self) -> Trace:
+    def recording(self) -> Trace:
         return Trace.join(self._chunks)
 
     def decide(self, chunk: Trace, observation: Observation) -> Floats:
-        """Given what came since the last period, the action for the next."""
+        """Return the next action, given the samples of the last period."""
         self._chunks.append(chunk)
         self._now_s = (
             float(chunk[Signal.POSITION].time_s[-1]) if Signal.POSITION in chunk else self._now_s
@@ -79,7 +79,7 @@ class Supervisor:
         return np.array([0, 0, 0, 0, 0, 0, self._grip, 1.0]) if self.ending else proposed
 
     def run_out(self) -> None:
-        """The policy's time is up. A response goes on to its own end."""
+        """End the policy's time. A response that has begun runs to its end."""
         if not (self.ending or self.interventions):
             self.ending = "out_of_time"
 
@@ -89,7 +89,9 @@ class Supervisor:
 
     def _judge_the_claim(self, observation: Observation) -> list[Event]:
         self._chunks.append(Trace(self._chunks[-1].name, {}, about={"claimed_s": self._now_s}))
-        shortfall = self._completion.shortfall(self.seen, observation["goal_m"], self._base_T_tcp)
+        shortfall = self._completion.shortfall(
+            self.recording, observation["goal_m"], self._base_T_tcp
+        )
         if shortfall is None:
             self.ending = "done"
             return []
@@ -105,12 +107,12 @@ class Supervisor:
                 way_m[:2] = 0.0
         distance_m = float(np.linalg.norm(way_m))
         is_still = abs(observation["joint_velocity_rad_s"]).max() < MOVING_RAD_S
-        self._still_s = (self._still_s + PERIOD_S) * (is_still and distance_m < ARRIVED_M)
+        self._still_s = self._still_s + PERIOD_S if is_still and distance_m < ARRIVED_M else 0.0
         self._responding_s += PERIOD_S
         if self._still_s >= STILL_S:
             self.ending = _ENDINGS[do]
         elif self._responding_s > LONGEST_RESPONSE_S:
             self.ending = "stuck"
         if distance_m < ARRIVED_M / 2 or self.ending:
-            return 0 * way_m
+            return np.zeros(3)
         return way_m * min(_GAIN_1_S, self._playbook.retreat_m_s / distance_m)

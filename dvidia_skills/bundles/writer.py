@@ -94,7 +94,8 @@ def _manifest_entries(
         "task": task.name,
         "goal": task.goal,
         "observations": {
-            n: {"shape": f.shape, "unit": f.unit} for n, f in interface.OBSERVATIONS.items()
+            n: {"shape": f.shape, "unit": f.unit}
+            for n, f in interface.observation_fields(profile.arm.joint_count).items()
         },
         "actions": interface.ACTIONS,
         "adapter": {"name": interface.ADAPTER, "period_s": interface.PERIOD_S},

@@ -20,7 +20,7 @@ from dvidia_hw.recordings.recorder import new_source_group
 from dvidia_hw.robotiq.registers import CLOSED_RAD, knuckle_rad
 from dvidia_hw.ros import graph
 from dvidia_sim.tasks.episode import GRIP_M_S, GRIP_N, Episode
-from dvidia_sim.tasks.interface import PERIOD_S, Adapter, grip_count, observed
+from dvidia_sim.tasks.interface import PERIOD_S, ActionAdapter, grip_count, observed
 from dvidia_sim.tasks.supervisor import Supervisor
 from dvidia_skills.drills.rehearsal import PolicyRun
 
@@ -41,7 +41,7 @@ def run(job: PolicyRun, permit: Permit, bag: Path, say: Callable[[str], None]) -
         took_s = PERIOD_S * episode.periods
         say(f"Rehearsed in the twin: {took_s:.0f} s at {1 / job.slowdown:.0%} speed.")
         supervisor = job.supervisor()
-        about = {"task": job.task.name, "goal_m": episode.drawing.goal_m.tolist()}
+        about = {"task": job.task.name, "goal_m": episode.nominal_poses.goal_m.tolist()}
         with arm.commanded(start_rad, "The cell must be clear.") as commander:
             group = {"source_group": new_source_group(), "task": job.task.name}
             with closing(Recording(session.node, bag, permit.robot, group)) as arm.recording:
@@ -68,14 +68,20 @@ def _execute(
     needs = {s for guard in job.cell.guards.by_name.values() for s in guard.needs} - {*COMMANDS}
     if missing := sorted(needs - arm.recent.channels.keys() - {Signal.GRIPPER_REQUEST}):
         raise Aborted(f"a guard needs {missing[0]}, which the robot does not publish")
-    adapter, chunk = Adapter(plan.tcp_at, start_rad), replace(arm.recent, about=about)
+    adapter, chunk = ActionAdapter(plan.tcp_at, start_rad), replace(arm.recent, about=about)
     for period, (_, (q_rad, qd_rad_s)) in enumerate(commander.ticks(inf, PERIOD_S)):
         wrench, knuckle = (
             arm.recent[s].values[-1] if s in arm.recent else np.zeros(len(s.columns))
             for s in (Signal.WRENCH, Signal.GRIPPER_POSITION)
         )
         observation = observed(
-            PERIOD_S * period, q_rad, qd_rad_s, wrench, knuckle, plan.tcp_at(q_rad), plan.drawing
+            PERIOD_S * period,
+            q_rad,
+            qd_rad_s,
+            wrench,
+            knuckle,
+            plan.tcp_at(q_rad),
+            plan.nominal_poses,
         )
         action = supervisor.decide(Trace.join([chunk, arm.chunk]), observation)
         send(setpoint_rad := adapter.advance(action))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from dvidia_core import poses
 from dvidia_hw import InputError, Signal
-from dvidia_sim import Twin, load_profile
+from dvidia_sim import Profile, Twin, load_profile
 from dvidia_sim.controller.arm_state import ArmState
 from dvidia_sim.environments import TaskEnv, load_policy
 from dvidia_sim.model.objects import object_pose, place_object
@@ -17,7 +17,7 @@ from dvidia_sim.model.specs import pose_of
 from dvidia_sim.randomization.causes import Ensemble, Member
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.goals import TASKS
-from dvidia_sim.tasks.interface import Adapter
+from dvidia_sim.tasks.interface import ActionAdapter
 from dvidia_sim.tasks.policies import policy_named
 
 CELL = load_profile()
@@ -114,7 +114,7 @@ ARM = ArmState(Twin(CELL))
 
 @given(st.lists(st.floats(-0.4, 0.4), min_size=6, max_size=6))
 def test_the_adapter_moves_the_tcp_by_the_integral_of_its_twist(twist):
-    adapter = Adapter(ARM.tcp_at, home := np.array(CELL.arm.home_rad))
+    adapter = ActionAdapter(ARM.tcp_at, home := np.array(CELL.arm.home_rad))
     *_, q_rad = (adapter.advance(np.array(twist)) for _ in range(40))
     before, after = CELL.base_T_tcp(np.array([home, q_rad]))
     assert after[:3] - before[:3] == pytest.approx(0.4 * 0.5 * np.array(twist[:3]), abs=3e-5)
@@ -173,3 +173,17 @@ def test_a_policys_hash_covers_its_entry_and_its_files(tmp_path):
         (tmp_path / "w.txt").write_text(weights)
         hashes.add(policy_named(f"{path}:{entry}").sha256)
     assert len(hashes) == 3
+
+
+def test_an_arm_of_another_size_gets_spaces_of_its_own_size():
+    values = load_profile("so101").model_dump()  # Its jaw is left out.
+    for name, section in values.items():
+        if isinstance(section, dict) and name not in ("origins", "wrench_sensor"):
+            section |= {
+                k: v[:5] for k, v in section.items() if isinstance(v, tuple) and len(v) == 6
+            }
+    env = TaskEnv("reach", Profile.model_validate(values))
+    env.reset(seed=0)
+    observation = env.step(np.array([0.1, 0, 0, 0, 0, 0, -1, -1]))[0]
+    assert observation["joint_position_rad"].shape == (5,)
+    assert observation in env.observation_space

@@ -98,7 +98,7 @@ def test_each_joint_trails_its_target_by_its_own_fractional_delay():
 
 def test_part_of_the_friction_current_stays_after_a_move_and_fades():
     twin = Twin(load_profile("ur5e", servo={"standstill_share": 0.5, "standstill_fade_s": 2}))
-    twin._states["servo"]["lean"] = 1.0
+    twin._states["servo"]["direction"] = 1.0
     held_nm = twin.step(still(twin, 2000))["current_a"][:, 0] * twin.profile.motor.torque_nm_a[0]
     coulomb_nm = twin.profile.friction.coulomb_nm[0]
     assert held_nm[[10, -1]] == pytest.approx(0.5 * coulomb_nm * np.exp([0, -1]), rel=0.01)
