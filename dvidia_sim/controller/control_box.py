@@ -261,7 +261,7 @@ class ControlBox:
         )
 
     def extrapolate(self, elapsed_s: float) -> None:
-        """Continue at the same velocity when a setpoint is missing, as the driver's program does."""
+        """Continue at the same velocity when a setpoint is missing, as the driver does."""
         if self.is_moving_program and isinstance(self._motion, ServoMotion):
             self._motion.extrapolate(self.arm, elapsed_s)
 

@@ -156,7 +156,7 @@ def test_bad_environments(arguments, cause):
         ("def Policy(task):\n    return lambda seen: [0] * 7", "8 finite numbers"),
         ("def Other(task): pass", "no attribute 'Policy'"),
         ("def Policy(", "is not Python"),
-        ("FILES = ['../up.npz']", "no plain list"),
+        ("FILES = ['../up.npz']", "not a plain list"),
         ("FILES = ['gone.npz']", "gone.npz: cannot be read"),
     ],
 )
