@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from textwrap import shorten
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from dvidia_core.arrays import Floats
 
+_REPR_WIDTH = 120
 _joint_count: ContextVar[int | None] = ContextVar("joint_count", default=None)
 
 
@@ -27,6 +29,11 @@ class Section(BaseModel):
     """A validated, immutable part of a settings file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def __repr__(self) -> str:
+        """Return one short line. `print` shows every value."""
+        values = ", ".join(f"{key}={value!r}" for key, value in self)
+        return f"{type(self).__name__}({shorten(values, _REPR_WIDTH, placeholder=' ...')})"
 
 
 def _one_per_joint(value: object) -> object:

@@ -8,6 +8,7 @@ from pydantic import Field
 from dvidia_core.config import Section, Text, Vector
 from dvidia_core.errors import InputError
 from dvidia_core.io.yaml_file import read_versioned, validated
+from dvidia_sim.description.reader import SUFFIXES, list_arms
 from dvidia_sim.model.membership import MAX_ROBOTS, fitted_together
 from dvidia_sim.model.scenes import bundled_scenes, scene_path
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
@@ -79,8 +80,10 @@ def read_world(path: str | Path) -> WorldFile:
 
 def _placed(entry: _Entry, folder: Path) -> Profile:
     is_bundled = entry.profile in bundled_profiles()
-    profile = load_profile(
-        entry.profile if is_bundled else folder / Path(entry.profile).expanduser()
-    )
+    path = folder / Path(entry.profile).expanduser()
+    changes = {}
+    if entry.tf_prefix and path.suffix.lower() in SUFFIXES and entry.tf_prefix in list_arms(path):
+        changes["description"] = {"tf_prefix": entry.tf_prefix}  # It is one arm of that cell.
+    profile = load_profile(entry.profile if is_bundled else path, **changes)
     mount = entry.model_dump(include={"xyz_m", "rpy_rad"}, exclude_none=True)
     return changed(profile, mount=mount) if mount else profile

@@ -29,12 +29,14 @@ class Converted:
         sections: Profile values by section and key. A missing effort or speed limit is 0.
         assumed: The `section.key` of values that had to be completed or repaired.
         notices: A sentence for each thing that could not be converted.
+        mass_notices: A sentence for each link whose mass is missing, and so is assumed.
     """
 
     sections: dict[str, dict[str, Any]] = field(default_factory=dict)
     assumed: set[str] = field(default_factory=set)
     shapes: list[Shape] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    mass_notices: list[str] = field(default_factory=list)
 
 
 def convert(parts: Parts) -> Converted:
@@ -96,7 +98,7 @@ def _inertias(parts: Parts, result: Converted) -> dict[str, Any]:
         if body.mass_kg == 0:
             body = _rod(relative(frame, following)[:3])
             result.assumed |= {"arm.mass_kg", "arm.com_m", "arm.inertia_kgm2"}
-            result.notices.append(
+            result.mass_notices.append(
                 f"Link {links[0].name} has no mass, so {body.mass_kg:.3g} kg is assumed."
             )
         bodies.append(_physical(body, f"link {links[0].name}", "arm", result))

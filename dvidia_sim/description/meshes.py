@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
@@ -23,8 +24,9 @@ from dvidia_sim.description.packages import find_file
 from dvidia_sim.description.shape import Shape
 
 EXTRA_REMEDY = "pip install 'dvidia[meshes]'"
-_CACHE_VERSION = 1  # Raise it when a change here or in convex.py alters the results.
-_MIN_FACES = 4  # MuJoCo refuses a mesh with fewer vertices than this.
+_CACHE_VERSION = 2  # Raise it when a change here or in convex.py alters the results.
+_MIN_VERTICES = 4  # MuJoCo refuses a mesh with fewer.
+_TEXTURE_COLOURS = 8
 # How far a convex piece may stand out from the true surface, and how many pieces there may be.
 _SPLITTING = {"fixture": (0.005, 128), "base": (0.02, 16), "link": (0.02, 8), "tool": (0.002, 32)}
 
@@ -51,8 +53,16 @@ def mesh_sha256(shape: Shape, near: Path | None) -> str:
     path = find_file(shape.file, near)
     if shape.mjcf_mesh is not None:
         return hashlib.sha256(mjcf_mesh(path, shape.mjcf_mesh)[0].round(6).tobytes()).hexdigest()
-    status = path.stat()
-    return _file_sha256(path, status.st_mtime_ns, status.st_size)
+    return file_sha256(path)
+
+
+def file_sha256(path: Path) -> str:
+    """Return the hash of a file's content. The file is read again only if it has changed."""
+    try:
+        status = path.stat()
+        return _content_sha256(path, status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise InputError(path, f"cannot be read ({error.strerror})", "check the file") from None
 
 
 def visual_meshes(shape: Shape, near: Path | None) -> list[Mesh]:
@@ -84,11 +94,8 @@ def collision_meshes(shape: Shape, near: Path | None) -> list[Mesh]:
 
 
 @lru_cache(maxsize=1024)
-def _file_sha256(path: Path, _changed_ns: int, _size: int) -> str:
-    try:
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-    except OSError as error:
-        raise InputError(path, f"cannot be read ({error.strerror})", "check the file") from None
+def _content_sha256(path: Path, _changed_ns: int, _size: int) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def _load(path: Path, scale: tuple[float, float, float]) -> list[Mesh]:
@@ -113,25 +120,33 @@ def _load(path: Path, scale: tuple[float, float, float]) -> list[Mesh]:
     # A mirror image has its faces wound the other way.
     winding = [0, 1, 2] if np.prod(scale) > 0 else [0, 2, 1]
     return [
-        Mesh(
-            np.array(part.vertices) * unit_m * scale,
-            np.array(part.faces[:, winding], np.int32),
-            _colour(part.visual),
-        )
+        Mesh(np.array(part.vertices) * unit_m * scale, np.array(faces[:, winding], np.int32), rgba)
         for part in parts
+        for faces, rgba in _by_colour(part)
     ]
 
 
-def _colour(visual: Any) -> Floats | None:
-    """Return a mesh's one colour. A texture gives its average."""
-    if not visual.defined:
-        return None
-    if (material := getattr(visual, "material", None)) is None:
-        return np.asarray(visual.main_color / 255)
+def _by_colour(part: Any) -> Iterator[tuple[Faces, Floats | None]]:
+    """Yield a trimesh's faces by colour. A texture becomes a few plain colours."""
+    visual = part.visual
+    material = getattr(visual, "material", None)
     image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-    if image is not None:
-        return np.append(np.asarray(image.convert("RGB")).mean(axis=(0, 1)) / 255, 1.0)
-    return np.append(material.main_color[:3] / 255, 1.0)
+    if not visual.defined:
+        yield part.faces, None
+    elif image is None or visual.uv is None:
+        colour = visual.main_color if material is None else material.main_color
+        yield part.faces, np.append(colour[:3] / 255, 1.0)
+    else:
+        pixels = np.asarray(image.convert("RGB"))[::-1]  # v runs upwards.
+        u, v = np.nan_to_num(visual.uv[part.faces].mean(axis=1) % 1 * image.size).astype(int).T
+        at_faces = pixels[v % image.height, u % image.width]
+        reduced = Image.fromarray(at_faces[None]).quantize(
+            _TEXTURE_COLOURS, Image.Quantize.MAXCOVERAGE
+        )
+        labels = np.asarray(reduced)[0]
+        for label in np.unique(labels):
+            colour = np.median(at_faces[labels == label], axis=0)
+            yield part.faces[labels == label], np.append(colour / 255, 1.0)
 
 
 def _creased(mesh: Mesh) -> Mesh:
@@ -140,7 +155,8 @@ def _creased(mesh: Mesh) -> Mesh:
 
     assert mesh.faces is not None
     merged = trimesh.Trimesh(mesh.vertices_m, mesh.faces)
-    if len(merged.faces) < _MIN_FACES:
+    merged.remove_unreferenced_vertices()
+    if len(merged.vertices) < _MIN_VERTICES:
         faces = np.concatenate([merged.faces, merged.faces[:, ::-1] + len(merged.vertices)])
         return Mesh(np.tile(merged.vertices, (2, 1)), faces.astype(np.int32), mesh.rgba)
     smooth = trimesh.graph.smooth_shade(merged, facet_minarea=None)

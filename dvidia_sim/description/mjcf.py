@@ -18,6 +18,7 @@ from dvidia_sim.description.tree import Joint, Link, Tree
 
 _JOINT_KINDS = ("floating", "ball", "slide", "hinge")  # In the order of mjtJoint.
 _SHAPE_KINDS = ("box", "sphere", "cylinder", "capsule", "ellipsoid", "plane", "mesh")
+_BETWEEN_JOINTS = Inertial(1e-3, np.zeros(3), 1e-8 * np.eye(3))  # Each link needs some mass.
 _VISIBLE_GROUPS = 3  # MuJoCo draws groups 0 to 2 by default.
 
 
@@ -103,6 +104,7 @@ class _Reader:
             body_T_anchor = poses.from_rpy(self._model.jnt_pos[j], (0, 0, 0))
             joint = self._joint(j, link.name, poses.compose(link_T_body, body_T_anchor))
             link = self._add_link(name if j == joints[-1] else f"{joint.name}_link", joint)
+            link.inertial = _BETWEEN_JOINTS
             link_T_body = poses.invert(body_T_anchor)
         at_centre = Inertial(float(body.mass[0]), np.zeros(3), np.diag(body.inertia))
         link.inertial = at_centre.moved(poses.compose(link_T_body, _pose(body.ipos, body.iquat)))

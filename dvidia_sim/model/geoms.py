@@ -15,7 +15,9 @@ from dvidia_sim.model.specs import placed
 BASE = "base_link_inertia"  # The body whose frame is `base`.
 COLLISION_GROUP, VISUAL_GROUP = 3, 2
 GREY = (0.72, 0.74, 0.77, 1.0)
-_NO_CONTACT = {"contype": 0, "conaffinity": 0}
+# These are the bundled table's values. MuJoCo's default contact is much softer.
+_HARD_CONTACT = {"solref": (0.005, 1.0), "friction": (0.6, 0.005, 0.0001)}
+_NO_CONTACT: dict[str, Any] = {"contype": 0, "conaffinity": 0}
 
 
 def add_shape(
@@ -26,7 +28,7 @@ def add_shape(
     Without `visual`, only what collides is added. `near` is as for `find_package`.
     """
     common = {"type": _geom_type(shape.kind), "density": 0, **placed(shape.pose)}
-    contact = shape.contact.model_dump() if shape.contact else {}
+    contact = shape.contact.model_dump() if shape.contact else _HARD_CONTACT
     rgba = shape.rgba or GREY
     if shape.kind != "mesh":
         if shape.collides or (visual and shape.visible):

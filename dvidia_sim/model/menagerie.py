@@ -28,7 +28,7 @@ def root() -> Path:
 
 
 def asset(name: str) -> Path:
-    """The path of a Menagerie file, if it is the very one that our figures were measured with."""
+    """Return a Menagerie file's path, after checking that it is the pinned version."""
     path = root() / name
     remedy = f"point {CHECKOUT_VARIABLE} at a Menagerie checkout of {COMMIT}, or unset it"
     if not path.is_file():
@@ -44,7 +44,7 @@ def _sha256(path: Path, _changed_ns: int) -> str:
 
 
 def whole_spec(name: str) -> mujoco.MjSpec:
-    """A model as Menagerie has it, with every mesh checked too."""
+    """Return a model as Menagerie has it, after checking its meshes too."""
     spec = mujoco.MjSpec.from_file(str(asset(name)))
     for mesh in spec.meshes:
         asset(f"{Path(name).parent}/assets/{mesh.file}")
@@ -52,7 +52,7 @@ def whole_spec(name: str) -> mujoco.MjSpec:
 
 
 def ur5e_spec() -> mujoco.MjSpec:
-    """Menagerie's UR5e without its meshes, which are only for show and slow to compile."""
+    """Return Menagerie's UR5e without its meshes, which are only visual, and slow to compile."""
     spec = mujoco.MjSpec.from_file(str(asset(UR5E)))
     for element in (*(geom for geom in spec.geoms if geom.meshname), *spec.meshes):
         spec.delete(element)
@@ -60,7 +60,7 @@ def ur5e_spec() -> mujoco.MjSpec:
 
 
 def rigid_assembly(step_s: float) -> mujoco.MjSpec:
-    """Menagerie's 2F-85 on its UR5e, unchanged but for the former's contact settings."""
+    """Return Menagerie's UR5e with its 2F-85, and the gripper's solver options for both."""
     arm, gripper = ur5e_spec(), whole_spec(ROBOTIQ_2F85)
     arm.option.timestep = step_s
     arm.option.cone, arm.option.impratio = gripper.option.cone, gripper.option.impratio

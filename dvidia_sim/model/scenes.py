@@ -60,7 +60,7 @@ def add_scene(
             scene.delete(key)
         for geom in scene.geoms:
             geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
-            _apply_fitted_contact(geom, collision)
+            apply_fitted_contact(geom, collision)
         attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame(**place))
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
@@ -80,7 +80,10 @@ def move_fixture(
     root = model.body_rootid[model.site_bodyid[site]]
     roots = np.array([root])
     if root == 0 or root not in model.body_rootid[model.geom_bodyid]:
-        roots = np.unique(model.body_rootid)[2:]  # all but the world and the robot
+        roots = np.unique(model.body_rootid)[1:]
+        # The others are robots, and the fixtures of their descriptions.
+        names = [model.body(each).name for each in roots]
+        roots = roots[[not name or name.startswith(PREFIX) for name in names]]
         geoms, sites = model.geom_bodyid == 0, model.site_bodyid == 0
         model.geom_pos[geoms] += offset_world_m
         model.site_pos[sites] += offset_world_m
@@ -103,7 +106,8 @@ def _check_no_arm(path: Path, scene: mujoco.MjModel) -> None:
             raise InputError(path, cause, "remove that arm, or the <include> that brings it")
 
 
-def _apply_fitted_contact(geom: mujoco.MjsGeom, collision: Collision) -> None:
+def apply_fitted_contact(geom: mujoco.MjsGeom, collision: Collision) -> None:
+    """Give a geom the profile's friction and contact time, where the profile has them."""
     if collision.scene_friction is not None:
         geom.priority, geom.friction[0] = PRIORITY, collision.scene_friction
     if collision.scene_time_s is not None:

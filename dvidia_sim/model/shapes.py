@@ -1,6 +1,7 @@
 """The shapes of a robot and its fixtures: its description's, or else plain ones."""
 
 from collections.abc import Mapping
+from itertools import combinations
 
 import mujoco
 import numpy as np
@@ -15,6 +16,7 @@ from dvidia_sim.model.geoms import COLLISION_GROUP as COLLISION_GROUP
 from dvidia_sim.model.geoms import VISUAL_GROUP as VISUAL_GROUP
 from dvidia_sim.model.geoms import add_rod, add_shape
 from dvidia_sim.model.overlaps import overlapping_pairs
+from dvidia_sim.model.scenes import apply_fitted_contact
 from dvidia_sim.model.ur_shapes import add_ur_shapes
 from dvidia_sim.profile.schema import Profile
 
@@ -37,11 +39,17 @@ def add_shapes(spec: mujoco.MjSpec, profile: Profile, visual: bool) -> None:
     if is_plain_ur:
         add_ur_shapes(spec, arm, visual)
     else:
-        has_base = any(shape.part == "base" for shape in shapes)
-        _add_capsules(spec, arm, shaped | {BASE} if has_base else shaped)
+        if any(shape.part == "base" for shape in shapes):
+            shaped.add(BASE)
+        _add_capsules(spec, arm, shaped)
+        _exclude_capsules(spec, arm, shaped)
     for shape in shapes:
         add_shape(spec, _body_of(spec, shape, profile), shape, profile.mesh_anchor, visual)
-    if shapes or not is_plain_ur:
+    for body in spec.worldbody.bodies:
+        if body.name.startswith(FIXTURE_PREFIX):
+            for geom in body.geoms:
+                apply_fitted_contact(geom, profile.collision)
+    if shapes:
         _exclude_overlaps(spec, arm, shapes)
 
 
@@ -112,6 +120,13 @@ def _add_capsules(spec: mujoco.MjSpec, arm: Arm, shaped: set[str]) -> None:
         add_rod(spec.body(name), kind, own_radius_m, start_m, end_m, VISUAL_GROUP)
 
 
+def _exclude_capsules(spec: mujoco.MjSpec, arm: Arm, shaped: set[str]) -> None:
+    """Let the capsules pass through their own arm. They are guesses, and may block a real pose."""
+    for first, second in combinations((BASE, *arm.link_names, "tool0"), 2):
+        if not shaped.issuperset({first, second} - {"tool0"}):
+            spec.add_exclude(bodyname1=first, bodyname2=second)
+
+
 def _exclude_overlaps(spec: mujoco.MjSpec, arm: Arm, shapes: list[Shape]) -> None:
     # Masses do not matter, and neither does the fraction of a millimetre of a calibration.
     frames = np.round([*arm.origin_xyz_m, *arm.origin_rpy_rad, arm.tool0_xyz_m], 3).tobytes()
@@ -121,7 +136,7 @@ def _exclude_overlaps(spec: mujoco.MjSpec, arm: Arm, shapes: list[Shape]) -> Non
         if len(_OVERLAPS) >= _MAX_KEPT:
             _OVERLAPS.clear()
         _OVERLAPS[key] = overlapping_pairs(spec, arm)
-    excluded = {(pair.bodyname1, pair.bodyname2) for pair in spec.excludes}
+    excluded = {frozenset((pair.bodyname1, pair.bodyname2)) for pair in spec.excludes}
     for first, second in _OVERLAPS[key]:
-        if (first, second) not in excluded:
+        if frozenset((first, second)) not in excluded:
             spec.add_exclude(bodyname1=first, bodyname2=second)

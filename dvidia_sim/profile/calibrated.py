@@ -9,10 +9,10 @@ from dvidia_sim.profile.schema import Profile
 
 
 def with_calibration(profile: Profile, path: Path) -> Profile:
+    """Return the profile with the joint origins of a UR calibration file."""
     model = profile.arm.model
-    origins, name = read_calibration(
-        path, (load_profile(model) if model in bundled_profiles() else profile).arm
-    )
+    nominal = load_profile(model) if model in bundled_profiles() else profile
+    origins, name = read_calibration(path, nominal.arm)
     arm = {
         "origin_xyz_m": origins[:, :3].tolist(),
         "origin_rpy_rad": poses.rotation_of(origins).as_euler("xyz").tolist(),

@@ -1,10 +1,12 @@
 """Filling a profile's values from a robot description."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from dvidia_core.arm import Arm
 from dvidia_core.errors import InputError
@@ -22,6 +24,7 @@ from dvidia_sim.profile.layers import Values, overlay
 from dvidia_sim.profile.schema import Description, Profile
 
 SOURCE = "the robot description"
+_CALIBRATION_RAD = 0.02
 _REQUEST_KEYS = ("file", "tf_prefix", "arguments", "tip")
 _LIMITS = {
     "max_effort_nm": (assumed.MAX_EFFORT_NM, assumed.assumed_effort_nm),
@@ -95,13 +98,18 @@ def _ur_type(found: Converted, bundled: Bundled) -> str | None:
     arm = found.sections["arm"]
     if arm["joint_names"] != JOINTS:
         return None
-    types = {name: bundled(name)["arm"] for name in UR_TYPES}
+    types = _ur_arms(bundled)
     near = [name for name, own in types.items() if joint_offset_m(own, arm) < CALIBRATION_M]
 
     def mismatch_kg(name: str) -> float:
         return round(float(abs(np.subtract(types[name]["mass_kg"], arm["mass_kg"])).sum()), 3)
 
     return min(near, key=mismatch_kg, default=None)
+
+
+@cache
+def _ur_arms(bundled: Bundled) -> dict[str, dict[str, Any]]:
+    return {name: bundled(name)["arm"] for name in UR_TYPES}
 
 
 def _generic_values(
@@ -154,7 +162,7 @@ def _completed(stated: list[float], fallback: Any, largest: float) -> list[float
 
 
 def _keep_what_is_unstated(found: Converted, base: Values, is_same_arm: bool) -> None:
-    """Take from `base` the limits and the home pose that the description does not give."""
+    """Take from `base` the limits, masses and home pose that the description does not give."""
     arm, inherited = found.sections["arm"], base["arm"]
     for key, (largest, _) in _LIMITS.items():
         stated, arm[key] = arm[key], _completed(arm[key], inherited[key], largest)
@@ -165,9 +173,21 @@ def _keep_what_is_unstated(found: Converted, base: Values, is_same_arm: bool) ->
                 del arm[key]
             if not is_same_arm:
                 found.notices.append(f"arm.{key} is assumed for {', '.join(unstated)}.")
+    is_massless = len(found.mass_notices) == len(arm["joint_names"])
+    if is_massless and is_same_arm and _has_same_frames(arm, inherited):
+        for key in ("mass_kg", "com_m", "inertia_kgm2", "inertia_rpy_rad"):
+            del arm[key]
+    else:
+        found.notices += found.mass_notices
     lower, upper = np.transpose([ends or (-np.inf, np.inf) for ends in arm["range_rad"]])
     if np.all((lower <= inherited["home_rad"]) & (inherited["home_rad"] <= upper)):
         del arm["home_rad"]
+
+
+def _has_same_frames(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    turns = [Rotation.from_euler("xyz", arm["origin_rpy_rad"]) for arm in (first, second)]
+    is_aligned = (turns[0].inv() * turns[1]).magnitude().max() < _CALIBRATION_RAD
+    return bool(is_aligned and joint_offset_m(first, second) < CALIBRATION_M)
 
 
 def _overruled(base: Values, found: Converted, layer: Mapping[str, Any], path: Path) -> list[str]:

@@ -32,6 +32,8 @@ Curve = Annotated[
 
 
 class Motor(Section):
+    """The motor's rotor inertia, torque constant and current limit, and the gear's ratio."""
+
     gear_ratio: PerJoint[Positive]
     motor_inertia_kgm2: PerJoint[Positive]
     motor_torque_nm_a: PerJoint[Positive]
@@ -39,10 +41,12 @@ class Motor(Section):
 
     @property
     def inertia_kgm2(self) -> Floats:
+        """The rotor's inertia, reflected to the link side."""
         return np.multiply(self.motor_inertia_kgm2, np.square(self.gear_ratio))
 
     @property
     def torque_nm_a(self) -> Floats:
+        """The torque at the link for each ampere."""
         return np.multiply(self.motor_torque_nm_a, self.gear_ratio)
 
 
@@ -53,7 +57,7 @@ class Effect(Section):
 
 
 class Stiffness(Effect):
-    """The gear's slope is k1 up to torque t1, k2 up to t2, and k3 beyond."""
+    """The gear's torsional stiffness. It is k1 up to torque t1, k2 up to t2, and k3 beyond."""
 
     k1_nm_rad: PerJoint[Positive]
     k2_nm_rad: PerJoint[Positive]
@@ -72,26 +76,39 @@ class Stiffness(Effect):
 
 
 class Hysteresis(Effect):
-    lost_motion_rad: PerJoint[Play]  # the loop's width at zero torque
+    """The gear's hysteresis loop. Lost motion is the loop's width at zero torque."""
+
+    lost_motion_rad: PerJoint[Play]
 
 
 class Backlash(Effect):
+    """The gear's free play, and the share of speed that an impact of its flanks gives back."""
+
     width_rad: PerJoint[Play]
     restitution: PerJoint[Annotated[Fraction, Field(ge=0.01)]]
 
 
 class Friction(Effect):
+    """Friction at the rotor.
+
+    Attributes:
+        coulomb_nm, load_share: Dry friction, and its growth as a share of the gear's torque.
+        breakaway_ratio: Static friction over Coulomb friction.
+        stribeck_rad_s, stribeck_exponent: How static friction falls with speed.
+        viscous_nm, viscous_exponent: Viscous friction at 1 rad/s, and its power of speed.
+    """
+
     coulomb_nm: PerJoint[NonNegative]
     load_share: PerJoint[Annotated[Fraction, Field(le=0.5)]]
     breakaway_ratio: PerJoint[Annotated[Number, Field(ge=1, le=10)]]
     stribeck_rad_s: PerJoint[Positive]
     stribeck_exponent: PerJoint[Annotated[Positive, Field(le=4)]]
-    viscous_nm: PerJoint[NonNegative]  # at 1 rad/s
+    viscous_nm: PerJoint[NonNegative]
     viscous_exponent: PerJoint[Annotated[Fraction, Field(ge=0.1)]]
 
 
 class Ripple(Effect):
-    """Sinusoids of the rotor's angle, with so many cycles in a turn of the joint."""
+    """Transmission error and cogging, as sinusoids. Their cycles are per turn of the joint."""
 
     gear_cycles: PerJoint[Cycles]
     gear_cos_rad: PerJoint[Wobble]
@@ -110,7 +127,15 @@ class Ripple(Effect):
 
 
 class Heat(Effect):
-    """Resistance, torque per ampere and friction are the profile's at 25 °C."""
+    """A thermal model with two nodes, the winding and the housing.
+
+    Attributes:
+        start_c, ambient_c: The temperature after a reset, and that of the air.
+        resistance_ohm, bus_v: The winding's resistance at 25 °C, and the supply's voltage.
+        resistance_1_k, torque_1_k, viscous_1_k: The relative changes per kelvin above 25 °C.
+        winding_k_w, housing_k_w: Each node's thermal resistance to the next.
+        winding_time_s, housing_time_s: That resistance times the node's heat capacity.
+    """
 
     start_c: PerJoint[Celsius]
     ambient_c: PerJoint[Celsius]
@@ -126,35 +151,55 @@ class Heat(Effect):
 
 
 class Harness(Effect):
-    """The torque that it takes to hold the link is the bias, the spring's and the table's."""
+    """The cables that cross a joint.
+
+    Attributes:
+        bias_nm, spring_nm_rad, rest_rad, table: The torque that holds the link against them is the
+            sum of a bias, a spring's torque, and a table of angle and torque.
+        hysteresis_nm, hysteresis_rad: Their drag, and the travel that builds it up.
+        stop_margin_rad, stop_nm_rad: How far inside `arm.range_rad` they go taut, and how stiffly.
+    """
 
     bias_nm: PerJoint[Number]
     spring_nm_rad: PerJoint[NonNegative]
     rest_rad: PerJoint[Number]
-    table: PerJoint[Curve | None]  # of angle and torque
+    table: PerJoint[Curve | None]
     hysteresis_nm: PerJoint[NonNegative]
     hysteresis_rad: PerJoint[Annotated[Number, Field(ge=1e-4)]]
-    stop_margin_rad: PerJoint[NonNegative]  # ahead of arm.range_rad
+    stop_margin_rad: PerJoint[NonNegative]
     stop_nm_rad: PerJoint[Positive]
 
 
 class Servo(Section):
+    """The joint servos, which turn targets into current.
+
+    Attributes:
+        feedback, link_gain_1_s: Which encoder closes the loop, and the gain on the link's.
+        delay_s, current_lag_s: The delay of the target, and the current loop's time constant.
+        position_gain_1_s, integral_gain_1_s: The position loop's gain, and the integrator's.
+        velocity_gain_1_s: The velocity loop's gain. Times the rotor's inertia, it is in N·m·s/rad.
+        deadband_rad: The integrator rests inside it while the target is still.
+        standstill_share, standstill_fade_s: The share of the friction feed-forward that stays
+            after a move, and its time constant.
+        law: `cascade` is an industrial servo with feed-forward. `position` is a hobby servo: a
+            PD loop on the target, with no feed-forward or integral.
+    """
+
     feedback: PerJoint[Literal["motor", "link", "both"]]
     delay_s: PerJoint[Delay]
     position_gain_1_s: PerJoint[NonNegative]
     link_gain_1_s: PerJoint[Annotated[NonNegative, Field(le=100)]]
-    velocity_gain_1_s: PerJoint[NonNegative]  # times the rotor's inertia gives N·m·s/rad
+    velocity_gain_1_s: PerJoint[NonNegative]
     integral_gain_1_s: PerJoint[NonNegative]
     current_lag_s: PerJoint[Delay]
     deadband_rad: PerJoint[NonNegative]
     standstill_share: PerJoint[Fraction]
     standstill_fade_s: PerJoint[Positive]
-    # `position` is a hobby servo's law: a PD loop on the target, with no feed-forward or integral.
     law: Literal["cascade", "position"] = "cascade"
 
 
 class Servoj(Effect):
-    """From setpoint to target."""
+    """The stage that turns setpoints into smooth targets, as URScript's `servoj` does."""
 
     delay_s: PerJoint[Delay]
     gain_1_s2: PerJoint[Annotated[Number, Field(ge=100, le=2000)]]

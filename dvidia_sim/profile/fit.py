@@ -10,10 +10,12 @@ from dvidia_core.config import Section
 
 
 def numbers_of(line: str) -> Floats:
+    """Return the numbers in a line of a table."""
     return np.array(line.split(), float)
 
 
 def line_of(numbers: Floats, form: str) -> str:
+    """Return a line of a table, with each number in the format `form`."""
     return " ".join(format(number, form) for number in numbers.tolist())
 
 
@@ -45,6 +47,8 @@ class Source(Section):
 
 
 class Fit(Section):
+    """The files that a profile was fitted to, and the covariance of its fitted values."""
+
     synthetic: StrictBool = False
     sources: tuple[Source, ...] = ()
     # Each is `section.key[index]`, or that in `log(...)`. No index means one value for all joints.
@@ -60,6 +64,7 @@ class Fit(Section):
 
     @property
     def cholesky(self) -> Floats:
+        """The lower triangular factor of the covariance."""
         matrix = np.zeros((len(self.factor), len(self.factor)))
         for i, row in enumerate(self.factor):
             matrix[i, : i + 1] = numbers_of(row)

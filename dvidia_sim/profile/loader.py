@@ -45,9 +45,9 @@ def load_profile(name_or_path: str | Path = DEFAULT_PROFILE, **changes: Any) -> 
         InputError: A file is missing or unreadable, or a value is not allowed.
     """
     path = _locate(str(name_or_path), Path())
-    if path.suffix.lower() in SUFFIXES and isinstance(changes.get("description"), Mapping):
-        # A xacro may need these arguments before it can be read at all.
-        description = {"file": path, **changes["description"]}
+    if path.suffix.lower() in SUFFIXES and isinstance(changes.get("description", {}), Mapping):
+        # This is one layer, since a xacro may need its arguments before it can be read at all.
+        description = {"file": path, **changes.get("description", {})}
         layer = {"name": _name_of(path), **changes, "description": description}
         values = _extend({"origins": {}}, layer, name_or_path)
     else:

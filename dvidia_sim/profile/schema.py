@@ -1,13 +1,12 @@
-"""What a profile holds."""
+"""The profile, which holds every value that defines one twin."""
 
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import (
-    BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
     field_validator,
@@ -16,32 +15,21 @@ from pydantic import (
 
 from dvidia_core import poses
 from dvidia_core.arm import Arm
-from dvidia_core.arrays import Flags, Floats
+from dvidia_core.arrays import Floats
 from dvidia_core.config import (
-    Fraction,
-    Inertia,
-    NonNegative,
-    Number,
-    PerJoint,
     Positive,
     Section,
-    Text,
-    Vector,
     joint_count,
 )
 from dvidia_core.kinematics import base_T_tool
 from dvidia_core.traces.limit_check import Screen
 from dvidia_core.traces.trace import Notice
-from dvidia_hw.robotiq.registers import knuckle_count
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_hw.ur.layout import ur_layout
-from dvidia_sim.description.meshes import mesh_sha256
+from dvidia_sim.description.meshes import file_sha256, mesh_sha256
 from dvidia_sim.description.shape import Shape
 from dvidia_sim.profile.drive import (
     Backlash,
-    Curve,
-    Delay,
-    Effect,
     Friction,
     Harness,
     Heat,
@@ -53,10 +41,21 @@ from dvidia_sim.profile.drive import (
     Stiffness,
 )
 from dvidia_sim.profile.fit import Fit
+from dvidia_sim.profile.sections import WIDEST_GAP_M as WIDEST_GAP_M
+from dvidia_sim.profile.sections import Collision as Collision
+from dvidia_sim.profile.sections import Description as Description
+from dvidia_sim.profile.sections import EndEffector as EndEffector
+from dvidia_sim.profile.sections import Gripper as Gripper
+from dvidia_sim.profile.sections import Load as Load
+from dvidia_sim.profile.sections import Mount as Mount
+from dvidia_sim.profile.sections import Origin as Origin
+from dvidia_sim.profile.sections import Place as Place
+from dvidia_sim.profile.sections import Residual as Residual
+from dvidia_sim.profile.sections import Safety, Sensor, Tool, TouchSensor
 
 SCHEMA, SCHEMA_V1 = "dvidia.profile/v2", "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
-WRENCH_WIDTH = 6  # force, then torque
+WRENCH_WIDTH = 6  # Force, and then torque.
 # The hashes of stored profiles depend on the order of their origins. With these keys, it is sorted.
 _LATER_KEYS = (
     "arm.joint_names",
@@ -66,171 +65,27 @@ _LATER_KEYS = (
     "servo.law",
     "touch_sensor.",
 )
-WIDEST_GAP_M = 0.0854  # that the 2F-85's linkage reaches
-
-# Bounded to catch millimetres, and to keep a fit from hanging a gram on a long pole.
-Reach = Annotated[Number, Field(ge=-2, le=2)]
-Offset = tuple[Reach, Reach, Reach]
-Place = Annotated[Number, Field(ge=-50, le=50)]
-
-
-def _as_xacro_text(value: object) -> object:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if isinstance(value, int | float | Path) else value
-
-
-class Origin(Section):
-    """Where a value came from."""
-
-    origin: Literal["datasheet", "fitted", "assumed"] = "assumed"
-    source: str | None = None
-    # Of a fit, 95 %, for each number of the value. None where that one was not identified.
-    interval: tuple[tuple[Number, Number] | None, ...] | None = None
-
-
-class Mount(Section):
-    """Where the arm stands in the world. A file that turns it need not state gravity."""
-
-    gravity_base_m_s2: Vector
-    xyz_m: tuple[Place, Place, Place] = (0.0, 0.0, 0.0)
-    rpy_rad: Vector = (0.0, 0.0, 0.0)
-
-
-class Load(Section):
-    """A rigid body fixed to the flange."""
-
-    mass_kg: NonNegative
-    com_tool0_m: Offset
-    inertia_kgm2: Inertia | None  # None for a solid ball as dense as water
-
-
-class Tool(Load):
-    tcp_xyz_m: Offset
-    tcp_rpy_rad: Vector
-    mesh: Text | None = None  # Its shape in `tool0`: an absolute path, or a `package://` URI.
-    mesh_scale: Positive = 1.0  # From the mesh's unit to metres.
-
-
-class Sensor(Effect):
-    """Six channels, each in its signal's unit. Switched off, it reports the true value."""
-
-    gain: PerJoint[Positive]
-    bias: PerJoint[Number]
-    delay_s: PerJoint[Delay]
-    filter_s: PerJoint[NonNegative]
-    interval_s: PerJoint[NonNegative]
-    noise: PerJoint[NonNegative]
-    resolution: PerJoint[NonNegative]
-    saturation: PerJoint[Positive | None]
-    dropout_share: PerJoint[Fraction]  # of updates
-    dropout_s: PerJoint[NonNegative]
-
-    def true_value(self, reported: Floats) -> Floats:
-        """As far as gain and bias go."""
-        return np.asarray((reported - self.bias) / self.gain) if self.enabled else reported
-
-    def is_smooth(self, seeded: bool) -> Flags:
-        """Which channels follow the true value between steps, and do not stay at a level."""
-        limited = [most is not None for most in self.saturation]
-        stepped = np.any([self.interval_s, limited], axis=0)
-        stepped |= seeded & np.any([self.resolution, self.dropout_share], axis=0)
-        return np.asarray(~(stepped & self.enabled))
-
-
-class Gripper(Effect):
-    """A Robotiq 2F-85. Pairs are the values at request bytes 0 and 255."""
-
-    mount_xyz_m: Offset
-    mount_rpy_rad: Vector
-    delay_s: Annotated[NonNegative, Field(le=0.5)]
-    speed_counts_s: tuple[Positive, Positive]
-    force_n: tuple[Positive, Positive]
-    curve: Curve  # of count and gap
-    hysteresis_m: Annotated[NonNegative, Field(le=0.005)]
-    stiffness_n_m: Positive
-    damping_ns_m: NonNegative
-    pad_friction: Annotated[Positive, Field(le=5)]
-    detection_counts: NonNegative
-    running_a: NonNegative
-    force_n_a: Positive
-
-    @model_validator(mode="after")
-    def _curve_fits_the_linkage(self) -> Self:
-        counts, gap_m = np.transpose(self.curve)
-        if counts[0] < 0 or counts[-1] > 255:
-            raise ValueError("the curve's counts must be bytes, from 0 to 255")
-        if np.any(np.diff(gap_m) >= 0) or gap_m[0] > WIDEST_GAP_M or gap_m[-1] < 0:
-            raise ValueError(f"the curve's gaps must fall, from at most {WIDEST_GAP_M} m to 0")
-        return self
-
-    def gap_m(self, knuckle_rad: Floats) -> Floats:
-        """Between the pads' inner faces, midway between opening and closing."""
-        counts, gap_m = np.transpose(self.curve)
-        return np.asarray(np.interp(knuckle_count(knuckle_rad), counts, gap_m))
-
-
-class EndEffector(Section):
-    """A gripper or a hand from its own MJCF, fixed to `tool0`."""
-
-    file: Text
-    xyz_m: Offset = (0.0, 0.0, 0.0)
-    rpy_rad: Vector = (0.0, 0.0, 0.0)
-    touch_bodies: tuple[Text, ...] | None = None  # By default, the last body of each finger.
-
-
-class Description(Section):
-    """The robot description that the profile was filled from, and the shapes that it gave."""
-
-    file: Text  # An absolute path, or a `package://` URI.
-    tf_prefix: str = ""
-    arguments: dict[str, Annotated[str, BeforeValidator(_as_xacro_text)]] = Field(default={})
-    tip: Text | None = None
-    gripper_prefix: str | None = None  # Of the joints of its 2F-85.
-    notices: tuple[str, ...] = ()
-    shapes: tuple[Shape, ...] = ()
-
-
-class TouchSensor(Effect):
-    """The sensor in each fingertip, in N. Its keys are those of `Sensor`."""
-
-    gain: Positive = 1.0
-    bias: Number = 0.0
-    delay_s: Delay = 0.0
-    filter_s: NonNegative = 0.005
-    interval_s: NonNegative = 0.0
-    noise: NonNegative = 0.01
-    resolution: NonNegative = 0.0
-    saturation: Positive | None = None
-    dropout_share: Fraction = 0.0
-    dropout_s: NonNegative = 0.0
-
-
-class Collision(Effect):
-    """Where these are given, they replace the scene's own in all its contacts."""
-
-    scene_friction: Annotated[Positive, Field(le=5)] | None
-    scene_time_s: Annotated[Number, Field(ge=0.002, le=0.2)] | None  # MuJoCo's solref
-
-
-class Safety(Effect):
-    """What makes the controller stop protectively. A replay has no such stops."""
-
-    force_n: Positive  # at the wrist sensor
-    torque_share: Positive  # of a joint's largest, beyond what the controller's model expects
-    deviation_rad: Positive  # from the target
-
-
-class Residual(Section):
-    """A learned correction. dvidia_sim/sensors/correction.py has its features."""
-
-    place: Literal["observation"] = "observation"
-    bound_a: PerJoint[Annotated[Positive, Field(le=2)]]
-    weights: PerJoint[Annotated[tuple[Number, ...], Field(min_length=7, max_length=7)]]
 
 
 class Profile(Section):
-    """Everything that defines one twin."""
+    """Everything that defines one twin. It is immutable; get one from `load_profile`.
+
+    Attributes:
+        name: By default, the name of its file.
+        step_s: The physics step.
+        arm: The joints, links, inertias and limits.
+        mount: The pose in the world, and gravity.
+        tool, payload: The rigid loads on the flange.
+        gripper, end_effector: A Robotiq 2F-85, or another gripper or hand from an MJCF.
+        collision: The contact settings.
+        motor, stiffness, hysteresis, backlash, friction, ripple, heat, harness: The drives.
+        servo, servoj: The joint servos, and the stage that turns setpoints into their targets.
+        position_sensor, velocity_sensor, current_sensor, wrench_sensor, touch_sensor: The sensors.
+        safety: The limits that cause a protective stop.
+        origins: Where each value came from, by `section.key`.
+        fit, residual: What identification left, if it made this profile.
+        description: The robot description that it was filled from, with its shapes.
+    """
 
     name: str
     step_s: Annotated[Positive, Field(ge=1e-5, le=0.004)]
@@ -255,7 +110,7 @@ class Profile(Section):
     current_sensor: Sensor
     wrench_sensor: Sensor
     safety: Safety
-    origins: dict[str, Origin]  # by `section.key`
+    origins: dict[str, Origin]
     fit: Fit | None = None
     residual: Residual | None = None
     end_effector: EndEffector | None = None
@@ -294,17 +149,24 @@ class Profile(Section):
                 raise ValueError("harness.stop_margin_rad leaves no travel within arm.range_rad")
         return self
 
+    def __repr__(self) -> str:
+        return f"Profile({self.name!r}, model={self.arm.model!r}, joints={self.arm.joint_count})"
+
+    __str__ = __repr__
+
     @property
     def sha256(self) -> str:
         """The hash that reports name this profile by.
 
         A value at its default does not count, so a new key leaves the stored hashes as they are.
+        Files count by their content, and not by their place.
         """
         layout = ur_layout(self.arm.has_wrench_sensor)
         usual = {key for key, value in layout.items() if getattr(self.arm, key) == value}
         exclude: dict[str, Any] = {"arm": {"calibration_hash", *usual}}
         exclude |= {"mount": _at_default(self.mount), "servo": _at_default(self.servo)}
         exclude |= {"tool": {"mesh", *_at_default(self.tool)}, "description": True}
+        exclude |= {"end_effector": {"file"}}
         exclude |= dict.fromkeys(_at_default(self) - {"fit"}, True)
         hashed = self
         if any(key.startswith(_LATER_KEYS) for key in self.origins):
@@ -312,6 +174,8 @@ class Profile(Section):
         text = hashed.model_dump_json(exclude=exclude)
         for shape in self.shapes:
             text += shape.model_dump_json(exclude={"file"}) + mesh_sha256(shape, self.mesh_anchor)
+        if self.end_effector:
+            text += file_sha256(Path(self.end_effector.file))
         return hashlib.sha256(text.encode()).hexdigest()
 
     @property
@@ -344,10 +208,21 @@ class Profile(Section):
 
     @property
     def tool0_T_tcp(self) -> Floats:
+        """The pose of the tool centre point on the flange."""
         return poses.from_rpy(self.tool.tcp_xyz_m, self.tool.tcp_rpy_rad)
 
     def base_T_tcp(self, q_rad: Floats) -> Floats:
-        """The pose that the controller would report for each row of joint angles."""
+        """Return the TCP's pose in `base`, as the controller would report it.
+
+        Args:
+            q_rad: Joint angles, shaped (row, joint).
+
+        Returns:
+            A row of x, y and z in metres and a quaternion x, y, z, w for each row of `q_rad`.
+
+        Raises:
+            ValueError: A row does not have one angle for each joint.
+        """
         return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)
 
 
