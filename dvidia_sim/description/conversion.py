@@ -17,6 +17,7 @@ from dvidia_sim.description.tree import Joint, Link
 MIN_MASS_KG = 1e-3
 MIN_GYRATION_M = 1e-3
 ROD_KG_M = 4.0  # A link with no mass is assumed to be a rod as heavy as this.
+_SHORTEST_SHARE = 0.1  # Of the arm's length.
 # The twin's model has bodies of its own by these names.
 _RESERVED_BODIES = ("world", "base_link_inertia", "tool0", "tool", "payload")
 
@@ -91,12 +92,15 @@ def _home_rad(joint: Joint) -> float:
 
 def _inertias(parts: Parts, result: Converted) -> dict[str, Any]:
     bodies, frames = [], parts.root_T_links
+    reach_m = float(np.linalg.norm(np.diff([each[:3] for each in frames], axis=0), axis=1).sum())
     for links, frame, following in zip(
         parts.moving, frames, [*frames[1:], parts.root_T_tool0], strict=True
     ):
         body = _lump(parts, links, frame)
         if body.mass_kg == 0:
-            body = _rod(relative(frame, following)[:3])
+            # A link with shapes is a real part, even if its two joints are at one point.
+            min_length_m = _SHORTEST_SHARE * reach_m if any(x.shapes for x in links) else 0.0
+            body = _rod(relative(frame, following)[:3], min_length_m)
             result.assumed |= {"arm.mass_kg", "arm.com_m", "arm.inertia_kgm2"}
             result.mass_notices.append(
                 f"Link {links[0].name} has no mass, so {body.mass_kg:.3g} kg is assumed."
@@ -127,11 +131,12 @@ def _lump(parts: Parts, links: list[Link], root_T_frame: Floats) -> Inertial:
     return lumped(link.inertial.moved(relative(root_T_frame, root_T[link.name])) for link in links)
 
 
-def _rod(end_m: Floats) -> Inertial:
+def _rod(end_m: Floats, min_length_m: float) -> Inertial:
     """Return a rod from the origin to a point, with a radius of a tenth of its length."""
-    mass_kg = max(ROD_KG_M * float(np.linalg.norm(end_m)), MIN_MASS_KG)
+    length_m = max(float(np.linalg.norm(end_m)), min_length_m)
+    mass_kg = max(ROD_KG_M * length_m, MIN_MASS_KG)
     across_m2 = (end_m @ end_m * np.eye(3) - np.outer(end_m, end_m)) / 12
-    radial_m2 = max(0.005 * float(end_m @ end_m), MIN_GYRATION_M**2) * np.eye(3)
+    radial_m2 = max(0.005 * length_m**2, MIN_GYRATION_M**2) * np.eye(3)
     return Inertial(mass_kg, end_m / 2, mass_kg * (across_m2 + radial_m2))
 
 
@@ -167,6 +172,8 @@ def _shapes(parts: Parts, link_names: list[str]) -> Iterator[Shape]:
 
 
 def _unconverted(parts: Parts) -> Iterator[str]:
+    for link in parts.kept:
+        yield from link.notices
     for joint in (link.joint for link in parts.frozen):
         if joint.mimics is not None:
             reason = f"it mimics {joint.mimics}"

@@ -24,7 +24,7 @@ from dvidia_sim.description.packages import find_file
 from dvidia_sim.description.shape import Shape
 
 EXTRA_REMEDY = "pip install 'dvidia[meshes]'"
-_CACHE_VERSION = 2  # Raise it when a change here or in convex.py alters the results.
+_CACHE_VERSION = 3  # Raise it when a change here or in convex.py alters the results.
 _MIN_VERTICES = 4  # MuJoCo refuses a mesh with fewer.
 _TEXTURE_COLOURS = 8
 # How far a convex piece may stand out from the true surface, and how many pieces there may be.
@@ -87,6 +87,9 @@ def collision_meshes(shape: Shape, near: Path | None) -> list[Mesh]:
     def split() -> list[Mesh]:
         meshes = visual_meshes(shape, near) if shape.mjcf_mesh else _load(path, shape.scale)
         triangles_m = np.concatenate([mesh.vertices_m[mesh.faces] for mesh in meshes])
+        # An inside-out fixture may be a room. Anything else was just exported that way.
+        if shape.part != "fixture" and np.linalg.det(triangles_m).sum() < 0:
+            triangles_m = triangles_m[:, ::-1]
         return [Mesh(piece) for piece in convex_pieces(triangles_m, tolerance_m, max_pieces)]
 
     key = ("collision", mesh_sha256(shape, near), shape.scale, tolerance_m, max_pieces)

@@ -74,15 +74,24 @@ class _Reader:
                 link, link_T_body = self._bodies[site.bodyid[0]]
                 link_T_site = poses.compose(link_T_body, _pose(site.pos, site.quat))
                 self._add_link(site.name, Joint(site.name, "fixed", link.name, link_T_site))
-        for index in range(model.neq):
-            if model.eq_type[index] != mujoco.mjtEq.mjEQ_JOINT:
-                self._notices.append(f"Equality {model.eq(index).name or index} is left out.")
-        for index in range(model.ntendon):
-            self._notices.append(f"Tendon {model.tendon(index).name or index} is left out.")
+        self._note_couplings()
         if model.nflex:
             self._notices.append("Its deformable bodies (flex) are left out.")
         name = model.names[: model.names.index(0)].decode(errors="replace") or self._path.stem
         return Tree(self._path, name, list(self._links.values()), self._notices)
+
+    def _note_couplings(self) -> None:
+        """Name the tendons, and the equalities other than mimic joints on their links."""
+        model = self._model
+        for equality in map(model.eq, range(model.neq)):
+            if equality.type[0] != mujoco.mjtEq.mjEQ_JOINT:
+                is_on_body = model.eq_objtype[equality.id] == mujoco.mjtObj.mjOBJ_BODY
+                link = self._bodies[equality.obj1id[0] if is_on_body else 0][0]
+                link.notices.append(f"Equality {equality.name or equality.id} is left out.")
+        for index, first in enumerate(model.tendon_adr):
+            is_on_joint = model.wrap_type[first] == mujoco.mjtWrap.mjWRAP_JOINT
+            link = self._bodies[model.jnt_bodyid[model.wrap_objid[first]] if is_on_joint else 0][0]
+            link.notices.append(f"Tendon {model.tendon(index).name or index} is left out.")
 
     def _add_link(self, name: str, joint: Joint) -> Link:
         while name in self._links:  # A site may have the name of a body.
@@ -157,7 +166,7 @@ class _Reader:
         link, link_T_body = self._bodies[geom.bodyid[0]]
         kind = mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower()
         if kind not in _SHAPE_KINDS:
-            self._notices.append(f"A shape of body {link.name} is left out: it is an {kind}.")
+            link.notices.append(f"A shape of body {link.name} is left out: it is an {kind}.")
             return
         xyz_m, rpy_rad = xyz_rpy(poses.compose(link_T_body, _pose(geom.pos, geom.quat)))
         rgba = geom.rgba if geom.matid[0] < 0 else model.mat_rgba[geom.matid[0]]

@@ -8,6 +8,7 @@ from dvidia_core.arrays import Floats
 from dvidia_hw.robotiq.registers import KNUCKLE
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.description.chains import (
+    MIN_ARM_JOINTS,
     TOOL0_NAMES,
     Chain,
     find_chains,
@@ -29,6 +30,7 @@ class Parts:
     Attributes:
         moving: For each joint, the links that move with it and are not the tool's.
         root_T_links: Each of those bodies' frames, in which the joint's axis is +z.
+        kept: All the links that have a role.
         frozen: Links whose joint could move, but is not the arm's, and is held at zero.
         loose: Free bodies, which are left out.
     """
@@ -60,8 +62,8 @@ class Parts:
             self._drop_hand()
 
         arm = {link.name for link in chain.links}
-        kept = [*static, *self.tool, *(link for group in self.moving for link in group)]
-        self.frozen = [link for link in kept if link.joint.kind != "fixed" and link.name not in arm]
+        self.kept = [*static, *self.tool, *(link for group in self.moving for link in group)]
+        self.frozen = [link for link in self.kept if link.joint.kind != "fixed" and link.name not in arm]
 
     @property
     def root_T_base(self) -> Floats:
@@ -84,7 +86,8 @@ class Parts:
         ours = {link.name for link in self.tree.path_to(self.chain.links[-1])}
         ours |= {link.name for link in self._base_links(self.chain)}
         for other in find_chains(self.tree):
-            if other.links[0].name not in ours:
+            is_an_arm = len(other.links) >= min(MIN_ARM_JOINTS, len(self.chain.links))
+            if is_an_arm and other.links[0].name not in ours:
                 yield from self.tree.subtree(other.links[0])
                 yield from (link for link in self._base_links(other) if link.name not in ours)
         for link in self.tree.links.values():
@@ -125,10 +128,14 @@ class Parts:
         return static
 
     def _find_flange(self, tip: str | None) -> tuple[int, Link]:
-        """Return the link whose frame is `tool0`, after the index of the joint that carries it."""
+        """Return the index of the joint that carries the tool, and the link that is `tool0`.
+
+        That is a link with a flange's name, the tip, the only bare frame, or the last link.
+        """
         last = len(self.moving) - 1
         # A jaw may follow the joint that carries the tool.
-        rigid = {j: list(self.tree.fixed_to(self.chain.links[j])) for j in range(last, -1, -1)[:2]}
+        carriers = (last, last - 1) if last else (last,)
+        rigid = {j: list(self.tree.fixed_to(self.chain.links[j])) for j in carriers}
         for name in TOOL0_NAMES:
             for j, links in rigid.items():
                 if found := [link for link in links if has_name(link, name)]:
@@ -136,13 +143,16 @@ class Parts:
         if tip is not None:
             links_by_name = self.tree.links
             return last, links_by_name.get(self.chain.tf_prefix + tip) or links_by_name[tip]
-        for j, links in () if self.is_ur else rigid.items():
-            ends = [link for link in links[1:] if not self.tree.children[link.name]]
-            frames = [link for link in ends if link.is_frame and not has_name(link, "tcp")]
-            if len(frames) == 1:
-                return j, frames[0]
-            if j == last and len(links) > 1:
-                break
+        if not self.is_ur:
+            j = last if len(rigid[last]) > 1 else carriers[-1]
+            frames = [link for link in rigid[j][1:] if link.is_frame and not has_name(link, "tcp")]
+            # A frame that holds the next joint is a part of the chain.
+            on_chain = {link.name for link in self.tree.path_to(self.chain.links[last])}
+            frames = [link for link in frames if link.name not in on_chain]
+            names = {link.name for link in frames}
+            first_frames = [link for link in frames if link.joint.parent not in names]
+            if len(first_frames) == 1:
+                return j, first_frames[0]
         return last, self.chain.links[last]
 
     def _split_off_tool(self, flange: Link) -> list[Link]:

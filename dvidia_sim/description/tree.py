@@ -44,6 +44,7 @@ class Link:
     joint: Joint = field(default_factory=lambda: Joint("", "fixed", "", IDENTITY))
     inertial: Inertial = NO_MASS
     shapes: list[Shape] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)  # What of it could not be converted.
 
     @property
     def is_frame(self) -> bool:

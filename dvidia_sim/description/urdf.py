@@ -127,37 +127,37 @@ class _Reader:
             at_centre = Inertial(mass_kg, np.zeros(3), inertia_matrix(entries))
             link.inertial = at_centre.moved(self._origin(inertial))
         for child in element:
-            if child.tag in ("visual", "collision") and (shape := self._shape(name, child)):
+            if child.tag in ("visual", "collision") and (shape := self._shape(link, child)):
                 link.shapes.append(shape)
         return link
 
-    def _shape(self, link: str, element: Element) -> Shape | None:
+    def _shape(self, link: Link, element: Element) -> Shape | None:
         if (geometry := element.find("geometry/*")) is None:
             remedy = "give it a <geometry> with a box, cylinder, sphere or mesh"
             raise InputError(self._where, f"its <{element.tag}> has no geometry", remedy)
         values: dict[str, Any] = {
-            "link": link,
+            "link": link.name,
             "kind": geometry.tag,
             "collides": element.tag == "collision",
             "visible": element.tag == "visual",
             "xyz_m": self._numbers(element.find("origin"), "xyz", 3, (0, 0, 0)).tolist(),
             "rpy_rad": self._numbers(element.find("origin"), "rpy", 3, (0, 0, 0)).tolist(),
         }
-        left_out = f"A {element.tag} shape of link {link} is left out"
+        left_out = f"A {element.tag} shape of link {link.name} is left out"
         if geometry.tag == "mesh":
             values["file"] = portable_name(geometry.get("filename", ""), self._path.parent)
             values["scale"] = self._numbers(geometry, "scale", 3, (1, 1, 1)).tolist()
             try:
                 find_file(values["file"], self._path)
             except InputError as error:
-                self._notices.append(f"{left_out}: {error}.")
+                link.notices.append(f"{left_out}: {error}.")
                 return None
         elif size_m := self._size_m(geometry):
             if min(size_m) == 0:
                 return None  # A size of zero is a common way to write "no shape".
             values["size_m"] = [*size_m, 0.0, 0.0][:3]
         else:
-            self._notices.append(f"{left_out}: <{geometry.tag}> is not supported.")
+            link.notices.append(f"{left_out}: <{geometry.tag}> is not supported.")
             return None
         if (material := element.find("material")) is not None:
             colour = next(material.iter("color"), self._colours.get(material.get("name")))

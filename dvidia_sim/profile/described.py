@@ -19,7 +19,7 @@ from dvidia_sim.description.packages import portable_name
 from dvidia_sim.description.parts import Parts
 from dvidia_sim.description.reader import read_tree
 from dvidia_sim.profile import assumed
-from dvidia_sim.profile.disagreements import CALIBRATION_M, disagreements, joint_offset_m
+from dvidia_sim.profile.disagreements import CALIBRATION_M, disagreements, joint_offset_m, kinematic_offset_m
 from dvidia_sim.profile.layers import Values, overlay
 from dvidia_sim.profile.schema import Description, Profile
 
@@ -55,7 +55,7 @@ def with_description(
     is_same_arm = "arm" in base and _joint_names(base) == chain.joint_names
     if is_same_arm:
         validated(Profile, base, source)  # The steps below compute with its values.
-    elif ur_type := _ur_type(found, bundled):
+    elif ur_type := _ur_type(found, [tree.name, chain.tf_prefix, *request.arguments.values()], bundled):
         base = _replace_arm(base, bundled(ur_type), found, source)
     else:
         generic = _generic_values(found, tree.name, layer, tree.path, bundled)
@@ -93,13 +93,18 @@ def _joint_names(values: Values) -> tuple[Any, ...]:
     return tuple(np.ravel(arm.get("joint_names", JOINTS)).tolist())
 
 
-def _ur_type(found: Converted, bundled: Bundled) -> str | None:
-    """Return the UR type that has the description's lengths, and among those its masses."""
+def _ur_type(found: Converted, hints: list[str], bundled: Bundled) -> str | None:
+    """Return the UR type that has the description's lengths, and among those its masses.
+
+    A UR7e has the figures of a UR5e, so a type that `hints` name wins a tie.
+    """
     arm = found.sections["arm"]
     if arm["joint_names"] != JOINTS:
         return None
     types = _ur_arms(bundled)
     near = [name for name, own in types.items() if joint_offset_m(own, arm) < CALIBRATION_M]
+    near = near or [n for n, own in types.items() if kinematic_offset_m(own, arm) < CALIBRATION_M]
+    near.sort(key=lambda name: not any(name in hint.lower() for hint in hints))
 
     def mismatch_kg(name: str) -> float:
         return round(float(abs(np.subtract(types[name]["mass_kg"], arm["mass_kg"])).sum()), 3)

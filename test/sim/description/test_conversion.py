@@ -1,15 +1,19 @@
 """A description's arm is compared with MuJoCo's own reading of the same file."""
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
 import pytest
 from urdfs import box, inertial, link, random_chain, small_arm, ur_arm
 
 from dvidia_core import poses
+from dvidia_core.kinematics import base_T_tool0
 from dvidia_hw import JOINTS, InputError
 from dvidia_sim import load_profile
 from dvidia_sim.description.reader import list_arms
 from dvidia_sim.model.assembly import plant_spec
+from dvidia_sim.model.menagerie import asset, rigid_assembly
 from dvidia_sim.model.specs import pose_of
 from dvidia_sim.profile.schema import notices_of
 
@@ -120,6 +124,21 @@ def test_our_gripper_stands_in_for_a_2f85(urdf):
     assert not [shape for shape in profile.shapes if shape.part == "tool"]
 
 
+def test_menageries_ur5e_and_2f85_are_recognised_in_their_own_frames(tmp_path):
+    spec = rigid_assembly(0.001)
+    for mesh in spec.meshes:
+        mesh.file = str(asset(f"robotiq_2f85/assets/{Path(mesh.file).name}"))
+    (tmp_path / "rigid.xml").write_text(spec.to_xml())
+    profile, bundled = load_profile(tmp_path / "rigid.xml"), load_profile("ur5e_2f85")
+    assert (profile.arm.model, profile.gripper.enabled, profile.tool.mass_kg) == ("ur5e", True, 0)
+    assert profile.gripper.mount_xyz_m == pytest.approx((0, 0, 0), abs=1e-6)
+    assert profile.gripper.mount_rpy_rad == pytest.approx((0, 0, 0), abs=1e-5)
+    q = np.array([[0.1, 0.2, 0.3, 0.4, 0.5, 0.6]])
+    flanges = [base_T_tool0(each.arm, q) for each in (profile, bundled)]
+    assert poses.distance_m(*flanges) < 0.002
+    assert "Tendon" not in said(profile)
+
+
 def test_each_arm_of_a_cell_leaves_the_other_out(urdf):
     door = link("door", "world", "revolute", body=box((1, 0.1, 1)))
     path = urdf(small_arm("left_"), small_arm("right_", xyz=(0, 1, 0)), door)
@@ -155,6 +174,13 @@ def test_fingers_are_frozen_into_the_tool_unless_an_end_effector_replaces_them(u
     assert profile.tool.mass_kg == pytest.approx(0.4)
     assert "Joint right_joint is frozen at zero: it mimics left_joint" in said(profile)
     assert load_profile(path, end_effector="hand.xml").tool.mass_kg == 0
+
+
+def test_the_only_bare_frame_is_the_flange(urdf):
+    hand = link("hand", "link8", body=inertial(0.7))
+    profile = load_profile(urdf(small_arm().replace("tool0", "link8"), hand))
+    assert profile.arm.tool0_xyz_m == pytest.approx((0.32, 0, 0))
+    assert (profile.arm.mass_kg[-1], profile.tool.mass_kg) == (1, 0.7)
 
 
 def test_what_is_missing_is_assumed_and_named(urdf):
