@@ -10,7 +10,7 @@ from dvidia_hw.ur.joints import JOINTS
 from dvidia_sim.description.tree import Link, Tree
 
 TOOL0_NAMES = ("tool0", "attachment_site", "flange", "ee_link")  # In order of preference.
-MENAGERIE_KNUCKLE = "right_driver_joint"  # The 2F-85's driven joint in MuJoCo Menagerie.
+MENAGERIE_KNUCKLE = "right_spring_link_joint"  # In MuJoCo Menagerie, only the 2F-85 has it.
 MIN_ARM_JOINTS = 3  # Beside a chain this long, a shorter one is a door or a conveyor.
 
 
@@ -72,7 +72,7 @@ def select_chain(tree: Tree, tf_prefix: str, tip: str | None) -> Chain:
 
 
 def is_gripper_knuckle(link: Link) -> bool:
-    """Return whether this link's joint is the one that drives a Robotiq 2F-85."""
+    """Return whether this link's joint is a knuckle of a Robotiq 2F-85."""
     return link.joint.name.endswith((KNUCKLE, MENAGERIE_KNUCKLE))
 
 

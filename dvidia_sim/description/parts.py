@@ -15,12 +15,13 @@ from dvidia_sim.description.chains import (
     has_name,
     is_gripper_knuckle,
 )
-from dvidia_sim.description.frames import z_along
+from dvidia_sim.description.frames import relative, z_along
 from dvidia_sim.description.tree import Link, Tree
 
 # The pose of the 2F-85's palm on its coupling, in robotiq_description and in Menagerie.
 _COUPLING_T_PALM = poses.from_rpy((0, 0, 0.011), (0, 0, 0))
 _COUPLING_T_MENAGERIE_PALM = poses.from_rpy((0, 0, 0.0108), (0, 0, -math.pi / 2))
+_HALF_TURN = poses.from_rpy((0, 0, 0), (0, 0, math.pi))
 _ROBOTIQ_LINKS = ("robotiq_85_", "ur_to_robotiq")
 
 
@@ -63,15 +64,19 @@ class Parts:
 
         arm = {link.name for link in chain.links}
         self.kept = [*static, *self.tool, *(link for group in self.moving for link in group)]
-        self.frozen = [link for link in self.kept if link.joint.kind != "fixed" and link.name not in arm]
+        self.frozen = [
+            link for link in self.kept if link.joint.kind != "fixed" and link.name not in arm
+        ]
 
     @property
     def root_T_base(self) -> Floats:
-        """The pose of a UR's `base` link, or else of the link that carries the first joint."""
-        named = self.chain.tf_prefix + "base"
-        if self.is_ur and any(link.name == named for link in self.base):
-            return self.tree.root_T[named]
-        return self.tree.root_T[self.chain.links[0].joint.parent]
+        """The pose of the link that carries the first joint, or for a UR its controller's base."""
+        root_T_parent = self.tree.root_T[self.chain.links[0].joint.parent]
+        # At zero angles, a UR's elbow lies along -x of that base. Some descriptions start from
+        # `base_link`, which is half a turn away.
+        if self.is_ur and relative(root_T_parent, self.root_T_links[2])[0] > 0:
+            return poses.compose(root_T_parent, _HALF_TURN)
+        return root_T_parent
 
     def _base_links(self, chain: Chain) -> list[Link]:
         """Return the arm's own links that do not move. A table that carries it is not one."""

@@ -19,7 +19,12 @@ from dvidia_sim.description.packages import portable_name
 from dvidia_sim.description.parts import Parts
 from dvidia_sim.description.reader import read_tree
 from dvidia_sim.profile import assumed
-from dvidia_sim.profile.disagreements import CALIBRATION_M, disagreements, joint_offset_m, kinematic_offset_m
+from dvidia_sim.profile.disagreements import (
+    CALIBRATION_M,
+    disagreements,
+    joint_offset_m,
+    kinematic_offset_m,
+)
 from dvidia_sim.profile.layers import Values, overlay
 from dvidia_sim.profile.schema import Description, Profile
 
@@ -53,15 +58,19 @@ def with_description(
     found = convert(parts)
 
     is_same_arm = "arm" in base and _joint_names(base) == chain.joint_names
+    is_known_arm = True
     if is_same_arm:
         validated(Profile, base, source)  # The steps below compute with its values.
-    elif ur_type := _ur_type(found, [tree.name, chain.tf_prefix, *request.arguments.values()], bundled):
+    elif ur_type := _ur_type(
+        found, [tree.name, chain.tf_prefix, *request.arguments.values()], bundled
+    ):
         base = _replace_arm(base, bundled(ur_type), found, source)
     else:
         generic = _generic_values(found, tree.name, layer, tree.path, bundled)
         base = _replace_arm(base, generic, found, source)
+        is_known_arm = False
 
-    _keep_what_is_unstated(found, base, is_same_arm)
+    _keep_what_is_unstated(found, base, is_known_arm)
     values = overlay(base, _layer_of(found, base), tree.path)
     if is_same_arm:
         found.notices += _overruled(base, found, layer, tree.path)
@@ -166,7 +175,7 @@ def _completed(stated: list[float], fallback: Any, largest: float) -> list[float
     ]
 
 
-def _keep_what_is_unstated(found: Converted, base: Values, is_same_arm: bool) -> None:
+def _keep_what_is_unstated(found: Converted, base: Values, is_known_arm: bool) -> None:
     """Take from `base` the limits, masses and home pose that the description does not give."""
     arm, inherited = found.sections["arm"], base["arm"]
     for key, (largest, _) in _LIMITS.items():
@@ -176,10 +185,10 @@ def _keep_what_is_unstated(found: Converted, base: Values, is_same_arm: bool) ->
             found.assumed.add(f"arm.{key}")
             if len(unstated) == len(stated):
                 del arm[key]
-            if not is_same_arm:
+            if not is_known_arm:
                 found.notices.append(f"arm.{key} is assumed for {', '.join(unstated)}.")
     is_massless = len(found.mass_notices) == len(arm["joint_names"])
-    if is_massless and is_same_arm and _has_same_frames(arm, inherited):
+    if is_massless and is_known_arm and _has_same_frames(arm, inherited):
         for key in ("mass_kg", "com_m", "inertia_kgm2", "inertia_rpy_rad"):
             del arm[key]
     else:
