@@ -63,7 +63,7 @@ def paired(
         "provenance": "declared_physical_replay" if is_physical else "synthetic_fixture",
         "alignment": dict.fromkeys(_STATEMENTS, is_physical or reviewed),
     }
-    write_paired(about, time_s, real, sim, out)
+    write_paired(about, time_s, real, sim, out, pairs.profile.arm.joint_names)
     say(f"Wrote {len(time_s)} of {pairs.real.samples} samples to {out}, as {about['provenance']}.")
     if not has_gripper:
         say("Warning: No gripper was compared. The format needs its gap, so both are 0.", "yellow")

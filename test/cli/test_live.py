@@ -410,3 +410,29 @@ def test_a_loss_is_still_counted_after_a_take_that_failed():
     with pytest.raises(DamagedDataError):
         inbox.take()
     assert inbox.take(last=True).flaws["lost_commands"] == 3
+
+
+@pytest.mark.usefixtures("two_arm_cell")
+def test_two_shadows_and_two_monitors_share_a_graph(start, node, dvidia, tmp_path):
+    arms = {"left": ("--tf-prefix", "l_"), "right": ("--tf-prefix", "r_")}
+    shadows = [start("shadow", "--world", "cell.yaml", *arm) for arm in arms.values()]
+    monitors = [start("monitor", "--world", "cell.yaml", *arm) for arm in arms.values()]
+    twin = ("joint_states", "tcp_pose_broadcaster/pose", "provenance", "robot_status")
+    twin += ("force_torque_sensor_broadcaster/wrench",)
+    for name in arms:
+        assert_publishes(node, f"dvidia_shadow_{name}", {f"/twin/{name}/{t}" for t in twin})
+        own = {f"/fidelity/{name}/{topic}" for topic in FIDELITY}
+        assert_publishes(node, f"dvidia_monitor_{name}", {"/diagnostics", *own})
+
+    play = start("play", "cell.mcap", "--listeners", 4, "--wait", PATIENCE_S)
+    assert finish(play)[::2] == (0, "")
+    for process in (*shadows, *monitors):
+        process.send_signal(signal.SIGINT)
+        assert finish(process)[::2] == (0, "")
+    for name, arm in arms.items():
+        dvidia("score", "cell.mcap", "--world", "cell.yaml", *arm, "--out", name)
+        live_a, offline_a = (
+            json.loads((folder / name / "report.json").read_text())["pooled"]["current"]["rmse"]
+            for folder in (tmp_path / "out/monitor", tmp_path)
+        )
+        assert live_a == pytest.approx(offline_a, rel=0.01, abs=1e-3)

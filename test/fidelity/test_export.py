@@ -71,14 +71,14 @@ def test_only_a_person_declares_a_replay_physical(dvidia, commands, ur5e, tmp_pa
         ('"t_seconds":0.0,', '"t_seconds":0.001,', "do not rise from 0"),
         ('wxyz":[', 'wxyz":[1,', "at most 4"),
         ("synthetic_fixture", "declared_physical_replay", "not reviewed"),
-        ("elbow_joint", "knee", "one UR arm has"),
+        ("elbow_joint", "knee", "expected one arm with"),
     ],
 )
 def test_a_bad_paired_file(request, tmp_path, old, new, message):
     text = (request.config.rootpath / "test/formats/paired.json").read_text()
     (tmp_path / "paired.json").write_text(text.replace(old, new, 1))
     with pytest.raises(InputError, match=message):
-        read_recording(tmp_path / "paired.json")
+        read_recording(tmp_path / "paired.json", joint_names=JOINTS)
 
 
 @pytest.mark.parametrize("name", ["ur5e_2f85", "ur10"])
