@@ -27,7 +27,9 @@ def kinematics(
         float | None,
         Option(min=1e-7, max=0.02, help="The reference's uncertainty along each axis."),
     ] = None,
-    sigma_rad: Annotated[float, Option(min=1e-7, max=0.2, help="And about each axis.")] = 0.002,
+    sigma_rad: Annotated[
+        float, Option(min=1e-7, max=0.2, help="Its uncertainty about each axis.")
+    ] = 0.002,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Take UR's calibration into a profile, or fit base, tool and joints to measured poses."""
@@ -52,8 +54,9 @@ def kinematics(
     before, after = (
         found[key]["translation"]["rmse"] for key in ("base_and_tool_only", "with_serial")
     )
+    kind = "synthetic held-out" if found["synthetic"] else "held-out"
     say(
-        f"On {found['held_out_poses']} {'synthetic ' * found['synthetic']}held-out poses, "
+        f"On {found['held_out_poses']} {kind} poses, "
         f"the tool is {quantity(after, 'm')} RMS from where it was measured, against "
         f"{quantity(before, 'm')} with base and tool alone. The reference's own uncertainty "
         f"accounts for {quantity(found['reference']['translation_m'], 'm')}."

@@ -15,6 +15,8 @@ from dvidia_sim.kernel.cache import precompile
 
 @dataclass(frozen=True)
 class Request:
+    """The options that say which two sides to compare."""
+
     read: options.Reader
     profile: Profile
     scene: str | Path | None
@@ -24,6 +26,7 @@ class Request:
     tf_prefix: str | None = None  # The arm's, which only a bag's joints carry.
 
     def run(self, path: Path, progress: Progress) -> sources.Run:
+        """Return the two sides for the recording at `path`."""
         other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
         arm = self.profile.arm
         read = self.read.for_arm(arm)

@@ -52,7 +52,7 @@ def demo(
 
 
 def _run_in_a_chain(commands: list[list[str]], environment: dict[str, str]) -> int:
-    """Run until any one ends, then stop the rest in order. Returns the first failure's code."""
+    """Run until one command ends, stop the rest in order, and return the first failure's code."""
     with ExitStack() as stack:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         stack.callback(signal.signal, signal.SIGTERM, previous)

@@ -22,7 +22,7 @@ def identify(
     out: Annotated[Path, Option(metavar="YAML", help="The fitted profile.")],
     holdout: Annotated[
         list[Path] | None,
-        Option(metavar="REC", help="Judge the fit on this. Repeatable.", show_default="a fifth"),
+        Option(metavar="REC", help="Validate the fit on this. Repeatable.", show_default="a fifth"),
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="DIR", help="The report's folder.", show_default="OUT_report")

@@ -27,7 +27,7 @@ def score(
         int | None, Option(min=1, help="For a folder.", show_default="one for each core")
     ] = None,
 ) -> None:
-    """Replay a recording on the twin, and report how far the two differ. Or a folder of them."""
+    """Replay a recording, or a folder of them, on the twin, and report how far the two differ."""
     from dvidia_cli.comparison import Request
     from dvidia_core.guards.loader import load_guards
     from dvidia_core.progress import Progress

@@ -21,7 +21,7 @@ MIN_POSES, MIN_DELAY_S = 20, 5e-4
 
 
 class Aligned:
-    """Takes windows. Each has its own offsets taken out, and its lag if that is significant."""
+    """Residuals with each window's frame offsets removed, and its lag if that is significant."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._poses, self._delays_s = comparison, Sample(), list[float]()
@@ -71,7 +71,10 @@ def _position_error_rad(real: Trace, sim: Trace) -> float:
 
 
 def _fitted(real: Trace, sim: Trace, pairs: Paired) -> tuple[Trace, Paired, Frames, float]:
-    """`sim` and `pairs` without the poses' own delay, the offsets, and that delay."""
+    """Fit the frame offsets and the poses' own delay.
+
+    Returns `sim` and `pairs` without that delay, the offsets, and the delay.
+    """
     frames, delay_s = fit_frames(pairs.real, pairs.sim), 0.0
     # A tracker's poses may be stamped later than the joints of the same instant.
     for _ in range(3):
@@ -90,7 +93,7 @@ def _fitted(real: Trace, sim: Trace, pairs: Paired) -> tuple[Trace, Paired, Fram
 
 
 def _delay_s(pairs: Paired, frames: Frames) -> float:
-    """How much of what the offsets leave lies along the tool's velocity."""
+    """Return the delay that best explains the remaining error along the tool's velocity."""
     pairs = Paired(*(part[np.diff(pairs.time_s, prepend=-np.inf) > 0] for part in pairs))
     own_m = poses.compose(poses.compose(frames.base, pairs.sim), frames.tool)[:, :3]
     velocity = np.gradient(own_m, pairs.time_s - pairs.time_s[0], axis=0)

@@ -13,7 +13,7 @@ LATENCY_SIGMA_S = 0.0005
 
 
 def arrival_shift(real: Channel, sim: Channel) -> Shift | None:
-    """None unless both sides have arrival times, and for the same stretch of time."""
+    """Return the clock offset, or None unless both sides have arrival times that overlap."""
     if real.arrival_s is None or sim.arrival_s is None:
         return None
     sides = [
@@ -44,7 +44,10 @@ def arrival_shift(real: Channel, sim: Channel) -> Shift | None:
 
 
 def _least_delayed(arrival_s: Floats, ahead_s: Floats, edges_s: Floats) -> Floats:
-    """In each stretch, stamp minus arrival of the quickest message. Jitter only ever delays."""
+    """Return stamp minus arrival for the quickest message of each stretch.
+
+    Jitter only adds delay, so that message is the best witness of the clock.
+    """
     stretch = np.digitize(arrival_s, edges_s) - 1
     parts = (ahead_s[stretch == i] for i in range(STRETCHES))
     return np.array([part.max() if len(part) >= MIN_PER_STRETCH else np.nan for part in parts])

@@ -17,7 +17,10 @@ _HALF_TURN = poses.from_rpy((0, 0, 0), (0, 0, np.pi))
 
 
 def causes(frames: Frames, from_joints_m: float) -> Iterator[Notice]:
-    """`from_joints_m` is how much of the poses' difference the joints' difference accounts for."""
+    """Yield the likely causes of the offsets.
+
+    `from_joints_m` is the part of the pose error that the joint error explains.
+    """
     if frames.left_m > 3 * from_joints_m + MISFIT_M:
         left = quantity(frames.left_m, "m")
         yield Notice(

@@ -13,8 +13,8 @@ from dvidia_fidelity.alignment.uncertainty import BLOCKS, block_covariance
 from dvidia_fidelity.report.schema import FrameOffset, FrameOffsets
 
 LEVER_M = 0.5  # A radian counts as this many metres.
-MIN_EFFECT = 0.003  # An offset that moves the poses by less than this share of itself is unseen.
-WORST_BIAS_M = 0.02  # Nor is one that a misfit, such as calibration's, could move by this much.
+MIN_EFFECT = 0.003  # An offset is observable if it moves the poses by this share of itself.
+WORST_BIAS_M = 0.02  # It is not if a misfit, such as a calibration's, could bias it this much.
 PARTS = [
     f"{frame} {axis}" for frame in ("base", "tool") for axis in ("x", "y", "z", "rx", "ry", "rz")
 ]
@@ -24,13 +24,16 @@ _FITTED_POSES = 3000
 
 @dataclass(frozen=True)
 class Frames:
+    """The fitted base and tool offsets."""
+
     base: Floats  # the simulated side's base, in the real side's
     tool: Floats  # the real side's TCP, in the simulated side's
     sigmas: Floats  # of `PARTS`
-    unseen: Floats  # a row for each combination of `PARTS` that the motion cannot show
+    unobservable: Floats  # a row for each combination of `PARTS` that the motion cannot show
     left_m: float  # RMS distance that no offset explains
 
     def applied(self, sim: Trace) -> Trace:
+        """Return `sim` with both offsets applied to its TCP poses."""
         pose = sim[Signal.TCP_POSE]
         moved = replace(
             pose, values=poses.compose(poses.compose(self.base, pose.values), self.tool)
@@ -38,10 +41,11 @@ class Frames:
         return replace(sim, channels={**sim.channels, Signal.TCP_POSE: moved})
 
     def summary(self) -> FrameOffsets:
-        """The report's `frames`. A part that is involved in what is unseen has no sigma."""
-        seen = np.linalg.norm(self.unseen, axis=0) < 0.1
+        """Return the report's `frames`. A part that is not observable has no sigma."""
+        observable = np.linalg.norm(self.unobservable, axis=0) < 0.1
         sigmas = [
-            float(sigma) if known else None for sigma, known in zip(self.sigmas, seen, strict=True)
+            float(sigma) if known else None
+            for sigma, known in zip(self.sigmas, observable, strict=True)
         ]
 
         def offset(pose: Floats, first: int) -> FrameOffset:
@@ -55,33 +59,38 @@ class Frames:
         return {
             "base": offset(self.base, 0),
             "tool": offset(self.tool, 6),
-            "unobservable": [part for part, known in zip(PARTS, seen, strict=True) if not known],
-            "unobservable_directions": self.unseen.round(4).tolist(),
+            "unobservable": [
+                part for part, known in zip(PARTS, observable, strict=True) if not known
+            ],
+            "unobservable_directions": self.unobservable.round(4).tolist(),
             "unexplained_m": self.left_m,
         }
 
 
 def fit_frames(real: Floats, sim: Floats) -> Frames:
-    """From paired poses. Of what the motion cannot tell apart, the tool gets as much as it can."""
+    """Fit both offsets to paired poses.
+
+    Where the motion cannot tell a base offset from a tool offset, the tool gets it.
+    """
     every = len(real) // _FITTED_POSES + 1
     real, sim = real[::every], sim[::every]
     fits = [(base, _refined(real, sim, base, MIN_EFFECT)) for base in _first_guesses(real, sim)]
-    least_m = min(fit.left_m for _, fit in fits)
+    best_m = min(fit.left_m for _, fit in fits)
     # With little turning, any base fits about as well: a stranger one has to be clearly better.
-    base, free = next(pair for pair in fits if pair[1].left_m <= 2 * least_m + 1e-7)
-    least_effect = max(MIN_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
-    return replace(_refined(real, sim, base, least_effect), left_m=free.left_m)
+    base, free = next(pair for pair in fits if pair[1].left_m <= 2 * best_m + 1e-7)
+    min_effect = max(MIN_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
+    return replace(_refined(real, sim, base, min_effect), left_m=free.left_m)
 
 
 def _misfit_m(real: Floats, sim: Floats, fit: Frames) -> float:
-    """The part of the residual that is slow, and so does not average out."""
+    """Return the slow part of the residual, which does not average out."""
     _, residual = _linearised(real, sim, fit.base, fit.tool)
     means = [part.mean(axis=0) for part in np.array_split(residual, min(len(real), 2 * BLOCKS))]
     return float(np.sqrt(np.square(means).sum(axis=1).mean()))
 
 
 def _first_guesses(real: Floats, sim: Floats) -> Iterator[Floats]:
-    """No offset, `base` against `base_link`, and the rotation that the turning implies."""
+    """Yield base offsets to start from: none, half a turn, and a closed-form estimate."""
     for yaw_rad in (0, np.pi):
         yield poses.from_rpy((0, 0, 0), (0, 0, yaw_rad))
     A, B = (poses.rotation_of(side).as_matrix() for side in (real, sim))
@@ -91,24 +100,32 @@ def _first_guesses(real: Floats, sim: Floats) -> Iterator[Floats]:
     yield poses.pose((0, 0, 0), Rotation.from_matrix(U @ V * np.sign(np.linalg.det(U @ V))))
 
 
-def _refined(real: Floats, sim: Floats, base: Floats, least_effect: float) -> Frames:
-    """Gauss-Newton, in the directions that the motion shows."""
+def _refined(real: Floats, sim: Floats, base: Floats, min_effect: float) -> Frames:
+    """Refine the offsets by Gauss-Newton, in the observable directions only."""
     each = poses.compose(poses.invert(poses.compose(base, sim)), real)
     tool = poses.pose(each[:, :3].mean(axis=0), poses.rotation_of(each).mean())
     for _ in range(20):
         jacobian, residual = _linearised(real, sim, base, tool)
         normal = np.einsum("tvp,tvq->pq", jacobian, jacobian)
         squares, directions = np.linalg.eigh(normal)
-        shown = squares > least_effect**2 * len(real)
-        seen = directions[:, shown]
-        step = seen @ (np.einsum("tvp,tv->p", jacobian, residual) @ seen / squares[shown]) / _UNITS
+        is_observable = squares > min_effect**2 * len(real)
+        observable = directions[:, is_observable]
+        step = (
+            observable
+            @ (np.einsum("tvp,tv->p", jacobian, residual) @ observable / squares[is_observable])
+            / _UNITS
+        )
         if abs(step).max() < 1e-10:
             break
         base, tool = _nudged(base, step[:6]), _nudged(tool, step[6:])
-    covariance = seen @ block_covariance(jacobian @ seen, residual) @ seen.T
+    covariance = observable @ block_covariance(jacobian @ observable, residual) @ observable.T
     left_m = float(np.sqrt(np.mean(np.square(residual).sum(axis=1))))
     return Frames(
-        base, tool, np.sqrt(abs(np.diag(covariance))) / _UNITS, directions[:, ~shown].T, left_m
+        base,
+        tool,
+        np.sqrt(abs(np.diag(covariance))) / _UNITS,
+        directions[:, ~is_observable].T,
+        left_m,
     )
 
 
@@ -117,7 +134,7 @@ def _nudged(pose: Floats, step: Floats) -> Floats:
 
 
 def _linearised(real: Floats, sim: Floats, base: Floats, tool: Floats) -> tuple[Floats, Floats]:
-    """In the real base's axes, and all in metres."""
+    """Return the Jacobian and the residual, in metres and in the real base's axes."""
     flange = poses.compose(base, sim)
     predicted = poses.compose(flange, tool)
     turn_rad = (poses.rotation_of(real) * poses.rotation_of(predicted).inv()).as_rotvec()

@@ -1,4 +1,4 @@
-"""How much later one side's stamps put the same motion. That is offset and lag together."""
+"""The time shift between two sides' motion, which is the sum of clock offset and lag."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _GRID_POINTS, _FITTED_SAMPLES, _CANDIDATES = 1 << 16, 20_000, 6
 
 @dataclass(frozen=True)
 class Shift:
-    """Real stamp minus simulated stamp: `offset_s` at real stamp `start_s`, and then drifting."""
+    """Real stamp minus simulated stamp. It is `offset_s` at real stamp `start_s`, and drifts."""
 
     start_s: float
     offset_s: float = 0.0
@@ -39,17 +39,19 @@ class Shift:
         return abs(self.offset_s) > 2 * self.sigma_s
 
     def at(self, real_s: Floats) -> Floats:
+        """Return the offset at the given real stamps."""
         return self.offset_s + self.drift * (real_s - self.start_s)
 
     def real_s(self, sim_s: Floats) -> Floats:
+        """Convert simulated stamps to the real side's clock."""
         return self.start_s + (sim_s - (self.start_s - self.offset_s)) / (1 - self.drift)
 
-    def from_(self, start_s: float) -> "Shift":
-        """The same shift, stated at another real stamp."""
+    def restated_at(self, start_s: float) -> "Shift":
+        """Return the same shift, with its offset given at another real stamp."""
         return replace(self, start_s=start_s, offset_s=float(self.at(np.array(start_s))))
 
     def applied(self, sim: Trace) -> Trace:
-        """`sim` with the stamps that the real side would have given."""
+        """Return `sim` on the real side's clock."""
         if not (self.offset_s or self.drift):
             return sim
         moved = {s: replace(c, time_s=self.real_s(c.time_s)) for s, c in sim.channels.items()}
@@ -57,14 +59,19 @@ class Shift:
 
 
 class Unobservable(NamedTuple):
+    """A shift that the data cannot show, and why."""
+
     reason: str
 
 
 def motion_shift(
     real: Channel, sim: Channel, *, within_s: float | None = None
 ) -> Shift | Unobservable:
-    """From joint positions. With `within_s` the sides share a clock, so there is no drift."""
-    real, sim = _fresh(real), _fresh(sim)
+    """Estimate the shift from joint positions.
+
+    With `within_s`, the sides share a clock: the shift is at most that, and has no drift.
+    """
+    real, sim = _without_stale_samples(real), _without_stale_samples(sim)
     if min(len(real), len(sim)) < 20:
         return Unobservable("there are too few samples")
     if min(np.linalg.norm(side.values.std(axis=0)) for side in (real, sim)) < STILL_RAD:
@@ -94,8 +101,8 @@ def motion_shift(
     )
 
 
-def _fresh(channel: Channel) -> Channel:
-    """Without repeated stamps, or old values that went out again under new ones while it moved."""
+def _without_stale_samples(channel: Channel) -> Channel:
+    """Drop repeated stamps, and old values that were sent again while the arm moved."""
     channel = channel[np.diff(channel.time_s, prepend=-np.inf) > SAME_INSTANT_S]
     step_rad = abs(np.diff(channel.values, axis=0)).max(axis=1, initial=0.0)
     changes = np.flatnonzero(step_rad)
@@ -113,7 +120,7 @@ def _fresh(channel: Channel) -> Channel:
 
 
 def _coarse(real: Channel, sim: Channel, near: tuple[float, float] | None) -> list[float]:
-    """The shifts, best first, at which the two differ least against how much they move."""
+    """Return candidate shifts, best first, by cross-correlation of the positions."""
     spans_s = real.time_s[-1], sim.time_s[-1]
     step_s = max(
         min(real.period_s or 1, sim.period_s or 1, SMOOTHING_S), max(spans_s) / _GRID_POINTS
@@ -157,7 +164,7 @@ def _is_moving(q_rad: Floats, known: Floats, step_s: float) -> Floats:
 
 
 class _Fitter:
-    """Refines a shift. Each joint may also differ by a constant, which is no matter of time."""
+    """Refines a shift by robust least squares. Each joint may also have a constant offset."""
 
     def __init__(self, real: Channel, sim: Channel, *, drifts: bool) -> None:
         self._real, self._sim = real[:: len(real) // _FITTED_SAMPLES + 1], sim
@@ -165,7 +172,7 @@ class _Fitter:
         self._reach_s = max(SMOOTHING_S, 0.3 * longest_step_s(sim))
 
     def fit(self, guess_s: float) -> tuple[float, Shift] | None:
-        """The RMS that is left, and the shift."""
+        """Return the remaining error and the shift, or None if the fit fails."""
         shifted_s, reach_s = self._real.time_s - guess_s, self._reach_s
         inside = [covers(self._sim, shifted_s + side * reach_s) for side in (-1, 0, 1)]
         real = self._real[np.all(inside, axis=0)]
@@ -193,7 +200,7 @@ class _Fitter:
 
 
 def _weights(residual: Floats, speed: Floats) -> Floats:
-    """Huber's, per sample, on the scale of the residual where the arm moves."""
+    """Return each sample's Huber weight, scaled by the residual while the arm moves."""
     size, pace = np.linalg.norm(residual, axis=1), np.linalg.norm(speed, axis=1)
     usual = np.median(size[pace >= 0.1 * np.percentile(pace, 99)])
     return np.asarray(np.minimum(1.0, (2 * usual + 1e-12) / (size + 1e-15)))
@@ -206,7 +213,10 @@ def _centred(values: Floats, weight: Floats) -> Floats:
 
 
 def _with_prior(x: Floats, covariance: Floats, span_s: float) -> Shift:
-    """One short move says little of drift, and a wild one would spoil the offset at the start."""
+    """Apply the prior on drift.
+
+    One short move says little about drift, and a wild estimate would spoil the offset.
+    """
     if len(x) == 1:
         return Shift(0.0, float(x[0]), float(np.sqrt(covariance[0, 0])))
     gain = covariance[1] / (covariance[1, 1] + (DRIFT_PRIOR * span_s) ** 2)

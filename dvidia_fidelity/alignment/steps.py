@@ -1,4 +1,4 @@
-"""Where one side's clock was set, or slipped, against the clock of its arrival times."""
+"""Steps of one side's clock, against the clock of its arrival times."""
 
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +12,10 @@ MIN_STEP_S, LASTING_S = 0.005, 10.0
 
 
 def steps_of(states: Channel, jumps: Sequence[Jump]) -> list[ClockStep]:
-    """A lasting rise of the transport's delay looks the same as a step back, and is listed too."""
+    """Return the steps that the reader corrected, and those that are still in the stamps.
+
+    A lasting rise in the transport's delay looks like a step back, and is listed too.
+    """
     start_s, end_s = states.time_s[[0, -1]]
     corrected = [
         ClockStep(time_s=jump.at_s, size_s=jump.size_s, mended=True)

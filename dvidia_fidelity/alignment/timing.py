@@ -10,15 +10,17 @@ from dvidia_fidelity.alignment.arrivals import arrival_shift
 from dvidia_fidelity.alignment.shift import DRIFT_PRIOR, Shift, Unobservable, motion_shift
 from dvidia_fidelity.report.schema import Clock, Lag
 
-LONGEST_LAG_S = 0.5
+MAX_LAG_S = 0.5
 
 
 @dataclass(frozen=True)
 class Timing:
+    """The clock offset and the lag between two sides."""
+
     clock: Shift  # what puts the simulated side on the real side's clock
     source: str | None  # `shared`, `arrivals` or `motion`; None if the clock is unobservable
     lag: Shift | Unobservable  # on that clock, how much later the real side responds
-    why_not: str = ""  # the clock is unobservable
+    reason_unobservable: str = ""
 
     def clock_summary(self) -> Clock:
         """Return the report's `clock`."""
@@ -41,14 +43,16 @@ class Timing:
         return Lag(lag_s=self.lag.offset_s, sigma_s=sigma_s)
 
     def reasons(self) -> dict[str, str]:
+        """Return the reason for each None in the two summaries, by its path."""
         reasons = {"lag": self.lag.reason} if isinstance(self.lag, Unobservable) else {}
         if self.source is None:
-            return reasons | {"clock": self.why_not}
+            return reasons | {"clock": self.reason_unobservable}
         if self.clock_summary()["drift_ppm"] is None:
             reasons["clock.*"] = "the recording is too short to show drift"
         return reasons
 
     def notices(self) -> list[Notice]:
+        """Return warnings of what could not be learnt about the clocks."""
         if self.source == "motion":
             message = (
                 "With no arrival times in common, a clock's offset cannot be told from a lag. "
@@ -57,13 +61,17 @@ class Timing:
             return [Notice("offset_includes_lag", message)]
         if self.source is None:
             how = "from their first samples" if self.clock.offset_s else "as stamped"
-            message = f"The clocks cannot be compared, as {self.why_not}. The sides are set {how}."
+            why = self.reason_unobservable
+            message = f"The clocks cannot be compared, as {why}. The sides are set {how}."
             return [Notice("clock_unobservable", message)]
         return []
 
 
 def timing_of(real: Trace, sim: Trace, *, replayed: bool) -> Timing:
-    """A `replayed` side runs on the stamps of the real side's commands."""
+    """Estimate the clock offset and the lag.
+
+    A `replayed` side runs on the stamps of the real side's commands.
+    """
     measured, simulated, level = real[Signal.POSITION], sim[Signal.POSITION], command_level(real)
     same = Shift(float(measured.time_s[0]))
     replayed |= measured.clock == simulated.clock == "shared"
@@ -82,7 +90,7 @@ def timing_of(real: Trace, sim: Trace, *, replayed: bool) -> Timing:
         clock = arrival_shift(measured, real[level])
     if clock or replayed:
         on_clock = (clock or same).applied(sim.only(Signal.POSITION))[Signal.POSITION]
-        lag = motion_shift(measured, on_clock, within_s=LONGEST_LAG_S)
+        lag = motion_shift(measured, on_clock, within_s=MAX_LAG_S)
         if clock is None and isinstance(lag, Unobservable):
             return Timing(same, None, lag, lag.reason)
         return Timing(clock or same, "arrivals" if clock else "shared", lag)

@@ -11,13 +11,13 @@ _WIDENING = float(student.ppf(0.975, BLOCKS - 1)) / 1.96
 
 
 def block_covariance(jacobian: Floats, residual: Floats) -> Floats:
-    """By the jackknife: the scatter of the fit as each stretch of time is left out in turn.
+    """Return the parameters' covariance by a block jackknife.
 
-    `jacobian` is shaped (time, value, parameter). Each stretch has an equal share of what the data
-    says, so that a long standstill does not make one.
+    `jacobian` is shaped (time, value, parameter). Each block of time holds an equal share of the
+    information, so that a long standstill does not fill a block.
     """
-    said = np.cumsum(np.square(jacobian).sum(axis=(1, 2)))
-    cuts = np.searchsorted(said, said[-1] * np.arange(1, BLOCKS) / BLOCKS)
+    information = np.cumsum(np.square(jacobian).sum(axis=(1, 2)))
+    cuts = np.searchsorted(information, information[-1] * np.arange(1, BLOCKS) / BLOCKS)
     blocks = list(zip(np.split(jacobian, cuts), np.split(residual, cuts), strict=True))
     normal = np.array([np.einsum("tvp,tvq->pq", J, J) for J, _ in blocks])
     pull = np.array([np.einsum("tvp,tv->p", J, r) for J, r in blocks])

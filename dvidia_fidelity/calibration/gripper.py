@@ -24,7 +24,10 @@ Estimate = tuple[Floats, Floats]  # values, and half their 95 % intervals
 
 
 def calibrate_gripper(path: Path, profile: Profile, warn: Warn) -> tuple[Profile, list[str]]:
-    """Also returns the keys that were fitted. Each row is what was measured at one byte."""
+    """Return the calibrated profile, and the keys that were fitted.
+
+    Each row of the table holds what was measured at one request byte.
+    """
     table = read_known(path, SETTING, _KNOWN, warn)
     byte, profile = table.columns[SETTING], with_table(profile, path, table)
     if not (is_byte := (byte >= 0) & (byte <= 255)).all():
@@ -73,7 +76,10 @@ def _linear(where: str, design: Floats, values: Floats) -> Estimate:
 def _curve(
     path: Path, profile: Profile, byte: Floats, opening_m: Floats, closing_m: Floats
 ) -> tuple[dict[str, Any], Estimate]:
-    """Straight between the profile's own counts. The pads lag, so closing leaves a wider gap."""
+    """Fit a piecewise-linear gap at the profile's own counts, and its hysteresis.
+
+    The pads lag behind the motor, so closing leaves a wider gap than opening.
+    """
     gaps_m, counts = np.r_[opening_m, closing_m], np.transpose(profile.gripper.curve)[0]
     if np.nanmax(gaps_m) > 1.1 * WIDEST_GAP_M:
         raise InputError(

@@ -29,7 +29,10 @@ _BASE, _JOINTS, _TOOL = 0, slice(1, -1), -1  # rows of a chain
 def calibrate_kinematics(
     path: Path, profile: Profile, sigma_m: float, sigma_rad: float, warn: Warn
 ) -> tuple[Profile, dict[str, Any]]:
-    """The sigmas are the reference's, on each axis. Every fourth pose only judges the fit."""
+    """Return the calibrated profile, and a summary of the fit.
+
+    The sigmas are the reference's, on each axis. Every fourth pose is held out for validation.
+    """
     measured = read_poses(path, profile.arm, warn)
     # A pose that was measured again must not be on both sides.
     _, first, same = np.unique(
@@ -121,7 +124,7 @@ class _Chain:
         self.prior = np.repeat(priors, 3, axis=1)
 
     def errors(self, x: Floats) -> Floats:
-        """Measured minus predicted: metres, and a rotation vector or zeros."""
+        """Return measured minus predicted: metres, and then a rotation vector or zeros."""
         values, measured = self.centre + x, self._measured
         origins = {
             "origin_xyz_m": values[_JOINTS, :3],
@@ -134,7 +137,10 @@ class _Chain:
         return np.hstack([measured.xyz_m - tcp[:, :3], turn.as_rotvec()])
 
     def fit(self, start: Floats, *, serial: bool) -> tuple[Floats, Floats]:
-        """The changes from the centre, and their sigmas."""
+        """Return the changes from `centre`, and their sigmas.
+
+        Only with `serial` are the joints' origins fitted.
+        """
         free = np.ones(self.centre.shape, bool)
         free[_JOINTS], free[_TOOL, 3:] = serial, self._measured.rotation is not None
         # Without the serial part the arm itself is the larger error.

@@ -1,4 +1,4 @@
-"""A table of joint angles, and where an outside reference saw the tool at each."""
+"""A table of joint angles, with the tool's pose at each as an outside reference measured it."""
 
 import re
 from pathlib import Path
@@ -26,6 +26,7 @@ class MeasuredPoses(NamedTuple):
 
 
 def read_poses(path: Path, arm: Arm, warn: Warn) -> MeasuredPoses:
+    """Read and check a table of measured poses of `arm`."""
     angles = [f"actual_q_{j}" for j in range(arm.joint_count)]
     table = read_known(path, angles[0], _KNOWN, warn)
     columns = {**table.columns, **{f"{axis}_m": metres(table, axis) for axis in "xyz"}}

@@ -20,7 +20,10 @@ Warn = Callable[[str], None]
 
 
 def read_known(path: Path, key: str, known: re.Pattern[str], warn: Warn) -> Table:
-    """Most columns are optional, so a misspelt one would otherwise go unnoticed."""
+    """Read the `known` columns, and warn of any others.
+
+    Most columns are optional, so a misspelt one would otherwise go unnoticed.
+    """
 
     def choose(names: list[str]) -> list[str]:
         if others := [
@@ -33,7 +36,7 @@ def read_known(path: Path, key: str, known: re.Pattern[str], warn: Warn) -> Tabl
 
 
 def metres(table: Table, name: str) -> Floats | None:
-    """A column named `name_m` or `name_mm`."""
+    """Return the column `name_m` or `name_mm`, in metres."""
     for unit, factor in (("m", 1.0), ("mm", 1e-3)):
         if f"{name}_{unit}" in table.columns:
             return factor * table.columns[f"{name}_{unit}"]
@@ -41,6 +44,7 @@ def metres(table: Table, name: str) -> Floats | None:
 
 
 def with_table(profile: Profile, path: Path, table: Table) -> Profile:
+    """Add the table to the sources of the profile's fit."""
     synthetic = bool(np.any(table.columns.get(SYNTHETIC, 0) == 1))
     digest = hashlib.sha256(path.read_bytes()).hexdigest()
     return with_sources(profile, [Source(name=path.name, sha256=digest, synthetic=synthetic)])

@@ -39,7 +39,7 @@ def _each_joint(room: Room) -> Iterator[tuple[int, Floats]]:
 
 
 def _slowed(room: Room, shape: Callable[[float], Floats]) -> Floats:
-    """`shape(slowness)`, as much slower as the limits need."""
+    """Return `shape(slowness)`, slowed down as far as the limits need."""
     quick = shape(1.0)
     speed = abs(np.diff(quick, axis=0)).max(axis=0) / PERIOD_S / room.speed_rad_s
     acceleration = abs(np.diff(quick, 2, axis=0)).max() / PERIOD_S**2 / room.acceleration_rad_s2
@@ -47,7 +47,7 @@ def _slowed(room: Room, shape: Callable[[float], Floats]) -> Floats:
 
 
 def sweep(room: Room, _: Profile) -> list[Plan]:
-    """To and fro at constant speeds, from a creep to the most that the room allows."""
+    """Move back and forth at constant speeds, from a creep to the highest that fits."""
     top_rad_s = np.minimum(
         room.speed_rad_s, 0.8 * np.sqrt(room.reach_rad * room.acceleration_rad_s2)
     )
@@ -64,7 +64,7 @@ def sweep(room: Room, _: Profile) -> list[Plan]:
 
 
 def holding(room: Room, _: Profile) -> list[Plan]:
-    """Stops along the stroke, each reached from both sides, so that friction cancels."""
+    """Stop at points along the stroke, reaching each from both sides so that friction cancels."""
     stops = np.outer([0, 0.5, 1, 0.5, 0, -0.5, -1, -0.5, 0], room.reach_rad * room.directions)
 
     def shape(slowness: float) -> Floats:
@@ -74,7 +74,7 @@ def holding(room: Room, _: Profile) -> list[Plan]:
 
 
 def general(room: Room, _: Profile) -> list[Plan]:
-    """A few sines on each joint, no two alike."""
+    """Move each joint by a sum of sines, with different frequencies on each."""
     random = np.random.default_rng(0)
     cycles = random.uniform(1, 2, (4, room.joint_count)) * [[1], [2], [4], [7]]
     phases = random.uniform(0, 7, cycles.shape)
@@ -89,7 +89,7 @@ def general(room: Room, _: Profile) -> list[Plan]:
 
 
 def chirp(room: Room, profile: Profile) -> list[Plan]:
-    """A joint at a time, on a slow drift that keeps it from sticking."""
+    """Sweep the frequency on one joint at a time, over a slow drift that keeps it from sticking."""
     time_s, (low_hz, high_hz) = _times(CHIRP_S), CHIRP_HZ
     omega = 2 * np.pi * low_hz * (high_hz / low_hz) ** (time_s / CHIRP_S)
     wave = swept_cosine(time_s, low_hz, CHIRP_S, high_hz, "logarithmic") * tukey(len(time_s), 0.1)
@@ -110,7 +110,7 @@ def chirp(room: Room, profile: Profile) -> list[Plan]:
 
 
 def steps(room: Room, _: Profile) -> list[Plan]:
-    """Small leaps of the setpoint, which show the servoj stage."""
+    """Step the setpoints by small amounts, which identifies the servoj stage."""
     # A step of x takes servoj to about 21 x rad/s.
     size_rad = (
         np.minimum(np.minimum(STEP_RAD, room.reach_rad), room.speed_rad_s / 25) * room.directions
@@ -120,7 +120,7 @@ def steps(room: Room, _: Profile) -> list[Plan]:
 
 
 def gripper(room: Room, _: Profile) -> list[Plan]:
-    """With nothing between the fingers."""
+    """Open and close the empty gripper at three speeds."""
     goals = [(1, 0.15), (0.5, 0.15), (0, 0.15), (0.5, 0.06), (1, 0.06), (0.75, 0.1), (0, 0.1)]
     grips = tuple(
         (REST_S + 1.5 * i, CLOSED_RAD * at, speed, 50.0) for i, (at, speed) in enumerate(goals)
@@ -143,13 +143,17 @@ def _torque_plans(
 
 
 def locked(room: Room, profile: Profile, share: float) -> list[Plan]:
-    """The weaker cycles linger at low torque, where backlash and the first slope look alike."""
+    """Wind up each clamped joint with a decaying sine of torque.
+
+    The weaker cycles linger at low torque, where backlash and the first slope look alike.
+    """
     cycle = np.sin(2 * np.pi * LOCKED_HZ * _times(1 / LOCKED_HZ))
     wave = np.outer(LOCKED_SIZES, cycle).ravel()
     return _torque_plans("locked", room, profile, wave, share)
 
 
 def torque_chirp(room: Room, profile: Profile, share: float) -> list[Plan]:
+    """Sweep the frequency of a small torque, on one joint at a time."""
     time_s, (low_hz, high_hz) = _times(CHIRP_S), TORQUE_CHIRP_HZ
     wave = swept_cosine(time_s, low_hz, CHIRP_S, high_hz, "logarithmic") * tukey(len(time_s), 0.2)
     return _torque_plans("torque_chirp", room, profile, wave, min(share, TORQUE_CHIRP_SHARE))

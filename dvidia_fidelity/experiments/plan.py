@@ -15,7 +15,7 @@ _HOLDING_RAD_S, _HOLDING_DAMPING = 3.0, 1.0
 
 
 class Room(NamedTuple):
-    """What a plan may use, for each joint. One that is to stand still has no reach."""
+    """The travel and speed that a plan may use. A joint that is to stand still has no reach."""
 
     start_rad: Floats
     reach_rad: Floats
@@ -34,7 +34,7 @@ class Room(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """It ends where it starts, at rest."""
+    """The commands of one experiment. It ends at rest, where it started."""
 
     name: str
     experiment: str
@@ -57,6 +57,7 @@ class Plan:
         return self.experiment == "locked"
 
     def effort_nm(self, row: int, q_rad: Floats, qd_rad_s: Floats) -> Floats:
+        """Return the torque command of one period, with the holding spring's share."""
         assert self.torque_nm is not None
         pull = _HOLDING_RAD_S * (self.q_rad[row] - q_rad) - 2 * _HOLDING_DAMPING * qd_rad_s
         return np.asarray(self.torque_nm[row] + _HOLDING_RAD_S * pull * self.rotors_kgm2)

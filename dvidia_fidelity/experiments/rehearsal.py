@@ -32,6 +32,8 @@ _REACTION_PERIODS = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
+    """The cell that the experiments run in, and the user's limits on them."""
+
     profile: Profile
     scene: str | Path | None
     guards: Guards
@@ -42,7 +44,10 @@ class Workspace:
 
 
 def chosen(names: Sequence[str], cell: Workspace) -> list[str]:
-    """By default, all that need no torque control."""
+    """Check the names of experiments, and return them in running order.
+
+    By default, all those that need no torque control are run.
+    """
     for name in names:
         if name not in BY_POSITION | BY_TORQUE:
             raise InputError(name, "is not an experiment", suggest(name, BY_POSITION | BY_TORQUE))
@@ -65,7 +70,7 @@ def chosen(names: Sequence[str], cell: Workspace) -> list[str]:
 
 
 def rehearsed(name: str, cell: Workspace, start_rad: Floats) -> list[tuple[Plan, Trace]]:
-    """The widest plans that the twin gets through, and what it recorded of each."""
+    """Return the widest plans that are safe in the twin, each with the twin's recording."""
     for share in _SHRINKING:
         plans = _plans(name, cell, start_rad, share)
         runs = [(plan, rehearse(plan, cell)) for plan in plans]
@@ -82,6 +87,7 @@ def rehearsed(name: str, cell: Workspace, start_rad: Floats) -> list[tuple[Plan,
 
 
 def rehearse(plan: Plan, cell: Workspace) -> Trace:
+    """Run one plan on the twin, and return its synthetic recording."""
     if plan.is_locked and cell.profile.arm.is_slide.any():
         raise InputError("locked", "cannot clamp an arm with slide joints", "leave it out")
     if plan.controller == "effort":
@@ -118,7 +124,7 @@ def _plans(name: str, cell: Workspace, start_rad: Floats, share: float) -> list[
 
 
 def _under_torque_control(plan: Plan, cell: Workspace) -> Trace:
-    """With the holding spring worked out as seldom as a ROS node would."""
+    """Run a torque plan. The holding spring is updated only as often as a ROS node can."""
     twin, profile = Twin(cell.profile, cell.scene, cell.seed), cell.profile
     twin.reset(plan.q_rad[0])
     twin.lock_links(plan.is_locked)

@@ -1,4 +1,4 @@
-"""What is checked, and read off, before a recording is fitted."""
+"""The checks that a recording passes before it is fitted, and the TCP that it shows."""
 
 from collections.abc import Sequence
 from dataclasses import replace

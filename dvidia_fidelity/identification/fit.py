@@ -48,6 +48,8 @@ _SCALES = np.geomspace(0.4, 2.5, 11)
 
 @dataclass(frozen=True)
 class Identification:
+    """The outcome of a fit, before it is turned into a report."""
+
     profile: Profile
     prior: Profile
     review: Review
@@ -64,7 +66,7 @@ def identify(
     force: bool = False,
     progress: Progress = quietly,
 ) -> Identification:
-    """With no `holdout`, a fifth of the data validation the fit, and is then added to it."""
+    """Fit `start` to the recordings. `dvidia_fidelity.identify` describes the arguments."""
     recordings, holdout = (
         [admitted(r, start, force=force) for r in own] for own in (recordings, holdout)
     )
@@ -92,7 +94,7 @@ def identify(
     # Each thread has a core of its own, so BLAS must not ask for more.
     with ThreadPoolExecutor(cores()) as pool, threadpool_limits(1):
 
-        def searching(profile: Profile, x: Floats | None = None) -> list[Search]:
+        def searches_for(profile: Profile, x: Floats | None = None) -> list[Search]:
             unknowns, rollouts = Unknowns(profile, excitation), Rollouts(profile, scene)
             x = rigid.first_guess(unknowns, rollouts.in_free_space, segments) if x is None else x
             if np.linalg.norm((x * unknowns.sigma)[unknowns.of(GRAVITY)]) < 3 * LEVEL_M_S2:
@@ -103,25 +105,30 @@ def identify(
                 for stage in stages
             ]
 
-        searches = searching(prior)
+        searches = searches_for(prior)
         if not start.ripple.enabled:
-            main = _whole(searches)
-            cycles = harmonics.motor_cycles(prior, main.model.segments, main.residuals)
-            searches = searching(prior := changed(prior, ripple={"motor_cycles": cycles}), main.x)
-        main = _whole(searches)
-        turns = _turns(searches)
-        total, x = sum(search.model.work(wide=wide) for search, wide in turns), main.x
-        for search, wide in turns:
+            main = _main_search(searches)
+            cycles = harmonics.motor_cycles(prior, main.differences.segments, main.residuals)
+            searches = searches_for(
+                prior := changed(prior, ripple={"motor_cycles": cycles}), main.x
+            )
+        main = _main_search(searches)
+        schedule = _schedule(searches)
+        total, x = (
+            sum(search.differences.step_count(wide=wide) for search, wide in schedule),
+            main.x,
+        )
+        for search, wide in schedule:
             search.move_to(x)
-            if search.model.stage.excitation is Excitation.RINGING and not search.jacobians:
+            if search.differences.stage.excitation is Excitation.RINGING and not search.jacobians:
                 _scan_stiffness(search)
-            if search.model.stage.excitation is Excitation.LOCKED and not search.jacobians:
+            if search.differences.stage.excitation is Excitation.LOCKED and not search.jacobians:
                 _try_backlash(search)
             if not search.jacobians:
                 _guess_delays(search, prior.step_s)
                 _scan_contact(search)
-            search.slope(wide=wide)
-            _settle(search)
+            search.update_jacobian(wide=wide)
+            _converge(search)
             x = search.x
 
         identified = Posterior(searches).identified()
@@ -129,45 +136,58 @@ def identify(
         for search in searches:
             search.free = search.free & identified
             search.move_to(x)
-            _settle(search)
+            _converge(search)
             x = search.x
         main.move_to(x)
         review = reviewed(main, Rollouts(prior, scene), validation, pool)
-        for search in (s for s in searches if not s.model.stage.excitation & BENCH):
+        for search in (s for s in searches if not s.differences.stage.excitation & BENCH):
             search.move_to(x)
-            _settle(search, with_held_out=True)
+            _converge(search, with_held_out=True)
             x = search.x
         covariance = Posterior(searches).covariance(identified)
     progress(1.0)
     profile = fitted_profile(main.unknowns, x, identified, covariance, recordings)
-    profile, use = corrected(profile, segments, validation) if residual else (profile, None)
+    profile, residual_model = (
+        corrected(profile, segments, validation) if residual else (profile, None)
+    )
     review = replace(review, warnings=[*warnings, *review.warnings])
-    return Identification(profile, prior, review, use)
+    return Identification(profile, prior, review, residual_model)
 
 
-def _whole(searches: list[Search]) -> Search:
-    """The stage whose residuals are of free motion, and not smoothed."""
-    return next((s for s in searches if s.model.stage.excitation is Excitation.SERVO), searches[0])
+def _main_search(searches: list[Search]) -> Search:
+    """Return the search whose residuals are of free motion, and are not smoothed."""
+    return next(
+        (s for s in searches if s.differences.stage.excitation is Excitation.SERVO), searches[0]
+    )
 
 
-def _turns(searches: list[Search]) -> list[tuple[Search, bool]]:
-    """A Jacobian each, and whether it is a wide one. Each stage gains from the others' progress."""
-    counts = [(search, ROUNDS[search.model.stage.excitation]) for search in searches]
+def _schedule(searches: list[Search]) -> list[tuple[Search, bool]]:
+    """Return the search of each iteration, and whether its Jacobian is to be a wide one.
+
+    There are two passes, so that each stage gains from the progress of the others.
+    """
+    counts = [(search, ROUNDS[search.differences.stage.excitation]) for search in searches]
     first = [(search, False) for search, (count, _) in counts for _ in range(count)]
     return first + [(search, i >= n - 2) for search, (_, n) in counts for i in range(n)]
 
 
-def _settle(search: Search, *, with_held_out: bool = False) -> None:
-    """A better fit leaves less noise, and that lets the data weigh more."""
+def _converge(search: Search, *, with_held_out: bool = False) -> None:
+    """Alternate between estimating the noise and descending.
+
+    A better fit leaves smaller residuals, which lets the data weigh more against the prior.
+    """
     for _ in range(2):
-        search.weigh(with_held_out=with_held_out)
+        search.estimate_noise(with_held_out=with_held_out)
         search.descend(evaluations=4)
     _order_gains(search)
-    search.weigh(with_held_out=with_held_out)
+    search.estimate_noise(with_held_out=with_held_out)
 
 
 def _order_gains(search: Search) -> None:
-    """The servo's law is the same with these two swapped. The larger is the position's."""
+    """Make the position gain the larger of it and the integral gain.
+
+    The servo's law is the same with the two swapped, so a fit may find either order.
+    """
     unknowns, values = search.unknowns, search.unknowns.values(search.x)
     if not (integral := unknowns.of("servo.integral_gain_1_s")):
         return
@@ -180,27 +200,30 @@ def _order_gains(search: Search) -> None:
 
 
 def _partly_held_out(segment: Segment) -> Segment:
-    """A hole in a chirp could hide the very resonance, so those stay whole."""
+    """Hold out every fifth window of an ordinary segment.
+
+    Bench experiments stay whole, since a hole in a chirp could hide the resonance.
+    """
     if segment.excitation & (Excitation.RINGING | Excitation.LOCKED | Excitation.CREEP):
         return segment
     return replace(segment, held_out=segment.time_s // HELD_OUT_S % HELD_OUT_EVERY == 2)
 
 
 def _try_backlash(search: Search) -> None:
-    """A gear with any gap behaves unlike one with none, so no slope leads from one to the other.
+    """Fit the gears with backlash and without, and keep the better fit for each joint.
 
-    Both are fitted, and each joint keeps the better.
+    A gear with any gap behaves unlike one with none, so no gradient leads from one to the other.
     """
     unknowns, start, free = search.unknowns, search.x, search.free
     gaps = unknowns.of("backlash.width_rad")
-    opened, shut = start.copy(), free.copy()
+    opened, without_gaps = start.copy(), free.copy()
     opened[gaps] = np.maximum(start[gaps], unknowns.lower[gaps] + _GAP_RAD / unknowns.sigma[gaps])
-    shut[gaps], tries = False, []
-    for x, search.free in ((start, shut), (opened, free)):
+    without_gaps[gaps], tries = False, []
+    for x, search.free in ((start, without_gaps), (opened, free)):
         search.move_to(x)
         for _ in range(3):
-            search.slope(wide=False)
-            _settle(search)
+            search.update_jacobian(wide=False)
+            _converge(search)
         tries.append(
             (search.x, sum(np.square(residual).sum(axis=0) for residual in search.residuals))
         )
@@ -211,9 +234,12 @@ def _try_backlash(search: Search) -> None:
 
 
 def _guess_delays(search: Search, step_s: float) -> None:
-    """A wrong delay leaves a slow residual, which would count for too little to be put right."""
+    """Estimate each servo's delay by regressing the position error on the speed.
+
+    A wrong delay leaves a slow residual, which the noise model would weight too little.
+    """
     unknowns, delays = search.unknowns, search.unknowns.of("servo.delay_s")
-    pairs = zip(search.model.segments, search.residuals, strict=True)
+    pairs = zip(search.differences.segments, search.residuals, strict=True)
     if not (search.free[delays].all() and (own := [p for p in pairs if p[0].commands.ndim == 3])):
         return
     qd = np.vstack([s.commands[(s.time_s / step_s).astype(int), 1] for s, _ in own])
@@ -224,12 +250,12 @@ def _guess_delays(search: Search, step_s: float) -> None:
 
 
 def _scan_stiffness(search: Search) -> None:
-    """A resonance that starts far off has no slope towards the right one."""
+    """Scan the gears' stiffness, since a resonance that starts far off has no useful gradient."""
     _scan(search, [i for zone in "123" for i in search.unknowns.of(f"stiffness.k{zone}_nm_rad")])
 
 
 def _scan_contact(search: Search) -> None:
-    """From far off, the arm's own values would take up the error first, and keep it."""
+    """Scan the contact values first, or the arm's own would absorb their error."""
     friction, time = (search.unknowns.of(f"collision.scene_{n}") for n in ("friction", "time_s"))
     _scan(search, friction, time, friction, time)
 
@@ -239,14 +265,14 @@ def _scan(search: Search, *groups: list[int]) -> None:
     unknowns, best = search.unknowns, search.x
     if not (free := [group for group in groups if search.free[group].any()]):
         return
-    search.weigh()
+    search.estimate_noise()
     for group in free:
         tries = np.tile(best, (len(_SCALES), 1))
         tries[:, group] += np.log(_SCALES)[:, None] / unknowns.sigma[group]
         best = min(
             tries.clip(unknowns.lower, unknowns.upper),
             key=lambda x: (
-                search.cost(search.model.residuals(x)) + np.square(search.prior(x)[0]).sum()
+                search.cost(search.differences.residuals(x)) + np.square(search.prior(x)[0]).sum()
             ),
         )
     search.move_to(best)

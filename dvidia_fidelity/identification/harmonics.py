@@ -18,7 +18,11 @@ _SLOW_S, _CLEAR = 0.5, 8.0
 def motor_cycles(
     profile: Profile, segments: Sequence[Segment], residuals: Sequence[Floats]
 ) -> list[float]:
-    """For each joint, the order that explains most of the current in all joints of its size."""
+    """Return each joint's cogging cycles in one turn of the joint.
+
+    The order that explains most of the current residual is chosen, jointly for the joints of one
+    size.
+    """
     ratio, effort_nm = np.array(profile.motor.gear_ratio), profile.arm.max_effort_nm
     sums, squares = np.zeros((len(ratio), len(ORDERS)), complex), np.full(len(ratio), 1e-30)
     for segment, residual in zip(segments, residuals, strict=True):

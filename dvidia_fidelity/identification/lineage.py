@@ -16,16 +16,18 @@ from dvidia_sim.profile.fit import Fit, Source, line_of, numbers_of
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 
-MAX_LANDMARKS, CLOSEST_S = 400, 0.1
+MAX_LANDMARKS, LANDMARK_PERIOD_S = 400, 0.1
 # A few times a six-digit log's rounding, and a third of an encoder's noise.
 SAME_SAMPLE_RAD, SAME_TIME_S = 6e-6, 1e-3
 SAME_PATH_RAD, MOVED_RAD = 0.01, 2e-3
-_PROOF, _REPEATED_SHARE = 3, 0.6
+_MIN_MATCHES, _REPEATED_SHARE = 3, 0.6
 
 _NEAREST_FIRST: tuple[Relation, ...] = ("fitted", "same_group", "repeat", "new")
 
 
 class Lineage(NamedTuple):
+    """How a recording relates to the data of a fit, and to which of its sources."""
+
     relation: Relation
     source: str | None
 
@@ -35,9 +37,12 @@ class Lineage(NamedTuple):
 
 
 def source_of(recording: Trace) -> Source:
-    """Its hash is of the joint positions, so it is the same in any format that keeps them."""
+    """Return a recording's fingerprint.
+
+    The hash is of the joint positions, so it is the same in any format that keeps them exactly.
+    """
     states, group = recording[Signal.POSITION], recording.about.get("source_group")
-    ticks = np.floor((states.time_s - states.time_s[0]) / CLOSEST_S)
+    ticks = np.floor((states.time_s - states.time_s[0]) / LANDMARK_PERIOD_S)
     marks = states[np.diff(ticks, prepend=-1) > 0]
     marks = marks[:: len(marks) // MAX_LANDMARKS + 1]
     rows = np.column_stack([marks.time_s - states.time_s[0], marks.values])
@@ -51,7 +56,7 @@ def source_of(recording: Trace) -> Source:
 
 
 def with_sources(profile: Profile, sources: Sequence[Source]) -> Profile:
-    """It keeps those that it had, and is synthetic if any is."""
+    """Add `sources` to those of the profile. The fit is synthetic if any source is."""
     fit = profile.fit or Fit()
     every = tuple(dict.fromkeys((*fit.sources, *sources)))
     synthetic = fit.synthetic or any(source.synthetic for source in every)
@@ -59,7 +64,7 @@ def with_sources(profile: Profile, sources: Sequence[Source]) -> Profile:
 
 
 def lineage_of(recording: Trace, sources: Sequence[Source]) -> Lineage:
-    """Its nearest relation to any of them."""
+    """Return the recording's closest relation to any of `sources`."""
     if not sources:
         return Lineage("new", None)
     own, states = source_of(recording), recording[Signal.POSITION]
@@ -69,7 +74,10 @@ def lineage_of(recording: Trace, sources: Sequence[Source]) -> Lineage:
 
 
 def nearest(*found: Lineage | None) -> Lineage | None:
-    """Of a recording's parts or sources. None, for not known, is nearer than being held out."""
+    """Return the closest of several relations.
+
+    None means unknown, which counts as closer than held out.
+    """
     known = min(filter(None, found), key=lambda f: _NEAREST_FIRST.index(f.relation), default=None)
     if known is None or (known.is_held_out and None in found):
         return None
@@ -77,7 +85,11 @@ def nearest(*found: Lineage | None) -> Lineage | None:
 
 
 def relation_to(profile: Profile, recording: Trace) -> Lineage | None:
-    """None if it seems held out, but some values were fitted to data that left no fingerprint."""
+    """Return how the recording relates to the data that the profile was fitted to.
+
+    It is None if the recording seems held out, but some values were fitted to data that left no
+    fingerprint.
+    """
     found = lineage_of(recording, profile.fit.sources if profile.fit else ())
     untraced = any(
         o.origin == "fitted" and not (o.interval and profile.fit) for o in profile.origins.values()
@@ -88,7 +100,10 @@ def relation_to(profile: Profile, recording: Trace) -> Lineage | None:
 def check_independent(
     recordings: Sequence[Trace], holdout: Sequence[Trace], start: Profile
 ) -> None:
-    """Data that counts twice makes a fit too sure, and a judge that was fitted too kind."""
+    """Refuse a recording that is already in the fit.
+
+    Repeated data would narrow the intervals, and fitted data would make a validation look too good.
+    """
     sources = [*(start.fit.sources if start.fit else ())]
     for recording in recordings:
         if (found := lineage_of(recording, sources)).relation == "fitted":
@@ -115,7 +130,7 @@ def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Rel
         return "same_group"
     own_marks = np.array([numbers_of(line) for line in own.landmarks])[:, 1:]
     own_marks, marks = own_marks[_has_moved(own_marks)], marks[_has_moved(marks[:, 1:])]
-    if len(marks) < _PROOF or len(own_marks) < _PROOF:
+    if len(marks) < _MIN_MATCHES or len(own_marks) < _MIN_MATCHES:
         return "new"
     # Most of its motion lies on the source's path, or most of that path is in it.
     shares = (
@@ -132,11 +147,11 @@ def _shares_samples(marks: Floats, states: Channel, tree: KDTree) -> bool:
     if is_coarse := same_rad > SAME_SAMPLE_RAD:  # Any two runs of a path then agree at rest.
         marks = marks[_has_moved(marks[:, 1:]) & _has_moved(marks[::-1, 1:])[::-1]]
     apart_rad, rows = tree.query(marks[:, 1:], p=np.inf)
-    # By chance one sample may agree, but not several, each as long after the other as before.
+    # One sample may agree by chance, but not several with the same offset in time.
     same = apart_rad < same_rad
     offsets_s = np.sort(states.time_s[rows[same]] - marks[same, 0])
     agreeing = np.searchsorted(offsets_s, offsets_s + SAME_TIME_S) - np.arange(len(offsets_s))
-    if agreeing.max(initial=0) < _PROOF:
+    if agreeing.max(initial=0) < _MIN_MATCHES:
         return False
     at_s = marks[:, 0] + offsets_s[agreeing.argmax()]
     rows = np.searchsorted(states.time_s, at_s - SAME_TIME_S).clip(max=len(states) - 1)
@@ -161,9 +176,8 @@ def _rounding_rad(q_rad: Floats) -> float:
 
 
 def _off_path_rad(points: Floats, path: Floats) -> Floats:
-    """Each point's distance from the straight lines through `path`."""
+    """Return each point's distance from the polyline through `path`."""
     legs, from_starts = np.diff(path, axis=0), points[:, None] - path[:-1]
-    along = (np.sum(from_starts * legs, axis=2) / np.square(legs).sum(axis=1).clip(min=1e-18)).clip(
-        0, 1
-    )
+    squared_lengths = np.square(legs).sum(axis=1).clip(min=1e-18)
+    along = (np.sum(from_starts * legs, axis=2) / squared_lengths).clip(0, 1)
     return np.asarray(np.linalg.norm(from_starts - along[..., None] * legs, axis=2).min(axis=1))

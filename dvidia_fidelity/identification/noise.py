@@ -1,4 +1,4 @@
-"""How much each residual counts, given that its neighbours say much the same."""
+"""The weight of each residual, allowing for its correlation with its neighbours."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,10 @@ from scipy.ndimage import uniform_filter1d
 
 from dvidia_core.arrays import Flags, Floats
 from dvidia_core.traces.trace import Signal
-from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
+from dvidia_fidelity.identification.segments import JOINT_SIGNALS, Segment
 
-OUTLIER = 2.5  # scales, beyond which a residual counts only linearly
-_MEMORY_S, _LOCAL_S, _FEWEST = 4.0, 1.0, 15
+OUTLIER = 2.5  # Beyond this many scales, a residual's cost grows only linearly.
+_MEMORY_S, _LOCAL_S, _MIN_SAMPLES = 4.0, 1.0, 15
 # No model is trusted further than this, however clean the data.
 _FLOORS = {
     Signal.POSITION: 5e-6,
@@ -24,54 +24,61 @@ _FLOORS = {
 
 @dataclass(frozen=True)
 class Noise:
-    """One segment's. A joint at rest has its own, since friction then holds any torque."""
+    """The noise model of one segment.
+
+    A joint at rest has a separate one, since friction then holds any torque.
+    """
 
     scale: Floats
-    share: Floats  # of an independent sample that each is worth
+    share: Floats  # how much of an independent sample each one is worth
     used: Flags
     period_s: float
 
     @staticmethod
     def of(segment: Segment, residual: Floats, used: Flags) -> "Noise":
+        """Estimate the noise from the `used` samples of a residual."""
         period_s = float(np.median(np.diff(segment.time_s)))
         scale, share = np.ones((2, *residual.shape))
         for c, (signal, j) in enumerate(segment.channels):
-            moving = segment.moving[:, j] if signal in OF_JOINTS else segment.moving.any(axis=1)
+            moving = segment.moving[:, j] if signal in JOINT_SIGNALS else segment.moving.any(axis=1)
             regimes = [moving, ~moving]
-            if min(np.sum(used & rows) for rows in regimes) < _FEWEST:
-                regimes = [moving | True]
+            if min(np.sum(used & rows) for rows in regimes) < _MIN_SAMPLES:
+                regimes = [np.ones_like(moving)]
             for rows in regimes:
-                most = np.percentile(abs(residual[rows & used, c]), 98)
-                clipped = residual[rows & used, c].clip(-most, most)
+                limit = np.percentile(abs(residual[rows & used, c]), 98)
+                clipped = residual[rows & used, c].clip(-limit, limit)
                 scale[rows, c] = size = np.hypot(np.sqrt(np.mean(clipped**2)), _FLOORS[signal])
                 run = 2 * _autocorrelation(clipped[:, None] / size, period_s).sum() - 1
                 share[rows, c] = 1 / max(run, 1)
-            if len(regimes) > 1:  # Quiet at rest is no sign that the model is better there.
+            if len(regimes) > 1:  # A small residual at rest does not show a better model.
                 scale[~moving, c] = np.maximum(scale[~moving, c], scale[moving, c][0])
                 share[~moving, c] = np.minimum(share[~moving, c], share[moving, c][0])
         return Noise(scale, share, used, period_s)
 
-    def softened(self, residual: Floats) -> tuple[Floats, Floats]:
-        """Residuals whose squares are the robust cost, and their slope against the given ones."""
+    def weighted(self, residual: Floats) -> tuple[Floats, Floats]:
+        """Return residuals whose squares sum to the robust cost, and their derivatives."""
         z, weight = residual / self.scale, self.used[:, None] * np.sqrt(self.share)
         root = np.sqrt(1 + np.square(z / OUTLIER))
         gain = np.sqrt(2 / (1 + root))
         return weight * z * gain, weight / (self.scale * root * gain)
 
-    def scatter(self, jacobian: Floats, softened: Floats) -> Floats:
-        """The covariance of one channel's Jᵀ r, with r as loud and as slow as it was found."""
+    def scatter(self, jacobian: Floats, weighted_residual: Floats) -> Floats:
+        """Return the covariance of one channel's Jᵀ r, for r's local size and autocorrelation."""
         size = max(round(_LOCAL_S / self.period_s), 5)
-        loudness = np.sqrt(uniform_filter1d(np.square(softened), size).clip(min=1e-300))
-        lags = _autocorrelation((softened / loudness)[:, None], self.period_s)[:, 0]
-        length = next_fast_len(len(softened) + len(lags))
+        local_rms = np.sqrt(uniform_filter1d(np.square(weighted_residual), size).clip(min=1e-300))
+        lags = _autocorrelation((weighted_residual / local_rms)[:, None], self.period_s)[:, 0]
+        length = next_fast_len(len(weighted_residual) + len(lags))
         spectrum = (2 * rfft(lags, length).real - lags[0]).clip(min=0)
-        weighted = jacobian * loudness[:, None]
+        weighted = jacobian * local_rms[:, None]
         smeared = irfft(rfft(weighted, length, axis=0) * spectrum[:, None], length, axis=0)
-        return np.asarray(weighted.T @ smeared[: len(softened)])
+        return np.asarray(weighted.T @ smeared[: len(weighted_residual)])
 
 
 def _autocorrelation(columns: Floats, period_s: float) -> Floats:
-    """From lag zero on, under Bartlett's window, which keeps its spectrum positive."""
+    """Return the autocorrelation from lag zero on.
+
+    Bartlett's window keeps its spectrum positive.
+    """
     count = max(min(round(_MEMORY_S / period_s), len(columns) // 4), 1)
     length = next_fast_len(len(columns) + count)
     products = irfft(np.square(abs(rfft(columns, length, axis=0))), length, axis=0)[:count]

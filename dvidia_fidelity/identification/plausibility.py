@@ -25,6 +25,7 @@ _ADVICE = "Check the arm's type, the unit of its current, and that nothing touch
 
 
 def implausible_values(profile: Profile) -> Iterator[Notice]:
+    """Yield one warning that lists the implausible values, if there are any."""
     if oddities := [*_against_bundled(profile), *_loads(profile)]:
         message = f"Some fitted values are implausible: {'; '.join(oddities)}. {_ADVICE}"
         yield Notice("implausible_values", message)

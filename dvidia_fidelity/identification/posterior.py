@@ -8,11 +8,14 @@ import numpy as np
 from dvidia_core.arrays import Flags, Floats
 from dvidia_fidelity.identification.search import Search
 
-STRETCHES = 3  # of a segment, each of which is asked what it would make of the unknowns
+STRETCHES = 3  # Each segment is cut into this many parts, to see whether they agree.
 
 
 class Posterior:
-    """Linearised where the stages stand. Each unknown answers only to its own stage's data."""
+    """The posterior, linearised at the searches' current values.
+
+    Each unknown is informed only by the data of its own stage.
+    """
 
     def __init__(self, searches: Sequence[Search]) -> None:
         self._unknowns, size = searches[0].unknowns, len(searches[0].x)
@@ -24,19 +27,21 @@ class Posterior:
             self._add(search)
 
     def _add(self, search: Search) -> None:
-        size, owns = len(search.x), search.model.stage.owns
+        size, fitted_unknowns = len(search.x), search.differences.stage.fitted_unknowns
         information, rough, scatter = np.zeros((3, size, size))
-        pulls: dict[int, Floats] = defaultdict(lambda: np.zeros((STRETCHES, size)))  # by segment
-        for noise, unknowns, softened, weighted in search.channels(2):
+        gradients: dict[int, Floats] = defaultdict(
+            lambda: np.zeros((STRETCHES, size))
+        )  # by segment
+        for noise, unknowns, weighted_residual, weighted in search.channels(2):
             block, mean = np.ix_(unknowns, unknowns), np.mean(weighted, axis=0)
-            # One rough Jacobian times itself would count its roughness as knowledge.
+            # The product of a noisy Jacobian with itself would count its noise as information.
             information[block] += weighted[0].T @ weighted[-1]
             rough[block] += mean.T @ mean
-            scatter[block] += noise.scatter(mean, softened)
-            parts = np.array_split(mean * softened[:, None], STRETCHES)
-            pulls[id(noise)][:, unknowns] += [part.sum(axis=0) for part in parts]
-        pull = np.vstack([*pulls.values()])
-        # So its scatter is scaled down as its information is.
+            scatter[block] += noise.scatter(mean, weighted_residual)
+            parts = np.array_split(mean * weighted_residual[:, None], STRETCHES)
+            gradients[id(noise)][:, unknowns] += [part.sum(axis=0) for part in parts]
+        gradient = np.vstack([*gradients.values()])
+        # The scatter is scaled down by as much as the information was.
         scale = np.sqrt(np.diag(rough) + 1)
         scales = np.outer(scale, scale)
         root = _power((information + information.T) / 2 / scales, 0.5)
@@ -44,18 +49,22 @@ class Posterior:
             scale[:, None] * root @ _power(rough / scales + 1e-9 * np.eye(size), -0.5) / scale
         )
         prior, rows = search.prior(search.x)
-        gravity, own = np.outer(rows[-1], rows[-1]), np.ix_(owns, owns)
-        self._information[owns] = (root @ root * scales + gravity)[owns]
-        self._curvature[owns] = (rough + gravity)[owns]
+        gravity, own = np.outer(rows[-1], rows[-1]), np.ix_(fitted_unknowns, fitted_unknowns)
+        self._information[fitted_unknowns] = (root @ root * scales + gravity)[fitted_unknowns]
+        self._curvature[fitted_unknowns] = (rough + gravity)[fitted_unknowns]
         self._scatter[own] = (smoothing @ scatter @ smoothing.T + gravity)[own]
-        self._disagreement[own] = (smoothing @ np.cov(pull.T) @ smoothing.T)[own] * len(pull)
-        self._gradient[owns], self._x[owns] = (
-            (pull.sum(axis=0) + prior @ rows)[owns],
-            search.x[owns],
+        self._disagreement[own] = (smoothing @ np.cov(gradient.T) @ smoothing.T)[own] * len(
+            gradient
         )
+        self._gradient[fitted_unknowns] = (gradient.sum(axis=0) + prior @ rows)[fitted_unknowns]
+        self._x[fitted_unknowns] = search.x[fitted_unknowns]
 
     def identified(self) -> Flags:
-        """The least known is held at its prior, and so on until the rest are known well enough."""
+        """Return which unknowns the data identifies.
+
+        The most uncertain one is fixed at its prior, repeatedly, until the rest are known well
+        enough.
+        """
         thresholds = self._unknowns.identified_below
         free = np.ones(len(thresholds), bool)
         while free.any():
@@ -66,7 +75,10 @@ class Posterior:
         return free
 
     def covariance(self, free: Flags) -> Floats:
-        """Of all. Those that were held are as unsure as ever, and the others share in that."""
+        """Return the full parameter covariance.
+
+        Fixed parameters keep their prior variance, and it propagates into the `free` ones.
+        """
         own, inverse = self._of_free(free)
         # Where stretches disagree by more than their noise explains, the model is at fault.
         block = np.ix_(free, free)
@@ -88,7 +100,7 @@ class Posterior:
         return np.asarray((covariance + covariance.T) / 2)
 
     def _of_free(self, free: Flags) -> tuple[Floats, Floats]:
-        """Their covariance if the rest were known, and the inverse of the cost's curvature."""
+        """Return the free unknowns' covariance with the rest fixed, and the inverse Hessian."""
         block = np.ix_(free, free)
         prior = np.linalg.inv(self._unknowns.covariance[block])
         inverse = np.linalg.inv(self._information[block] + prior)
@@ -96,6 +108,6 @@ class Posterior:
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:
-    """Of a symmetric one, with any negative direction taken for none."""
+    """Return a power of a symmetric matrix, with negative eigenvalues taken as zero."""
     squares, directions = np.linalg.eigh(matrix)
     return np.asarray((directions * squares.clip(min=1e-30) ** exponent) @ directions.T)

@@ -22,7 +22,10 @@ _CONTACT = {"scene_friction": 0.6, "scene_time_s": 0.008}
 
 
 def prior_of(start: Profile, segments: Sequence[Segment], excitation: Excitation) -> Profile:
-    """`start`, with each effect that is to be fitted switched on, at no strength if it was off."""
+    """Return `start` with each effect that is to be fitted switched on.
+
+    An effect that was off starts at zero strength.
+    """
     changes: dict[str, dict[str, Any]] = {}
     if not start.harness.enabled:
         middle_rad = np.mean([segment.start[0] for segment in segments], axis=0).round(3)
@@ -58,15 +61,17 @@ def fitted_profile(
     covariance: Floats,
     recordings: Sequence[Trace],
 ) -> Profile:
+    """Return the profile at `x`, with its intervals, sources and covariance."""
     prior = with_sources(unknowns.prior, [source_of(recording) for recording in recordings])
     assert prior.fit is not None
     source = source_text(prior)
-    reach = SIGMAS * np.sqrt(np.diag(covariance))
+    half_width = SIGMAS * np.sqrt(np.diag(covariance))
     ends = [
-        unknowns.values((x + sign * reach).clip(unknowns.lower, unknowns.upper)) for sign in (-1, 1)
+        unknowns.values((x + sign * half_width).clip(unknowns.lower, unknowns.upper))
+        for sign in (-1, 1)
     ]
     intervals = [
-        _short(pair) if free else None
+        _rounded(pair) if free else None
         for pair, free in zip(np.transpose(ends).tolist(), identified, strict=True)
     ]
 
@@ -79,7 +84,7 @@ def fitted_profile(
                 changes.setdefault(section, {})[key] = fitted(value, own, source)
             elif not np.allclose(value, value_of(prior, path), rtol=1e-12, atol=0):
                 # A gear's later slope was raised to keep above a fitted one.
-                changes.setdefault(section, {})[key] = _short(value)
+                changes.setdefault(section, {})[key] = _rounded(value)
     profile = changed(prior, **changes)
     warming = thermal.warming(profile, recordings)
     heat = {
@@ -96,23 +101,23 @@ def fitted_profile(
 
 
 def source_text(profile: Profile) -> str:
-    """For the origin of a value that was fitted to the profile's sources."""
+    """Return the `source` of a value that was fitted to the profile's recordings."""
     names = [source.name for source in (profile.fit.sources if profile.fit else ())]
     listed = ", ".join(names if len(names) <= 3 else [*names[:2], f"and {len(names) - 2} more"])
     return ("synthetic data: " if profile.fit and profile.fit.synthetic else "") + listed
 
 
 def fitted(value: Any, intervals: Any, source: str) -> dict[str, Any]:
-    """An entry for `changed`."""
+    """Return a fitted value with its origin, as an entry for `changed`."""
     return {
-        "value": _short(value),
+        "value": _rounded(value),
         "origin": "fitted",
         "source": source,
-        "interval": _short(intervals),
+        "interval": _rounded(intervals),
     }
 
 
-def _short(value: Any) -> Any:
+def _rounded(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return [_short(entry) for entry in value]
+        return [_rounded(entry) for entry in value]
     return None if value is None else float(f"{value:.6g}")

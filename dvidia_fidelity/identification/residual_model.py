@@ -1,4 +1,4 @@
-"""Fitting the residual model to what the physical one leaves of the current."""
+"""Fitting the residual model to the current that the physical model does not explain."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +19,7 @@ _RIDGE = 0.05  # against each feature's mean square
 
 
 def correctable(segments: Sequence[Segment]) -> list[Segment]:
+    """Return the segments that have current in free motion, and refuse if there are none."""
     usable = [
         s
         for s in segments
@@ -35,7 +36,7 @@ def correctable(segments: Sequence[Segment]) -> list[Segment]:
 def corrected(
     profile: Profile, segments: Sequence[Segment], validation: Sequence[Segment]
 ) -> tuple[Profile, dict[str, Any]]:
-    """The profile with a residual model, and what that does on data that it was not fitted to."""
+    """Return the profile with a residual model, and that model's score on held-out data."""
     rollouts, segments = Rollouts(profile, None), correctable(segments)
     features, left_a = _rows(rollouts, [s.at(~s.held_out) for s in segments])
     weights = []
@@ -46,15 +47,17 @@ def corrected(
     bound_a = BOUND_SHARE * np.array(profile.arm.max_effort_nm) / profile.motor.torque_nm_a
     model = Residual(bound_a=bound_a.round(4).tolist(), weights=tuple(weights))
 
-    unseen = [
+    held_out_segments = [
         j for j in validation if Signal.CURRENT in j.signals and j.excitation & Excitation.SERVO
     ]
-    unseen = unseen or [s.at(s.held_out) for s in segments if s.held_out.any()]
-    if unseen:
-        features, left_a = _rows(rollouts, unseen)
+    held_out_segments = held_out_segments or [
+        s.at(s.held_out) for s in segments if s.held_out.any()
+    ]
+    if held_out_segments:
+        features, left_a = _rows(rollouts, held_out_segments)
     after_a = left_a - (correction := Correction(model)).of(features)
     scores = {
-        key: float(np.sqrt(np.square(values).mean())) if unseen else None
+        key: float(np.sqrt(np.square(values).mean())) if held_out_segments else None
         for key, values in (("current_without_a", left_a), ("current_with_a", after_a))
     }
     return profile.model_copy(update={"residual": model}), correction.summary() | scores

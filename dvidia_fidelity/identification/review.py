@@ -1,4 +1,4 @@
-"""How a fit does on data that it has not seen, and what is odd about the data that it has."""
+"""Validation of a fit on held-out data, and warnings about the data that was fitted."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
@@ -21,7 +21,7 @@ from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.world import DivergenceError
 
 PUSH_S, PUSH_SHARE, PUSH_N = 0.25, 0.08, 25.0
-_WEAKEST_NM = 50.0  # A small joint has a larger share of error.
+_MIN_EFFORT_NM = 50.0  # A small joint has a larger share of error.
 _OFF = {"enabled": False}
 # Each effect, and the change that takes it out.
 EFFECTS: dict[str, Changes] = {
@@ -42,7 +42,9 @@ EFFECTS: dict[str, Changes] = {
 
 @dataclass(frozen=True)
 class Review:
-    held_out: str  # which data that was
+    """How a fit does on held-out data."""
+
+    held_out: str  # the names of the held-out data
     before: dict[str, float | None]  # pooled RMS, by signal
     after: dict[str, float | None]
     without: dict[str, dict[str, float | None]]  # by effect, with nothing else refitted
@@ -54,7 +56,8 @@ class Review:
 def reviewed(
     search: Search, rollouts: Rollouts, validation: Sequence[Segment], pool: Executor
 ) -> Review:
-    segments, fitted = search.model.segments, search.unknowns.changes(search.x)
+    """Score the fit, and the fit without each effect in turn, on the held-out data."""
+    segments, fitted = search.differences.segments, search.unknowns.changes(search.x)
     profile = search.unknowns.prior
     held_out = (
         ", ".join(dict.fromkeys(j.recording.name for j in validation))
@@ -91,7 +94,7 @@ def reviewed(
         },
         shown=shown,
         segments=segments,
-        warnings=[*dict.fromkeys(_pushes(search))],
+        warnings=[*dict.fromkeys(_outside_pushes(search))],
     )
 
 
@@ -119,12 +122,14 @@ def _pooled(
     return found
 
 
-def _pushes(search: Search) -> Iterator[Notice]:
+def _outside_pushes(search: Search) -> Iterator[Notice]:
     profile = search.unknowns.prior
-    for segment, residual in zip(search.model.segments, search.residuals, strict=True):
+    for segment, residual in zip(search.differences.segments, search.residuals, strict=True):
         if segment.excitation & (Excitation.CONTACT | Excitation.LOCKED):
             continue
-        if sign := _unexplained(segment, residual, profile) or _felt(segment.recording, profile):
+        if sign := _unexplained_torque(segment, residual, profile) or _force_swing(
+            segment.recording, profile
+        ):
             message = (
                 f"Something may have pushed the arm in {segment.recording.name}, or its load "
                 f"changed: {sign}. That biases the fit. Cut it out, or give the scene."
@@ -132,20 +137,25 @@ def _pushes(search: Search) -> Iterator[Notice]:
             yield Notice("outside_push", message)
 
 
-def _lasting(values: Floats, time_s: Floats) -> Floats:
+def _median_filtered(values: Floats, time_s: Floats) -> Floats:
     size = 2 * max(round(PUSH_S / np.median(np.diff(time_s))), 1) + 1
     return np.column_stack([median_filter(column, size) for column in values.T])
 
 
-def _unexplained(segment: Segment, residual: Floats, profile: Profile) -> str | None:
-    """A lasting torque on a joint that slides. At rest, friction can hold as much either way."""
+def _unexplained_torque(segment: Segment, residual: Floats, profile: Profile) -> str | None:
+    """Describe a lasting unexplained torque on a moving joint, if there is one.
+
+    A joint at rest is ignored, since friction can hold as much either way.
+    """
     if Signal.CURRENT not in segment.signals:
         return None
     speed = np.gradient(segment.signals[Signal.POSITION], segment.time_s, axis=0)
     error_nm = residual[:, segment.columns(Signal.CURRENT)] * profile.motor.torque_nm_a
-    error_nm = abs(_lasting(error_nm * (abs(speed) > SLIDING_RAD_S), segment.time_s)).max(axis=0)
+    error_nm = abs(_median_filtered(error_nm * (abs(speed) > SLIDING_RAD_S), segment.time_s)).max(
+        axis=0
+    )
     effort_nm = profile.arm.max_effort_nm
-    share = error_nm / np.maximum(effort_nm, min(_WEAKEST_NM, max(effort_nm)))
+    share = error_nm / np.maximum(effort_nm, min(_MIN_EFFORT_NM, max(effort_nm)))
     j = int(share.argmax())
     if share[j] <= PUSH_SHARE:
         return None
@@ -153,9 +163,11 @@ def _unexplained(segment: Segment, residual: Floats, profile: Profile) -> str | 
     return f"{error_nm[j]:.1f} {unit_of(arm, j, 'N·m')} at {arm.joint_names[j]} is unexplained"
 
 
-def _felt(recording: Trace, profile: Profile) -> str | None:
+def _force_swing(recording: Trace, profile: Profile) -> str | None:
     if not profile.arm.has_wrench_sensor or Signal.WRENCH not in recording:
         return None
-    force_n = _lasting(recording[Signal.WRENCH].values[:, :3], recording[Signal.WRENCH].time_s)
+    force_n = _median_filtered(
+        recording[Signal.WRENCH].values[:, :3], recording[Signal.WRENCH].time_s
+    )
     swing_n = np.linalg.norm(force_n - np.median(force_n, axis=0), axis=1).max()
     return f"its wrist sensor swings by {swing_n:.0f} N" if swing_n > PUSH_N else None

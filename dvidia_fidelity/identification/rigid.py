@@ -33,8 +33,9 @@ _PATHS = (
 
 
 def regressors(profile: Profile, motion: Floats) -> Floats:
-    """Joint torques are linear in (1, gravity) and in (1, the payload's mass and first moments).
+    """Return the regressors of the rigid-body joint torques.
 
+    The torques are linear in (1, gravity) and in (1, the payload's mass and first moments).
     `motion` is shaped (time, 3, joint), and the result (time, joint, 4, 5).
     """
     point = {"mass_kg": 1.0, "com_tool0_m": [0, 0, 0], "inertia_kgm2": [1e-9] * 3 + [0] * 3}
@@ -66,13 +67,14 @@ def regressors(profile: Profile, motion: Floats) -> Floats:
 
 
 def gravity_nm(profile: Profile, q_rad: Floats) -> Floats:
-    """What each joint holds at rest."""
+    """Return the torque that holds each joint at rest, for each row of `q_rad`."""
     torques = regressors(profile, np.stack([q_rad, 0 * q_rad, 0 * q_rad], axis=1))
     moments = profile.payload.mass_kg * np.r_[1, profile.payload.com_tool0_m]
     return np.asarray(torques @ np.r_[1, moments] @ np.r_[1, profile.mount.gravity_base_m_s2])
 
 
 def first_guess(unknowns: Unknowns, profile: Profile, segments: Sequence[Segment]) -> Floats:
+    """Return a starting point for the search, from the samples in which the arm moves."""
     x = np.zeros(len(unknowns.all))
     usable = [s for s in segments if s.mode is not Mode.CURRENT and Signal.CURRENT in s.signals]
     if not usable:

@@ -1,4 +1,4 @@
-"""The real kernel, run on a segment."""
+"""Running the twin on a segment, with some of its profile's values changed."""
 
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ _ZEROING_S = 0.2
 
 
 class Rollouts:
-    """Runs variants of one profile. Any number of threads may."""
+    """Runs variants of one profile. Several threads may use it at once."""
 
     def __init__(self, profile: Profile, scene: str | Path | None) -> None:
         self._profile, self._scene = profile.model_copy(update={"fit": None, "origins": {}}), scene
@@ -33,14 +33,14 @@ class Rollouts:
         )
 
     def residual(self, segment: Segment, changes: Changes) -> Floats:
-        """Measured minus predicted, a column for each of the segment's channels."""
+        """Return measured minus predicted, with a column for each of the segment's channels."""
         run = self.run(segment, changes)
         residual = np.hstack([_residual(signal, segment, *run) for signal in segment.signals])
         size = round(segment.smoothing_s / np.median(np.diff(segment.time_s)))
         return np.asarray(uniform_filter1d(residual, size, axis=0)) if size > 1 else residual
 
     def run(self, segment: Segment, changes: Changes) -> tuple[Any, Floats, Twin]:
-        """The readings of the step that each sample falls in, and how far into it."""
+        """Return each sample's reading, how far into that step it lies, and the twin."""
         extra: Changes = (
             {"heat": {"start_c": segment.start_c.tolist()}} if segment.start_c is not None else {}
         )
@@ -90,7 +90,7 @@ def _residual(
 
 
 def _rigid_gripper(profile: Profile) -> dict[str, Any]:
-    """Gripper and tool as one body, which steps twice as fast."""
+    """Return the changes that merge the end effector into the tool, which steps faster."""
     if not (profile.gripper.enabled or profile.end_effector):
         return {}
     twin = Twin(changed(profile, payload={"mass_kg": 0}))

@@ -18,43 +18,48 @@ _GRAVITY_SIGMA_M_S2 = 0.02  # between the equator and the poles
 
 
 class Search:
-    def __init__(self, model: FiniteDifferenceJacobian, x: Floats) -> None:
-        self.model, self.unknowns = model, model.unknowns
-        self.x, self.residuals = x, model.residuals(x)
-        self.free: Flags = model.stage.owns
+    """The least-squares search of one stage. `x` is its current vector of unknowns."""
+
+    def __init__(self, differences: FiniteDifferenceJacobian, x: Floats) -> None:
+        self.differences, self.unknowns = differences, differences.unknowns
+        self.x, self.residuals = x, differences.residuals(x)
+        self.free: Flags = differences.stage.fitted_unknowns
         self.noise: list[Noise] = []
-        # The last two. They step opposite ways, so their roughness is not the same.
+        # The last two are kept. They step in opposite directions, so their noise differs.
         self.jacobians: list[Jacobian] = []
         self._sign, self._radius = 1, _RADIUS
-        self._is_near, self._sloped = False, (x + np.inf, False)
+        self._is_near, self._last_linearisation = False, (x + np.inf, False)
 
-    def weigh(self, *, with_held_out: bool = False) -> None:
-        """Take the present residuals for the noise."""
+    def estimate_noise(self, *, with_held_out: bool = False) -> None:
+        """Estimate the noise from the current residuals."""
         self.noise = [
             Noise.of(segment, residual, ~segment.held_out | with_held_out)
-            for segment, residual in zip(self.model.segments, self.residuals, strict=True)
+            for segment, residual in zip(self.differences.segments, self.residuals, strict=True)
         ]
 
     def cost(self, residuals: list[Floats]) -> float:
+        """Return the robust cost of `residuals`, without the prior's."""
         pairs = zip(self.noise, residuals, strict=True)
-        return float(sum(np.square(noise.softened(residual)[0]).sum() for noise, residual in pairs))
+        return float(sum(np.square(noise.weighted(residual)[0]).sum() for noise, residual in pairs))
 
     def move_to(self, x: Floats) -> None:
+        """Set the unknowns, and run the twin for their residuals."""
         if not np.array_equal(x, self.x):
-            self.x, self.residuals = x, self.model.residuals(x)
+            self.x, self.residuals = x, self.differences.residuals(x)
 
-    def slope(self, *, wide: bool) -> None:
-        """Take a new Jacobian. It costs as much as some thirty steps, so each serves several."""
+    def update_jacobian(self, *, wide: bool) -> None:
+        """Take a new Jacobian. It costs about thirty evaluations, so each serves several steps."""
         self._sign = -self._sign
-        newest = self.model.jacobian(self.x, self.residuals, self._sign, wide=wide)
+        newest = self.differences.jacobian(self.x, self.residuals, self._sign, wide=wide)
         self.jacobians = [*self.jacobians[-1:], newest]
         self._radius = max(self._radius, _RADIUS / 8)
         # Two from about one place make a central difference.
-        before, self._sloped = self._sloped, (self.x, wide)
-        same_unknowns = before[1] == wide or self.model.stage.excitation is Excitation.MOTION
+        before, self._last_linearisation = self._last_linearisation, (self.x, wide)
+        same_unknowns = before[1] == wide or self.differences.stage.excitation is Excitation.MOTION
         self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
 
     def descend(self, evaluations: int) -> None:
+        """Take trust-region steps with the current Jacobian, for so many rollouts."""
         start, tried = self.x, {self.x.tobytes(): self.residuals}
         moving, lower, upper = self._unblocked(), self.unknowns.lower, self.unknowns.upper
         if not moving.any():
@@ -69,7 +74,7 @@ class Search:
         def length(step: Floats) -> Floats:
             x, row = whole(step), np.zeros(moving.sum() + 1)
             try:
-                tried[x.tobytes()] = tried.get(x.tobytes()) or self.model.residuals(x)
+                tried[x.tobytes()] = tried.get(x.tobytes()) or self.differences.residuals(x)
             except DivergenceError:
                 return row + np.inf
             row[0] = np.sqrt(self.cost(tried[x.tobytes()]) + np.square(self.prior(x)[0]).sum())
@@ -88,7 +93,7 @@ class Search:
         )
 
     def _unblocked(self) -> Flags:
-        """The free unknowns, but for those that rest on a bound and would press against it.
+        """Return the free unknowns, except those that press against a bound.
 
         A bounded search would spend its few steps on finding these.
         """
@@ -101,7 +106,7 @@ class Search:
         return moving
 
     def prior(self, x: Floats) -> tuple[Floats, Floats]:
-        """Its residuals, and their Jacobian in all the unknowns."""
+        """Return the prior's residuals at `x`, and their Jacobian in all the unknowns."""
         free, unknowns, gravity = self.free, self.unknowns, self.unknowns.of(GRAVITY)
         rows = np.zeros((free.sum() + 1, len(x)))
         rows[:-1, free] = np.linalg.inv(np.linalg.cholesky(unknowns.covariance[np.ix_(free, free)]))
@@ -110,22 +115,22 @@ class Search:
         return np.r_[rows[:-1] @ x, (np.linalg.norm(g) - GRAVITY_M_S2) / _GRAVITY_SIGMA_M_S2], rows
 
     def channels(self, count: int = 1) -> Iterator[tuple[Noise, Any, Floats, list[Floats]]]:
-        """Each one's noise, its unknowns, and its weighted residuals and last `count` Jacobians."""
+        """Yield each channel's noise, unknowns, weighted residuals and last `count` Jacobians."""
         for s, (noise, residual) in enumerate(zip(self.noise, self.residuals, strict=True)):
-            softened, slope = noise.softened(residual)
+            weighted_residual, slope = noise.weighted(residual)
             for c in range(residual.shape[1]):
                 unknowns: Indices = self.jacobians[-1][s][c].unknowns
                 weighted = [
                     jacobian[s][c].matrix * slope[:, c, None]
                     for jacobian in self.jacobians[-count:]
                 ]
-                yield noise, unknowns, softened[:, c], weighted
+                yield noise, unknowns, weighted_residual[:, c], weighted
 
     def _factor(self, among: Flags) -> Floats:
         residual, rows = self.prior(self.x)
         gram = (both := np.column_stack([residual, rows])).T @ both
-        for _, unknowns, softened, weighted in self.channels(1 + self._is_near):
-            both = np.column_stack([softened, np.mean(weighted, axis=0)])
+        for _, unknowns, weighted_residual, weighted in self.channels(1 + self._is_near):
+            both = np.column_stack([weighted_residual, np.mean(weighted, axis=0)])
             gram[np.ix_(*[np.r_[0, unknowns + 1]] * 2)] += both.T @ both
         kept = np.r_[True, among]
         gram = gram[np.ix_(kept, kept)]

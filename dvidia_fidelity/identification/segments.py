@@ -1,4 +1,4 @@
-"""Recordings, cut into stretches that the twin can run by itself."""
+"""Cutting recordings into segments, each of which the twin can replay from its start."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -22,19 +22,21 @@ from dvidia_sim.playback.stepper import commands_for
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
 
-OF_JOINTS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
-LONGEST_S, MAX_S = 30.0, 120.0  # of one stretch; of all that are from ordinary logs
+JOINT_SIGNALS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
+MAX_SEGMENT_S, MAX_TOTAL_S = 30.0, 120.0  # for ordinary logs
 MIN_SAMPLES = 20
 STILL_RAD = 2e-3
-_JOLT_RAD_S2, _JOLT_S = 60.0, 0.4
+_SPEED_STEP_RAD_S2, _AFTER_SPEED_STEP_S = 60.0, 0.4
 _RINGING_HZ, _RINGING_SHARE = 8.0, 0.3
 _CREEP_RAD_S, _CREEPING_S = (5e-4, 0.02), 2.0
 # The experiments that are driven by torque, whose input is the current that was measured.
-_DRIVEN = {"locked": Excitation.LOCKED, "torque_chirp": Excitation.RINGING}
+_TORQUE_DRIVEN = {"locked": Excitation.LOCKED, "torque_chirp": Excitation.RINGING}
 
 
 @dataclass(frozen=True)
 class Segment:
+    """A stretch of a recording: the twin's commands, and what the robot measured."""
+
     recording: Trace
     mode: Mode
     commands: Floats  # a row for each step, from the first sample on
@@ -43,7 +45,7 @@ class Segment:
     start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
     start_c: Floats | None
     excitation: Excitation
-    moving: Flags  # by sample and joint: whether it is told to, and faster than a creep
+    moving: Flags  # by sample and joint: whether the commanded speed is above a creep
     held_out: Flags
     smoothing_s: float = 0.0  # of its residuals
 
@@ -53,24 +55,30 @@ class Segment:
 
     @property
     def channels(self) -> list[tuple[Signal, int]]:
+        """The signal and the column of each channel, in the order of a residual's columns."""
         return [(s, i) for s, values in self.signals.items() for i in range(values.shape[1])]
 
     def at(self, rows: Flags) -> "Segment":
-        """The same run, judged on fewer samples."""
+        """Return the same run, compared at only some of its samples."""
         signals = {signal: values[rows] for signal, values in self.signals.items()}
         time_s, moving, held_out = self.time_s[rows], self.moving[rows], self.held_out[rows]
         return replace(self, signals=signals, time_s=time_s, moving=moving, held_out=held_out)
 
     def columns(self, signal: Signal) -> list[int]:
+        """Return the columns of a residual that hold `signal`."""
         return [c for c, (own, _) in enumerate(self.channels) if own is signal]
 
 
 def experiment_of(recording: Trace) -> str:
+    """Return the name of the recording's bench experiment, or "" for an ordinary log."""
     return str(recording.about.get("experiment", ""))
 
 
 def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool) -> list[Segment]:
-    """Of long ordinary logs, only some that have motion, evenly spread."""
+    """Return the segments to fit.
+
+    Long ordinary logs are thinned to evenly spread segments that have motion.
+    """
     bench, ordinary = list[Segment](), list[Segment]()
     for recording in recordings:
         if experiment_of(recording) != "gripper":
@@ -82,7 +90,7 @@ def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool)
     if not bench + ordinary:
         raise InputError(recordings[0].name, "has only the gripper's motion", "add the arm's")
     total_s = profile.step_s * sum(len(segment.commands) for segment in ordinary)
-    count = max(round(len(ordinary) * min(MAX_S / max(total_s, 1.0), 1.0)), bool(ordinary))
+    count = max(round(len(ordinary) * min(MAX_TOTAL_S / max(total_s, 1.0), 1.0)), bool(ordinary))
     found = bench + [
         ordinary[i] for i in np.linspace(0, len(ordinary) - 1, count).round().astype(int)
     ]
@@ -97,11 +105,10 @@ def segments_of(recordings: Sequence[Trace], profile: Profile, *, contact: bool)
 def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]:
     _check(recording)
     step_s = profile.step_s
-    if experiment_of(recording) in _DRIVEN:
-        segment = _driven(recording, step_s)
-        if (
-            segment.excitation & Excitation.LOCKED
-        ):  # Until it is first wound up, a rotor may lie anywhere.
+    if experiment_of(recording) in _TORQUE_DRIVEN:
+        segment = _torque_segment(recording, step_s)
+        if segment.excitation & Excitation.LOCKED:
+            # Until it is first wound up, a rotor may lie anywhere in its backlash.
             current_a = segment.commands[(segment.time_s / step_s).astype(int)]
             push_a = abs(current_a - np.median(current_a, axis=0)).max(axis=1)
             segment = segment.at(np.maximum.accumulate(push_a > 0.9 * push_a.max()))
@@ -121,15 +128,17 @@ def _cut(recording: Trace, profile: Profile, contact: bool) -> Iterator[Segment]
         curve, states = TargetCurve.of(stretch), _states(recording)
         end_s = end_s if curve.level.is_held else curve.time_s[-1]
         states = states[(states.time_s >= curve.time_s[0]) & (states.time_s <= end_s)]
-        states = states[~_after_a_jolt(curve, states.time_s)]
+        states = states[~_after_a_speed_step(curve, states.time_s)]
         is_long = len(states) and not experiment_of(recording)
-        pieces = int(np.ptp(states.time_s) // LONGEST_S) + 1 if is_long else 1
+        pieces = int(np.ptp(states.time_s) // MAX_SEGMENT_S) + 1 if is_long else 1
         for rows in np.array_split(np.arange(len(states)), pieces):
             if len(rows) >= MIN_SAMPLES and np.ptp(states.values[rows], axis=0).max() > STILL_RAD:
-                yield from _creep_apart(_servoed(recording, curve, states[rows], profile, contact))
+                yield from _split_off_creep(
+                    _servo_segment(recording, curve, states[rows], profile, contact)
+                )
 
 
-def _creep_apart(segment: Segment) -> Iterator[Segment]:
+def _split_off_creep(segment: Segment) -> Iterator[Segment]:
     fast = np.asarray(segment.moving.any(axis=1))
     if (
         not segment.excitation & Excitation.CREEP
@@ -150,7 +159,7 @@ def _check(recording: Trace) -> None:
     if Signal.POSITION not in recording or len(recording[Signal.POSITION]) < MIN_SAMPLES:
         cause = "has too few measured joint positions to fit to"
         raise InputError(recording.name, cause, "record actual_q or /joint_states")
-    if experiment_of(recording) in _DRIVEN:
+    if experiment_of(recording) in _TORQUE_DRIVEN:
         if not recording.only(Signal.CURRENT).channels or Signal.VELOCITY not in recording:
             cause = "is a torque experiment with no motor current or no velocity"
             raise InputError(recording.name, cause, "record the joints' efforts and velocities")
@@ -165,7 +174,7 @@ def _check(recording: Trace) -> None:
 
 
 def _states(recording: Trace) -> Channel:
-    """The positions, without repeated stamps or frozen values."""
+    """Return the positions, without repeated stamps or frozen values."""
     states = recording[Signal.POSITION]
     kept = np.diff(states.time_s, prepend=-inf) > SAME_INSTANT_S
     if Signal.VELOCITY in recording:
@@ -174,15 +183,20 @@ def _states(recording: Trace) -> Channel:
     return states[kept]
 
 
-def _after_a_jolt(curve: TargetCurve, time_s: Floats) -> Flags:
-    """No joint follows a leap in speed, and how it fails says nothing of the rest of its work."""
+def _after_a_speed_step(curve: TargetCurve, time_s: Floats) -> Flags:
+    """Return which samples closely follow a step in the commanded speed.
+
+    No joint can follow such a step, and how it fails says nothing about its normal work.
+    """
     change = abs(np.diff(curve.qd_rad_s, axis=0)).max(axis=1) / np.diff(curve.time_s)
-    jolts_s = np.r_[-inf, curve.time_s[:-1][change > _JOLT_RAD_S2]]
-    since_s = time_s - jolts_s[latest(jolts_s, time_s)]
-    return np.asarray(since_s < _JOLT_S * (curve.level in TARGETS))
+    leaps_s = np.r_[-inf, curve.time_s[:-1][change > _SPEED_STEP_RAD_S2]]
+    since_s = time_s - leaps_s[latest(leaps_s, time_s)]
+    return np.asarray(since_s < _AFTER_SPEED_STEP_S * (curve.level in TARGETS))
 
 
-def _common(recording: Trace, states: Channel, signals: Sequence[Signal]) -> dict[str, Any]:
+def _measured_fields(
+    recording: Trace, states: Channel, signals: Sequence[Signal]
+) -> dict[str, Any]:
     time_s, heat = states.time_s, recording.channels.get(Signal.TEMPERATURE)
     whole = [s for s in signals if s in recording and covers(recording[s], time_s).mean() > 0.9]
     return {
@@ -198,7 +212,7 @@ def _steps_s(states: Channel, step_s: float) -> Floats:
     return np.asarray(step_s * np.arange(np.ptp(states.time_s) // step_s + 2))
 
 
-def _servoed(
+def _servo_segment(
     recording: Trace, curve: TargetCurve, states: Channel, profile: Profile, contact: bool
 ) -> Segment:
     step_s, curve = profile.step_s, replace(curve, time_s=curve.time_s - states.time_s[0])
@@ -229,12 +243,12 @@ def _servoed(
         start=start,
         moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > _CREEP_RAD_S[1],
         excitation=excitation,
-        **_common(recording, states, signals),
+        **_measured_fields(recording, states, signals),
     )
 
 
 def _rings(curve: TargetCurve, qd_rad_s: Floats, step_s: float) -> bool:
-    """Whether a large part of the commands' velocity is at frequencies that a gear rings at."""
+    """Return whether much of the commanded motion is at frequencies at which a gear rings."""
     if np.median(np.diff(curve.time_s)) > 0.005:
         return False
     frequency_hz, power = welch(qd_rad_s, 1 / step_s, nperseg=min(len(qd_rad_s), 1024), axis=0)
@@ -244,10 +258,10 @@ def _rings(curve: TargetCurve, qd_rad_s: Floats, step_s: float) -> bool:
     return bool(high.sum() > _RINGING_SHARE * power.sum() > 0)
 
 
-def _driven(recording: Trace, step_s: float) -> Segment:
-    states, excitation = _states(recording), _DRIVEN[experiment_of(recording)]
+def _torque_segment(recording: Trace, step_s: float) -> Segment:
+    states, excitation = _states(recording), _TORQUE_DRIVEN[experiment_of(recording)]
     at_s = states.time_s[0] + _steps_s(states, step_s)
-    # A free joint drifts, and a locked one's wind-up is the very thing.
+    # A free joint's position drifts, while a locked one's shows the wind-up.
     signals = (
         [Signal.POSITION] if excitation is Excitation.LOCKED else [Signal.VELOCITY, Signal.GYRO]
     )
@@ -258,5 +272,5 @@ def _driven(recording: Trace, step_s: float) -> Segment:
         start=(np.median(states.values[:MIN_SAMPLES], axis=0), at_rest, at_rest),
         excitation=excitation | Excitation.MOTION,
         moving=np.ones(states.values.shape, bool),
-        **_common(recording, states, signals),
+        **_measured_fields(recording, states, signals),
     )

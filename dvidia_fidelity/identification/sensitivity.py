@@ -9,7 +9,7 @@ import numpy as np
 
 from dvidia_core.arrays import Floats, Indices
 from dvidia_fidelity.identification.rollouts import Changes, Rollouts
-from dvidia_fidelity.identification.segments import OF_JOINTS, Segment
+from dvidia_fidelity.identification.segments import JOINT_SIGNALS, Segment
 from dvidia_fidelity.identification.stages import Stage
 from dvidia_sim.randomization.catalogue import CARRIED_OVER, COUPLED, Excitation
 from dvidia_sim.randomization.unknowns import Unknowns
@@ -18,18 +18,21 @@ from dvidia_sim.world import DivergenceError
 _SPIKES = 99.5  # percentile
 
 
-class Slopes(NamedTuple):
+class ChannelJacobian(NamedTuple):
     """One channel's Jacobian, for those unknowns that bear on it."""
 
     unknowns: Indices
     matrix: Floats
 
 
-Jacobian = list[list[Slopes]]  # by segment and channel
+Jacobian = list[list[ChannelJacobian]]  # by segment and channel
 
 
 class FiniteDifferenceJacobian:
-    """The servo keeps a joint's values from showing in the others, so one run varies all six."""
+    """Evaluates a stage's residuals, and their Jacobian by finite differences.
+
+    The servo decouples the joints, so one rollout varies a parameter on all joints at once.
+    """
 
     def __init__(
         self,
@@ -44,40 +47,47 @@ class FiniteDifferenceJacobian:
         self._pool, self._tick = pool, tick
         self._steps = np.array([each.parameter.step for each in unknowns.all])
 
-    def work(self, *, wide: bool) -> int:
-        """The kernel's steps for one Jacobian."""
+    def step_count(self, *, wide: bool) -> int:
+        """Return the number of simulation steps that one Jacobian takes."""
         return sum(len(s.commands) * len([*self._probes_of(s, wide)]) for s in self.segments)
 
     def residuals(self, x: Floats) -> list[Floats]:
+        """Return each segment's residuals at `x`."""
         changes = self._changes(x)
         return [*self._pool.map(lambda s: self._rollouts.residual(s, changes), self.segments)]
 
     def jacobian(self, x: Floats, residuals: list[Floats], sign: int, *, wide: bool) -> Jacobian:
-        """If `wide`, also in other stages' unknowns, whose errors carry over into this one's."""
+        """Return the Jacobian at `x`, stepping in the direction of `sign`.
+
+        A `wide` one also covers the unknowns of other stages whose errors carry over.
+        """
         steps, unknowns = sign * self._steps, self.unknowns
         steps = np.where((x + steps > unknowns.upper) | (x + steps < unknowns.lower), -steps, steps)
 
         def change(s: int, probe: list[int]) -> Floats:
             moved, found = x.copy(), 0 * residuals[s]
             moved[probe] += steps[probe]
-            with suppress(DivergenceError):  # No slope then leads the search that way.
+            with suppress(DivergenceError):  # The derivative then stays zero.
                 found = (
                     self._rollouts.residual(self.segments[s], self._changes(moved)) - residuals[s]
                 )
             self._tick(len(self.segments[s].commands))
-            # A slip that comes a moment sooner is a spike here, and no slope.
-            most = np.percentile(abs(found), _SPIKES, axis=0)
-            return np.asarray(found.clip(-most, most))
+            # A slip that comes a moment sooner gives a spike, which is not a derivative.
+            limit = np.percentile(abs(found), _SPIKES, axis=0)
+            return np.asarray(found.clip(-limit, limit))
 
         probes = [[*self._probes_of(segment, wide)] for segment in self.segments]
         jobs = [[self._pool.submit(change, s, p) for p in own] for s, own in enumerate(probes)]
         return [
-            [*self._slopes(segment, own, [job.result() for job in running], steps)]
+            [*self._by_channel(segment, own, [job.result() for job in running], steps)]
             for segment, own, running in zip(self.segments, probes, jobs, strict=True)
         ]
 
     def _changes(self, x: Floats) -> Changes:
-        """A free link rattles in its backlash as it pleases, which the rigid dynamics ignore."""
+        """Return the profile's changes at `x`.
+
+        The rigid stage runs with no backlash, in which a free link would rattle unpredictably.
+        """
         if self.stage.excitation is Excitation.MOTION:
             x = x.copy()
             x[self.unknowns.of("backlash.width_rad")] = 0.0
@@ -86,26 +96,30 @@ class FiniteDifferenceJacobian:
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
         for parameter in self.unknowns.parameters:
             own, coupled = self.unknowns.of(parameter.path), parameter.path.startswith(COUPLED)
-            if self.stage.owns[own[0]]:
+            if self.stage.fitted_unknowns[own[0]]:
                 wanted = bool(parameter.excited_by & segment.excitation)
             else:
                 wanted = wide and parameter.path.startswith(
                     CARRIED_OVER.get(self.stage.excitation, ())
                 )
-            rings = coupled and segment.excitation & Excitation.RINGING and self.stage.owns[own[0]]
+            rings = (
+                coupled
+                and segment.excitation & Excitation.RINGING
+                and self.stage.fitted_unknowns[own[0]]
+            )
             if wanted:
                 yield from [own] if parameter.is_per_joint and not rings else ([i] for i in own)
 
     @staticmethod
-    def _slopes(
+    def _by_channel(
         segment: Segment, probes: list[list[int]], changes: list[Floats], steps: Floats
-    ) -> Iterator[Slopes]:
+    ) -> Iterator[ChannelJacobian]:
         for c, (signal, j) in enumerate(segment.channels):
             columns = {
                 probe[j if len(probe) > 1 else 0]: change[:, c]
                 for probe, change in zip(probes, changes, strict=True)
-                if len(probe) == 1 or signal in OF_JOINTS
+                if len(probe) == 1 or signal in JOINT_SIGNALS
             }
             unknowns = np.array([*columns], np.intp)
             matrix = np.reshape([*columns.values()], (-1, len(segment.time_s))).T
-            yield Slopes(unknowns, matrix / steps[unknowns])
+            yield ChannelJacobian(unknowns, matrix / steps[unknowns])

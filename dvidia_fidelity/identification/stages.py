@@ -1,8 +1,8 @@
-"""Which segments fit which unknowns.
+"""Which segments are used to fit which unknowns.
 
-Where the twin rings or rattles out of step with the robot, least squares would bend every value to
-quieten it. So the rigid dynamics answer only to the current's slow part, the gear only to its bench
-experiments, and stick-slip at a creep only to the friction that causes it.
+Where the twin rings or rattles out of phase with the robot, least squares would distort every value
+to damp it. So the rigid dynamics are fitted only to the smoothed current, the gear only to its
+bench experiments, and breakaway friction only to creep.
 """
 
 from collections.abc import Sequence
@@ -23,21 +23,23 @@ _QUICK = Excitation.SERVO | Excitation.SERVOJ | Excitation.CONTACT
 
 
 class Stage(NamedTuple):
-    excitation: (
-        Excitation  # its bench experiment; or MOTION for the slow part, and SERVO for the whole
-    )
+    """Some segments, and the unknowns that are fitted to them."""
+
+    excitation: Excitation  # A bench experiment, MOTION for smoothed current, or SERVO.
     segments: list[Segment]
-    owns: Flags  # by unknown
+    fitted_unknowns: Flags  # by unknown
 
 
 def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
-    """In the order to fit them in. The first has whatever the others do not."""
+    """Return the stages in the order to fit them. The first gets the unknowns that no other has."""
     stages, left = [], np.ones(len(unknowns.all), bool)
 
     def add(excitation: Excitation, own: list[Segment], excited_by: Excitation) -> None:
-        owns = left & [bool(each.parameter.excited_by & excited_by) for each in unknowns.all]
-        left[owns] = False
-        stages.append(Stage(excitation, own, owns))
+        fitted_unknowns = left & [
+            bool(each.parameter.excited_by & excited_by) for each in unknowns.all
+        ]
+        left[fitted_unknowns] = False
+        stages.append(Stage(excitation, own, fitted_unknowns))
 
     if ordinary := [segment for segment in segments if not segment.excitation & BENCH]:
         if slow := [_slow(segment) for segment in ordinary if Signal.CURRENT in segment.signals]:
@@ -50,7 +52,10 @@ def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
     first = next(
         (stage for stage in stages if stage.excitation is not Excitation.LOCKED), stages[0]
     )
-    return [first._replace(owns=first.owns | left), *(s for s in stages if s is not first)]
+    return [
+        first._replace(fitted_unknowns=first.fitted_unknowns | left),
+        *(s for s in stages if s is not first),
+    ]
 
 
 def _slow(segment: Segment) -> Segment:

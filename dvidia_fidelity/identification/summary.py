@@ -120,7 +120,7 @@ def _findings(data: IdentificationData, profile: Profile) -> Iterator[str]:
 
 
 def _holding(found: Identification) -> Iterator[Notice]:
-    """Friction holds either way, so the harness is what is left of the holding torque."""
+    """Yield a warning for each joint whose holding torque clearly differs from gravity's."""
     profile, harness = found.profile, found.profile.harness
     positions = [
         s.signals[Signal.POSITION] for s in found.review.segments if Signal.POSITION in s.signals

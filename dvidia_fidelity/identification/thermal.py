@@ -18,7 +18,7 @@ from dvidia_sim.profile.schema import Profile
 
 KEYS = ("housing_k_w", "housing_time_s")
 EXPERIMENT = "half an hour of work from cold, over RTDE"
-SHORTEST_S, MIN_RISE_K, _BIN_S = 300.0, 2.0, 2.0
+MIN_DURATION_S, MIN_RISE_K, _BIN_S = 300.0, 2.0, 2.0
 _PRIOR_SIGMA, _USEFUL_SIGMA, _SENSOR_K = 1.0, 0.3, 0.3
 _BOUNDS = np.log([[0.05, 5.0], [50.0, 1e6]])
 
@@ -31,13 +31,16 @@ class Warming(NamedTuple):
 
 
 def warming(profile: Profile, recordings: Sequence[Trace]) -> Warming:
-    """Given the losses that the profile's friction and resistance imply, and its ambient."""
+    """Fit each housing's thermal resistance and time constant.
+
+    The losses and the ambient temperature are taken from the profile.
+    """
     needs = (Signal.TEMPERATURE, Signal.CURRENT, Signal.VELOCITY)
     runs = [
         _binned(profile, recording)
         for recording in recordings
         if all(s in recording for s in needs)
-        and np.ptp(recording[Signal.CURRENT].time_s) > SHORTEST_S
+        and np.ptp(recording[Signal.CURRENT].time_s) > MIN_DURATION_S
     ]
     count = profile.arm.joint_count
     found = Warming(
@@ -69,7 +72,7 @@ def warming(profile: Profile, recordings: Sequence[Trace]) -> Warming:
 
 
 def _binned(profile: Profile, recording: Trace) -> tuple[Floats, Floats, Floats]:
-    """Copper loss, friction loss and temperature, in steps of `_BIN_S`."""
+    """Return the copper loss, the friction loss and the temperature, in steps of `_BIN_S`."""
     current, friction, heat = recording[Signal.CURRENT], profile.friction, profile.heat
     speed, housing_c = (
         resample(recording[s], current.time_s, s) for s in (Signal.VELOCITY, Signal.TEMPERATURE)

@@ -1,4 +1,4 @@
-"""What the monitor says on /diagnostics."""
+"""The monitor's statuses for /diagnostics."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ _ALARMING = ("frozen", "clock_jumps", "lost")
 
 
 class Diagnosis(NamedTuple):
+    """One status: its name, its level, a message and the figures behind it."""
+
     name: str
     level: int
     message: str
@@ -24,10 +26,12 @@ class Diagnosis(NamedTuple):
 
 
 def is_stale(monitor: Monitor, now_s: float) -> bool:
+    """Return whether no samples have been paired recently."""
     return now_s - monitor.paired_at_s > STALE_S
 
 
 def diagnose(monitor: Monitor, limits: Thresholds, now_s: float) -> list[Diagnosis]:
+    """Return the statuses of the residuals, alignment, guards, streams and twin."""
     found = [*_residuals(monitor, limits, now_s), *_alignment(monitor, limits), _guards(monitor)]
     for name, side in zip(SIDES, monitor.sides, strict=True):
         counts = side.health.counts()

@@ -27,46 +27,51 @@ _USED = (Signal.POSITION, Signal.TCP_POSE, Signal.TARGET_POSITION, *SETPOINTS)
 
 
 class Estimate(NamedTuple):
+    """The alignment of the two sides over the last minute."""
+
     timing: Timing  # with the clock's offset as it is now
     frames: FrameOffsets
     steps: Sequence[ClockStep] = ()
 
 
 class RecentEstimates:
+    """Reads the spool as it grows, and keeps its last minute."""
+
     def __init__(self, spool: Spool, *, replayed: bool) -> None:
         self._spool, self._replayed = spool, replayed
         self._sides, self._read = (Trace("", {}), Trace("", {})), 0
 
     def estimate(self, size: int, profile: Profile) -> Estimate | None:
-        """From the first `size` bytes of the spool."""
+        """Estimate the alignment from the first `size` bytes of the spool."""
         new = [(r.only(*_USED), s.only(*_USED)) for r, s in self._spool.read(self._read, size)]
         real, sim = (side.where(side.span_s[1] - WINDOW_S) for side in joined([self._sides, *new]))
         self._sides, self._read = (real, sim), size
         if Signal.POSITION not in real or Signal.POSITION not in sim:
             return None
         timing = timing_of(with_one_level(real), sim, replayed=self._replayed)
-        (aligned := Aligned(Comparison(profile))).add(real, sim, timing)
+        aligned = Aligned(Comparison(profile))
+        aligned.add(real, sim, timing)
         frames = aligned.frames()
-        now = replace(timing, clock=timing.clock.from_(real.span_s[1]))
+        now = replace(timing, clock=timing.clock.restated_at(real.span_s[1]))
         return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
 
 
 class Background:
-    """A `Window` in a process of its own, where its long fits hold up no residual.
+    """Runs `RecentEstimates` in another process, so that its fits delay no residual.
 
     It forks, so make it before any thread is started.
     """
 
-    def __init__(self, window: RecentEstimates) -> None:
+    def __init__(self, estimates: RecentEstimates) -> None:
         context = multiprocessing.get_context("fork")
         self._pipe, theirs = context.Pipe()
-        context.Process(target=self._serve, args=(window, theirs), daemon=True).start()
+        context.Process(target=self._serve, args=(estimates, theirs), daemon=True).start()
         theirs.close()
         self._due_s = time.monotonic() + PAUSE_S
 
     def poll(self, size: int, profile: Profile) -> Estimate | None:
-        """A new estimate, if one is ready. It never waits."""
-        with suppress(EOFError, OSError):  # It has died, and said why.
+        """Return a new estimate if one is ready. This never blocks."""
+        with suppress(EOFError, OSError):  # The process has died, and printed why.
             if time.monotonic() > self._due_s:
                 self._due_s = inf
                 self._pipe.send((size, profile))
@@ -79,11 +84,11 @@ class Background:
     def close(self) -> None:
         self._pipe.close()
 
-    def _serve(self, window: RecentEstimates, pipe: Connection) -> None:
+    def _serve(self, estimates: RecentEstimates, pipe: Connection) -> None:
         self._pipe.close()
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         os.nice(10)
         with suppress(EOFError, OSError):  # The monitor has ended.
             while True:
                 question, started_s = pipe.recv(), time.process_time()
-                pipe.send((window.estimate(*question), time.process_time() - started_s))
+                pipe.send((estimates.estimate(*question), time.process_time() - started_s))

@@ -51,7 +51,7 @@ def renamed(topic: Topic, instance: Instance) -> Topic:
 
 
 class Residuals:
-    """A message for each of the robot's stamps."""
+    """Builds the residual messages, one for each of the robot's stamps."""
 
     def __init__(
         self, is_heard: Callable[[Topic], bool], stamps_s: Callable[[Floats], Floats]
@@ -61,6 +61,7 @@ class Residuals:
     def of(
         self, paired: dict[Signal, Paired], comparison: Comparison, prefix: str
     ) -> Iterator[Message]:
+        """Yield the messages of newly paired samples, on the topics that have subscribers."""
         self._has_poses |= Signal.TCP_POSE in paired
         position, pose = paired.get(Signal.POSITION), paired.get(Signal.TCP_POSE)
         if position and self._is_heard(JOINT_RESIDUALS):
@@ -96,7 +97,7 @@ class Residuals:
 
 
 def _difference(pose: Paired) -> Floats:
-    """The shift and the turn from the simulated pose to the real one, in the base's axes."""
+    """Return the offset from the simulated pose to the real one, in the base's axes."""
     turn = poses.rotation_of(pose.real) * poses.rotation_of(pose.sim).inv()
     return np.hstack([pose.residual[:, :3], turn.as_quat(canonical=True)])
 
@@ -123,7 +124,10 @@ def diagnostics(
 def alignment(
     estimate: Estimate, stamp_s: float, prefix: str, instance: Instance
 ) -> Iterator[Message]:
-    """NaN for a time that is unobservable, and a huge variance for a direction."""
+    """Yield the clock offset, the lag and the frame offsets.
+
+    An unobservable time is NaN, and an unobservable direction has a huge variance.
+    """
     clock, lag = estimate.timing.clock_summary(), estimate.timing.lag_summary()
     for topic, value in ((CLOCK_OFFSET, clock["offset_s"]), (LAG, lag["lag_s"] if lag else None)):
         yield (
@@ -151,7 +155,10 @@ def alignment(
 def transforms(
     estimate: Estimate | None, stamp_s: float, prefix: str, instance: Instance
 ) -> Message:
-    """Only frames of ours are children. The twin's base stays where it claims to be."""
+    """Return the tf message of the monitor's own frames.
+
+    The twin's base lies on the robot's, so that the twin's pose shows any offset.
+    """
     twin_base, fidelity = f"{instance.twin_frame_prefix}base", instance.identifier("fidelity")
     links = [(f"{prefix}base", twin_base, poses.from_rpy((0, 0, 0), (0, 0, 0)))]
     if estimate and estimate.frames["base"] and estimate.frames["tool"]:

@@ -1,4 +1,4 @@
-"""Running figures now, and a file's report at the end."""
+"""The monitor's running figures, and its report at the end."""
 
 from collections import defaultdict, deque
 from dataclasses import replace
@@ -37,9 +37,10 @@ _GAP_S = 0.5
 
 
 class Monitor:
-    """`pair` is quick, so that residuals are fresh. `accumulate` does the rest, and less often.
+    """Compares two live streams.
 
-    With `replayed`, the simulated side is a shadow: it has the real side's clock and commands.
+    `pair` is quick, so that residuals are published at once. `accumulate` does the rest, less
+    often. With `replayed`, the simulated side is a shadow on the real side's clock and commands.
     """
 
     def __init__(
@@ -87,7 +88,7 @@ class Monitor:
             self._forget_statistics()
 
     def pair(self, real: Trace, sim: Trace, now_s: float) -> dict[Signal, Paired]:
-        """Add a chunk of each side. Returns the samples that now have a counterpart."""
+        """Add a chunk of each side, and return the samples that now have a counterpart."""
         if "stopped" in sim.about:
             cause = f"stopped ({sim.about['stopped']})"
             raise InputError(sim.name, cause, "a failed run is not scored")
@@ -113,7 +114,7 @@ class Monitor:
         return paired
 
     def accumulate(self, now_s: float, *, last: bool = False) -> list[list[Event]]:
-        """Returns each side's new guard events."""
+        """Add the paired samples to the figures, and return each side's new guard events."""
         if not (self._chunks or last):
             return [[], []]
         real, sim = joined(self._chunks or [(self.real.only(), self.sim.only())])
@@ -136,15 +137,16 @@ class Monitor:
         ]
 
     def use(self, estimate: Estimate) -> None:
+        """Take a new estimate. A large change of the clock offset restarts the figures."""
         self.estimate, clock = estimate, estimate.timing.clock
         if self.replayed or estimate.timing.source != "arrivals":
             return
-        if abs(self._clock.from_(clock.start_s).offset_s - clock.offset_s) > NEW_CLOCK_S:
+        if abs(self._clock.restated_at(clock.start_s).offset_s - clock.offset_s) > NEW_CLOCK_S:
             self._forget_statistics()
         self._clock = clock
 
     def activations(self) -> GuardResults:
-        """As in a report, of the newest events. Those that may yet find a match are uncompared."""
+        """Match the recent guard events. Those that may still find a match are uncompared."""
         real, sim = self.sides
         shifted = [
             e._replace(time_s=float(self._clock.real_s(np.array(e.time_s)))) for e in sim.events
@@ -155,7 +157,7 @@ class Monitor:
         return matched([real.events, shifted], lacking, spans, self.guards)
 
     def report(self) -> Report[ScoreData]:
-        """After the last `accumulate`."""
+        """Return the report of the whole run. Call it after the last `accumulate`."""
         if not any(self._heard):
             raise InputError("monitor", "heard nothing", "start the robot or `dvidia play`")
         remedy = "run `dvidia shadow` on the robot's commands" if self.replayed else "check --twin"
@@ -185,7 +187,7 @@ class Monitor:
             raise InputError(error.where, error.cause, remedy) from None
 
     def _on_the_real_clock(self, sim: Trace) -> Trace:
-        """A new estimate may turn the stamps back a little, and then a sample is left out."""
+        """Return `sim` on the real side's clock, without samples that would go back in time."""
         if self.replayed:
             return sim
         moved = self._clock.applied(sim).channels.items()

@@ -12,6 +12,8 @@ MAX_EVENTS = 500  # The report has all of them.
 
 
 class Side:
+    """One side's guards, stream health and recent guard events."""
+
     def __init__(self, guards: Guards, robot: ArmWithTool) -> None:
         self.engine, self.health = Engine(guards.by_name, robot), Health()
         self.events: deque[Event] = deque(maxlen=MAX_EVENTS)

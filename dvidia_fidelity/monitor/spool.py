@@ -12,12 +12,16 @@ _LENGTH = struct.Struct("<Q")
 
 
 def joined(chunks: list[Sides]) -> Sides:
+    """Join consecutive chunks into one trace for each side."""
     real, sim = zip(*chunks, strict=True)
     return Trace.join(real), Trace.join(sim)
 
 
 class Spool:
-    """`file` must be private. A forked process may read it while this one writes."""
+    """Pickled chunks in a file, which must be private.
+
+    A forked process may read it while this one writes.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self.size = file, 0
@@ -28,6 +32,7 @@ class Spool:
         self.size = self._file.tell()
 
     def read(self, start: int, end: int) -> Iterator[Sides]:
+        """Yield the chunks between two offsets, each of which was once `size`."""
         while start < end:
             (length,) = _LENGTH.unpack(os.pread(self._file.fileno(), _LENGTH.size, start))
             yield pickle.loads(os.pread(self._file.fileno(), length, start + _LENGTH.size))

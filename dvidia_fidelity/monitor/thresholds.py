@@ -12,6 +12,8 @@ Ratio = Annotated[Positive, Field(gt=1)]
 
 
 class Thresholds(Section):
+    """The limits of the diagnostics. For a slide joint, rad stands for m, and N·m for N."""
+
     window_s: Positive = Field(5.0, le=600, description="The RMS is taken over this long.")
     position_rad: Positive = Field(0.005, description="Warn above this RMS in a joint's position.")
     current_a: Positive = Field(1.0, description="Warn above this RMS in a joint's current.")
@@ -28,7 +30,7 @@ class Thresholds(Section):
 
 
 def load_thresholds(path: Path | None, node_name: str = "dvidia_monitor") -> Thresholds:
-    """From `key: value` lines, bare or as a ROS parameter file has them."""
+    """Read `key: value` lines, either bare or in the form of a ROS parameter file."""
     values = read_mapping(path) if path else {}
     for node in ("/**", node_name, f"/{node_name}", "ros__parameters"):
         values = values[node] if isinstance(values.get(node), dict) else values

@@ -1,4 +1,4 @@
-"""The size of a residual lately, and whether it has been creeping up."""
+"""The recent size of a residual, and whether it has been rising slowly."""
 
 from collections import deque
 
@@ -13,6 +13,8 @@ _CHANCE = 0.001  # that a steady residual seems to rise, at each look
 
 
 class RecentRms:
+    """The RMS of a residual over a sliding window."""
+
     def __init__(self) -> None:
         self._parts: deque[tuple[float, int, Floats]] = deque()
 
@@ -20,7 +22,7 @@ class RecentRms:
         self._parts.append((now_s, len(residual), np.square(residual).sum(axis=0)))
 
     def rms(self, since_s: float) -> Floats | None:
-        """Of each column. What is older is forgotten."""
+        """Return each column's RMS since `since_s`, and forget the older samples."""
         while self._parts and self._parts[0][0] < since_s:
             self._parts.popleft()
         if not self._parts:
@@ -53,7 +55,7 @@ class Trend:
 
 
 def _growth(squares: Floats) -> float:
-    """The last third's RMS over the first's, if the rise is more than chance."""
+    """Return the last third's RMS over the first's, or 1 if the rise could be chance."""
     third = len(squares) // 3
     first, last = np.median(squares[:third]), np.median(squares[-third:])
     if not 0 < first < last:

@@ -40,7 +40,7 @@ class Permit:
 
 
 class LiveArm:
-    """What is heard of the robot and its enforcer. It also keeps the open bag fed."""
+    """Listens to the robot and its enforcer, and keeps any open recording fed."""
 
     def __init__(
         self,
@@ -55,7 +55,7 @@ class LiveArm:
         self._inbox = Inbox(Listener(session.node, robot, [graph.JOINT_STATES, *topics]), decoder)
         self._beats = Listener(session.node, robot, [HEARTBEAT])
         self.recent, self._heard_s = Trace("", {}), -inf
-        self.chunk = self.recent  # what the last look brought
+        self.chunk = self.recent  # the samples of the last poll
         self.enforcer, self._beat_s = "", -inf
         self.recording: Recording | None = None
         self.controllers, self.is_twin, first_s = ControllerSettings(session.node), False, inf
@@ -88,7 +88,10 @@ class LiveArm:
 
     @contextmanager
     def commanded(self, start_rad: Floats, precaution: str) -> Iterator[Commander]:
-        """After the rehearsal from `start_rad`. If all goes well, the controllers are put back."""
+        """Yield a commander, if the arm is still at `start_rad` and the user has confirmed.
+
+        After a success the controllers are restored. After a failure none is active.
+        """
         robot = self._permit.robot
         if not self.is_twin and not self._permit.confirm(
             f"This moves the REAL robot. {precaution}"
@@ -110,6 +113,7 @@ class LiveArm:
         commander.use(before)
 
     def state(self) -> State:
+        """Return the newest joint state. Raises `Aborted` if the arm must not go on."""
         self._listen()
         if time.monotonic() > self._heard_s + SILENCE_S:
             raise Aborted("the joint states stopped")
@@ -121,6 +125,7 @@ class LiveArm:
         return self.recent[Signal.POSITION].values[-1], self.recent[Signal.VELOCITY].values[-1]
 
     def at_rest(self) -> State:
+        """Wait until the arm is at rest, and return its state."""
         for _ in self.session.ticks(LOOKING_S):
             self._listen()
             if (

@@ -24,7 +24,7 @@ _CONTROLLERS = {
 GRIPPER = "robotiq_gripper_controller/gripper_cmd"
 TICK_S, PATIENCE_S = 0.004, 10.0
 _SUCCEEDED, _POINTS_EVERY = 4, 2
-_SETTLE_S = 0.3  # A reply is lost if the server has not yet discovered us in turn.
+_SETTLE_S = 0.3  # A reply is lost if the server has not yet discovered us in poll.
 
 State = tuple[Floats, Floats]  # the joints' positions and velocities
 Grip = Callable[[float, float, float], None]  # It is given a position, a speed and a force.
@@ -35,23 +35,26 @@ class Aborted(DvidiaError):
 
 
 class Commander:
-    """`turn` is called every tick. It gives the arm's state, or raises if the run must end."""
+    """Commands the arm through ros2_control.
+
+    `poll` is called every tick. It returns the arm's state, or raises if the run must end.
+    """
 
     def __init__(
         self,
         session: Session,
         tf_prefix: str,
         joint_names: Sequence[str],
-        turn: Callable[[], State],
+        poll: Callable[[], State],
     ) -> None:
         self._joints = [tf_prefix + name for name in joint_names]
-        self._session, self._node, self._prefix, self._turn = session, session.node, tf_prefix, turn
+        self._session, self._node, self._prefix, self._poll = session, session.node, tf_prefix, poll
         self._managing = import_module("controller_manager_msgs.srv")
         self._actions = import_module("control_msgs.action")
         self._endpoints: dict[str, Any] = {}
 
     def active(self) -> list[str]:
-        """The controllers that can now move the arm."""
+        """Return the controllers that can now move the arm."""
         listed = self.call("controller_manager/list_controllers", self._managing.ListControllers)
         claims = {each.name: each.claimed_interfaces for each in listed.controller}
         return moving_controllers(claims, self._prefix)
@@ -63,7 +66,7 @@ class Commander:
         return _SCALED if kind == "trajectory" and has_scaled else _CONTROLLERS[kind]
 
     def use(self, controllers: list[str]) -> None:
-        """Make these the only ones."""
+        """Activate these controllers, and deactivate any other that can move the arm."""
         before = self.active()
         start = [name for name in controllers if name not in before]
         stop = [name for name in before if name not in controllers]
@@ -80,7 +83,7 @@ class Commander:
                 raise Aborted(f"the controller manager would not switch to {controllers or 'none'}")
 
     def call(self, name: str, kind: Any, **fields: Any) -> Any:
-        """It does not `turn`, so it serves to stop the arm too."""
+        """Call a service. This does not poll the arm, so it also works after an abort."""
         client = self._endpoint(
             name, lambda: self._node.create_client(kind, name), lambda c: c.service_is_ready()
         )
@@ -93,7 +96,7 @@ class Commander:
         return asked.result()
 
     def prepare(self, plan: Plan) -> Callable[[], None]:
-        """All the slow work. What it returns starts the motion, and ends with it."""
+        """Do the slow set-up for a plan, and return a function that runs it to its end."""
         name = self.controller_for(plan.controller)
         if plan.grips:
             grip = self.gripper()
@@ -107,7 +110,7 @@ class Commander:
         return lambda: self._stream(plan, send)
 
     def streamer(self, controller: str) -> Callable[[Floats], None]:
-        """What sends a command to that forward controller."""
+        """Return a function that sends one command to a forward controller."""
         topic = graph.FORWARD_COMMANDS
         publisher = self._endpoint(
             controller,
@@ -119,6 +122,7 @@ class Commander:
         return lambda values: publisher.publish(publisher.msg_type(data=values.tolist()))
 
     def gripper(self) -> Grip:
+        """Return a function that sends one goal to the gripper."""
         served = import_module("rclpy.action").get_action_names_and_types(self._node)
         types = next(
             (types for name, types in served if name.endswith(GRIPPER)), ["/ParallelGripperCommand"]
@@ -138,9 +142,10 @@ class Commander:
         return grip
 
     def ticks(self, duration_s: float, period_s: float = TICK_S) -> Iterator[tuple[float, State]]:
+        """Yield the elapsed time and the arm's state every `period_s`."""
         started_s = time.monotonic()
         for now_s in self._session.ticks(duration_s, period_s):
-            yield now_s - started_s, self._turn()
+            yield now_s - started_s, self._poll()
         if self._session.stopping:
             raise Aborted("it was interrupted")
 

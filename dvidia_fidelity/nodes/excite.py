@@ -28,6 +28,7 @@ class Settings:
 def excite(
     names: list[str], cell: Workspace, settings: Settings, say: Callable[[str], None]
 ) -> None:
+    """Rehearse the named experiments in the twin, then run and record them on the robot."""
     with ros_session("dvidia_excite", namespace=settings.permit.robot) as session:
         session.answer_s = 0.0
         arm = LiveArm(session, settings.permit, arm=cell.profile.arm)

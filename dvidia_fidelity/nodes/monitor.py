@@ -51,7 +51,10 @@ def run(
     show: Callable[[list[Diagnosis]], None],
     settings: Settings,
 ) -> InputError | None:
-    """Feed `monitor` and publish what it finds, until Ctrl-C or data that it cannot read."""
+    """Feed `monitor` and publish its results until Ctrl-C.
+
+    Unreadable data ends the run early, and its error is returned.
+    """
     name = settings.instance.identifier(NODE_NAME)
     with ros_session(name, settings.duration_s, parameters=True) as session:
         node = _MonitorNode(session, monitor, settings)
@@ -192,7 +195,7 @@ class _MonitorNode:
         return found
 
     def _stamps_s(self, time_s: Floats) -> Floats:
-        """As the robot stamped them."""
+        """Return the stamps that the robot gave these samples, with any clock jumps put back."""
         return unmended(time_s, self._inboxes[0].decoder.jumps)
 
     def _send(self, found: Iterable[messages.Message]) -> None:

@@ -84,5 +84,6 @@ class Report(Generic[Data]):
 
 
 def check_folder(folder: Path) -> None:
+    """Refuse a folder that a report cannot be written to, before any work is done."""
     for name in FILES:
         check_writable(folder / name)

@@ -187,7 +187,7 @@ def _guards(data: ScoreData) -> Iterator[str]:
         sentence += ", and not all in the same order"
     sentence += f"; {guards['missed']} on the {robot} alone; {guards['false']} on the {twin} alone"
     if guards["uncompared"]:
-        sentence += f"; {guards['uncompared']} that the other side could not have had"
+        sentence += f"; {guards['uncompared']} that could not be compared"
     yield sentence + "."
 
 
@@ -195,8 +195,8 @@ def _lineage(evidence: Evidence) -> Iterator[str]:
     source = evidence["related_to"]
     if evidence["fitted_on"] or source:
         yield {
-            "fitted": f"The profile was fitted to this very data ({source}), so it is no evidence.",
-            "same_group": f"This is not held out: {source} of its source group was fitted.",
+            "fitted": f"The profile was fitted to this data ({source}), so it is not evidence.",
+            "same_group": f"This run is not held out: it is in the source group of {source}.",
             "repeat": f"This run is held out, but repeats the path of {source}, which was fitted.",
             "new": "This run is held out, and its path is new to the profile.",
             None: "Whether the profile was fitted to this run is not known.",

@@ -15,6 +15,8 @@ MAX_GAPS, _PER_ROW = 100, 3
 
 
 class Figure(NamedTuple):
+    """One plot of a report, under the heading `section`."""
+
     section: str
     title: str
     spec: dict[str, Any]
@@ -27,7 +29,7 @@ class Line(NamedTuple):
 
 
 def extremes(values: Floats) -> Indices:
-    """The rows to draw: each bucket's lowest and highest, so that no spike is lost."""
+    """Return the rows to draw: each bucket's lowest and highest, so that no spike is lost."""
     if len(values) <= 2 * BUCKETS:
         return np.arange(len(values))
     size = -(-len(values) // BUCKETS)
@@ -38,7 +40,7 @@ def extremes(values: Floats) -> Indices:
 
 
 class Envelope:
-    """What is drawn of columns over time, however many chunks come: no spike is lost."""
+    """The points to draw of some columns over time, in bounded memory. No spike is lost."""
 
     def __init__(self) -> None:
         self._points: list[Floats] = []  # for each column, rows of time and value
@@ -62,14 +64,17 @@ class Envelope:
         return np.vstack(self._points)[:, 1]
 
     def column(self, index: int) -> Floats:
-        """Times and values, with NaN where a gap is left open."""
+        """Return one column's times and values, with NaN at each gap."""
         points = self._points[index]
         breaks = np.unique(np.searchsorted(points[:, 0], self._gaps[:, 0], side="right"))
         return np.insert(points, breaks, np.nan, axis=0).T
 
 
 def _thinned(points: Floats) -> Floats:
-    """Buckets only ever double, so that what was kept of two is all there is to keep of one."""
+    """Keep each bucket's extremes.
+
+    Buckets only ever double in width, so a merged one's extremes are among those kept.
+    """
     since_s = points[:, 0] - points[0, 0]
     bucket = since_s // 2 ** np.ceil(np.log2(max(since_s[-1], 1e-9) / BUCKETS))
     order = np.lexsort((points[:, 1], bucket))
@@ -79,6 +84,7 @@ def _thinned(points: Floats) -> Floats:
 
 
 def over_time(time_s: Floats, lines: list[Line], panels: Sequence[str]) -> dict[str, Any]:
+    """Return a figure of lines against time, with a panel for each column."""
     envelopes = {(line.name, line.colour): Envelope().add(time_s, line.values) for line in lines}
     return enveloped(envelopes, panels)
 
@@ -89,7 +95,7 @@ def enveloped(
     start_s: float = 0,
     unit: float = 1,
 ) -> dict[str, Any]:
-    """`lines` are by name and colour."""
+    """Return a figure of envelopes against time. `lines` is keyed by name and colour."""
     traces = []
     for panel in range(len(panels)):
         for style, envelope in lines.items():
@@ -102,6 +108,7 @@ def enveloped(
 
 
 def over_frequency(frequency_hz: Floats, density: Floats, panels: Sequence[str]) -> dict[str, Any]:
+    """Return a figure of spectra on logarithmic axes."""
     line = Line("residual", RESIDUAL, density)
     traces = []
     for panel, column in enumerate(density.T):
@@ -111,7 +118,7 @@ def over_frequency(frequency_hz: Floats, density: Floats, panels: Sequence[str])
 
 
 def curves(x: Floats, lines: list[Line], panels: Sequence[str], x_title: str) -> dict[str, Any]:
-    """`x` has a column for each panel too."""
+    """Return a figure of lines against `x`, which also has a column for each panel."""
     traces = [
         _trace(panel, line, x[:, panel], line.values[:, panel], in_legend=panel == 0)
         for panel in range(len(panels))
@@ -121,7 +128,7 @@ def curves(x: Floats, lines: list[Line], panels: Sequence[str], x_title: str) ->
 
 
 def points(x: Floats, lines: list[Line], panels: Sequence[str]) -> dict[str, Any]:
-    """Like `curves`, but unjoined, and each panel's x is its own quantity."""
+    """Return a scatter figure, in which each panel has its own x axis."""
     spec = curves(x, lines, panels, "")
     for trace in spec["data"]:
         trace |= {"mode": "markers", "marker": {"color": trace["line"]["color"], "size": 6}}

@@ -47,7 +47,7 @@ def joint_panels(arm: Arm, size: float, hinge_unit: str) -> tuple[float, str, li
 
 
 class Plots:
-    """Takes windows."""
+    """Collects what the figures show, a window at a time."""
 
     def __init__(self, arm: Arm) -> None:
         self._arm, self._signals = arm, scored_signals(arm)
@@ -62,7 +62,7 @@ class Plots:
         tool: Channel,
         gap: Paired | None,
     ) -> None:
-        """`tool` has the TCP's residuals, and `gap` the gripper's two gaps."""
+        """Add a window. `tool` has the TCP's residuals, and `gap` each side's gripper gap."""
         shown = {s: paired[s] for s in (*self._signals, Signal.WRENCH) if s in paired}
         shown |= {Signal.GRIPPER_POSITION: gap} if gap else {}
         if commanded_rad is not None:
@@ -77,7 +77,7 @@ class Plots:
         self._residuals[Signal.TCP_POSE].add(tool.time_s, tool.values)
 
     def figures(self, data: ScoreData, level: Signal | None) -> list[Figure]:
-        """Overlays, then residuals over time, then their spectra."""
+        """Return the overlays, then the residuals over time, then their spectra."""
 
         def residual(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
             lines = {("residual", RESIDUAL): self._residuals[signal]}

@@ -60,7 +60,7 @@ def reasons_for(data: ScoreData, real: Trace, comparison: Comparison) -> dict[st
     if data["evidence"]["held_out"] is None:
         reasons["evidence.*"] = "no twin was run, or its profile has fitted values of unknown data"
     elif data["evidence"]["related_to"] is None:
-        reasons["evidence.related_to"] = "the profile was fitted to nothing like it"
+        reasons["evidence.related_to"] = "the profile was not fitted to any similar recording"
     return reasons | {
         "moving.*": "the signal was not measured, or no joint moves",
         "rest.*": "the signal was not measured, or no joint rests",

@@ -1,4 +1,4 @@
-"""Everything that a report says, gathered a window at a time."""
+"""Gathering a report's figures, a window at a time."""
 
 from collections import Counter
 from math import inf
@@ -38,7 +38,10 @@ from dvidia_sim.profile.schema import Profile
 
 
 class Accumulator:
-    """`mode` says how the two sides were obtained. Percentiles are exact up to `exact_rows`."""
+    """Takes the windows of a run, and returns its report.
+
+    Percentiles are exact up to `exact_rows` samples.
+    """
 
     def __init__(
         self, profile: Profile, mode: Mode, guards: Guards, tracker: Tracker, exact_rows: int
@@ -60,9 +63,12 @@ class Accumulator:
         self._span_s = inf, -inf  # of what was paired
 
     def add(self, window: Window) -> None:
+        """Add the next window from `prepared_windows`."""
         given, sim = window.real, window.sim
-        self._real.add(own := window.own(real := with_one_level(given)), last=window.is_last)
-        self._note(sim, window)
+        real = with_one_level(given)
+        own = window.own(real)
+        self._real.add(own, last=window.is_last)
+        self._track_sim(sim, window)
         paired: dict[Signal, Paired] = {}
         if states := own.channels.get(Signal.POSITION):
             self._conditions.add(own)
@@ -139,8 +145,8 @@ class Accumulator:
             counts["lost"] = lost + (counts["lost"] or 0)
         return counts
 
-    def _note(self, sim: Trace, window: Window) -> None:
-        """The part of the simulated side that the window before did not have."""
+    def _track_sim(self, sim: Trace, window: Window) -> None:
+        """Update the simulated side's span and health with the samples that are new."""
         self._sim = Trace.join([self._sim, sim.only()])
         new = sim.where(np.nextafter(self._sim_s[1], inf))
         if states := new.channels.get(Signal.POSITION):
@@ -151,7 +157,7 @@ class Accumulator:
     def _compare(
         self, real: Trace, sim: Trace, window: Window
     ) -> tuple[Trace, dict[Signal, Paired]]:
-        """Returns `sim` on the real side's clock, and the samples that were paired."""
+        """Return `sim` on the real side's clock, and the samples that were paired."""
         own, timing, stamped = window.own(real), self._tracker.add(real, sim), sim
         if not self._replayed:  # A replay is never shifted.
             sim = timing.clock.applied(sim)

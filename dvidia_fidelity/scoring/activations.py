@@ -27,11 +27,11 @@ from dvidia_sim.profile.schema import Profile
 
 Span = tuple[float, float]
 Lacking = Mapping[str, Signal]
-_LARGEST_BURST = 2000
+_MAX_BURST = 2000
 
 
 def with_commands_of(real: Trace, sim: Trace) -> Trace:
-    """A replay's guards compare it with the commands that it was given."""
+    """Return `sim` with the real side's commands, which a replay's guards compare it with."""
     return Trace(sim.name, {**sim.without(*COMMANDS).channels, **real.only(*COMMANDS).channels})
 
 
@@ -42,7 +42,7 @@ def with_neighbours_of(real: Trace, sim: Trace) -> Trace:
 
 
 def spans_of(time_s: Floats) -> list[Span]:
-    """The stretches with no gap."""
+    """Return the stretches of time that have no gap."""
     cuts = 1 + np.flatnonzero(np.diff(time_s) > longest_step_s(Channel(time_s, time_s)))
     return [(float(part[0]), float(part[-1])) for part in np.split(time_s, cuts)]
 
@@ -67,7 +67,7 @@ class Activations:
             self._spans += [(self._spans.pop()[0] if before_s else first[0], first[1]), *rest]
 
     def summary(self) -> GuardResults:
-        """The report's `guards`."""
+        """Return the report's `guards`."""
         lacking = [engine.lacking() for engine in self._engines]
         return matched(self._events, lacking, self._spans, self._guards)
 
@@ -78,7 +78,11 @@ def matched(
     spans: Sequence[Span],
     guards: Guards,
 ) -> GuardResults:
-    """Given the real side's and the simulated side's. Only within `spans` were both running."""
+    """Match the two sides' guard activations.
+
+    `events` and `lacking` hold the real side's and then the simulated side's. Both sides were
+    running only within `spans`.
+    """
     real, sim = map(_activations, events)
     rows: list[MatchedActivation] = []
     for name in guards.by_name:
@@ -169,12 +173,12 @@ def _is_within(spans: Sequence[Span], time_s: float) -> bool:
 def _pairs(
     real: list[Activation], sim: list[Activation], match_s: float
 ) -> Iterable[tuple[Activation | None, Activation | None]]:
-    """As many pairs as there can be, as close as can be, and then the rest with None."""
+    """Yield as many pairs as possible, closest in time, and each leftover with None."""
     real_s, sim_s = (np.array([a["time_s"] for a in side]) for side in (real, sim))
     # No pair reaches across a silence, so each burst is solved alone.
     both_s = np.sort(np.r_[real_s, sim_s])
     bursts_s = np.split(both_s, 1 + np.flatnonzero(np.diff(both_s) > match_s))
-    edges_s = np.r_[np.concatenate([own_s[::_LARGEST_BURST] for own_s in bursts_s]), inf]
+    edges_s = np.r_[np.concatenate([own_s[::_MAX_BURST] for own_s in bursts_s]), inf]
     bursts = (
         pairwise(np.ravel(side_s.searchsorted(edges_s)).tolist()) for side_s in (real_s, sim_s)
     )

@@ -22,6 +22,8 @@ _SAMPLES_FOR_DELAY = 20_000
 
 
 class Baselines:
+    """Scores each baseline on the windows of a run."""
+
     def __init__(self, profile: Profile, exact_rows: int) -> None:
         self._profile, self._delays_s = profile, list[float]()
         self._scores = defaultdict[str, Comparison](lambda: Comparison(profile, exact_rows))
@@ -76,9 +78,9 @@ class Baselines:
 
 
 def best_delay_s(curve: TargetCurve, position: Paired) -> float | None:
-    """The one delay that brings the targets closest to the robot. None if they never move.
+    """Return the delay that brings the targets closest to the robot, or None if they never move.
 
-    It is chosen on the very samples it is scored on, which favours the baseline.
+    It is chosen on the samples that it is scored on, which favours the baseline.
     """
     if np.ptp(curve.q_rad, axis=0).max() < 1e-3:
         return None

@@ -71,7 +71,10 @@ class Comparison:
         return paired
 
     def add(self, paired: dict[Signal, Paired]) -> dict[Signal, Floats]:
-        """The other half. Returns the residuals: of each joint, or lengths and angles."""
+        """Add paired samples to the statistics, and return their residuals.
+
+        Those of a pose or a wrench are its two magnitudes.
+        """
         found = {
             signal: paired[signal].residual for signal in self.joint_signals if signal in paired
         }
@@ -92,12 +95,12 @@ class Comparison:
         return found
 
     def tool_poses(self, position: Paired) -> Paired:
-        """Where the profile's kinematics put the TCP, for each side's joint angles."""
+        """Return the TCP poses that the profile's kinematics give for each side's joints."""
         forward = self.profile.base_T_tcp
         return Paired(position.time_s, forward(position.real), forward(position.sim))
 
     def gaps(self, knuckle: Paired) -> Paired:
-        """The gap between the pads that the profile's curve gives, for each side's knuckle."""
+        """Return the gap between the pads that the profile gives for each side's knuckle."""
         gap_m = self.profile.gripper.gap_m
         return Paired(knuckle.time_s, gap_m(knuckle.real), gap_m(knuckle.sim))
 
@@ -183,7 +186,7 @@ def pose_error(blocks: Blocks) -> PoseError:
 
 
 def pose_residual(pose: Paired) -> Floats:
-    """Columns of distance in metres and geodesic angle in radians."""
+    """Return two columns: the distance in metres and the geodesic angle in radians."""
     return np.column_stack(
         [poses.distance_m(pose.real, pose.sim), poses.geodesic_rad(pose.real, pose.sim)]
     )

@@ -1,4 +1,4 @@
-"""What a recording was made under, which bounds what it is evidence for."""
+"""The conditions of a recording, which limit what it is evidence for."""
 
 import numpy as np
 
@@ -19,6 +19,8 @@ REASONS = {
 
 
 class Conditions:
+    """Collects the real side's speeds, temperatures and latencies."""
+
     def __init__(self, arm: Arm) -> None:
         self._joints = pools(arm)[""]
         self._speeds, self._ages, self._heat_c = Sample(), Sample(), list[float]()

@@ -17,7 +17,7 @@ LIFTED_M, OPENING_RAD = 0.002, 0.01
 
 
 class ContactComparison:
-    """Takes windows. Each list has the real side's and the simulated side's."""
+    """Compares contact and grasping over a run. Each list is [real, simulated]."""
 
     def __init__(self, profile: Profile) -> None:
         self._profile, self._object, self._has_scene = profile, Blocks(2), True
@@ -84,14 +84,14 @@ def _both(real: float | None, sim: float | None) -> BothSides:
 
 
 def _onset_s(time_s: Floats, force_n: Floats) -> float | None:
-    """The start of the first stretch above the threshold that is more than a jolt."""
+    """Return when the force first stays above the threshold for `LASTING_S`."""
     edges = np.flatnonzero(np.diff(force_n > ONSET_N, prepend=False, append=False))
     starts_s, ends_s = time_s[edges[::2]], time_s[edges[1::2].clip(max=len(time_s) - 1)]
     return next(iter(starts_s[ends_s - starts_s >= LASTING_S].tolist()), None)
 
 
 def _slip_m(side: Trace, time_s: Floats, base_T_object: Floats, profile: Profile) -> float | None:
-    """How far the object moves in the hand, from when it is carried until the gripper opens."""
+    """Return how far the object moves in the gripper, from its lift until the gripper opens."""
     if Signal.GRIPPER_POSITION not in side:
         return None
     q_rad, knuckle_rad = (

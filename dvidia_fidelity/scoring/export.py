@@ -38,7 +38,7 @@ _SUFFIXES = {"rad/s": "rad_s", "m/s": "m_s", "N·m": "nm"}
 
 
 class Pairs:
-    """The samples that a report is made from, a window at a time. The gripper's are gaps."""
+    """The paired samples of a run, a window at a time. The gripper's are gaps, in metres."""
 
     def __init__(self, run: Run, profile: Profile) -> None:
         self._run, self.profile = run, profile
@@ -75,7 +75,7 @@ class Pairs:
 
 
 def write_tum(pairs: Pairs, folder: Path) -> int:
-    """Each side's TCP in `base`. Returns the number of poses."""
+    """Write each side's TCP poses in `base`, and return their number."""
     count, newest_s = 0, -np.inf
     with ExitStack() as stack:
         scratches = [stack.enter_context(replacing(folder / name)) for name in TUM_FILES]
@@ -106,7 +106,10 @@ def _column_names(arm: Arm) -> dict[Signal, list[str]]:
 
 
 def write_residuals(pairs: Pairs, path: Path) -> int:
-    """A row for each joint state, with null where there is no residual. Returns their number."""
+    """Write a row for each joint state, and return their number.
+
+    A residual that was not measured is null.
+    """
     by_signal = _column_names(pairs.profile.arm)
     names = ["time_s", *(name for own in by_signal.values() for name in own)]
     schema, count = pa.schema([(name, pa.float64()) for name in names]), 0
@@ -125,6 +128,8 @@ def write_residuals(pairs: Pairs, path: Path) -> int:
 
 
 class Thinned(NamedTuple):
+    """The samples of a paired-fidelity file."""
+
     time_s: Floats
     real: Side
     sim: Side
@@ -132,7 +137,7 @@ class Thinned(NamedTuple):
 
 
 def thinned(pairs: Pairs) -> Thinned:
-    """Evenly, for a paired-fidelity file. With no gripper, both gaps are 0."""
+    """Thin the samples evenly, to fit a paired-fidelity file. With no gripper, both gaps are 0."""
     sample, has_gripper, newest_s = Sample(PAIRED_SAMPLES), False, -np.inf
     for paired in pairs:
         time_s, *q_rad = _distinct(paired[Signal.POSITION], newest_s)

@@ -50,7 +50,10 @@ Row = dict[str, Any]
 def score_folder(
     folder: Path, arm: Arm, report_on: Scorer, out: Path, workers: int | None, progress: Progress
 ) -> Report[dict[str, Any]]:
-    """Each one's own report goes under `out`. It forks, so no other thread may hold a lock."""
+    """Score each recording in `folder`, write its report under `out`, and return the summary.
+
+    It forks, so no other thread may hold a lock.
+    """
     own = (out / "summary.csv").resolve()
     if not (paths := [path for path in recordings_in(folder) if path.resolve() != own]):
         raise InputError(folder, "holds no bags, datasets or .csv files", "name a recording")
@@ -77,7 +80,10 @@ def score_folder(
 def _score_in_processes(
     names: dict[Path, str], report_on: Scorer, out: Path, workers: int, progress: Progress
 ) -> Iterator[tuple[Path, Row]]:
-    """No pool, which one recording that ends its process would break for all."""
+    """Yield each recording's row as it is done.
+
+    There is no pool, since one recording that kills its process would break a pool for all.
+    """
     context, waiting = multiprocessing.get_context("fork"), [*reversed(names)]
     running: dict[Any, tuple[Path, Any]] = {}
     shares = dict.fromkeys(names, 0.0)

@@ -1,4 +1,4 @@
-"""Residuals in motion and at rest, apart, since a long standstill makes any twin look good."""
+"""Separate residuals for motion and for rest, since a long standstill makes any twin look good."""
 
 from collections import defaultdict
 

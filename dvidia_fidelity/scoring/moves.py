@@ -13,14 +13,14 @@ from dvidia_fidelity.report.schema import Move, MoveResponse
 from dvidia_fidelity.scoring.pairs import Paired
 
 MAX_LISTED = 1000
-REST_S, WATCHED_S, LONGEST_S = 0.2, 2.0, 30.0
+REST_S, SETTLING_WINDOW_S, MAX_MOVE_S = 0.2, 2.0, 30.0
 BAND_RAD = 2e-4  # some ten times an encoder's noise
 ONSET_RAD, MIN_MOVE_RAD = 1e-3, 5e-3
 _MIN_RINGING_RAD, _SAMPLES_PER_CYCLE = 1e-5, 4
 
 
 class Moves:
-    """Takes windows, and holds on to the end of each for a move that goes on into the next."""
+    """Finds the moves of a run. It keeps each window's end, for a move that spans two."""
 
     def __init__(self, arm: Arm) -> None:
         self._arm = arm
@@ -32,18 +32,18 @@ class Moves:
         if self._held:
             parts = [np.concatenate(both) for both in zip(self._held, parts, strict=True)]
         time_s = parts[0]
-        settled_s = np.inf if last else time_s[-1] - WATCHED_S - REST_S
+        settled_s = np.inf if last else time_s[-1] - SETTLING_WINDOW_S - REST_S
         for move in moves(Paired(*parts[:3]), parts[3], self._arm):
             if self._ended_s < move["start_s"] and move["end_s"] < settled_s:
                 if self.count < MAX_LISTED:
                     self.first.append(move)
                 self.count, self._ended_s = self.count + 1, move["end_s"]
-        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - LONGEST_S)
+        kept = time_s > max(self._ended_s - REST_S, time_s[-1] - MAX_MOVE_S)
         self._held = [part[kept] for part in parts]
 
 
 def moves(position: Paired, commanded_rad: Floats | None, arm: Arm) -> list[Move]:
-    """The report's `moves`. With no commands, the simulated side stands for them."""
+    """Return the report's `moves`. With no commands, the simulated side is the reference."""
     time_s = position.time_s
     reference = position.sim if commanded_rad is None else commanded_rad
     channel = Channel(time_s, reference)
@@ -52,7 +52,7 @@ def moves(position: Paired, commanded_rad: Floats | None, arm: Arm) -> list[Move
     for before, after in pairwise(_rests(channel)):
         rows = slice(
             max(before.start, np.searchsorted(time_s, time_s[before.stop - 1] - REST_S)),
-            min(after.stop, np.searchsorted(time_s, time_s[after.start] + WATCHED_S)),
+            min(after.stop, np.searchsorted(time_s, time_s[after.start] + SETTLING_WINDOW_S)),
         )
         travel_rad = np.ptp(reference[rows], axis=0)
         if travel_rad.max() < MIN_MOVE_RAD or gaps[rows.start : rows.stop - 1].any():
@@ -81,7 +81,7 @@ def moves(position: Paired, commanded_rad: Floats | None, arm: Arm) -> list[Move
 
 
 def _rests(reference: Channel) -> list[slice]:
-    """Where no joint leaves the band for `REST_S`."""
+    """Return the rows in which no joint leaves the band for `REST_S`."""
     size = 2 * max(round(REST_S / 2 / (reference.period_s or 1.0)), 1) + 1
     highest, lowest = (
         f(reference.values, size, axis=0) for f in (maximum_filter1d, minimum_filter1d)
@@ -93,19 +93,24 @@ def _rests(reference: Channel) -> list[slice]:
 
 
 class _Transition:
-    """Rows before `leaves` and from `arrives` on are at rest. Each side has its own rest angles."""
+    """One move from rest to rest.
+
+    The rows before `leaves` and from `arrives` on are at rest. Each side is measured from its own
+    rest positions.
+    """
 
     def __init__(self, time_s: Floats, leaves: int, arrives: int) -> None:
         self._time_s, self._leaves, self._arrives = time_s, leaves, arrives
         self._last = slice(len(time_s) - max((len(time_s) - arrives) // 4, 1), None)
 
     def onset_s(self, q: Floats) -> float | None:
+        """Return when a joint first leaves its rest position, if one does."""
         away_rad = abs(q - np.median(q[: self._leaves], axis=0)).max(axis=1)
         gone = np.flatnonzero(away_rad > ONSET_RAD)
         return self._crossing_s(away_rad, gone[0] - 1, ONSET_RAD) if len(gone) and gone[0] else None
 
     def settled_s(self, q: Floats) -> float | None:
-        """None if it is not yet at rest when the next move starts."""
+        """Return when every joint has settled, or None if the next move comes first."""
         away_rad = abs(self._error_rad(q)).max(axis=1)
         out = np.flatnonzero(away_rad > BAND_RAD)
         if not len(out) or out[-1] >= self._last.start:
@@ -138,7 +143,7 @@ class _Transition:
         return float(self._time_s[before] + share * np.diff(self._time_s[before : before + 2])[0])
 
     def _ringing_hz(self, q: Floats) -> float | None:
-        """Of the joint that swings to and fro most often, by more than its noise."""
+        """Return the frequency of the joint that oscillates most often above its noise."""
         time_s, error_rad = self._time_s[self._arrives :], self._error_rad(q)[self._arrives :]
         if len(time_s) < 3 * _SAMPLES_PER_CYCLE:
             return None
@@ -157,9 +162,9 @@ class _Transition:
         return 1 / period_s if period_s > _SAMPLES_PER_CYCLE * np.median(np.diff(time_s)) else None
 
 
-def _zero_crossings_s(time_s: Floats, values: Floats, least: float) -> Floats:
-    """Only those on the way from beyond `least` on one side to beyond it on the other."""
-    clear = np.flatnonzero(abs(values) > least)
+def _zero_crossings_s(time_s: Floats, values: Floats, threshold: float) -> Floats:
+    """Return the zero crossings that lead from beyond `threshold` to beyond its negative."""
+    clear = np.flatnonzero(abs(values) > threshold)
     turns = np.flatnonzero(np.diff(values[clear] > 0))
     a, b = clear[turns], clear[turns + 1]
     return np.asarray(time_s[a] + (time_s[b] - time_s[a]) * values[a] / (values[a] - values[b]))

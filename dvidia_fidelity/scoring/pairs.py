@@ -13,6 +13,8 @@ _KEPT_BEHIND = 16  # samples, enough to know the usual period
 
 
 class Paired(NamedTuple):
+    """Both sides' values of one signal, at the real side's stamps."""
+
     time_s: Floats
     real: Floats
     sim: Floats
@@ -31,7 +33,7 @@ class Pairing:
         self._sim: Channel | None = None
 
     def update(self, real_chunk: Trace, sim_chunk: Trace) -> Paired | None:
-        """The real samples that the simulated side has now caught up with."""
+        """Return the real samples that the simulated side has now caught up with."""
         real, sim = self._extended(self._real, real_chunk), self._extended(self._sim, sim_chunk)
         paired = None
         if real is not None and sim is not None:

@@ -30,20 +30,25 @@ _NOTHING = Trace("", {})
 
 
 class Run(NamedTuple):
+    """The two sides of a comparison, and how they were obtained."""
+
     sides: Iterable[Sides]
     mode: Mode
-    clock: Shift | None = None  # roughly, if that had to be found first
+    clock: Shift | None = None  # the rough offset, if it had to be found beforehand
 
 
 def replayed(chunks: Iterable[Trace], twin: Twin) -> Run:
+    """Return a recording beside the twin's replay of it."""
     return Run(replay_beside(chunks, twin), "replay")
 
 
 def in_namespaces(sides: Iterable[Sides], twin: str) -> Run:
+    """Return two namespaces of one bag. `twin` is that of the simulated side."""
     return Run(sides, "live" if graph.is_twin(twin) else "namespaces")
 
 
 def in_paired_file(path: Path, profile: Profile) -> Run:
+    """Return the two sides of a paired-fidelity file."""
     counts, gaps_m = np.transpose(profile.gripper.curve[::-1])
     sides = read_paired(path, profile.arm.joint_names)
     # The format has no way to say that there is no gripper.
@@ -89,7 +94,10 @@ def _on_the_same_turns(sim: Trace, real: Trace) -> Trace:
 
 
 def side_by_side(real: Chunks, sim: Chunks) -> Run:
-    """Two recordings on any clocks. Long ones are first read for their clocks' rough difference."""
+    """Return two recordings, on any clocks.
+
+    Long ones are first read once, to estimate the offset between their clocks.
+    """
     short = [_if_short(side()) for side in (real, sim)]
     if short[0] and short[1]:
         return Run([(short[0], short[1])], "recordings")

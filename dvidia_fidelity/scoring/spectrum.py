@@ -12,7 +12,7 @@ MIN_SAMPLES = 32
 
 
 def amplitude_spectrum(residual: Channel, signal: Signal) -> tuple[Floats, Floats] | None:
-    """Frequencies and Welch's density, in units per √Hz, over the longest run with no gap."""
+    """Return frequencies and Welch's density per √Hz, over the longest run with no gap."""
     if (period_s := residual.period_s) is None:
         return None
     breaks = 1 + np.flatnonzero(np.diff(residual.time_s) > longest_step_s(residual))

@@ -1,4 +1,4 @@
-"""What a reader should know before believing a report's numbers."""
+"""The warnings that a reader needs in order to judge a report's numbers."""
 
 from collections.abc import Iterator
 
@@ -22,6 +22,8 @@ LOST_RAD = 0.05  # Hundreds of times a real arm's tracking error.
 
 
 class Warnings:
+    """Collects what the warnings depend on, a window at a time."""
+
     def __init__(self, profile: Profile) -> None:
         self._profile, self._forces_n = profile, Sample()
         self._at_limit, self._currents = np.zeros(profile.arm.joint_count), 0
@@ -36,6 +38,7 @@ class Warnings:
             self._forces_n.add(wrench.residual[:, :3])
 
     def notices(self, real: Inspection, sim: Trace, comparison: Comparison) -> Iterator[Notice]:
+        """Yield the warnings of the whole run."""
         arm = self._profile.arm
         if real.whole.synthetic:
             message = "The robot's side is synthetic: this shows nothing of a real arm."
@@ -46,7 +49,7 @@ class Warnings:
             causes = ", ".join(dict.fromkeys(str(reseed["cause"]) for reseed in reseeds))
             message = (
                 f"The twin was set to the robot's state again, after {causes}. Re-seeds: "
-                f"{len(reseeds)}. Each forgets the error that had built up."
+                f"{len(reseeds)}. Each one discards the error that had built up."
             )
             yield Notice("reseeded", message)
         if (conflict := comparison.effort_conflict) and not comparison.has_impossible_current:
@@ -63,7 +66,7 @@ class Warnings:
                 f"{arm.joint_names[j]}: they are not making the same move at the same time."
             )
             yield Notice("far_apart", message)
-        if "profile" in sim.about:  # It is a twin's output, and no second recording.
+        if "profile" in sim.about:  # It is a twin's output, not a second recording.
             yield from notices_of(self._profile)
             yield from _tool_offset(real.tool_fit(), self._profile)
             yield from _saturation(self._at_limit / max(self._currents, 1), arm)

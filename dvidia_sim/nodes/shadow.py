@@ -90,13 +90,14 @@ def shadow(
 
 
 class _StateLog:
-    """Says each change in what the twin is doing, once."""
+    """Prints each change in the twin's state, once."""
 
     def __init__(self, say: Callable[[str], None]) -> None:
         self._say, self._state, self._reseeds = say, NO_COMMANDS, 0
         self._idle_s: float | None = None  # since when a robot has been heard, and no commands
 
     def update(self, state: str, reseeds: list[dict[str, object]], chunk: Trace) -> bool:
+        """Print what is new, and return whether the state or the re-seeds have changed."""
         for reseed in reseeds[self._reseeds :]:
             self._say(f"The twin was re-seeded from the robot, after {reseed['cause']}.")
         if state != NO_COMMANDS:

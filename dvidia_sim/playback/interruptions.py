@@ -1,4 +1,4 @@
-"""When a robot does not do what its commands say, so that a replay cannot go on."""
+"""Finding the times at which a robot did not follow its commands."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,6 +25,8 @@ _OF_SETPOINTS = (Signal.PROGRAM_RUNNING, Signal.SPEED_SCALING)
 
 
 class Break(NamedTuple):
+    """A time at which a replay must start again, and why."""
+
     time_s: float
     cause: str
 
@@ -38,7 +40,7 @@ class _Halt:
 
 
 class Interruptions:
-    """Takes a robot's chunks. Gives the commands that it followed, and the breaks in them."""
+    """Takes a robot's chunks, and finds the commands that it followed."""
 
     def __init__(self) -> None:
         self._halts: list[_Halt] = []
@@ -49,14 +51,18 @@ class Interruptions:
         self._previous: tuple[Signal, Channel] | None = None  # the last two commands
 
     def halted(self, time_s: float) -> str | None:
-        return next((h.cause for h in self._heeded() if h.start_s <= time_s < h.end_s), None)
+        """Return why the robot was not following its commands at that time, if it was not."""
+        return next(
+            (h.cause for h in self._relevant_halts() if h.start_s <= time_s < h.end_s), None
+        )
 
     def feed(self, chunk: Trace) -> tuple[Trace, list[Break]]:
+        """Return the commands of `chunk` that were followed, and the breaks in them."""
         self._has_targets |= Signal.TARGET_POSITION in chunk
         known = len(self._halts)
         for signal in chunk.channels.keys() & _HALTS.keys():
-            self._note(signal, chunk[signal])
-        breaks = [Break(h.start_s, h.cause) for h in self._heeded(known)]
+            self._update_halts(signal, chunk[signal])
+        breaks = [Break(h.start_s, h.cause) for h in self._relevant_halts(known)]
 
         given = chunk.only(*(TARGETS if self._has_targets else SETPOINTS)).channels
         followed = {s: rows for s, c in given.items() if (rows := c[self._follows(s, c, given)])}
@@ -70,25 +76,28 @@ class Interruptions:
         self._halts = [halt for halt in self._halts if halt.end_s > commanded_s]
         return Trace(chunk.name, followed), breaks
 
-    def _heeded(self, first: int = 0) -> list[_Halt]:
+    def _relevant_halts(self, first: int = 0) -> list[_Halt]:
         ignored = _OF_SETPOINTS if self._has_targets else ()
         return [halt for halt in self._halts[first:] if halt.signal not in ignored]
 
-    def _note(self, signal: Signal, channel: Channel) -> None:
+    def _update_halts(self, signal: Signal, channel: Channel) -> None:
         values, lapses = channel.values[:, 0], signal is Signal.FREEDRIVE
         kept = lapses | (np.diff(values, prepend=np.nan) != 0)
         for time_s, value in zip(channel.time_s[kept].tolist(), values[kept].tolist(), strict=True):
             cause = _HALTS[signal](value)
             halt = next((h for h in self._halts if h.signal is signal and h.end_s > time_s), None)
             if cause and not halt:
-                self._halts.append(halt := _Halt(signal, cause, time_s))
-            if halt:
-                halt.end_s = time_s + (FREEDRIVE_S if lapses else inf) if cause else time_s
+                halt = _Halt(signal, cause, time_s)
+                self._halts.append(halt)
+            if halt and cause:
+                halt.end_s = time_s + FREEDRIVE_S if lapses else inf
+            elif halt:
+                halt.end_s = time_s
 
     def _follows(self, signal: Signal, channel: Channel, given: Mapping[Signal, Channel]) -> Flags:
         time_s = channel.time_s
         follows = time_s >= self._broken_s
-        for halt in self._heeded():
+        for halt in self._relevant_halts():
             follows &= (time_s < halt.start_s) | (time_s >= halt.end_s)
         if signal is Signal.HELD_SETPOINT:
             setpoints_s = given[Signal.SETPOINT].time_s if Signal.SETPOINT in given else ()
@@ -96,7 +105,10 @@ class Interruptions:
         return follows
 
     def _departures(self, chunk: Trace, followed: dict[Signal, Channel]) -> list[Break]:
-        """A forward command stands for ever. Only the arm's leaving it shows that it has lapsed."""
+        """Return a break wherever the arm leaves a forward command that it had reached.
+
+        Such a command has no expiry, so only this shows that it no longer holds.
+        """
         before = [self._previous] if self._previous else []
         runs = [(level, run[-1:]) for level, run in before] + _runs(followed)
         if Signal.POSITION not in chunk or not any(level.is_held for level, _ in runs):
@@ -128,7 +140,10 @@ class Interruptions:
         ]
 
     def _discontinuities(self, followed: dict[Signal, Channel], has_lost: bool) -> list[Break]:
-        """With `has_lost`, the middleware is known to have dropped some of these commands."""
+        """Return the breaks at leaps, silences and changes of controller.
+
+        `has_lost` says that the middleware dropped some of these commands.
+        """
         breaks = []
         for level, run in _runs(followed):
             if self._previous and self._previous[0] is level:
@@ -165,7 +180,7 @@ class Interruptions:
 
 
 def _runs(followed: dict[Signal, Channel]) -> list[tuple[Signal, Channel]]:
-    """The commands in time order, cut wherever another kind takes over."""
+    """Return the commands in time order, cut wherever another kind takes over."""
     levels = [s for s in (Signal.TARGET_POSITION, *SETPOINTS) if s in followed]
     if len(levels) < 2:
         return [(level, followed[level]) for level in levels]
@@ -176,7 +191,7 @@ def _runs(followed: dict[Signal, Channel]) -> list[tuple[Signal, Channel]]:
     return sorted(runs, key=lambda run: run[1].time_s[0])
 
 
-# Why a robot with that value stands or is moved by hand, if it does.
+# For each status signal, the reason why a robot with that value ignores its commands, or None.
 _HALTS: dict[Signal, Callable[[float], str | None]] = {
     Signal.SAFETY_MODE: lambda mode: (
         None if mode in MOVABLE else f"safety mode {safety_name(mode)}"

@@ -15,7 +15,7 @@ _STEPS_PER_BLOCK, _SETTLING_S = 4096, 5.0
 
 
 def replay_on_menagerie(curve: TargetCurve, time_s: Floats, profile: Profile) -> Trace:
-    """Its response at `time_s`. Of the profile it takes only the gravity."""
+    """Return its response at `time_s`. It takes only gravity from the profile."""
     spec = ur5e_spec()
     spec.option.gravity = profile.mount.gravity_base_m_s2  # Its world is UR's `base`.
     model = spec.compile()

@@ -29,7 +29,7 @@ _GRIPS = {2.0: (0.6, 0.1, 50.0), 6.5: (0.0, 0.15, 50.0)}  # by time: position, s
 def point_to_point(
     waypoints_rad: ArrayLike, move_s: float, rest_s: float, period_s: float = DRIVER_PERIOD_S
 ) -> Trace:
-    """Minimum-jerk targets through the waypoints, with a rest at each."""
+    """Return minimum-jerk targets through the waypoints, with a rest at each."""
     waypoints = np.asarray(waypoints_rad, dtype=float)
     moves, leg_s = len(waypoints) - 1, rest_s + move_s
     time_s = period_s * np.arange(round((moves * leg_s + rest_s) / period_s) + 1, dtype=np.float64)
@@ -52,7 +52,7 @@ def _tour_rad(arm: Arm) -> Floats:
 
 
 def stand_in_recording(profile: Profile) -> Trace:
-    """Ten seconds of a robot with more friction, load and delay than `profile` knows of."""
+    """Return ten synthetic seconds of a robot with more friction, load and delay than `profile`."""
     worn = changed(
         profile,
         payload={"mass_kg": profile.payload.mass_kg + min(0.15, 0.02 * sum(profile.arm.mass_kg))},

@@ -1,4 +1,4 @@
-"""Robots that differ as real ones do: causes are drawn, and their effects derived together."""
+"""Ensembles of plausible robots. Causes such as wear are drawn, and several values follow each."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -16,8 +16,8 @@ from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.randomization.unknowns import Unknowns
 
 Kind = Literal["causes", "fit", "none"]
-OF_THE_ROBOT = {"temperature_c": (15.0, 60.0), "wear": (0.0, 1.0)}
-OF_THE_TASK = {
+ROBOT_CAUSES = {"temperature_c": (15.0, 60.0), "wear": (0.0, 1.0)}
+TASK_CAUSES = {
     "delay_steps": (0.5, 4.5),  # It is rounded.
     "fixture_x_m": (-0.0004, 0.0004),
     "fixture_y_m": (-0.0004, 0.0004),
@@ -28,17 +28,17 @@ _OWN_WEAR = 0.25  # the share of a joint's wear that the others do not have
 
 
 class Member(NamedTuple):
-    """One robot in one cell. A cause that is left out is as the profile and the scene have it."""
+    """One robot in one cell. A cause that is left out has the profile's or the scene's value."""
 
     profile: Profile
     causes: Mapping[str, float]
     seed: int  # of its sensors' noise, and of whatever its task draws
-    nominal: Profile | None = None  # what its controller believes, if that is not the truth
+    nominal: Profile | None = None  # the controller's model, if that differs from the plant
 
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Each member is a function of a point drawn from a standard normal distribution."""
+    """A distribution of robots. Each member is a function of a standard normal point."""
 
     profile: Profile
     kind: Kind
@@ -53,19 +53,21 @@ class Ensemble:
             raise InputError(self.profile.name, cause, "fit it with dvidia identify, or use causes")
 
     def point(self, random: np.random.Generator) -> Floats:
-        own = len(OF_THE_ROBOT) + self.profile.arm.joint_count
+        """Draw a point, near `centre` if there is one."""
+        own = len(ROBOT_CAUSES) + self.profile.arm.joint_count
         if self.kind == "fit":
             own = len(self._unknowns.all)
-        point = random.standard_normal(len(OF_THE_TASK) + own)
+        point = random.standard_normal(len(TASK_CAUSES) + own)
         if not self.centre:
             return point
         return np.asarray(np.sqrt(1 - NEARBY**2) * np.array(self.centre) + NEARBY * point)
 
     def member(self, point: Floats, seed: int) -> Member:
+        """Return the robot at `point`."""
         if self.kind == "none":
             return Member(self.profile, {}, seed)
-        task, own = np.split(point, [len(OF_THE_TASK)])
-        causes = _uniform(OF_THE_TASK, task)
+        task, own = np.split(point, [len(TASK_CAUSES)])
+        causes = _uniform(TASK_CAUSES, task)
         causes["delay_steps"] = round(causes["delay_steps"])
         profile, drawn = self._fitted(own) if self.kind == "fit" else self._aged(own)
         return Member(profile, (causes if self.has_task else {}) | drawn, seed, self._plain)
@@ -76,7 +78,7 @@ class Ensemble:
 
     @cached_property
     def _plain(self) -> Profile:
-        """Without what the plant never reads, and which is slow to copy."""
+        """The profile without its fit and origins, which are slow to copy and never simulated."""
         return self.profile.model_copy(update={"fit": None, "origins": {}})
 
     def _fitted(self, point: Floats) -> tuple[Profile, dict[str, float]]:
@@ -87,10 +89,10 @@ class Ensemble:
         return changed(self._plain, **unknowns.changes(x)), values
 
     def _aged(self, point: Floats) -> tuple[Profile, dict[str, float]]:
-        shared, per_joint = np.split(point, [len(OF_THE_ROBOT)])
-        causes = _uniform(OF_THE_ROBOT, shared)
+        shared, per_joint = np.split(point, [len(ROBOT_CAUSES)])
+        causes = _uniform(ROBOT_CAUSES, shared)
         wear = (1 - _OWN_WEAR) * causes["wear"] + _OWN_WEAR * ndtr(per_joint)
-        warmth = np.interp(causes["temperature_c"], OF_THE_ROBOT["temperature_c"], (0, 1))
+        warmth = np.interp(causes["temperature_c"], ROBOT_CAUSES["temperature_c"], (0, 1))
         factors = {
             **{f"stiffness.k{zone}_nm_rad": 1.15 - 0.3 * wear for zone in "123"},
             "backlash.width_rad": 0.5 * 4**wear,
@@ -109,6 +111,7 @@ class Ensemble:
 
 
 def default_kind(profile: Profile) -> Kind:
+    """Return "fit" for a profile that has a covariance to draw from, and otherwise "causes"."""
     return "fit" if profile.fit and profile.fit.unknowns else "causes"
 
 

@@ -16,11 +16,11 @@ from dvidia_launch.arguments import Arguments, LaunchError
 from dvidia_launch.program import dvidia, require_no_failure
 
 _BOTH = {
-    "profile": ("", "The twin's: a YAML file or a bundled name. By default ur5e_2f85."),
-    "scene": ("", "The twin's: an MJCF file, or table, press_fit or shoe."),
+    "profile": ("", "The twin's profile: a YAML file or a bundled name. By default ur5e_2f85."),
+    "scene": ("", "The twin's scene: an MJCF file, or table, press_fit or shoe."),
     "guards": ("", "A YAML file of guards. By default the bundled ones."),
     "thresholds": ("", "A YAML file that says when the diagnostics warn."),
-    "tf_prefix": ("", "The arm's, if there are several."),
+    "tf_prefix": ("", "The arm's joint prefix, if there are several arms."),
     "effort_unit": ("", "A or Nm. By default A, if it looks like it."),
     "tcp_pose_topic": ("", "The tool's pose from another PoseStamped topic, such as a tracker's."),
     "tcp_frames": ("", "The tool's pose from tf, as PARENT:CHILD."),
@@ -34,11 +34,11 @@ SHADOW = {
     "name": ("", "Goes into the names of topics and nodes, to run one launch for each arm."),
     "out": ("out/shadow", "The folder for the report, which is written on Ctrl-C."),
     "record": ("", "A new .mcap file, for a bag of what is compared."),
-    "source_group": ("", "That bag's. By default a new one."),
+    "source_group": ("", "That bag's source group. By default a new one."),
 }
 SCORE = {
     "bag": ("", "Any recording that `dvidia score` reads."),
-    "rate": ("1.0", "Its speed, against real time."),
+    "rate": ("1.0", "The playback speed, as a multiple of real time."),
     **_BOTH,
     "out": ("out/score", "The folder for the report."),
 }
@@ -48,6 +48,7 @@ _REPORTING_S = "3600"  # Launch must not kill a monitor that is writing a long r
 
 
 def shadow(context: LaunchContext) -> list[Action]:
+    """Return the actions of shadow.launch.py."""
     require_no_failure(*_NEEDED)
     arguments, robot = Arguments(context), f"--robot={context.launch_configurations['robot']}"
     actions: list[Action] = []
@@ -68,6 +69,7 @@ def shadow(context: LaunchContext) -> list[Action]:
 
 
 def score(context: LaunchContext) -> list[Action]:
+    """Return the actions of score.launch.py."""
     require_no_failure(*_NEEDED)
     arguments, robot = Arguments(context), "--robot=/replay"
     playing = ["play", str(Path(arguments["bag"]).expanduser()), "--listeners=2", "--wait=120"]
@@ -99,7 +101,7 @@ def _command(arguments: Arguments, words: list[str], *passed: str) -> ExecutePro
 
 
 def _watched(processes: Sequence[Action]) -> list[Action]:
-    """One that fails ends the launch, with a failure."""
+    """Return a handler that fails the launch if any of the processes fails."""
 
     def on_exit(event: Any, context: LaunchContext) -> None:
         if event.returncode and not context.is_shutdown:
