@@ -50,6 +50,20 @@ def _compiled(path: Path) -> mujoco.MjModel:
         raise InputError(path, cause, "correct it, and save it as UTF-8 ending in .xml") from None
 
 
+def _check_finite(path: Path, model: mujoco.MjModel) -> None:
+    """MuJoCo accepts `inf` in most attributes."""
+    for kind, count, keys in (
+        ("joint", model.njnt, ("pos", "axis", "qpos0")),
+        ("geom", model.ngeom, ("pos", "quat", "size")),
+        ("site", model.nsite, ("pos", "quat")),
+        ("body", model.nbody, ("pos", "quat", "ipos", "iquat", "mass", "inertia")),
+    ):
+        for element in map(getattr(model, kind), range(count)):
+            if not all(np.isfinite(getattr(element, key)).all() for key in keys):
+                where = f"{path}, {kind} {element.name or element.id}"
+                raise InputError(where, "has a number that is not finite", "correct it")
+
+
 def _pose(xyz_m: Floats, wxyz: Floats) -> Floats:
     return np.concatenate([xyz_m, np.roll(wxyz, -1)])
 
@@ -64,6 +78,7 @@ class _Reader:
 
     def tree(self) -> Tree:
         model = self._model
+        _check_finite(self._path, model)
         self._bodies.append((self._add_link("world", Link("").joint), IDENTITY))
         for index in range(1, model.nbody):
             self._add_body(index)

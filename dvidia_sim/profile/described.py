@@ -66,7 +66,7 @@ def with_description(
     ):
         base = _replace_arm(base, bundled(ur_type), found, source)
     else:
-        generic = _generic_values(found, tree.name, layer, tree.path, bundled)
+        generic = _generic_values(found, tree.name, layer, tree.path, source, bundled)
         base = _replace_arm(base, generic, found, source)
         is_known_arm = False
 
@@ -127,7 +127,12 @@ def _ur_arms(bundled: Bundled) -> dict[str, dict[str, Any]]:
 
 
 def _generic_values(
-    found: Converted, name: str, layer: Mapping[str, Any], path: Path, bundled: Bundled
+    found: Converted,
+    name: str,
+    layer: Mapping[str, Any],
+    path: Path,
+    source: object,
+    bundled: Bundled,
 ) -> Values:
     """Return a whole profile for an arm of which nothing else is known."""
     stated = found.sections["arm"]
@@ -145,8 +150,10 @@ def _generic_values(
     values = overlay(bundled("_common"), {"arm": stated | arm}, path)
 
     # The drives suit the limits and masses that the arm ends up with.
-    final = overlay(values, {"arm": layer.get("arm")}, path)["arm"]
-    sized_for = validated(Arm, final if isinstance(final, dict) else values["arm"], f"{path}, arm")
+    final = overlay(values, {"arm": layer.get("arm")}, source)["arm"]
+    sized_for = validated(
+        Arm, final if isinstance(final, dict) else values["arm"], f"{source}, arm"
+    )
     return overlay(values, assumed.assumed_drives(sized_for), path)
 
 

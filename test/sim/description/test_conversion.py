@@ -89,6 +89,15 @@ def test_an_mjcf_with_offset_and_stacked_joints(tmp_path):
     assert "has no mass" not in said(profile)
 
 
+@pytest.mark.parametrize(
+    ("new", "message"), [("inf", "joint turn: has a number that is not"), ("x", "cannot load it")]
+)
+def test_a_bad_mjcf_gets_one_line(tmp_path, new, message):
+    (path := tmp_path / "arm.xml").write_text(MJCF.replace('ref="0.5"', f'ref="{new}"'))
+    with pytest.raises(InputError, match=message):
+        load_profile(path)
+
+
 def test_a_ur_is_recognised_without_its_prefix_and_on_its_mount(urdf):
     tool = link("cam", "a_tool0", xyz=(0, 0.1, 0), body=inertial(0.5, (0, 0, 0.02)))
     tcp = link("a_tcp", "cam", xyz=(0, 0, 0.1))
