@@ -75,7 +75,10 @@ stiffness:
   k3_nm_rad: 762
   t1_nm: 0.38
   t2_nm: 1.36
-  damping_nms_rad: 0.6
+  damping_nms_rad:
+    # With much more, the light links chatter in their backlash at a step of 1 ms.
+    value: [0.2, 0.2, 0.15, 0.05, 0.01, 0.005]
+    source: about 4 % of critical damping for each link
 
 backlash:
   width_rad: {value: 0.01745, source: the ±0.5° that Menagerie notes}

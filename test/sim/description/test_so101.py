@@ -58,3 +58,13 @@ def test_it_is_nearer_to_a_real_arm_than_the_commands_are(recordings):
     twin.reset(real[0])
     simulated = twin.step(np.repeat(commanded, 20, axis=0), Mode.SETPOINT)["position_rad"][::20]
     assert np.linalg.norm((real - simulated)[:, :5]) < np.linalg.norm((real - commanded)[:, :5])
+
+
+def test_its_light_links_come_to_rest_within_their_backlash():
+    twin = Twin("so101")
+    twin.step(np.full((6000, 6), 0.1), Mode.SETPOINT)
+    truth, profile = twin.truth(), twin.profile
+    windup_rad = abs(truth.gear_nm) / profile.stiffness.k1_nm_rad
+    play_rad = abs(truth.link_rad - truth.rotor_rad) - windup_rad
+    assert play_rad.max() < 0.5 * profile.backlash.width_rad[0] + 1e-3
+    assert abs(truth.link_rad_s).max() < 0.01
