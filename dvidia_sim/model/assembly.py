@@ -122,6 +122,8 @@ def _robot_spec(profile: Profile, visual: bool, own_jaws: bool) -> mujoco.MjSpec
     spec, arm = _empty_spec(profile), profile.arm
     _add_links(spec, profile)
     tool0 = spec.body(arm.tool_link).add_body(name="tool0", **placed(arm.link_T_tool0))
+    # A push acts at a body's centre of mass, which MuJoCo misplaces if the body has no mass.
+    tool0.explicitinertial, tool0.ipos = True, np.zeros(3)
     add_shapes(spec, profile, visual)
     spec.body(BASE).add_site(name="base", group=4)
     tool0.add_site(name="tool0", group=4)
