@@ -38,28 +38,15 @@ def choose_arm(
     calibration: Path | None = None,
 ) -> ChosenArm:
     """Return the robot of `world` that has `tf_prefix`, or with no world, the named profile."""
-    from dvidia_core.errors import InputError
     from dvidia_sim.neighbours import neighbours_of
     from dvidia_sim.profile.calibrated import with_calibration
-    from dvidia_sim.world_file import read_world
 
     if world is None:
         return ChosenArm(
             options.profile_named(profile, calibration=calibration), tf_prefix, scene, ""
         )
-    if profile is not None:
-        raise InputError("--world", "and --profile each name the arm's profile", "give only one")
-    cell = read_world(world)
-    names = [name for name, own in cell.tf_prefixes.items() if tf_prefix in (None, own)]
-    if len(names) != 1:
-        listed = " or ".join(repr(prefix) for prefix in dict.fromkeys(cell.tf_prefixes.values()))
-        if tf_prefix is None:
-            raise InputError(world, "has several robots", f"choose one with --tf-prefix {listed}")
-        if names:
-            cause = f"gives the tf_prefix {tf_prefix!r} to {' and '.join(names)}"
-            raise InputError(world, cause, "give each its own, or use --profile")
-        raise InputError(world, f"has no robot with tf_prefix {tf_prefix!r}", f"give {listed}")
-    (name,) = names
+    cell = options.robots_named(world, profile)
+    name = find_robot(world, cell.tf_prefixes, tf_prefix)
     chosen = cell.profiles[name]
     return ChosenArm(
         with_calibration(chosen, calibration) if calibration else chosen,
@@ -68,3 +55,19 @@ def choose_arm(
         name if len(cell.profiles) > 1 else "",
         neighbours_of(name, cell.profiles, cell.tf_prefixes),
     )
+
+
+def find_robot(world: Path, tf_prefixes: dict[str, str], tf_prefix: str | None) -> str:
+    """Return the name of a world's robot that has `tf_prefix`, or of its only robot."""
+    from dvidia_core.errors import InputError
+
+    names = [name for name, own in tf_prefixes.items() if tf_prefix in (None, own)]
+    if len(names) != 1:
+        listed = " or ".join(repr(prefix) for prefix in dict.fromkeys(tf_prefixes.values()))
+        if tf_prefix is None:
+            raise InputError(world, "has several robots", f"choose one with --tf-prefix {listed}")
+        if names:
+            cause = f"gives the tf_prefix {tf_prefix!r} to {' and '.join(names)}"
+            raise InputError(world, cause, "give each its own, or use --profile")
+        raise InputError(world, f"has no robot with tf_prefix {tf_prefix!r}", f"give {listed}")
+    return names[0]

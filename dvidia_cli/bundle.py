@@ -31,6 +31,7 @@ def create(
 def verify(
     folder: Annotated[Path, Argument(metavar="DIR", help="The bundle.")],
     profile: options.ProfileName = None,
+    world: options.World = None,
     embodiment: Annotated[
         Path | None, Option(metavar="YAML", help="The robot, if no profile describes it.")
     ] = None,
@@ -39,13 +40,16 @@ def verify(
     """Check that a bundle is unchanged, and is for this robot. None of it is run."""
     from dvidia_core.embodiment import read_embodiment
     from dvidia_hw import InputError
-    from dvidia_hw.ur.embodiment import ur_cell
+    from dvidia_sim.model.embodiment import embodiment_of
     from dvidia_skills.bundles import verifier
 
-    if profile and embodiment:
-        raise InputError(embodiment, "describes the robot, and so does --profile", "give one")
-    twin = options.profile_named(profile)
-    robot = read_embodiment(embodiment) if embodiment else ur_cell(twin.arm, twin.gripper.enabled)
+    if embodiment and (profile or world):
+        other = "--profile" if profile else "--world"
+        raise InputError(embodiment, f"describes the robot, and so does {other}", "give one")
+    if embodiment:
+        robot = read_embodiment(embodiment)
+    else:
+        robot = embodiment_of(options.robots_named(world, profile).profiles)
     manifest, digest, refusals, warnings = verifier.verify(folder, robot, sha256)
     for refusal in refusals:
         say(f"REFUSED: {refusal}", "red")

@@ -112,14 +112,24 @@ def parquet(
 
 @app.command()
 def mjcf(
-    out: Folder, profile: options.ProfileName = None, calibration: options.Calibration = None
+    out: Folder,
+    profile: options.ProfileName = None,
+    calibration: options.Calibration = None,
+    world: options.World = None,
 ) -> None:
-    """Write the twin as plain MJCF, and list the effects that this loses."""
+    """Write the twin or a world as plain MJCF, and list the effects that this loses."""
+    from dvidia_hw import InputError
     from dvidia_sim.model.plain import losses, write_mjcf
 
-    chosen = options.profile_named(profile, calibration=calibration)
-    say(f"Wrote {write_mjcf(chosen, out)}. It lacks:")
-    for loss in losses(chosen):
+    if world and calibration:
+        raise InputError("--calibration", "is for one arm", "put it in that robot's profile")
+    if calibration:
+        profiles, scene = {"": options.profile_named(profile, calibration=calibration)}, None
+    else:
+        robots = options.robots_named(world, profile)
+        profiles, scene = robots.profiles, robots.scene
+    say(f"Wrote {write_mjcf(profiles, out, scene)}. It lacks:")
+    for loss in losses(profiles):
         say(f"- {loss}")
 
 

@@ -14,6 +14,11 @@ def offscreen_backend() -> str | None:
     return next(filter(can_draw, [chosen] if chosen else ["egl", "osmesa"]), None)
 
 
+def window_backend() -> str | None:
+    """Return the MUJOCO_GL that opens a window, or None if there is no screen."""
+    return "glfw" if can_draw("glfw") else None
+
+
 def can_draw(backend: str) -> bool:
     # A backend that does not work may crash, so it is tried in a separate process.
     environment = os.environ | {"MUJOCO_GL": backend}

@@ -16,9 +16,11 @@ from typer import Argument, Option
 from dvidia_cli.terminal import progress_bar
 
 if TYPE_CHECKING:
+    import dvidia_sim
     from dvidia_core.arm import Arm
     from dvidia_hw import Trace
     from dvidia_sim import Profile
+    from dvidia_sim.world_file import WorldFile
     from dvidia_skills.drills.denials import CellRules
 
 Recording = Annotated[
@@ -142,16 +144,45 @@ def profile_named(
     name: str | None, gripper: bool | None = None, calibration: Path | None = None
 ) -> "Profile":
     """Load a profile by name or path, and print its notices."""
-    from dvidia_core.errors import one_line
     from dvidia_sim.profile.calibrated import with_calibration
     from dvidia_sim.profile.loader import DEFAULT_PROFILE, load_profile
-    from dvidia_sim.profile.schema import notices_of
 
     changes = {} if gripper is None else {"gripper": {"enabled": gripper}}
     profile = load_profile(DEFAULT_PROFILE if name is None else name, **changes)
-    for notice in notices_of(profile):
-        print(f"dvidia: warning: {one_line(notice.message)}", file=sys.stderr)
+    print_notices(profile)
     return with_calibration(profile, calibration) if calibration else profile
+
+
+def robots_named(world: Path | None, profile: str | None, scene: str | None = None) -> "WorldFile":
+    """Read `--world`, or else `--profile` as a world of one robot. `--scene` replaces the scene."""
+    from dvidia_hw import InputError
+    from dvidia_sim.world_file import WorldFile, read_world
+
+    if world is None:
+        return WorldFile({"": profile_named(profile)}, {"": ""}, scene)
+    if profile is not None:
+        raise InputError("--world", "and --profile each name the arm's profile", "give only one")
+    robots = read_world(world)
+    print_notices(*robots.profiles.values())
+    return robots if scene is None else robots._replace(scene=scene)
+
+
+def world_named(world: Path | None, profile: str | None, scene: str | None) -> "dvidia_sim.World":
+    """Build the simulation of `robots_named`."""
+    import dvidia_sim
+
+    robots = robots_named(world, profile, scene)
+    return dvidia_sim.World(robots.profiles, robots.scene, tf_prefixes=robots.tf_prefixes)
+
+
+def print_notices(*profiles: "Profile") -> None:
+    """Print each of the profiles' notices once, to standard error."""
+    from dvidia_core.errors import one_line
+    from dvidia_sim.profile.schema import notices_of
+
+    messages = [notice.message for profile in profiles for notice in notices_of(profile)]
+    for message in dict.fromkeys(messages):
+        print(f"dvidia: warning: {one_line(message)}", file=sys.stderr)
 
 
 def load_cell_rules(profile: str | None, guards: Path | None, playbook: Path | None) -> "CellRules":

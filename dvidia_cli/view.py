@@ -5,12 +5,16 @@ from contextlib import closing, suppress
 from itertools import chain, dropwhile, takewhile
 from math import inf
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dvidia_cli import graphics, options
+from dvidia_cli import arm_choice, graphics, options
 from dvidia_cli.terminal import say
+
+if TYPE_CHECKING:
+    from dvidia_hw import Trace
+    from dvidia_sim import Robot, World
 
 STILL_VIDEO_S = 2.0
 
@@ -23,6 +27,7 @@ def view(
     ] = None,
     profile: options.ProfileName = None,
     scene: options.Scene = None,
+    world: options.World = None,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Write .png, .gif or .mp4, with no window.")
     ] = None,
@@ -31,14 +36,14 @@ def view(
     magnify: Annotated[float, Option(min=0, max=1e6, help="Scale the ghost's residual.")] = 1.0,
     size: Annotated[tuple[int, int], Option(min=16, max=4096, metavar="W H")] = (960, 600),
     angles: Annotated[
-        tuple[float, float], Option(metavar="AZ EL", help="The camera's, in degrees.")
-    ] = (135, -20),
+        tuple[float, float] | None,
+        Option(metavar="AZ EL", help="The camera's, in degrees.", show_default="a clear view"),
+    ] = None,
 ) -> None:
-    """Show the twin or a replay in MuJoCo's viewer, or render it to a file."""
-    backend = graphics.offscreen_backend() if out else "glfw" if graphics.can_draw("glfw") else None
+    """Show a twin, a world or a replay in MuJoCo's viewer, or render it to a file."""
+    backend = graphics.offscreen_backend() if out else graphics.window_backend()
     os.environ["MUJOCO_GL"] = backend or "disable"
     from dvidia_hw import InputError
-    from dvidia_sim import Twin
     from dvidia_sim.viewer import film, frames
 
     if out:
@@ -48,9 +53,12 @@ def view(
             raise InputError(out, graphics.NO_GRAPHICS, "install Mesa's OSMesa (libosmesa6)")
         raise InputError("view", "cannot open a window here", "write a file with --out")
 
-    twin = Twin(options.profile_named(profile), scene)
-    read = read.for_arm(twin.profile.arm)
-    shown = frames.replaying(twin, read(recording), magnify) if recording else frames.holding(twin)
+    simulation = options.world_named(world, profile, scene)
+    shown, path_m = frames.holding_frames(simulation), None
+    if recording:
+        robot, trace = _recorded_robot(simulation, world, read, recording)
+        shown = frames.replay_frames(robot, trace, magnify)
+        path_m = frames.recorded_path_m(robot, trace)
     shown = dropwhile(lambda frame: frame.time_s < start, shown)
     if (first := next(shown, None)) is None:
         raise InputError(recording, f"ends before {start:g} s", "give an earlier --start")
@@ -58,11 +66,26 @@ def view(
         duration = STILL_VIDEO_S if out and not recording else inf
     shown = chain([first], takewhile(lambda frame: frame.time_s < start + duration, shown))
     if out:
-        with closing(film.rendered(twin, shown, size, angles)) as pictures:
+        with closing(film.render(simulation, shown, size, angles, path_m)) as pictures:
             film.write_film(pictures, out)
         say(f"Wrote {out}")
     else:
         from dvidia_sim.viewer.screen import watch
 
         with suppress(KeyboardInterrupt):
-            watch(twin, shown, angles)
+            watch(simulation, shown, angles, path_m)
+
+
+def _recorded_robot(
+    simulation: "World", world: Path | None, read: options.Reader, recording: Path
+) -> tuple["Robot", "Trace"]:
+    """Return the robot that `--tf-prefix` chooses, and its part of the recording."""
+    from dvidia_hw.recordings.formats import kind_of
+
+    tf_prefix = read.options["tf_prefix"]
+    name = arm_choice.find_robot(world, simulation.tf_prefixes, tf_prefix) if world else ""
+    robot = simulation.robots[name]
+    if robot.tf_prefix:  # Only a bag's joints carry it. For a log, it has just chosen the robot.
+        in_file = robot.tf_prefix if kind_of(recording) == "bag" else None
+        read = options.Reader({**read.options, "tf_prefix": in_file})
+    return robot, read.for_arm(robot.profile.arm)(recording)

@@ -44,7 +44,7 @@ class Component(Section):
 class Embodiment(Section):
     """The components of one or more robots, in order."""
 
-    components: Annotated[tuple[Component, ...], Field(min_length=1, max_length=20)]
+    components: Annotated[tuple[Component, ...], Field(min_length=1, max_length=32)]
 
     @property
     def sha256(self) -> str:

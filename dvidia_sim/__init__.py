@@ -9,6 +9,7 @@ from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.robot import Robot
 from dvidia_sim.twin import Twin
 from dvidia_sim.ur.box.client import set_inputs
+from dvidia_sim.viewer.film import save_picture
 from dvidia_sim.world import DivergenceError, World
 from dvidia_sim.world_file import load_world
 
@@ -23,6 +24,7 @@ __all__ = [
     "load_profile",
     "load_world",
     "replay",
+    "save_picture",
     "set_inputs",
     "write_profile",
 ]

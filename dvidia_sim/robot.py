@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError
+from dvidia_core.inverse_kinematics import inverse_kinematics
 from dvidia_core.io.yaml_file import validated
 from dvidia_sim.end_effectors.hand import Hand
 from dvidia_sim.end_effectors.robotiq import GripperPort
@@ -103,6 +105,30 @@ class Robot:
     def in_base(self, point_world_m: Floats) -> Floats:
         """Return a point of the world, such as a body's `xpos`, in the `base` frame."""
         return np.asarray((point_world_m - self.world_T_base[:3]) @ self._world_R_base)
+
+    def inverse_kinematics(
+        self,
+        xyz_world_m: ArrayLike,
+        rpy_world_rad: ArrayLike | None = None,
+        start_rad: ArrayLike | None = None,
+    ) -> Floats:
+        """Return joint angles that put the TCP at a pose in the world. Collisions are not checked.
+
+        Args:
+            xyz_world_m: The TCP's position.
+            rpy_world_rad: Its roll, pitch and yaw about fixed axes. Without them, any will do.
+            start_rad: The joint angles to search from. By default, the present ones.
+
+        Raises:
+            ValueError: No angles were found that reach the pose within the joints' limits.
+        """
+        base_R_tcp = None
+        if rpy_world_rad is not None:
+            base_R_world = poses.rotation_of(self.world_T_base).inv()
+            base_R_tcp = base_R_world * Rotation.from_euler("xyz", rpy_world_rad)
+        start = self.data.qpos[self.qpos] if start_rad is None else np.asarray(start_rad, float)
+        xyz_m, profile = self.in_base(np.asarray(xyz_world_m, float)), self.profile
+        return inverse_kinematics(profile.arm, profile.tool0_T_tcp, xyz_m, base_R_tcp, start)
 
     def set_payload(
         self,

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from dvidia_core.arrays import Floats
 from dvidia_core.compiler import with_fixed_types
+from dvidia_core.embodiment import Embodiment
 from dvidia_core.errors import DvidiaError, suggest
 from dvidia_sim.kernel.baton import BATON
 from dvidia_sim.kernel.loop import STABLE, run
@@ -20,6 +21,7 @@ from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model import scenes
 from dvidia_sim.model.allocation import allocate
 from dvidia_sim.model.assembly import stiffen_joint_limits, world_spec
+from dvidia_sim.model.embodiment import embodiment_of
 from dvidia_sim.model.initial_state import Start, reset_robots, state_arrays
 from dvidia_sim.model.membership import fitted_together
 from dvidia_sim.profile.loader import as_profile
@@ -114,6 +116,11 @@ class World:
     def time_s(self) -> float:
         """Simulated time since the last reset."""
         return int(self._steps[0]) * self.step_s
+
+    @property
+    def embodiment(self) -> Embodiment:
+        """The joints, actuators and sensors of each arm and end effector, from the model."""
+        return embodiment_of(self.profiles, self.model)
 
     def reset(self, q_rad: Mapping[str, ArrayLike] | None = None) -> None:
         """Start afresh, with the scene as its file has it and each robot at rest and in balance.

@@ -7,7 +7,7 @@ import numpy as np
 
 from dvidia_core import poses
 from dvidia_core.errors import InputError, suggest
-from dvidia_sim.model.specs import adopt_solver_options, attach, placed, subtree_end
+from dvidia_sim.model.specs import adopt_solver_options, attach, ids_by_name, placed, subtree_end
 from dvidia_sim.profile.schema import EndEffector
 
 PREFIX = "end_effector/"
@@ -53,9 +53,7 @@ def touch_bodies(model: mujoco.MjModel, prefix: str, settings: EndEffector | Non
 
 def named_under(model: mujoco.MjModel, kind: int, count: int, prefix: str) -> dict[str, int]:
     """Return a robot's end effector's elements of one kind, by their names in its own file."""
-    start = prefix + PREFIX
-    names = (mujoco.mj_id2name(model, kind, index) or "" for index in range(count))
-    return {n.removeprefix(start): index for index, n in enumerate(names) if n.startswith(start)}
+    return ids_by_name(model, kind, count, prefix + PREFIX)
 
 
 def _read(path: Path) -> mujoco.MjSpec:

@@ -35,6 +35,12 @@ def principal_axes(inertia_kgm2: Floats) -> tuple[Floats, Floats]:
     return moments, Rotation.from_matrix(axes).as_quat(scalar_first=True)
 
 
+def ids_by_name(model: mujoco.MjModel, kind: int, count: int, prefix: str) -> dict[str, int]:
+    """Return the elements of one kind whose names have a prefix, by the rest of their names."""
+    names = (mujoco.mj_id2name(model, kind, index) or "" for index in range(count))
+    return {n.removeprefix(prefix): index for index, n in enumerate(names) if n.startswith(prefix)}
+
+
 def attach(parent: mujoco.MjSpec, child: mujoco.MjSpec, prefix: str, **place: Any) -> None:
     """Attach `child` at a `site` or `frame`. The parent's options hold for both."""
     child.option, child.visual = parent.option, parent.visual

@@ -1,43 +1,84 @@
-"""Pictures and videos, with no screen."""
+"""Pictures and videos, drawn without a screen."""
 
 import shutil
 import subprocess
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 
 import mujoco
 from PIL import Image
 
-from dvidia_core.errors import InputError
+from dvidia_core.arrays import Floats
+from dvidia_core.errors import DvidiaError, InputError
 from dvidia_core.io.atomic import check_writable, replacing
-from dvidia_sim.twin import Twin
+from dvidia_sim.robot import Robot
+from dvidia_sim.viewer.display_model import DisplayModel
 from dvidia_sim.viewer.frames import FRAMES_1_S, Frame
-from dvidia_sim.viewer.stage import Stage
+from dvidia_sim.world import World
 
 Pictures = Iterator[Image.Image]
+DEFAULT_SIZE = (960, 600)
 
 
-def rendered(
-    twin: Twin, frames: Iterable[Frame], size: tuple[int, int], angles_deg: tuple[float, float]
+def save_picture(
+    world: World | Robot,
+    path: str | Path,
+    *,
+    size: tuple[int, int] = DEFAULT_SIZE,
+    angles_deg: tuple[float, float] | None = None,
+) -> None:
+    """Draw a world as it is now, and write the picture to a file.
+
+    Without a screen, set `MUJOCO_GL` to `egl` or `osmesa` before Python starts.
+
+    Args:
+        world: A `World`, or a `Twin` or `Robot`, whose whole world is drawn.
+        path: The file, ending in `.png`.
+        size: The width and height in pixels.
+        angles_deg: The camera's azimuth and elevation. By default nothing hides the robots.
+
+    Raises:
+        InputError: The file cannot be written.
+        DvidiaError: OpenGL cannot draw here.
+    """
+    check_film(Path(path))
+    world = world.world if isinstance(world, Robot) else world
+    with closing(render(world, [Frame(0.0)], size, angles_deg)) as pictures:
+        write_film(pictures, Path(path))
+
+
+def render(
+    world: World,
+    frames: Iterable[Frame],
+    size: tuple[int, int],
+    angles_deg: tuple[float, float] | None = None,
+    path_m: Floats | None = None,
 ) -> Generator[Image.Image, None, None]:
-    stage, camera = Stage(twin), mujoco.MjvCamera()
-    stage.model.vis.global_.offwidth, stage.model.vis.global_.offheight = size
-    with mujoco.Renderer(stage.model, height=size[1], width=size[0]) as renderer:
-        for number, frame in enumerate(frames):
-            stage.pose()
-            if number == 0:
-                stage.aim(camera, *angles_deg)
-            renderer.update_scene(stage.data, camera)
-            stage.add_ghost(renderer.scene, frame)
+    """Yield a picture of each frame. The camera is fixed, and takes in `path_m` as well."""
+    display, camera = DisplayModel(world), mujoco.MjvCamera()
+    width, height = size
+    display.model.vis.global_.offwidth, display.model.vis.global_.offheight = size
+    display.aim(camera, width / height, angles_deg, path_m)
+    try:
+        renderer = mujoco.Renderer(display.model, height=height, width=width)
+    except (mujoco.FatalError, RuntimeError) as error:
+        remedy = "without a screen, set MUJOCO_GL to egl or osmesa"
+        raise DvidiaError(f"OpenGL cannot draw here ({str(error)[:80]}); {remedy}") from None
+    with renderer:
+        for frame in frames:
+            display.update()
+            renderer.update_scene(display.data, camera)
+            display.add_ghost(renderer.scene, frame.ghost)
             yield Image.fromarray(renderer.render())
 
 
 def check_film(path: Path) -> None:
+    """Raise InputError if a picture or a video cannot be written to `path`."""
     if path.suffix.lower() not in _WRITERS:
         raise InputError(
-            path, "is in no format that we write", "end the name in .png, .gif or .mp4"
+            path, "is not in a format that dvidia writes", "end the name in .png, .gif or .mp4"
         )
     if path.suffix.lower() == ".mp4" and not shutil.which("ffmpeg"):
         raise InputError(path, "needs ffmpeg", "install it, or end the name in .gif")
@@ -45,7 +86,7 @@ def check_film(path: Path) -> None:
 
 
 def write_film(pictures: Pictures, path: Path) -> None:
-    """A .png takes the first picture, and a .gif or .mp4 all."""
+    """Write the first picture to a .png, or all of them to a .gif or an .mp4."""
     with replacing(path) as scratch:
         _WRITERS[path.suffix.lower()](next(pictures), pictures, scratch)
 
@@ -66,9 +107,9 @@ def _write_mp4(first: Image.Image, rest: Pictures, path: Path) -> None:
         assert ffmpeg.stdin is not None
         with suppress(BrokenPipeError):
             ffmpeg.stdin.writelines(picture.tobytes() for picture in chain([first], rest))
-        complaint = ffmpeg.communicate()[1].decode(errors="replace")
+        errors = ffmpeg.communicate()[1].decode(errors="replace")
     if ffmpeg.returncode:
-        raise OSError(f"ffmpeg: {complaint[-160:]}")
+        raise OSError(f"ffmpeg: {errors[-160:]}")
 
 
 _WRITERS: dict[str, Callable[[Image.Image, Pictures, Path], None]] = {

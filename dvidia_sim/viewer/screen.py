@@ -1,4 +1,4 @@
-"""MuJoCo's viewer."""
+"""A window with MuJoCo's viewer."""
 
 import threading
 import time
@@ -8,48 +8,65 @@ from itertools import chain
 
 import mujoco.viewer
 
-from dvidia_sim.twin import Twin
+from dvidia_core.arrays import Floats
+from dvidia_sim.robot import Robot
+from dvidia_sim.viewer.display_model import DisplayModel
 from dvidia_sim.viewer.frames import Frame
-from dvidia_sim.viewer.stage import Stage
+from dvidia_sim.world import World
+
+_WINDOW_ASPECT = 4 / 3  # The window's size is not known yet. Most are wider than this.
 
 
 class ViewerWindow:
-    """Shows a twin that someone else steps. A drag on a body pushes the twin."""
+    """Shows a world that the caller steps. Dragging a body in the window pushes it."""
 
-    def __init__(self, twin: Twin, angles_deg: tuple[float, float] = (135, -20)) -> None:
-        self._twin, self._stage = twin, Stage(twin)
-        self._dragged = False
-        self._stage.pose()
-        self._threads = set(threading.enumerate())
+    def __init__(
+        self,
+        world: World | Robot,
+        angles_deg: tuple[float, float] | None = None,
+        path_m: Floats | None = None,
+    ) -> None:
+        self._world = world.world if isinstance(world, Robot) else world
+        self._display, camera = DisplayModel(self._world), mujoco.MjvCamera()
+        self._was_dragged = False
+        self._display.aim(camera, _WINDOW_ASPECT, angles_deg, path_m)
+        earlier_threads = set(threading.enumerate())
         self._viewer = mujoco.viewer.launch_passive(
-            self._stage.model, self._stage.data, show_left_ui=False, show_right_ui=False
+            self._display.model, self._display.data, show_left_ui=False, show_right_ui=False
         )
-        self._threads = set(threading.enumerate()) - self._threads
-        self._stage.aim(self._viewer.cam, *angles_deg)
+        self._threads = set(threading.enumerate()) - earlier_threads
+        for setting in ("lookat", "distance", "azimuth", "elevation"):
+            setattr(self._viewer.cam, setting, getattr(camera, setting))
 
     def show(self, frame: Frame) -> bool:
-        """Returns whether the window is still open."""
+        """Draw the world as it is now, and return whether the window is still open."""
         with self._viewer.lock():
-            self._stage.pose()
+            self._display.update()
             self._viewer.user_scn.ngeom = 0
-            self._stage.add_ghost(self._viewer.user_scn, frame)
+            self._display.add_ghost(self._viewer.user_scn, frame.ghost)
         self._viewer.sync()
-        dragged, self._dragged = self._dragged, bool(self._stage.data.xfrc_applied.any())
-        if dragged or self._dragged:
-            self._twin.data.xfrc_applied[:] = self._stage.data.xfrc_applied
+        is_dragged = bool(self._display.data.xfrc_applied.any())
+        if is_dragged or self._was_dragged:
+            self._world.data.xfrc_applied[:] = self._display.data.xfrc_applied
+        self._was_dragged = is_dragged
         return bool(self._viewer.is_running())
 
     def close(self) -> None:
         self._viewer.close()
-        for thread in self._threads:  # Exiting under its feet would crash it.
+        for thread in self._threads:  # Python would crash if it exited while they still draw.
             thread.join(5)
 
 
-def watch(twin: Twin, frames: Iterable[Frame], angles_deg: tuple[float, float]) -> None:
+def watch(
+    world: World,
+    frames: Iterable[Frame],
+    angles_deg: tuple[float, float] | None,
+    path_m: Floats | None,
+) -> None:
     """Show the frames in real time, until they end or the window is closed."""
     frames = iter(frames)
     first = next(frames)
-    with closing(ViewerWindow(twin, angles_deg)) as window:
+    with closing(ViewerWindow(world, angles_deg, path_m)) as window:
         start_s = time.monotonic() - first.time_s
         for frame in chain([first], frames):
             time.sleep(max(start_s + frame.time_s - time.monotonic(), 0))

@@ -9,7 +9,7 @@ from dvidia_core.guards import loader
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.json_file import as_written, read_json, write_json
 from dvidia_core.io.yaml_file import write_mapping
-from dvidia_hw.ur.embodiment import ur_cell
+from dvidia_sim.model.embodiment import embodiment_of
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.tasks import interface, playbook
@@ -87,7 +87,7 @@ def _manifest_entries(
         raise InputError(gate, "has no sweep or drill that counts", "run one, and the gate again")
     sweep, drills = results.get("sweep"), results.get("drills")
     task = task_named(sweep["plan"]["task"] if sweep else results["drills"]["task"])
-    embodiment, limits = ur_cell(profile.arm, profile.gripper.enabled), decision["thresholds"]
+    embodiment, limits = embodiment_of({"": profile}), decision["thresholds"]
     recovery = drills["playbook"] if drills else playbook.load_playbook().model_dump(mode="json")
     return {
         "policy": policy.identity() | {"file": f"policy/{policy.path.name}", "entry": policy.entry},

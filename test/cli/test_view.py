@@ -44,6 +44,20 @@ def test_a_replay_has_a_ghost_and_the_twin_alone_has_none(view, log, tmp_path):
     assert np.array(Image.open(tmp_path / "alone.png")).std() > 10
 
 
+def test_a_replay_in_a_world_puts_the_ghost_on_the_chosen_robot(view, log, tmp_path):
+    robots = "{a: {profile: ur5, xyz_m: [-1, 0, 0]}, b: {profile: ur5, xyz_m: [1, 0, 0]}}"
+    (tmp_path / "w.yaml").write_text(f"robots: {robots}")
+    words = (log, "--world", "w.yaml", "--magnify", 500, "--angles", 90, -10, "--out", "a.png")
+    errors, code = view(*words)
+    assert code == 2
+    assert "--tf-prefix 'a_' or 'b_'" in errors
+    assert view(*words, "--tf-prefix", "b_", "--start", 0.6) == ("", 0)
+    red, _, blue = np.array(Image.open(tmp_path / "a.png").convert("RGB"), int).transpose(2, 0, 1)
+    columns = np.nonzero(blue > red + 40)[1]
+    assert len(columns) > 20
+    assert columns.min() > 161 / 2
+
+
 def test_a_gif_moves(view, log, tmp_path):
     assert view(log, "--scene", "shoe", "--start", 0.4, "--duration", 0.2, "--out", "a.gif") == (
         "",

@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from dvidia_core.embodiment import Component, Embodiment
-from dvidia_hw.ur.embodiment import ur_cell
-from dvidia_sim import Twin, load_profile
+from dvidia_sim import load_profile
+from dvidia_sim.model.embodiment import embodiment_of
 from dvidia_skills.bundles.manifest import digest_of
 
 POLICY = """from pathlib import Path
@@ -23,7 +23,7 @@ def Policy(task):
     return act
 """
 CREATE = ("bundle", "create", "p.py", "--gate", "g", "--out")
-CELL = ur_cell(load_profile().arm, True)
+CELL = embodiment_of({"": load_profile()})
 
 
 def part(model, joints, actuators, **more):
@@ -140,13 +140,6 @@ def test_another_embodiment_is_refused_with_the_difference(dvidia, skill, tmp_pa
         (tmp_path / "robot.yaml").write_text(Embodiment(components=components).model_dump_json())
         code, printed, _ = dvidia("bundle", "verify", skill, "--embodiment", "robot.yaml")
         assert (code, words in printed) == (1, True), printed
-
-
-def test_the_embodiment_is_the_twins():
-    model = Twin(load_profile()).model
-    joints = {model.joint(i).name.removeprefix("gripper/") for i in range(model.njnt)}
-    assert joints == {joint for each in CELL.components for joint in each.joints}
-    assert str(CELL).endswith("(14 joints, 7 actuators)")
 
 
 def test_only_what_was_gated_and_not_rejected_is_packed(dvidia, skill, tmp_path):

@@ -1,6 +1,6 @@
-"""Unloaded runs at three step sizes. They measure the integrator, and say nothing of a robot."""
+"""Unloaded runs at three step sizes. They measure the integrator, not the robot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise, product
 from typing import Any, Protocol
 
@@ -9,82 +9,120 @@ import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError, InputError
+from dvidia_core.kinematics import chain_of, tcp_at
 from dvidia_core.statistics import Blocks
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.menagerie import rigid_assembly
 from dvidia_sim.model.robotiq import PREFIX
-from dvidia_sim.profile.loader import changed
+from dvidia_sim.profile.loader import changed, load_profile
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.robot import Robot
 from dvidia_sim.sensors.truth import pad_gap_m
-from dvidia_sim.twin import Twin
+from dvidia_sim.world import World
 
-STEPS_S, REPEATS, DURATION_S, PERIOD_S = (0.002, 0.001, 0.0005), 2, 4.0, 0.02
-# How far the base turns, and how far the jaws close, there and back.
-RUNS = {"hold open": (0.0, 0), "base sweep": (0.5, 0), "jaw cycle": (0.0, 255)}
+STEPS_S = (0.002, 0.001, 0.0005)
+REPEATS, DURATION_S, PERIOD_S = 2, 4.0, 0.02
+SWEEP_RAD, SWEEP_M = 0.5, 0.1  # How far a hinge or a slide moves, if its limits allow.
+# The fraction of a full sweep of the base, and of a full closing of the jaws, in each run.
+RUNS = {"hold open": (0.0, 0.0), "base sweep": (1.0, 0.0), "jaw cycle": (0.0, 1.0)}
+_MIN_LEVER_M = 0.01
+Profiles = Mapping[str, Profile]
 
 
 class Rig(Protocol):
+    """A model that can sweep its bases and close its jaws, each by a fraction from 0 to 1."""
+
     model: mujoco.MjModel
     data: mujoco.MjData
-    tcp: str
-    has_jaws: bool
+    tcp_sites: list[str]
+    gripper_prefixes: list[str]  # Those of the robots that have a 2F-85.
 
     def reset(self) -> None: ...
-    def advance(self, turn_rad: float, jaws: int, duration_s: float) -> None: ...
+    def advance(self, sweep: float, closing: float, duration_s: float) -> None: ...
 
 
-class Reference:
-    """Menagerie's rigid UR5e and 2F-85, under their own actuators."""
+class ReferenceRig:
+    """Menagerie's rigid UR5e and 2F-85, under their own actuators, at the profiles' step."""
 
-    tcp, has_jaws = f"{PREFIX}pinch", True
-
-    def __init__(self, profile: Profile) -> None:
-        self.model = rigid_assembly(profile.step_s).compile()
-        self.data, self._home_rad = mujoco.MjData(self.model), profile.arm.home_rad
+    def __init__(self, profiles: Profiles) -> None:
+        self.model = rigid_assembly(next(iter(profiles.values())).step_s).compile()
+        self.data = mujoco.MjData(self.model)
+        self.tcp_sites, self.gripper_prefixes = [f"{PREFIX}pinch"], [""]
+        self._home_rad = load_profile("ur5e").arm.home_rad
 
     def reset(self) -> None:
         mujoco.mj_resetData(self.model, self.data)
-        self.data.qpos[:6] = self.data.ctrl[:6] = self._home_rad
+        arm = slice(len(self._home_rad))
+        self.data.qpos[arm] = self.data.ctrl[arm] = self._home_rad
 
-    def advance(self, turn_rad: float, jaws: int, duration_s: float) -> None:
-        self.data.ctrl[0], self.data.ctrl[6] = self._home_rad[0] + turn_rad, jaws
+    def advance(self, sweep: float, closing: float, duration_s: float) -> None:
+        self.data.ctrl[0] = self._home_rad[0] + sweep * SWEEP_RAD
+        self.data.ctrl[-1] = round(255 * closing)
         mujoco.mj_step(self.model, self.data, round(duration_s / self.model.opt.timestep))
 
 
-class Ours:
-    """The twin, under setpoints."""
+class TwinRig:
+    """All the robots of a world, under setpoints."""
 
-    tcp = "tcp"
-
-    def __init__(self, profile: Profile) -> None:
-        self._twin, self.has_jaws = Twin(profile), profile.gripper.enabled
-        self.model, self.data = self._twin.model, self._twin.data
+    def __init__(self, profiles: Profiles) -> None:
+        self._world = World(profiles)
+        self.model, self.data = self._world.model, self._world.data
+        robots = self._world.robots.values()
+        self.tcp_sites = [f"{robot.prefix}tcp" for robot in robots]
+        self.gripper_prefixes = [r.prefix for r in robots if r.profile.gripper.enabled]
+        self._strokes = {robot.name: _strokes_rad(robot) for robot in robots}
 
     def reset(self) -> None:
-        self._twin.reset()
+        self._world.reset()
 
-    def advance(self, turn_rad: float, jaws: int, duration_s: float) -> None:
-        profile = self._twin.profile
-        if self.has_jaws:
-            self._twin.gripper.move(jaws)
-        setpoints = np.full((max(round(duration_s / profile.step_s), 1), 6), profile.arm.home_rad)
-        setpoints[:, 0] += turn_rad
-        self._twin.step(setpoints, Mode.SETPOINT)
+    def advance(self, sweep: float, closing: float, duration_s: float) -> None:
+        steps, setpoints = max(round(duration_s / self._world.step_s), 1), {}
+        for name, robot in self._world.robots.items():
+            if robot.profile.gripper.enabled:
+                robot.gripper.move(round(255 * closing))
+            if robot.profile.end_effector:
+                # Halfway to the far end of its range, an actuator has bent or closed a finger.
+                lower, upper = robot.end_effector.control_range.T
+                far = np.where(upper >= -lower, upper, lower)
+                robot.end_effector.command(0.5 * closing * np.where(np.isfinite(far), far, 0.0))
+            base_rad, jaws_rad = self._strokes[name]
+            q_rad = sweep * base_rad + closing * jaws_rad + robot.profile.arm.home_rad
+            setpoints[name] = np.full((steps, len(q_rad)), q_rad)
+        self._world.step(setpoints, Mode.SETPOINT)
 
 
-RIGS: dict[str, Callable[[Profile], Rig]] = {"reference": Reference, "twin": Ours}
+def _strokes_rad(robot: Robot) -> tuple[Floats, Floats]:
+    """Return the joints' travel in a base sweep, and in a cycle of any jaws among them."""
+    arm = robot.profile.arm
+    ends_rad = np.array([ends or (-np.inf, np.inf) for ends in arm.range_rad])
+    below_rad, above_rad = 0.8 * (ends_rad.T - arm.home_rad)
+    wanted_rad = np.where(arm.is_slide, SWEEP_M, SWEEP_RAD)
+    up_rad, down_rad = np.minimum(wanted_rad, above_rad), np.maximum(-wanted_rad, below_rad)
+    stroke_rad = np.where(up_rad >= -down_rad, up_rad, down_rad)
+    # If the TCP lies on the first joint's axis, turning that joint would show nothing.
+    jacobian = tcp_at(chain_of(arm, robot.profile.tool0_T_tcp), np.array(arm.home_rad)).jacobian
+    swept = np.argmax(np.linalg.norm(jacobian[:3], axis=0) > _MIN_LEVER_M)
+    joint = np.arange(arm.joint_count)
+    return np.where(joint == swept, stroke_rad, 0), np.where(
+        joint > arm.tool_link_index, stroke_rad, 0
+    )
 
 
-def there_and_back(period_s: float) -> Floats:
+RIGS: dict[str, Callable[[Profiles], Rig]] = {"reference": ReferenceRig, "twin": TwinRig}
+
+
+def out_and_back(period_s: float) -> Floats:
+    """Return a smooth rise from 0 to 1 and back, sampled every `period_s`."""
     return 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(0, DURATION_S, period_s) / DURATION_S)
 
 
-def unloaded_runs(make_rig: Callable[[Profile], Rig], profile: Profile) -> dict[str, Any]:
+def unloaded_runs(make_rig: Callable[[Profiles], Rig], profiles: Profiles) -> dict[str, Any]:
+    """Do every run at every step size, and compare each step size with its half."""
     runs, refused = [], {}
     paths: dict[tuple[str, float], Floats] = {}
     for step_s in STEPS_S:
         try:
-            rig = make_rig(changed(profile, step_s=step_s))
+            rig = make_rig({name: changed(each, step_s=step_s) for name, each in profiles.items()})
         except InputError as error:
             refused[f"{step_s:g}"] = error.cause
             continue
@@ -115,26 +153,34 @@ def unloaded_runs(make_rig: Callable[[Profile], Rig], profile: Profile) -> dict[
     return {"runs": runs, "refused_steps": refused, "sensitivity": sensitivity}
 
 
-def _run(rig: Rig, turn_rad: float, jaws: int) -> tuple[Floats, str | None]:
-    """The TCP and the gap after each command, and what went wrong if anything did."""
-    shares = there_and_back(PERIOD_S)
-    path = np.full((len(shares), 4), np.nan)
+def _run(rig: Rig, sweep: float, closing: float) -> tuple[Floats, str | None]:
+    """Return the path, and what went wrong if anything did.
+
+    The path is shaped (command, robot, 4): each TCP's position, and then a gripper's gap.
+    """
+    fractions = out_and_back(PERIOD_S)
+    path = np.full((len(fractions), len(rig.tcp_sites), 4), np.nan)
     rig.reset()
-    for row, share in zip(path, shares, strict=True):
+    for row, fraction in zip(path, fractions, strict=True):
         try:
-            rig.advance(share * turn_rad, round(share * jaws), PERIOD_S)
+            rig.advance(fraction * sweep, fraction * closing, PERIOD_S)
         except DvidiaError as error:
             return path, str(error)
         mujoco.mj_kinematics(rig.model, rig.data)
-        row[:3] = rig.data.site(rig.tcp).xpos
-        row[3] = pad_gap_m(rig.model, rig.data) if rig.has_jaws else np.nan
-    return path, None if np.isfinite(path[:, :3]).all() else "the state is not finite"
+        row[:, :3] = [rig.data.site(site).xpos for site in rig.tcp_sites]
+        for index, prefix in enumerate(rig.gripper_prefixes):
+            row[index, 3] = pad_gap_m(rig.model, rig.data, prefix)
+    return path, None if np.isfinite(path[..., :3]).all() else "the state is not finite"
 
 
 def _differences(coarse: Floats, fine: Floats) -> dict[str, Any]:
+    """Return the statistics of the change in the TCPs and the gaps, over all the robots."""
     change_m, found = coarse - fine, {}
-    for name, columns in (("tcp", change_m[:, :3]), ("gap", change_m[:, 3:])):
+    has_gap = np.isfinite(change_m[0, :, 3])
+    for name, values_m in (("tcp", change_m[..., :3]), ("gap", change_m[:, has_gap, 3:])):
         blocks = Blocks(1)
-        blocks.add(np.linalg.norm(columns, axis=1, keepdims=True))
-        found[name] = blocks.block() if np.isfinite(columns).all() else None
+        is_measured = values_m.size > 0 and np.isfinite(values_m).all()
+        if is_measured:
+            blocks.add(np.linalg.norm(values_m, axis=-1).reshape(-1, 1))
+        found[name] = blocks.block() if is_measured else None
     return found

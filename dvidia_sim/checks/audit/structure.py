@@ -1,4 +1,4 @@
-"""What a compiled model is made of, and whether its shapes collide."""
+"""The inventory of a compiled model, and a probe that checks that its shapes collide."""
 
 import hashlib
 from typing import Any
@@ -14,7 +14,7 @@ _SPHERE = mujoco.mjtGeom.mjGEOM_SPHERE
 
 
 def assets() -> list[dict[str, Any]]:
-    """Every file of Menagerie's that we use, as found on disk."""
+    """Return the hash and licence of every Menagerie file that dvidia uses, as found on disk."""
     found = []
     for name, pinned in menagerie.pinned_hashes().items():
         path = menagerie.root() / name
@@ -27,6 +27,8 @@ def assets() -> list[dict[str, Any]]:
 
 
 def inventory(model: mujoco.MjModel) -> dict[str, Any]:
+    """List a model's joints, actuators, constraints, tendons, sensors and collision shapes."""
+
     def names(element: Any, count: int) -> list[str]:
         return [element(i).name for i in range(count)]
 
@@ -53,7 +55,7 @@ def inventory(model: mujoco.MjModel) -> dict[str, Any]:
 
 
 def probe(spec: mujoco.MjSpec) -> dict[str, Any]:
-    """How many collision geoms a probe touches, with its masks on and off."""
+    """Count the collision geoms that a probe touches, with its collision masks on and off."""
     on, off = (touched_by_probe(spec, mask).values() for mask in (1, 0))
     return {"geoms": len(on), "touched_masks_on": sum(on), "touched_masks_off": sum(off)}
 
@@ -61,7 +63,7 @@ def probe(spec: mujoco.MjSpec) -> dict[str, Any]:
 def touched_by_probe(spec: mujoco.MjSpec, mask: int) -> dict[int, bool]:
     """Put a small sphere in each collision geom in turn, and see whether they touch."""
     probed = spec.copy()
-    for key in probed.keys:  # They have no place for the probe.
+    for key in probed.keys:  # A keyframe has no coordinates for the probe.
         probed.delete(key)
     ball = probed.worldbody.add_body()
     ball.add_freejoint()

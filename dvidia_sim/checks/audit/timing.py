@@ -1,6 +1,6 @@
-"""Wall time of loading, stepping and drawing, each apart from the others.
+"""Measures the wall time of loading, stepping and drawing, each on its own.
 
-Run as a module, this is the fresh process in which loading and drawing are timed.
+When run as a module, this is the fresh process in which loading and drawing are timed.
 """
 
 import json
@@ -10,6 +10,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -18,38 +19,39 @@ from typing import Any
 import numpy as np
 
 from dvidia_core.errors import DvidiaError
-from dvidia_sim.checks.audit.numerics import RIGS, there_and_back
+from dvidia_sim.checks.audit.numerics import RIGS, out_and_back
 from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.twin import Twin
-from dvidia_sim.viewer.frames import FRAMES_1_S, holding
+from dvidia_sim.viewer.film import render
+from dvidia_sim.viewer.frames import FRAMES_1_S, holding_frames
+from dvidia_sim.world import World
 
 LOADS, FRAMES, FRAME_SIZE = 3, 12, (640, 480)
 
 
-def cold_load(profile: Profile, scene: str | None) -> dict[str, Any]:
-    """From starting Python to the first step, with the compiled kernel already on disk."""
+def cold_load(profiles: Mapping[str, Profile], scene: str | None) -> dict[str, Any]:
+    """Time from starting Python to the first step, with the compiled kernel already on disk."""
     times_s = []
     for _ in range(LOADS):
         started_s = time.perf_counter()
-        found = _in_a_fresh_process(profile, scene, None)
+        found = _in_a_fresh_process(profiles, scene, None)
         times_s.append(time.perf_counter() - started_s)
     return _summary(times_s, None, found["memory_bytes"])
 
 
-def warm_physics(name: str, profile: Profile) -> dict[str, Any]:
-    """Each cycle of the driver's rate, while the base and the jaws both move."""
-    rig, times_s = RIGS[name](profile), []
+def warm_physics(name: str, profiles: Mapping[str, Profile]) -> dict[str, Any]:
+    """Time each cycle at the driver's rate, while the bases and the jaws move."""
+    rig, times_s = RIGS[name](profiles), []
     rig.reset()
-    for share in there_and_back(DRIVER_PERIOD_S).tolist():
+    for fraction in out_and_back(DRIVER_PERIOD_S).tolist():
         started_s = time.perf_counter()
-        rig.advance(0.5 * share, round(255 * share), DRIVER_PERIOD_S)
+        rig.advance(fraction, fraction, DRIVER_PERIOD_S)
         times_s.append(time.perf_counter() - started_s)
     return _summary(times_s[1:], DRIVER_PERIOD_S, _memory_bytes())
 
 
-def rendering(profile: Profile, scene: str | None, backend: str) -> dict[str, Any]:
-    found = _in_a_fresh_process(profile, scene, backend)
+def rendering(profiles: Mapping[str, Profile], scene: str | None, backend: str) -> dict[str, Any]:
+    found = _in_a_fresh_process(profiles, scene, backend)
     summary = _summary(found["frames_s"], 1 / FRAMES_1_S, found["memory_bytes"])
     return {**summary, "backend": backend, "size": FRAME_SIZE}
 
@@ -85,10 +87,13 @@ def _memory_bytes() -> int:
     return 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def _in_a_fresh_process(profile: Profile, scene: str | None, backend: str | None) -> Any:
+def _in_a_fresh_process(
+    profiles: Mapping[str, Profile], scene: str | None, backend: str | None
+) -> Any:
+    values = {name: profile.model_dump(mode="json") for name, profile in profiles.items()}
     done = subprocess.run(
         [sys.executable, "-m", __name__],
-        input=json.dumps([profile.model_dump(mode="json"), scene, backend is not None]),
+        input=json.dumps([values, scene, backend is not None]),
         env=os.environ | {"MUJOCO_GL": backend or "disable"},
         capture_output=True,
         text=True,
@@ -100,15 +105,11 @@ def _in_a_fresh_process(profile: Profile, scene: str | None, backend: str | None
 
 def _main() -> None:
     values, scene, draws = json.load(sys.stdin)
-    twin, frames_s = Twin(Profile.model_validate(values), scene), []
-    first, _ = islice(holding(twin), 2)
+    world = World({name: Profile.model_validate(each) for name, each in values.items()}, scene)
+    first, _ = islice(holding_frames(world), 2)
+    frames_s = []
     if draws:
-        from dvidia_sim.viewer.film import rendered
-
-        ends_s = [
-            time.perf_counter()
-            for _ in rendered(twin, [first] * (FRAMES + 1), FRAME_SIZE, (135, -20))
-        ]
+        ends_s = [time.perf_counter() for _ in render(world, [first] * (FRAMES + 1), FRAME_SIZE)]
         frames_s = np.diff(ends_s).tolist()
     print(json.dumps({"frames_s": frames_s, "memory_bytes": _memory_bytes()}))
 
