@@ -19,7 +19,7 @@ RAM = """
 import numpy as np
 
 def Policy(task):
-    return lambda observation: np.array([0, 0, -0.35, 0, 0, 0, 1, -1.0])
+    return lambda observation: np.array([0, 0, -1, 0, 0, 0, 1, -1.0])
 """
 
 
@@ -36,9 +36,11 @@ def test_a_folder_that_is_being_written_is_locked(dvidia, tmp_path):
 def test_every_trial_that_crashes_sets_off_the_force_guard(dvidia, tmp_path):
     (tmp_path / "ram.py").write_text(RAM)
     assert dvidia("sweep", "ram.py", "--trials", 6, "--out", "s")[0] == 0
-    for path in (tmp_path / "s/trials").glob("0*.json"):
+    paths = [*(tmp_path / "s/trials").glob("0*.json")]
+    assert len(paths) == 6
+    for path in paths:
         trial = json.loads(path.read_text())
-        assert trial["force_n"] > 120
+        assert trial["force_n"] > 250
         assert "hard_push" in trial["guards"]
 
 
