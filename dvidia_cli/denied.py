@@ -100,8 +100,9 @@ def keep(
     from dvidia_skills.drills.denials import read_denial
     from dvidia_skills.drills.runner import first_activations
 
-    run = read_denial(failure).evidence() if failure.suffix.lower() == ".json" else read(failure)
     cell = options.load_cell_rules(profile, guards, playbook)
+    read = read.for_arm(cell.profile.arm)
+    run = read_denial(failure).evidence() if failure.suffix.lower() == ".json" else read(failure)
     events = cell.activations(run)
     if not (expect or any(map(cell.stops, events))):
         remedy = "add a guard that catches it, or name the guards that should with --expect"

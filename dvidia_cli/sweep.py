@@ -48,10 +48,11 @@ def sweep(
     from dvidia_skills.sweeps.summary import report_of
 
     check_folder(out)
+    chosen = options.profile_named(profile)
     plan = plan_of(
         subject,
-        options.profile_named(profile),
-        read,
+        chosen,
+        read.for_arm(chosen.arm),
         task=task,
         scene=scene,
         guards=guards,

@@ -39,7 +39,6 @@ class DisplayModel:
         sun = mujoco.mjtLightType.mjLIGHT_DIRECTIONAL
         spec.worldbody.add_light(name="key", type=sun, dir=_LIGHT_DIRECTION, diffuse=(0.45,) * 3)
         spec.visual.global_.fovy = FIELD_OF_VIEW_DEG
-        spec.visual.map.shadowclip = 0.6  # A shadow map that just covers the view is sharpest.
         spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.35,) * 3, (0.3,) * 3
         self.model = spec.compile()
         self.data, self._ghost_data = mujoco.MjData(self.model), mujoco.MjData(self.model)

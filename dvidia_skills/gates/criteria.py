@@ -90,6 +90,7 @@ def _stopped_share(data: Data) -> float:
 MEASURES = {
     "trajectory.position_rad": _in_motion("moving.position.rmse", "pooled.position.rmse"),
     "trajectory.current_a": _in_motion("moving.current.rmse", "pooled.current.rmse"),
+    "trajectory.torque_nm": _in_motion("moving.torque.rmse", "pooled.torque.rmse"),
     "trajectory.tcp_m": _in_motion("motion.tcp.rmse", "tcp.from_joints.translation.rmse"),
     "trajectory.gap_m": _in_motion("motion.gap.rmse", "gripper.gap.rmse"),
     "contact.force_n": Measure("report", _in_contact),

@@ -27,6 +27,7 @@ Label = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str
 class TrajectoryLimits(Section):
     position_rad: Limit = None
     current_a: Limit = None
+    torque_nm: Limit = None  # For an arm that reports torque in place of current.
     tcp_m: Limit = None
     gap_m: Limit = None
 

@@ -64,7 +64,8 @@ def _execute(
     if profile.arm.has_wrench_sensor:
         commander.call(_ZERO_WRENCH_SERVICE, import_module("std_srvs.srv").Trigger)
     commander.use([commander.controller_for("position")])
-    *_, (_, (start_rad, _)) = commander.ticks(DISCOVERY_S)
+    # Wait until every topic has been heard, and start from the last state.
+    _, (start_rad, _) = list(commander.ticks(DISCOVERY_S))[-1]
     needs = {s for guard in job.cell.guards.by_name.values() for s in guard.needs} - {*COMMANDS}
     if missing := sorted(needs - arm.recent.channels.keys() - {Signal.GRIPPER_REQUEST}):
         raise Aborted(f"a guard needs {missing[0]}, which the robot does not publish")
@@ -84,7 +85,8 @@ def _execute(
             plan.nominal_poses,
         )
         action = supervisor.decide(Trace.join([chunk, arm.chunk]), observation)
-        send(setpoint_rad := adapter.advance(action))
+        setpoint_rad = adapter.advance(action)
+        send(setpoint_rad)
         sent = Channel(arm.recent[Signal.POSITION].time_s[-1:], setpoint_rad[None])
         chunk = Trace("", {Signal.HELD_SETPOINT: sent})
         if grip and grip_count(action) != count:

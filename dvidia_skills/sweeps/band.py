@@ -9,7 +9,7 @@ from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, over_time
 from dvidia_fidelity.report.units import scale_for
-from dvidia_skills.sweeps.trials import BAND_SIGNALS, resample_for_band, sample_times_s
+from dvidia_skills.sweeps.trials import band_signals, resample_for_band, sample_times_s
 
 # Samples are strongly correlated, so a true member's coverage may be this far below the expected.
 COVERAGE_TOLERANCE = 0.1
@@ -26,7 +26,7 @@ def band_of(recording: Trace, responses: Sequence[Floats]) -> tuple[dict[str, An
     expected = 1 - 2 * outer / (len(ranked) + 1)
     low, middle, high = ranked[outer - 1], ranked[len(ranked) // 2], ranked[-outer]
     time_s, found, figures = sample_times_s(recording), {}, []
-    for i, signal in enumerate(BAND_SIGNALS):
+    for i, signal in enumerate(band_signals(recording)):
         if not (rows := np.isfinite(real[:, i, 0] + ranked[-1, :, i, 0])).any():
             continue
         columns = (rows, i, slice(len(recording.columns(signal))))

@@ -26,7 +26,7 @@ from dvidia_sim.twin import Twin
 from dvidia_sim.world import DivergenceError
 
 SCHEMA = "dvidia.trial/v1"
-BAND_SIGNALS = (Signal.POSITION, Signal.CURRENT, Signal.WRENCH)
+
 BRAKING_S = 0.5
 # Older trials have no method: their controller knew the drawn friction, and did not brake.
 METHOD = 2
@@ -99,6 +99,12 @@ def run_trial(plan: SweepPlan, number: int) -> Trial:
     return Trial(facts, response)
 
 
+def band_signals(recording: Trace) -> tuple[Signal, ...]:
+    """Return the signals that have a band: position, the effort that was recorded, and wrench."""
+    has_only_torque = Signal.TORQUE in recording and Signal.CURRENT not in recording
+    return Signal.POSITION, Signal.TORQUE if has_only_torque else Signal.CURRENT, Signal.WRENCH
+
+
 def sample_times_s(recording: Trace) -> Floats:
     time_s = recording[Signal.POSITION].time_s
     return time_s[:: len(time_s) // MAX_SAMPLES + 1]
@@ -106,10 +112,10 @@ def sample_times_s(recording: Trace) -> Floats:
 
 def resample_for_band(run: Trace, recording: Trace) -> Floats:
     """Return `run` at the recording's sample times, with NaN where it has no value."""
-    time_s = sample_times_s(recording)
+    time_s, signals = sample_times_s(recording), band_signals(recording)
     width = max(recording.joint_count, len(Signal.WRENCH.columns))
-    values = np.full((len(time_s), len(BAND_SIGNALS), width), np.nan)
-    for i, signal in enumerate(BAND_SIGNALS):
+    values = np.full((len(time_s), len(signals), width), np.nan)
+    for i, signal in enumerate(signals):
         if signal in run:
             rows = covers(run[signal], time_s)
             resampled = resample(run[signal], time_s[rows], signal)

@@ -58,7 +58,7 @@ def main(menagerie: Path, picture: Path | None = None) -> dict:
         print(f"Hand {state}: the ball is at z = {z_m:.3f} m; touch is {touch_n.round(1)} N.")
         results[state] = {"z_m": z_m, "touch_n": touch_n}
         if picture and state == "closed":
-            save_picture(world, picture, angles_deg=(148, -10))
+            save_picture(world, picture, angles_deg=(133, -25))
         right.end_effector.command(dict.fromkeys(GRASP_RAD, 0.0))
     return results
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -121,3 +122,12 @@ def test_an_example_runs_as_a_script_and_saves_its_picture(tmp_path):
     red, green, blue = np.array(Image.open(tmp_path / "a.png"), int).transpose(2, 0, 1)
     assert np.sum(red > blue + 90) > 200  # the orange tool
     assert np.sum(green > red + 30) > 200  # the green block, and the blue joints
+
+
+def test_the_manuals_snippet_takes_the_tcp_where_it_says(monkeypatch):
+    monkeypatch.chdir(EXAMPLES.parent)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", Path("docs/worlds.md").read_text(), re.S)[1], names)
+    world = names["world"]
+    world.step({"giver": np.tile(names["goal_rad"], (1000, 1))}, names["Mode"].SETPOINT)
+    assert_allclose(world.data.site("giver/tcp").xpos, (-0.3, 0, 0.4), atol=2e-3)

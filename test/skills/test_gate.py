@@ -196,3 +196,10 @@ def test_a_gate_takes_a_scored_folder(dvidia, tmp_path, commands):
     assert "monday/worn.csv" in current["says"]
     (tmp_path / "logs/broken.csv").write_text("nothing")
     assert criteria()["trajectory.scored"]["status"] == "unmeasured"
+
+
+@pytest.mark.parametrize(("rmse_nm", "status"), [(0.5, "met"), (1.5, "exceeded")])
+def test_an_arm_that_reports_torque_is_gated_in_newton_metres(gate, rmse_nm, status):
+    text = GATE.replace("position_rad: 1e-3", "torque_nm: 1")
+    criteria = gate("report.moving.torque", {"rmse": rmse_nm}, text)[1]["criteria"]
+    assert {row["name"]: row["status"] for row in criteria}["trajectory.torque_nm"] == status

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from scipy.stats import norm
 
 from dvidia_hw import write_recording
 from dvidia_sim import load_profile, replay
+from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.loader import changed
 from dvidia_skills.sweeps import runner
 from dvidia_skills.sweeps.statistics import causes_of, rate, tail
@@ -131,3 +133,15 @@ def test_chance_is_seldom_blamed_and_an_offset_either_way_is():
 def test_bad_requests(dvidia, words, cause):
     code, _, said = dvidia("sweep", *words, "--out", "s")
     assert (code, cause in said) == (2, True)
+
+
+def test_an_arm_of_seven_joints_has_a_band_of_torques(dvidia, tmp_path):
+    urdf = Path(__file__).parents[2] / "examples/seven_axis/arm.urdf"
+    commands = point_to_point([[0.3] * 7, [0.6] * 7], move_s=0.6, rest_s=0.1)
+    write_recording(
+        replay(commands, load_profile(urdf, payload={"mass_kg": 3})), tmp_path / "a.csv"
+    )
+    assert dvidia("sweep", "a.csv", "--profile", urdf, "--trials", 4, "--out", "s")[0] == 0
+    torque = report(tmp_path / "s")["band"]["signals"]["torque"]
+    assert list(torque["by_column"]) == [f"joint_{j}" for j in range(1, 8)]
+    assert torque["by_column"]["joint_2"] < 0.1  # No plausible robot carries 3 kg more.

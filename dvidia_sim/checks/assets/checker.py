@@ -15,6 +15,7 @@ from dvidia_core.io.xml_file import read_xml
 from dvidia_sim.checks.assets.findings import Findings
 from dvidia_sim.checks.assets.mjcf import check_mjcf
 from dvidia_sim.checks.assets.urdf import check_urdf
+from dvidia_sim.description.xacro_file import expand_xacro
 from dvidia_sim.profile.schema import Profile
 
 SCHEMA = "dvidia.check/v1"
@@ -68,22 +69,18 @@ def _check_xml(findings: Findings, path: Path, arguments: Mapping[str, str]) -> 
         raise InputError(
             path, f"has the root element <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD"
         )
-    document = minidom.parseString(data)
-    text = document.toxml()
+    text = minidom.parseString(data).toxml()
     if not (_XACRO_TAG.search(text) and "xmlns:xacro" in text):
         check_urdf(findings, path, root)
         return "urdf"
     _require(path, "xacro", "xacro")
-    import xacro
-
     try:
-        xacro.init_stacks(str(path))  # Includes are relative to it.
-        xacro.process_doc(document, mappings=dict(arguments))
-    except Exception as error:  # It evaluates the file's own expressions, which may raise anything.
+        expanded = expand_xacro(path.absolute(), data, arguments)
+    except InputError as error:
         fix = "source the workspace that has its packages, and give its arguments with --arg"
-        findings.error("loads", "xacro", f"cannot expand it ({str(error)[:240]})", fix)
+        findings.error("loads", "the file", f"does not expand: {error.cause}", fix)
     else:
-        check_urdf(findings, path, ElementTree.fromstring(document.toxml()))
+        check_urdf(findings, path, expanded)
     return "xacro"
 
 

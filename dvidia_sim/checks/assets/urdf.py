@@ -1,7 +1,7 @@
 """Checks of URDF: first as it is written, and then as MuJoCo loads it."""
 
-import os
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -11,10 +11,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
-from dvidia_core.errors import suggest
+from dvidia_core.errors import InputError, suggest
 from dvidia_sim.checks.assets import physical
 from dvidia_sim.checks.assets.findings import Findings
 from dvidia_sim.checks.assets.simulated import DeclaredValues, check_in_simulation
+from dvidia_sim.description.packages import PACKAGE_SCHEME, find_file, portable_name
 
 _ONE_AXIS = ("revolute", "continuous", "prismatic")
 _TYPES = (*_ONE_AXIS, "fixed", "floating", "planar")
@@ -39,7 +40,7 @@ def check_urdf(findings: Findings, path: Path, robot: Element) -> None:
                     declared.joints[name] = given
             elif given := _check_link(findings, where, element):
                 declared.bodies[name] = given
-            _find_meshes(findings, where, element, path.absolute().parent)
+            _find_meshes(findings, where, element, path.absolute())
         except _UnreadableElement as error:
             findings.error(
                 "loads", where, str(error), "write numbers with a point, and spaces between"
@@ -173,7 +174,7 @@ def _check_joint(findings: Findings, where: str, joint: Element) -> dict[str, Fl
     return given
 
 
-def _find_meshes(findings: Findings, where: str, link: Element, folder: Path) -> None:
+def _find_meshes(findings: Findings, where: str, link: Element, urdf: Path) -> None:
     """Resolve the collision meshes' paths, and remove the shapes that MuJoCo cannot read."""
     for visual in link.findall("visual"):
         link.remove(visual)
@@ -181,7 +182,7 @@ def _find_meshes(findings: Findings, where: str, link: Element, folder: Path) ->
         if (mesh := collision.find("geometry/mesh")) is None:
             continue
         name = mesh.get("filename", "")
-        if (path := _resolve_mesh(name, folder)) is None:
+        if (path := _resolve_mesh(name, urdf)) is None:
             fix = "correct the path, or source the workspace that has its package"
             findings.error("collision", where, f"has a mesh that cannot be found ({name})", fix)
         elif path.suffix.lower() in _MUJOCO_READS:
@@ -192,11 +193,11 @@ def _find_meshes(findings: Findings, where: str, link: Element, folder: Path) ->
         link.remove(collision)
 
 
-def _resolve_mesh(name: str, folder: Path) -> Path | None:
-    places = [folder / name.removeprefix("file://")]
-    if name.startswith("package://"):
-        within = name.removeprefix("package://")
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        roots = (*(Path(prefix) / "share" for prefix in prefixes), folder, *folder.parents)
-        places = [root / within for root in roots]
+def _resolve_mesh(name: str, urdf: Path) -> Path | None:
+    """Find a mesh as the twin does, or in a folder above the URDF that is named as its package."""
+    with suppress(InputError):
+        return find_file(portable_name(name, urdf.parent), urdf)
+    if not name.startswith(PACKAGE_SCHEME):
+        return None
+    places = (folder / name.removeprefix(PACKAGE_SCHEME) for folder in urdf.parents)
     return next((place for place in places if place.is_file()), None)
