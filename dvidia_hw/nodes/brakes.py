@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from math import inf
 from typing import Any
@@ -12,6 +13,7 @@ from dvidia_hw.ur.joints import JOINTS
 
 POLL_S, HURRIED_POLL_S = 0.2, 0.05
 SILENCE_S = 2.0
+RESEND_S = 0.5  # A request that has no answer by then may have been lost.
 
 
 def node_prefix(tf_prefix: str | None) -> str:
@@ -39,7 +41,7 @@ class Brakes:
         )
         self._tf_prefix, self._joint_names = tf_prefix, joint_names
         self._states: dict[str, str] = {}  # of those that can move the arm
-        self._pending: dict[Any, Any] = {}
+        self._pending: dict[Any, list[tuple[float, Any]]] = {}  # requests, with their times
         self._asked_s = self._answered_s = -inf
 
     @property
@@ -49,9 +51,10 @@ class Brakes:
         return [name for name, state in self._states.items() if state == "active"]
 
     def poll(self, *, hurried: bool) -> None:
-        waited_s = time.monotonic() - self._asked_s
-        unanswered = self._answered_s < self._asked_s
-        if waited_s > (SILENCE_S / 4 if unanswered else HURRIED_POLL_S if hurried else POLL_S):
+        period_s = HURRIED_POLL_S if hurried else POLL_S
+        if self._answered_s < self._asked_s:
+            period_s = RESEND_S
+        if time.monotonic() > self._asked_s + period_s:
             self._ask()
 
     def refresh(self, serve: Callable[[], None]) -> bool:
@@ -61,13 +64,17 @@ class Brakes:
         """
         self._ask()
         asked_s = self._asked_s
-        while self._answered_s < asked_s and time.monotonic() < asked_s + SILENCE_S / 4:
+        while self._answered_s < asked_s and time.monotonic() < asked_s + RESEND_S:
             time.sleep(0.002)
             serve()
         return self._answered_s >= asked_s
 
     def deactivate_them(self) -> None:
         """Deactivate all that are loaded, since one may have started after we last asked."""
+        # Repeats would queue up at a slow manager, and keep it from answering any enforcer.
+        sent_s, previous = self._pending.get(self._switch, [(-inf, None)])[-1]
+        if time.monotonic() < sent_s + RESEND_S and previous and not previous.done():
+            return
         if self._states:
             best_effort = self._switch.srv_type.Request.BEST_EFFORT
             sent = self._call(
@@ -80,9 +87,12 @@ class Brakes:
 
     def _ask(self) -> None:
         self._asked_s = time.monotonic()
-        self._call(self._list).add_done_callback(self._listed)
+        self._call(self._list).add_done_callback(partial(self._listed, self._asked_s))
 
-    def _listed(self, future: Any) -> None:
+    def _listed(self, asked_s: float, future: Any) -> None:
+        """Use an answer even if it is late, but count its age from when it was asked for."""
+        if asked_s < self._answered_s:
+            return
         loaded = {each.name: each for each in future.result().controller}
         interfaces = {
             name: [*each.required_command_interfaces, *each.claimed_interfaces]
@@ -90,11 +100,12 @@ class Brakes:
         }
         moving = moving_controllers(interfaces, self._tf_prefix, self._joint_names)
         self._states = {name: loaded[name].state for name in moving}
-        self._answered_s = time.monotonic()
+        self._answered_s = asked_s
 
     def _call(self, client: Any, **fields: Any) -> Any:
-        """Only the newest request's answer is awaited."""
-        if client in self._pending:
-            client.remove_pending_request(self._pending[client])
-        self._pending[client] = client.call_async(client.srv_type.Request(**fields))
-        return self._pending[client]
+        """Send a request, and stop waiting for those that are too old to be of use."""
+        now_s, pending = time.monotonic(), self._pending.setdefault(client, [])
+        while pending and pending[0][0] < now_s - SILENCE_S:
+            client.remove_pending_request(pending.pop(0)[1])
+        pending.append((now_s, client.call_async(client.srv_type.Request(**fields))))
+        return pending[-1][1]
