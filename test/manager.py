@@ -1,9 +1,14 @@
 """Calls the hardware as a controller manager's loop would, with the test for a controller."""
 
+import select
+import socket
+
 import numpy as np
 
 from dvidia_sim import Twin, load_profile
-from dvidia_sim.controller.control_box import ControlBox
+from dvidia_sim.controller.control_box import ControlBox, Refusal
+from dvidia_sim.ros2_control import protocol
+from dvidia_sim.ros2_control.protocol import Kind
 from dvidia_sim.ros2_control.robotiq_system import RobotiqSystem
 from dvidia_sim.ur.system import MODES, UrSystem
 
@@ -77,3 +82,65 @@ class Manager:
             assert self.twin.time_s < start_s + 30
         self.commands["transfer"] = 0
         return self.twin.time_s - start_s, bool(self.commands["abort"][0])
+
+
+class SocketPlugin:
+    """An active plugin on a cell's socket. It turns the cell itself, so no thread is needed."""
+
+    def __init__(self, cell, path, states, commands, rate_hz=500, robot=None):
+        self._cell, self._is_pending = cell, False
+        self.period_ns, self.due_ns = round(1e9 / rate_hz), 0
+        self.states, self.commands = dict.fromkeys(states), dict.fromkeys(commands, np.nan)
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._socket.connect(str(path))
+        lines = [str(rate_hz), *(f"state {n}" for n in states), *(f"command {n}" for n in commands)]
+        if robot:
+            lines.append(f"robot {robot}")
+        self._exchange(Kind.HELLO, "\n".join(lines).encode())
+        self._exchange(Kind.ACTIVATE)
+
+    def read(self):
+        if self._is_pending:
+            self._is_pending = False
+            self._exchange(Kind.READ)
+
+    def write(self, time_ns):
+        self.due_ns = time_ns + self.period_ns
+        self._exchange(Kind.CYCLE, np.array([*self.commands.values()], float).tobytes(), time_ns)
+
+    def switch(self, start=(), stop=()):
+        flags = bytes(
+            protocol.START * (n in start) + protocol.STOP * (n in stop) for n in self.commands
+        )
+        self._exchange(Kind.PREPARE, flags)
+        self._exchange(Kind.PERFORM, flags)
+
+    def close(self):
+        self._socket.close()
+
+    def _exchange(self, kind, body=b"", time_ns=0):
+        self._socket.send(protocol.REQUEST.pack(kind, protocol.VERSION, time_ns) + body)
+        while not select.select([self._socket], [], [], 0)[0]:
+            self._cell.turn()
+        reply = self._socket.recv(protocol.MAX_PACKET_BYTES)
+        (status, _), body = protocol.REPLY.unpack_from(reply), reply[protocol.REPLY.size :]
+        if status == protocol.REFUSED:
+            raise Refusal(body.decode())
+        self._is_pending |= status == protocol.PENDING
+        size, names = 8 * len(self.states), list(self.commands)
+        self.states = dict(zip(self.states, np.frombuffer(body[:size]), strict=True))
+        for index, value in protocol.WRITE_BACK.iter_unpack(body[size:]):
+            self.commands[names[index]] = value
+
+
+def run_managers(cell, managers, duration_s):
+    """Run lists of plugins in lockstep. Each list is one manager's, and has its first's rate."""
+    end_ns = cell.clock.now_ns + round(1e9 * duration_s) - 1000  # Nudges add nanoseconds.
+    while (now_ns := cell.clock.now_ns) < end_ns:
+        if not (due := [plugins for plugins in managers if plugins[0].due_ns <= now_ns]):
+            cell.turn()
+        for plugins in due:
+            for plugin in plugins:
+                plugin.read()
+            for plugin in plugins:
+                plugin.write(now_ns)

@@ -83,7 +83,7 @@ def with_twin(urdf: str, socket: Path, robots: list[Robot]) -> tuple[str, list[s
     if not any(robot.joints[0] in listed for robot in robots):
         raise LaunchError(f"the description has no <ros2_control> with {robots[0].joints[0]}")
     for component in root.findall("ros2_control"):
-        names = {part.get("name") for part in component if part.tag in ("joint", "sensor")}
+        names = {part.get("name") for part in component if part.tag in ("joint", "sensor", "gpio")}
         if owners := [robot for robot in robots if not names.isdisjoint(_parts_of(robot))]:
             if not any(robot.is_ur or robot.knuckle for robot in owners):
                 mocked += _split_off_mock(root, component, owners)

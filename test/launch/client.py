@@ -1,5 +1,6 @@
 """A user's node. It knows the drivers' graph, and nothing of the twin."""
 
+import copy
 import time
 
 import numpy as np
@@ -34,7 +35,7 @@ def floats(values):
 
 
 class Client:
-    def __init__(self, namespace="", prefix="", domain=None):
+    def __init__(self, namespace="", prefix="", domain=None, joints=JOINTS):
         self.context = rclpy.Context()
         no_signals = rclpy.SignalHandlerOptions.NO
         rclpy.init(
@@ -43,7 +44,13 @@ class Client:
         self.node = rclpy.create_node("client", namespace=namespace, context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
-        self.joints, self._endpoints = [prefix + joint for joint in JOINTS], {}
+        self.joints, self._endpoints = [prefix + joint for joint in joints], {}
+
+    def arm(self, prefix):
+        """Return a view of this client for the UR arm with another prefix."""
+        view = copy.copy(self)
+        view.joints = [prefix + joint for joint in JOINTS]
+        return view
 
     def close(self):
         self.node.destroy_node()
@@ -135,7 +142,9 @@ class Client:
 
     def trajectory(self, q_rad, duration_s):
         goal = FollowJointTrajectory.Goal()
-        point = JointTrajectoryPoint(positions=list(map(float, q_rad)), velocities=[0.0] * 6)
+        point = JointTrajectoryPoint(
+            positions=list(map(float, q_rad)), velocities=[0.0] * len(q_rad)
+        )
         point.time_from_start = Duration(seconds=duration_s).to_msg()
         goal.trajectory.joint_names, goal.trajectory.points = self.joints, [point]
         return goal.trajectory

@@ -1,24 +1,28 @@
 """Launching under test. Importing this keeps the process's ROS traffic to itself."""
 
+import json
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ament_index_python import get_package_share_path
+from diagnostic_msgs.msg import DiagnosticArray
 from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription
 from launch_testing.actions import ReadyToTest
 from launch_testing.util import KeepAliveProc
 
 from dvidia_core.ros_domain import private_graph
+from dvidia_hw import JOINTS
 
 sys.path.append(str(Path(__file__).parents[1]))
 from virtual import running_box
 
+CELLS = Path(__file__).parents[1] / "cells"
 SHARE = get_package_share_path("dvidia")
 sys.path.insert(0, str(SHARE / "launch"))
 from dvidia_launch import installed  # noqa: E402
@@ -29,6 +33,20 @@ HAS_PRIMITIVES = "motion_primitives_controllers/MotionPrimitivesForwardControlle
 HAS_SCALED = installed.SCALED_TYPE in _TYPES
 HAS_GRIPPER_COMMAND = "position_controllers/GripperActionController" in _TYPES
 CONTROLLERS = 18 + IS_AFTER_3_8 + HAS_PRIMITIVES  # with the gripper's two
+_FEW_CONTROLLERS = """/**/controller_manager:
+  ros__parameters:
+    update_rate: 125
+    joint_state_broadcaster: {type: joint_state_broadcaster/JointStateBroadcaster}
+    io_and_status_controller: {type: ur_controllers/GPIOController}
+    SCALED: {type: joint_trajectory_controller/JointTrajectoryController}
+/**/io_and_status_controller:
+  ros__parameters: {tf_prefix: "$(var tf_prefix)"}
+/**/SCALED:
+  ros__parameters:
+    joints: JOINTS
+    command_interfaces: [position]
+    state_interfaces: [position, velocity]
+"""
 _forever = ExitStack()
 FOLDER = Path(_forever.enter_context(tempfile.TemporaryDirectory()))
 
@@ -47,7 +65,8 @@ def included(**arguments):
     sim = IncludeLaunchDescription(
         str(SHARE / "launch/sim.launch.py"), launch_arguments=given.items()
     )
-    return LaunchDescription([sim, ReadyToTest()])
+    # Ready first, since the runner waits only 15 s and reading a description may take longer.
+    return LaunchDescription([ReadyToTest(), sim])
 
 
 def nothing():
@@ -63,6 +82,31 @@ def box(*options):
 def written(name, text):
     (FOLDER / name).write_text(text)
     return FOLDER / name
+
+
+def few_controllers():
+    """Return a controllers file with three controllers, which start much sooner than all."""
+    joints = json.dumps([f"$(var tf_prefix){joint}" for joint in JOINTS])
+    text = _FEW_CONTROLLERS.replace("SCALED", installed.default_controller())
+    return written("few.yaml", text.replace("JOINTS", joints))
+
+
+@contextmanager
+def enforcing_entry(ros, out, *options):
+    """Run `dvidia enforce` with a guard `person` on digital input 0, once it is armed."""
+    guards = written("person.yaml", "guards: {person: {kind: digital_input, pin: 0, when: high}}")
+    command = ["dvidia", "enforce", "--guards", guards, "--out", out, "--wait=60", *options]
+    with subprocess.Popen(command) as enforcer:
+        try:
+            heartbeat = ("dvidia_enforcer/heartbeat", DiagnosticArray)
+            ros.until(lambda: ros.listen(*heartbeat)[0].status[0].message.startswith("armed"))
+            yield
+        finally:
+            enforcer.terminate()
+
+
+def first_denial(ros, out):
+    return json.loads(ros.until(lambda: sorted(out.glob("[!.]*.json")))[0].read_text())
 
 
 class Launched:

@@ -16,9 +16,11 @@ from numpy.testing import assert_allclose
 from sensor_msgs.msg import JointState
 from ur_dashboard_msgs.action import SetMode
 from ur_dashboard_msgs.msg import RobotMode, SafetyMode
+from ur_msgs.msg import Analog, IOStates
 from ur_msgs.srv import SetForceMode, SetIO, SetPayload
 
 from dvidia_hw import Signal, read_recording
+from dvidia_sim import set_inputs
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -100,6 +102,26 @@ class TestBox(unittest.TestCase):
         done = subprocess.run([*excite, "--hardware"], input="yes", capture_output=True, text=True)
         assert done.returncode == 2
         assert "dvidia enforce" in done.stderr
+
+
+class TestInputs(unittest.TestCase):
+    def test_an_injected_input_reaches_io_states_and_the_enforcer_stops_the_arm(self):
+        box = self.enterContext(harness.box("--profile", "ur5"))
+        few = f"controllers_file:={harness.few_controllers()}"
+        words = ("ur_type:=ur5", f"robot_ip:={box.host}", "headless_mode:=true", "gripper:=false")
+        self.enterContext(Launched("hw.launch.py", *words, few))
+        ros = self.enterContext(closing(Client()))
+        ros.wait_until_up(3)
+        self.enterContext(harness.enforcing_entry(ros, FOLDER / "denied", "--profile=ur5"))
+
+        ros.start_move(np.add(ros.state(), 0.6), 20.0)
+        ros.until(lambda: ros.state()[0] > 0.005)
+        set_inputs(box.host, voltage_v={0: 2.5}, digital={0: True})
+        ros.until(lambda: ros.controllers()[SCALED] == "inactive")
+        assert harness.first_denial(ros, FOLDER / "denied")["guard"] == "person"
+        assert ros.state()[0] < 0.5
+        (states,) = ros.listen(f"{IO}/io_states", IOStates)
+        assert states.analog_in_states[0] == Analog(pin=0, domain=Analog.VOLTAGE, state=2.5)
 
 
 class TestShadow(unittest.TestCase):

@@ -9,6 +9,7 @@ import numpy as np
 from client import HOME, SCALED, Client
 from control_msgs.action import GripperCommand
 from control_msgs.msg import GripperCommand as Command
+from controller_manager_msgs.srv import ListHardwareComponents
 from geometry_msgs.msg import Vector3, Wrench
 from numpy.testing import assert_allclose
 from rclpy.qos import qos_profile_sensor_data
@@ -64,12 +65,19 @@ class TestLockstep(unittest.TestCase):
         assert self.ros.controllers()[SCALED] == "inactive"
         self.ros.until(lambda: time.sleep(0.2) or self.now_s() > 10)
         assert_allclose(self.ros.state(), HOME, atol=1e-6)
-        assert_allclose(self.ros.state("effort")[1], -25.4, atol=0.5)  # N·m
+        # Upright and bare, the shoulder holds 25.4 N·m. The camera's 0.4 kg is 0.492 m out, and
+        # the mount's roll leaves its cosine of that torque.
+        expected_nm = -(25.4 + 0.4 * 9.81 * 0.492) * np.cos(0.5)
+        assert_allclose(self.ros.state("effort")[1], expected_nm, atol=0.5)
         assert self.ros.switch([SCALED])
 
-    def test_it_warns_of_a_mount_and_a_tool_that_the_profile_lacks(self, proc_output):
-        for sentence in ("mount is 29° from the profile's", "tool has 0.40 kg"):
-            proc_output.assertWaitFor(sentence, timeout=5)
+    def test_hardware_that_is_not_the_twins_becomes_a_mock(self):
+        listed = self.ros.call(
+            "controller_manager/list_hardware_components", ListHardwareComponents
+        )
+        plugins = {part.name: part.plugin_name for part in listed.component}
+        assert plugins.pop("conveyor") == "mock_components/GenericSystem"
+        assert set(plugins.values()) == {"dvidia/TwinSystem"}
 
     def test_the_clock_rises_strictly_and_no_faster_than_asked(self):
         ticks = self.ros.listen("/clock", Clock, 500, qos_profile_sensor_data)

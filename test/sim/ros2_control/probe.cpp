@@ -2,7 +2,7 @@
 //
 //   probe SOCKET TIMEOUT_MS STATE... -- COMMAND...
 //   active 0|1      set INDEX VALUE      cycle COUNT      switch 5|6 START... -- STOP...
-//   read 1          time CYCLES
+//   read 1
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -28,7 +28,6 @@ void split(Words word, Words end, Names & before, Names & after) {
 int main(int count, char ** words) {
   dvidia::TwinClient::Settings settings{words[1], 500, {}, {}, std::chrono::milliseconds(std::atoi(words[2]))};
   split(words + 3, words + count, settings.states, settings.commands);
-  if (const char * robot = std::getenv("ROBOT")) settings.robot = robot;
   std::vector<double> commands(settings.commands.size(), NAN);
   dvidia::TwinClient client;
   std::int64_t time_ns = 0;
@@ -57,7 +56,6 @@ int main(int count, char ** words) {
     bool succeeded = true;
     if (verb == "active") succeeded = take(client.set_active(number));
     if (verb == "read") succeeded = take(client.read_if_pending());
-    if (verb == "time") time_ns = 2'000'000LL * number;
     if (verb == "set") commands[number] = std::atof(start[0].c_str());
     if (verb == "switch") succeeded = take(client.switch_modes(dvidia::Request{number}, start, stop));
     while (verb == "cycle" && succeeded && number--) {

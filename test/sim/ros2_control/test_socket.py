@@ -56,8 +56,8 @@ def folder(stack):
 
 @pytest.fixture
 def serve(stack, folder, ur5e):
-    def start(name="twin"):
-        box = ControlBox(Twin(ur5e), print)
+    def start(name="twin", profile=ur5e):
+        box = ControlBox(Twin(profile), print)
         cell = Cell([box], systems_of(box), Lockstep(lambda _: None, 0), folder / name, print)
         stack.callback(cell.close)
         cell.stopping = threading.Event()
@@ -170,6 +170,19 @@ def test_statistics_count_from_the_start_and_from_each_reset(serve, connect):
     assert (after["cycles"], after["late_cycles"]) == (0, 0)
     assert after["twin_s"] <= 0.002
     assert after["wall_s"] <= time.monotonic() - reset_s
+
+
+def test_a_system_that_does_not_step_the_world_reads_its_states_afterwards(serve, connect):
+    cell = serve(profile=Path(__file__).parents[2] / "cells/lift_arm.yaml")
+    finger = ["left_slide/position"]
+    hand = connect(states=finger, commands=finger)("active", 1)("switch", 6, *finger)
+    assert hand("set", 0, 0.02)("cycle", 1).states[0] == pytest.approx(0, abs=1e-9)
+    deadline_s = time.monotonic() + 30
+    while cell.boxes[0].twin.end_effector.position_rad[0] < 0.019:
+        assert time.monotonic() < deadline_s
+        time.sleep(0.01)
+    assert hand("read", 1).states[0] == pytest.approx(0.02, abs=1e-3)
+    assert hand.allocations == 0
 
 
 def test_a_mismatch_of_versions_is_named(serve, connect, monkeypatch):

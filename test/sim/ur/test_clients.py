@@ -5,6 +5,8 @@ import socket
 import struct
 import time
 from contextlib import ExitStack, suppress
+from ipaddress import IPv4Address
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,7 +14,7 @@ from dashboard_client import DashboardClient
 from numpy.testing import assert_allclose
 from rtde_io import RTDEIOInterface
 from rtde_receive import RTDEReceiveInterface
-from virtual import rtde_packet, running_box, script
+from virtual import SPEEDJ, rtde_packet, running_box, script
 
 from dvidia_core import poses
 from dvidia_fidelity.alignment.steps import steps_of
@@ -230,6 +232,33 @@ def test_bad_clients_cost_a_good_one_no_packet(box):
         stamps_s = [stamp for _, stamp in struct.iter_unpack(">4sd", stream.read(12 * 1000))]
         assert_allclose(np.diff(stamps_s), 0.002)
     assert box.process.poll() is None
+
+
+def test_a_world_has_a_box_for_each_arm_at_consecutive_addresses():
+    with running_box("--world", Path(__file__).parents[2] / "cells/two_ur3e.yaml") as world:
+        hosts = [str(IPv4Address(world.host) + offset) for offset in (0, 1)]
+        assert f"Robot right is a synthetic ur3e (ur3e) at {hosts[1]}" in world.log()
+        robots = [RTDEReceiveInterface(host) for host in hosts]
+        set_inputs(hosts[1], digital={2: True})
+        until(lambda: robots[1].getActualDigitalInputBits() == 1 << 2)
+        assert robots[0].getActualDigitalInputBits() == 0
+
+        # Turn the left arm into the right one, as the driver's speedj would.
+        with ExitStack() as stack:
+            servers = [
+                stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)
+            ]
+            primary = stack.enter_context(connect(world, 30001))
+            primary.sendall(script(ports=[each.getsockname()[1] for each in servers]).encode())
+            for server in servers:
+                server.settimeout(30)
+            calls = [stack.enter_context(server.accept()[0]) for server in servers]
+            calls[-1].sendall(struct.pack(">8i", 0, 800_000, *[0] * 5, SPEEDJ))
+            until(robots[0].isProtectiveStopped)
+        assert 0.5 < robots[0].getActualQ()[0] < 2.0
+        until(lambda: "left: Protective stop" in world.log())
+        for robot in robots:
+            robot.disconnect()
 
 
 def test_a_second_box_on_one_address_says_so(box, dvidia):

@@ -22,7 +22,7 @@ from dvidia_sim.ur.box.primary import Primary
 from dvidia_sim.ur.box.primary_packets import greeting
 from dvidia_sim.ur.box.rtde import RtdeSession
 from dvidia_sim.ur.box.rtde_inputs import INPUTS, Inputs
-from dvidia_sim.ur.box.rtde_outputs import FORMATS, OUTPUTS, Moment
+from dvidia_sim.ur.box.rtde_outputs import FORMATS, OUTPUTS, OutputSample
 from dvidia_sim.ur.box.session import Malformed
 from dvidia_sim.ur.dashboard import act
 
@@ -145,7 +145,7 @@ def test_the_checksum_is_that_of_pymodbus(frame):
 
 
 def test_every_output_has_the_size_of_its_type(box):
-    moment = Moment(box, 1.0, {})
+    moment = OutputSample(box, 1.0, {})
     assert {n: len(moment.packed([n])) for n in OUTPUTS} == {
         name: FORMATS[kind].size for name, kind in OUTPUTS.items()
     }
@@ -164,7 +164,7 @@ def test_a_slower_stream_and_a_delayed_one_keep_their_stamps(box):
     session, stamps_s = RtdeSession(box, Inputs(box)), {}
     feed(session, rtde_packet("O", struct.pack(">d", 125) + b"timestamp") + rtde_packet("S"))
     for cycle in range(1, 20):
-        session.stream(cycle, Moment(box, 0.002 * cycle, {}), delay_s=0.0099)
+        session.stream(cycle, OutputSample(box, 0.002 * cycle, {}), delay_s=0.0099)
         if packet := feed(session, b""):
             stamps_s[cycle] = struct.unpack(">4xd", packet)[0]
     assert stamps_s == pytest.approx({9: 0.008, 13: 0.016, 17: 0.024})

@@ -21,7 +21,7 @@ from virtual import (
 from dvidia_core.modes import ProgramState, SafetyMode
 from dvidia_sim.ur.box.rtde import RtdeSession
 from dvidia_sim.ur.box.rtde_inputs import Inputs
-from dvidia_sim.ur.box.rtde_outputs import Moment
+from dvidia_sim.ur.box.rtde_outputs import OutputSample
 
 PAN = np.eye(6)[0]
 
@@ -205,7 +205,7 @@ def test_a_payload_reads_back_as_it_was_set_which_the_driver_checks(inertia_kgm2
     session = RtdeSession(driver.box, Inputs(driver.box))
     recipe = struct.pack(">d", 500) + b"payload,payload_cog,payload_inertia"
     feed(session, rtde_packet("O", recipe) + rtde_packet("S"))
-    session.stream(1, Moment(driver.box, 0.0, {}), delay_s=0)
+    session.stream(1, OutputSample(driver.box, 0.0, {}), delay_s=0)
     assert_allclose(
         struct.unpack(">4x10d", feed(session, b"")), [1.5, 0.01, 0.02, 0.03, *inertia_kgm2]
     )

@@ -1,0 +1,2 @@
+description: lift_arm.urdf
+end_effector: hand.xml
