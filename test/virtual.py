@@ -63,7 +63,7 @@ def script(host=PEER, gain=2000, lookahead_s=0.03, per_second=1000000, ports=(50
 
 def feed(session, data):
     """Returns the replies."""
-    session.heard += data.encode() if isinstance(data, str) else data
+    session.received += data.encode() if isinstance(data, str) else data
     while session.is_open and session.take():
         pass
     replies = bytes(session.unsent)
@@ -106,7 +106,7 @@ class Driver:
     def send(self, port, integers, size):
         feed_only = struct.pack(f">{size}i", *[*map(round, integers), *[0] * size][:size])
         socket = self._sockets[port]
-        socket.heard += feed_only
+        socket.received += feed_only
         while socket.is_open and socket.take():
             pass
 

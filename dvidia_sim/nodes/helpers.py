@@ -17,7 +17,7 @@ from dvidia_sim.ur.box.scripts import name_of
 from dvidia_sim.ur.box.settings import obey_script
 
 SCRIPTS, MODES = "urscript_interface", "ur_robot_state_helper"
-_TOWARDS: dict[int, Callable[[ControlBox], None]] = {
+_MODE_REQUESTS: dict[int, Callable[[ControlBox], None]] = {
     RobotMode.POWER_OFF: ControlBox.power_off,
     RobotMode.IDLE: ControlBox.power_on,
     RobotMode.RUNNING: ControlBox.release_brakes,
@@ -54,7 +54,7 @@ def offer_modes(node: Any, shared: SharedBox) -> None:
 
 async def _set_mode(node: Any, shared: SharedBox, goal: Any) -> None:
     box, request = shared.box, goal.request
-    if (mode := request.target_robot_mode) not in _TOWARDS:
+    if (mode := request.target_robot_mode) not in _MODE_REQUESTS:
         raise Refusal("the mode must be POWER_OFF, IDLE or RUNNING")
     with shared.lock:
         if request.stop_program:
@@ -62,7 +62,7 @@ async def _set_mode(node: Any, shared: SharedBox, goal: Any) -> None:
         box.unlock()
         if box.robot_mode > mode:
             box.power_off()
-        _TOWARDS[mode](box)
+        _MODE_REQUESTS[mode](box)
     await wait_for_power(node, box, mode)
     with shared.lock:
         if box.robot_mode != mode:
@@ -74,7 +74,7 @@ async def _set_mode(node: Any, shared: SharedBox, goal: Any) -> None:
 def _offer_action(
     node: Any, package: str, type_name: str, name: str, act: Callable[[Any], Any]
 ) -> None:
-    """Unless the driver's messages are not installed, or are too old to have it."""
+    """Offer an action, unless the driver's messages are missing or too old to have it."""
 
     async def execute(goal: Any) -> Any:
         try:

@@ -8,7 +8,7 @@ from rclpy.task import Future
 
 from dvidia_sim.controller.control_box import ControlBox
 
-POLLING_S = 0.05
+POLL_PERIOD_S = 0.05
 TIMEOUT_S = 30.0  # The driver's dashboard client waits as long.
 
 
@@ -25,6 +25,6 @@ async def wait_for_power(node: Any, box: ControlBox, robot_mode: int) -> None:
             ended.set_result(None)
 
     # The caller holds the node's own callback group for as long as it waits.
-    timer = node.create_timer(POLLING_S, poll, callback_group=ReentrantCallbackGroup())
+    timer = node.create_timer(POLL_PERIOD_S, poll, callback_group=ReentrantCallbackGroup())
     await ended
     node.destroy_timer(timer)

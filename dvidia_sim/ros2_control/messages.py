@@ -1,4 +1,4 @@
-"""What a served twin publishes itself, serialised. The controllers publish the rest."""
+"""The serialised messages that a served twin publishes itself. The controllers publish the rest."""
 
 import struct
 from collections.abc import Iterator

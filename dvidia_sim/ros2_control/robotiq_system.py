@@ -12,7 +12,7 @@ ACTIVATION_TIMEOUT_S = 10.0
 
 
 class RobotiqSystem(System):
-    """As with the real driver, the velocity is always zero, and there is no effort.
+    """A 2F-85. As with the real driver, its velocity is always zero, and it has no effort.
 
     Like that driver, it resets and activates the gripper whenever it is activated itself. The
     driver reads no position while the fingers close and open for that, so the last one stands.

@@ -78,8 +78,10 @@ def _listen(path: Path) -> socket.socket:
         if path.exists() and stat.S_ISSOCK(path.lstat().st_mode):
             with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as probe:
                 if probe.connect_ex(str(path)) == 0:
-                    raise InputError(path, "belongs to a twin that is running", "choose another")
-            path.unlink()  # Left by one that was killed.
+                    raise InputError(
+                        path, "belongs to a twin that is running", "choose another path"
+                    )
+            path.unlink()  # A twin that was killed left it.
         os.fchmod(listener.fileno(), 0o600)  # Linux gives the file this mode from the start.
         listener.bind(str(path))
         listener.listen()

@@ -52,11 +52,11 @@ QUERIES: dict[str, Callable[[ControlBox], str]] = {
 # With no pendant to lock, these are only remembered.
 _USER_ROLES = ("programmer", "operator", "none", "locked", "restricted")
 _OPERATIONAL_MODES = ("manual", "automatic")
-_NOTES = {"popup": "showing popup", "addtolog": "Added log message"}
+_LOGGED_COMMANDS = {"popup": "showing popup", "addtolog": "Added log message"}
 
 
 def act(box: ControlBox, line: str) -> tuple[bool, str]:
-    """Whether it was done, and the reply."""
+    """Carry out one line, and return whether that succeeded, with the reply."""
     command, (verb, _, text) = line.lower(), line[:200].partition(" ")
     if command in QUERIES:
         return True, QUERIES[command](box)
@@ -76,9 +76,9 @@ def act(box: ControlBox, line: str) -> tuple[bool, str]:
         return True, f"Operational mode '{line[-len(value) :]}' is set"
     if command.startswith(REFUSED):
         return False, failure(command)
-    if verb.lower() in _NOTES:
+    if verb.lower() in _LOGGED_COMMANDS:
         box.warn(f"A client says: {text}")
-        return True, _NOTES[verb.lower()]
+        return True, _LOGGED_COMMANDS[verb.lower()]
     if verb.lower() == "load":
         return (
             text == PROGRAM,

@@ -14,10 +14,10 @@ from dvidia_sim.ros2_control.system import WAITING, System
 class Requests:
     def __init__(self, system: System, box: ControlBox) -> None:
         self._system, self._box = system, box
-        self._all = system.commands.values[system.commands.slices["digital_out"].start :]
-        self._seen = self._served = b""
+        self._request_values = system.commands.values[system.commands.slices["digital_out"].start :]
+        self._previous = self._served = b""
         # Each request, where its answer goes, and what it does.
-        self._table: dict[str, tuple[str, Callable[[Floats], object]]] = {
+        self._handlers: dict[str, tuple[str, Callable[[Floats], object]]] = {
             "digital_out": ("io", self._set_digital),
             "analog_out": ("io", self._set_analog),
             "tool_voltage": ("io", lambda volts: box.pins.set_tool_voltage(volts[0])),
@@ -35,21 +35,21 @@ class Requests:
         }
 
     def clear(self) -> None:
-        for key in (*self._table, "analog_domain", "payload_extras"):
+        for key in (*self._handlers, "analog_domain", "payload_extras"):
             self._system.write_back(key, np.nan)
 
     def serve(self) -> None:
         # A service writes its request a value at a time, so wait for a cycle with no change.
-        before, self._seen = self._seen, self._all.tobytes()
-        if self._seen != before or self._seen == self._served:
+        before, self._previous = self._previous, self._request_values.tobytes()
+        if self._previous != before or self._previous == self._served:
             return
         system = self._system
-        for key, (name, act) in self._table.items():
+        for key, (name, act) in self._handlers.items():
             given, answer = ~np.isnan(values := system.commands[key].copy()), f"{name}_answer"
             waiting = system.commands[answer][0] == WAITING
-            # Force mode's is written in one cycle, so a NaN in it will stay, and needs an answer.
-            whole = key.endswith("_out") or (key == "force" and waiting)
-            if not (given.any() if whole else given.all()):
+            # A force request is written in one cycle, so one with a NaN must be answered too.
+            may_be_partial = key.endswith("_out") or (key == "force" and waiting)
+            if not (given.any() if may_be_partial else given.all()):
                 continue
             if key.endswith("_off") and not (values[0] == 1 and waiting):
                 continue  # These are also written as their controllers start and stop.
@@ -61,7 +61,7 @@ class Requests:
                 done = False
             system.write_back(key, np.nan)
             system.write_back(answer, done)
-        self._served = self._seen = self._all.tobytes()
+        self._served = self._previous = self._request_values.tobytes()
 
     def _set_digital(self, levels: Floats) -> None:
         for pin in np.flatnonzero(~np.isnan(levels)):

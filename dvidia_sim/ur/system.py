@@ -27,14 +27,14 @@ COMPATIBLE = [
     {"force mode", "passthrough"},
     *({"tool contact", mode} for mode in ("position", "velocity", "effort", "passthrough")),
 ]
-RELEASE_PATIENCE_S = 2.0
+RELEASE_TIMEOUT_S = 2.0
 # Tool contact's handshake.
 _BEGIN, _BEGUN, _NOT_BEGUN, _END, _ENDED = 2, 3, 4, 5, 6
-_TOUCHED, _GAVE_UP, _UNDECIDED = 0, 1, 3
+_TOUCHED, _ABORTED, _UNDECIDED = 0, 1, 3
 
 
 class UrSystem(System):
-    """`on_setpoint` is given the position command of every cycle in which the arm follows one."""
+    """A UR arm. `on_setpoint` is given each position command that it follows."""
 
     part, paces_the_world = "arm", True
 
@@ -58,8 +58,8 @@ class UrSystem(System):
         self._effort_per_a = 1.0 if effort_in_amperes else box.twin.profile.motor.torque_nm_a
         self._requests, self._passthrough = Requests(self, box), Passthrough(self, box)
         self._modes: set[str] = set()
-        self._leftover: set[str] = set()  # whose controllers outlived the hardware's deactivation
-        self._stale_s = 0.0  # how long to go on waiting for controllers of a stopped program
+        self._orphaned_modes: set[str] = set()  # Their controllers outlived a deactivation.
+        self._release_wait_s = 0.0  # The time left for a stopped program's controllers to stop.
         self._status: object = None
         self.states.values[:] = 0.0
         self.states["initialized"], self.states["version"] = 1.0, box.version
@@ -67,7 +67,7 @@ class UrSystem(System):
 
     def activate(self) -> None:
         self._requests.clear()
-        self._rest()
+        self._write_resting_commands()
         self.restart()
         for key in ("transfer", "abort", "contact"):
             self.write_back(key, 0.0)
@@ -75,16 +75,16 @@ class UrSystem(System):
             self._box.play()
 
     def deactivate(self) -> None:
-        self._leftover, self._modes = self._leftover | self._modes, set()
+        self._orphaned_modes, self._modes = self._orphaned_modes | self._modes, set()
         self._box.stop()
 
     @property
     def claimed_modes(self) -> Set[str]:
-        return set() if self._stale_s > 0 else self._modes
+        return set() if self._release_wait_s > 0 else self._modes
 
     def restart(self) -> None:
-        """Have the controllers that are running stopped before the program is said to play."""
-        self._stale_s = RELEASE_PATIENCE_S * bool(self._modes or self._leftover)
+        """Report the program as stopped until its controllers have been stopped too."""
+        self._release_wait_s = RELEASE_TIMEOUT_S if self._modes or self._orphaned_modes else 0.0
 
     def prepare(self, start: Set[str], stop: Set[str]) -> None:
         starting = self._modes_of(start)
@@ -100,9 +100,9 @@ class UrSystem(System):
     def perform(self, start: Set[str], stop: Set[str]) -> None:
         starting, stopping = self._modes_of(start), self._modes_of(stop)
         self._modes = self._modes - stopping | starting
-        self._leftover -= stopping
-        if starting and self._leftover:  # A new manager: the old one's controllers went with it.
-            self._leftover, self._stale_s = set(), 0.0
+        self._orphaned_modes -= stopping
+        if starting and self._orphaned_modes:  # This is a new manager.
+            self._orphaned_modes, self._release_wait_s = set(), 0.0
         if "force mode" in stopping:
             self._box.end_force_mode()
         if "tool contact" in stopping:
@@ -114,15 +114,16 @@ class UrSystem(System):
             self.write_back("abort", 0.0)
         if (starting | stopping) - {"force mode", "tool contact"}:
             self._box.idle()
-            self._rest()
+            self._write_resting_commands()
 
     def obey(self, elapsed_s: float) -> None:
         box, modes = self._box, self._modes
         self._requests.serve()
         if box.program == ProgramState.STOPPED:
             self.restart()
-        elif self._stale_s > 0:
-            self._stale_s = (self._stale_s - elapsed_s) * bool(modes or self._leftover)
+        elif self._release_wait_s > 0:
+            is_held = modes or self._orphaned_modes
+            self._release_wait_s = self._release_wait_s - elapsed_s if is_held else 0.0
         elif "position" in modes:
             box.servoj(self.commands["position"], elapsed_s)
             self._on_setpoint(self.commands["position"])
@@ -143,9 +144,12 @@ class UrSystem(System):
         mujoco.mju_mat2Quat(states["tcp_orientation"], arm.tcp.base_R_tcp.ravel())
         states["tool_temperature"][0] = arm.reading["temperature_c"][5]
         states["payload"] = box.payload
-        states["scaling"][0] = 0.0 if self._stale_s > 0 else box.speed_scaling
+        states["scaling"][0] = 0.0 if self._release_wait_s > 0 else box.speed_scaling
 
-        pins, connected = box.pins, box.program != ProgramState.STOPPED and self._stale_s <= 0
+        pins, connected = (
+            box.pins,
+            box.program != ProgramState.STOPPED and self._release_wait_s <= 0,
+        )
         modes = (box.robot_mode, box.safety_mode, connected)
         levels = (*pins.digital_in, *pins.digital_out, *pins.analog_out, *pins.analog_out_domains)
         analog_inputs = (*pins.analog_in, *pins.analog_in_domains)
@@ -158,8 +162,8 @@ class UrSystem(System):
         states["analog_in"], states["analog_in_domains"] = pins.analog_in, pins.analog_in_domains
         states["tool_voltage"] = pins.tool_v
 
-    def _rest(self) -> None:
-        """What the joints are asked until a new controller writes its first command."""
+    def _write_resting_commands(self) -> None:
+        """Hold the joints still until a new controller writes its first command."""
         self.write_back("position", self._box.arm.q_rad)
         self.write_back("velocity", 0.0)
         self.write_back("effort", 0.0)
@@ -179,7 +183,7 @@ class UrSystem(System):
             states["contact_state"] = asked
         elif states["contact_state"][0] == _BEGUN:
             if box.tool_contact is None or box.tool_contact.finished:
-                states["contact_result"] = _TOUCHED if box.tool_contact else _GAVE_UP
+                states["contact_result"] = _TOUCHED if box.tool_contact else _ABORTED
         elif box.is_moving_program:
             box.start_tool_contact()
             states["contact_state"], states["contact_result"] = _BEGUN, _UNDECIDED

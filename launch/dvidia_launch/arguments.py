@@ -1,4 +1,4 @@
-"""Both sides take the same arguments, so that one command line fits either."""
+"""The launch arguments. Twin and robot take the same ones, so one command line fits either."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -14,10 +14,10 @@ from dvidia_launch import installed
 
 # Name: default and meaning. The UR driver's keep its names and defaults.
 GENERAL = {
-    "ur_type": ("", "The arm. In sim, by default the profile's."),
+    "ur_type": ("", "The type of arm. In sim, by default that of the profile or description."),
     "tf_prefix": ("", "Put before every joint, link and interface."),
-    "namespace": ("", "Of every node."),
-    "profile": ("", "The twin's: a YAML file or a bundled name. By default, that of ur_type."),
+    "namespace": ("", "The namespace of every node."),
+    "profile": ("", "A YAML file or a bundled name. By default, the one for ur_type."),
     "gripper": ("", "Whether there is a 2F-85. By default the profile's, and else true."),
     "gripper_action": ("ParallelGripperCommand", "Or GripperCommand."),
     "description_file": ("", "A xacro or URDF of your own cell, written for the real drivers."),

@@ -40,8 +40,8 @@ RECORDED = (
 )
 ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 # The manager prints this once its controllers and hardware have shut down.
-SHUT_DOWN = b"Shutting down the controller manager."
-EXITING_S = 0.5
+SHUTDOWN_MESSAGE = b"Shutting down the controller manager."
+EXIT_TIMEOUT_S = 0.5
 _MANAGER_SERVICES = ("controller_manager/switch_controller", "controller_manager/list_controllers")
 
 
@@ -98,7 +98,7 @@ def manager_nodes(
         node(arguments, "robot_state_publisher", "robot_state_publisher", description),
     ]
     if chosen.selection.ur_arms:
-        actions.insert(0, _ending_promptly(manager))
+        actions.insert(0, _interrupt_if_stuck(manager))
     for arm in chosen.selection.ur_arms:
         if arm.status:
             actions.append(_controller_stopper(arguments, arm, program_runs))
@@ -195,7 +195,7 @@ def _trajectory_until_node(arguments: Arguments, arm: UrControllers) -> Node:
     )
 
 
-def _ending_promptly(manager: Node) -> Action:
+def _interrupt_if_stuck(manager: Node) -> Action:
     """End a manager that has shut everything down, and then cannot exit.
 
     The UR driver's freedrive controller never wakes its logging thread, so its destructor blocks.
@@ -214,10 +214,10 @@ def _ending_promptly(manager: Node) -> Action:
         return [LogInfo(msg=note), EmitEvent(event=signalling)]
 
     def on_output(event: Any) -> Action | None:
-        if SHUT_DOWN not in event.text:
+        if SHUTDOWN_MESSAGE not in event.text:
             return None
         later = [OpaqueFunction(function=interrupt)]
-        return TimerAction(period=EXITING_S, actions=later, cancel_on_shutdown=False)
+        return TimerAction(period=EXIT_TIMEOUT_S, actions=later, cancel_on_shutdown=False)
 
     return RegisterEventHandler(
         OnProcessIO(target_action=manager, on_stdout=on_output, on_stderr=on_output)

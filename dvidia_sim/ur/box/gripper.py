@@ -11,11 +11,11 @@ URCAP_PORT, TOOL_PORT = 63352, 54321
 SLAVE, REQUESTS, STATUS, REGISTERS = 9, 0x03E8, 0x07D0, 8
 READ, READ_INPUTS, WRITE_ONE, WRITE, WRITE_AND_READ = 3, 4, 6, 16, 23
 NO_SUCH_FUNCTION, NO_SUCH_ADDRESS = 1, 2
-_LONGEST_FRAME = 13 + 2 * REGISTERS
+_MAX_FRAME_BYTES = 13 + 2 * REGISTERS
 
 
 class Registers:
-    """A request is acknowledged at once, though the fingers hear of it after their delay."""
+    """The registers acknowledge a request at once, though the fingers get it after a delay."""
 
     def __init__(self, twin: Robot) -> None:
         self._twin, self._port = twin, twin.gripper
@@ -25,13 +25,13 @@ class Registers:
 
     def write(self, request: bytes) -> None:
         before, self.request = self.request, request
-        heard_s = self._twin.time_s + self._twin.profile.gripper.delay_s + 0.01
+        arrival_s = self._twin.time_s + self._twin.profile.gripper.delay_s + 0.01
         if (before[0] ^ request[0]) & Action.ACTIVATE:
-            self._switching_until_s = heard_s
-        elif self._waiting:  # Only a reset must not be passed over.
+            self._switching_until_s = arrival_s
+        elif self._waiting:  # A newer request replaces any but a reset.
             self._waiting.pop()
         if before[:4] != request[:4]:
-            self._moving_until_s = heard_s
+            self._moving_until_s = arrival_s
         self._waiting.append(request)
 
     def before_cycle(self) -> None:
@@ -76,23 +76,23 @@ def crc(frame: bytes | bytearray) -> bytes:
 class ModbusSession(Session):
     """A terminal has no silences to end a frame, so a frame is whatever has the right checksum."""
 
-    LARGEST = 256
+    MAX_MESSAGE_BYTES = 256
 
     def __init__(self, registers: Registers) -> None:
         super().__init__()
         self._registers = registers
 
     def take(self) -> bool:
-        heard, start = self.heard, -1
-        while (start := heard.find(SLAVE, start + 1)) >= 0:
-            frame = bytes(heard[start : start + _LONGEST_FRAME])
+        received, start = self.received, -1
+        while (start := received.find(SLAVE, start + 1)) >= 0:
+            frame = bytes(received[start : start + _MAX_FRAME_BYTES])
             size = _size(frame)
             if size <= len(frame) and crc(frame[: size - 2]) == frame[size - 2 : size]:
-                del heard[: start + size]
+                del received[: start + size]
                 reply = bytes([SLAVE]) + self._reply(frame[1], frame[2 : size - 2])
                 self.unsent += reply + crc(reply)
                 return True
-        del heard[:-_LONGEST_FRAME]
+        del received[:-_MAX_FRAME_BYTES]
         return False
 
     def _reply(self, function: int, body: bytes) -> bytes:
@@ -123,7 +123,7 @@ class ModbusSession(Session):
 
 
 def _size(frame: bytes) -> int:
-    """Of the request that begins like this. Writes say how many bytes they carry."""
+    """Return the size of the request that begins like this. A write states its own."""
     place = {WRITE: 6, WRITE_AND_READ: 10}.get(frame[1]) if len(frame) > 1 else None
     return 8 if place is None else place + 3 + (frame[place] if len(frame) > place else 0)
 
@@ -164,7 +164,7 @@ class UrcapSession(LineSession):
         return request[_BYTES[name]] if name in _BYTES else "?"
 
     def _set(self, words: list[str]) -> bool:
-        """All of them, or none."""
+        """Set all the named values, or none if one is invalid."""
         request = bytearray(self._registers.request)
         if not 0 < len(words) <= 2 * (len(_BITS) + len(_BYTES)) or len(words) % 2:
             return False

@@ -1,4 +1,4 @@
-"""The box's log. Neither a flood of complaints nor a blocked terminal holds up a cycle."""
+"""The box's log. It is rate-limited and written by a thread, so it never delays a cycle."""
 
 import queue
 import threading
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-MAX_1_S = 10
+MAX_LINES_1_S = 10
 
 
 class Journal:
@@ -20,7 +20,7 @@ class Journal:
     def say(self, line: str, is_warning: bool = False) -> None:
         if (second := int(time.monotonic())) != self._second:
             self._second, self._recent = second, set()
-        if len(self._recent) < MAX_1_S and not (is_warning and line in self._recent):
+        if len(self._recent) < MAX_LINES_1_S and not (is_warning and line in self._recent):
             self._recent.add(line)
             with suppress(queue.Full):
                 self._lines.put_nowait((line, is_warning))

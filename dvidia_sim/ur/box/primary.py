@@ -35,7 +35,7 @@ class Primary:
         return session
 
     def play(self) -> None:
-        """The dashboard's. With no pendant to load a program on, it runs the last script again."""
+        """Do the dashboard's `play`. With no pendant, that runs the last script again."""
         if self._box.program == ProgramState.STOPPED and self._last:
             self._start(self._last)
             return
@@ -47,19 +47,19 @@ class Primary:
         box, self._stamp_s = self._box, stamp_s
         if self.program:
             self.program.after_cycles()
-            self._report_an_end()
+            self._report_if_ended()
         if box.safety_mode != self._safety_mode:
             self._safety_mode = box.safety_mode
-            self._tell(packets.safety_mode(box, stamp_s))
+            self._broadcast(packets.safety_mode(box, stamp_s))
         if self._sessions and abs(stamp_s - self._sent_s) >= PERIOD_S:
             self._sent_s = stamp_s
-            self._tell(packets.state(box, stamp_s))
+            self._broadcast(packets.state(box, stamp_s))
 
     def _run(self, script: str, peer: str) -> None:
         try:
             if (texts := obey_script(self._box, script)) is not None:
                 for words in texts:
-                    self._tell(packets.text(self._stamp_s, words))
+                    self._broadcast(packets.text(self._stamp_s, words))
             elif not script.startswith("#"):
                 external = scripts.external_control(script)
                 if other := next((host for host, _ in external.addresses if host != peer), None):
@@ -71,23 +71,23 @@ class Primary:
     def _start(self, script: ExternalControl) -> None:
         if self.program:
             self.program.end("a new program came")
-            self._report_an_end()
+            self._report_if_ended()
         self.program = Program(self._box, script, self._dial, self._patience_s)
         self._last = script
         self._say(f"{script.name} is playing, for {script.addresses[0][0]}.")
-        self._tell(packets.program_event(self._stamp_s, script.name, started=True))
+        self._broadcast(packets.program_event(self._stamp_s, script.name, started=True))
 
-    def _report_an_end(self) -> None:
+    def _report_if_ended(self) -> None:
         if (program := self.program) and program.ending:
             self.program, name = None, program.script.name
             (self._refuse if program.has_failed else self._say)(f"{name} ended: {program.ending}.")
-            self._tell(packets.program_event(self._stamp_s, name, started=False))
+            self._broadcast(packets.program_event(self._stamp_s, name, started=False))
 
     def _refuse(self, sentence: str) -> None:
         self._box.warn(sentence)
-        self._tell(packets.exception(self._stamp_s, sentence))
+        self._broadcast(packets.exception(self._stamp_s, sentence))
 
-    def _tell(self, packet: bytes) -> None:
+    def _broadcast(self, packet: bytes) -> None:
         for session in self._sessions:
             if session.is_open:
                 session.unsent += packet

@@ -1,4 +1,4 @@
-"""What the primary and secondary interfaces send."""
+"""The packets that the primary and secondary interfaces send."""
 
 import struct
 
@@ -19,14 +19,14 @@ _DEFAULTS = (np.pi / 3, np.radians(80), 0.25, 1.2, 0.25)  # speeds, acceleration
 
 
 def greeting(box: ControlBox) -> bytes:
-    """What never changes, and each client needs first."""
+    """Return the version, kinematics and configuration, which each client needs first."""
     arm, name = box.twin.profile.arm, b"URControl"
     theta, d, a, alpha = parameters_of(arm)
     ranges_rad = [ends or (-2 * np.pi, 2 * np.pi) for ends in arm.range_rad]
-    fastest = zip(
+    max_rates = zip(
         arm.max_velocity_rad_s, box.twin.profile.servoj.max_acceleration_rad_s2, strict=True
     )
-    limits = (*np.ravel(ranges_rad), *np.ravel([*fastest]), *_DEFAULTS)
+    limits = (*np.ravel(ranges_rad), *np.ravel([*max_rates]), *_DEFAULTS)
     types = (0, 0, ur_type_of(arm.model).primary_code, 0)
     version = bytes([len(name)]) + name + struct.pack(">BBii", *box.version) + BUILT.encode()
     kinematics = struct.pack(">6I24dI", *[0xFFFFFFFF] * 6, *theta, *a, *d, *alpha, _CALIBRATED)

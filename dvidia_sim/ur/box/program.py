@@ -33,9 +33,9 @@ class Control(IntEnum):
 
 
 class Frames(Session):
-    """Messages of so many 32-bit integers."""
+    """A session whose messages are a fixed number of 32-bit integers."""
 
-    LARGEST = 1 << 16
+    MAX_MESSAGE_BYTES = 1 << 16
 
     def __init__(self, count: int, obey: Callable[[list[int]], None]) -> None:
         super().__init__()
@@ -43,10 +43,10 @@ class Frames(Session):
         self.is_held: Callable[[], bool] = lambda: False
 
     def take(self) -> bool:
-        if len(self.heard) < self._frame.size or self.is_held():
+        if len(self.received) < self._frame.size or self.is_held():
             return False
-        values = [*self._frame.unpack_from(self.heard)]
-        del self.heard[: self._frame.size]
+        values = [*self._frame.unpack_from(self.received)]
+        del self.received[: self._frame.size]
         self._obey(values)
         return True
 
@@ -55,7 +55,7 @@ class Frames(Session):
 
 
 class Program:
-    """It runs until `ending` says why it does not. Its time-outs are longer by `patience_s`."""
+    """Runs until `ending` holds the reason why it ended. `patience_s` extends its time-outs."""
 
     def __init__(
         self, box: ControlBox, script: ExternalControl, dial: Dial, patience_s: float
@@ -70,8 +70,8 @@ class Program:
         self._sockets = (self._points, self._commands, reverse)
         self._connected, self._connecting_s, self._retry_s = 0, 0.0, np.inf
         self._mode: int = Control.UNINITIALISED
-        self._timeout_s, self._silent_s, self._missed_s, self._coasted_s = 0.0, 0.0, 0.0, 0.0
-        self._has_told_of_contact = False
+        self._timeout_s, self._silent_s, self._missed_s, self._extrapolated_s = 0.0, 0.0, 0.0, 0.0
+        self._has_reported_contact = False
         if script.tool_v is not None:
             box.pins.set_tool_voltage(script.tool_v)
         box.play()
@@ -80,16 +80,17 @@ class Program:
 
     def before_cycle(self) -> None:
         if self._missed_s > self._box.step_s - CYCLE_S / 2:
-            # No robot coasts past its own time-out, so the patience is spent holding still.
-            if not 0 < self._timeout_s <= self._coasted_s:
+            # No robot extrapolates past its time-out, so the added patience is spent at rest.
+            if not 0 < self._timeout_s <= self._extrapolated_s:
                 self._box.extrapolate(self._box.step_s)
-            self._missed_s, self._coasted_s = 0.0, self._coasted_s + self._box.step_s
+            self._missed_s, self._extrapolated_s = 0.0, self._extrapolated_s + self._box.step_s
         self._missed_s += CYCLE_S
 
     def after_cycles(self) -> None:
-        """Cycles that made up for a delay of the box's own count as one against the driver."""
-        box, elapsed_s = self._box, CYCLE_S * (self._box.program == ProgramState.PLAYING)
-        self._silent_s = (self._silent_s + elapsed_s) * (elapsed_s > 0)
+        """Check the time-outs. Cycles that make up for the box's own delay count as one."""
+        box, is_playing = self._box, self._box.program == ProgramState.PLAYING
+        elapsed_s = CYCLE_S if is_playing else 0.0
+        self._silent_s = self._silent_s + CYCLE_S if is_playing else 0.0
         if box.program == ProgramState.STOPPED:
             self.end("it was stopped")
         elif not all(socket.is_open for socket in self._sockets):
@@ -100,11 +101,11 @@ class Program:
             waited_ms = 1e3 * (self._timeout_s + self._patience_s)
             self.end(f"no command came on reverse_socket for {waited_ms:.0f} ms", failed=True)
         else:
-            self._points.take()  # One that was held back.
+            self._points.take()  # Take a point that was held back.
             self._forwarding.after_cycle(elapsed_s, self._patience_s)
-            if box.tool_contact and box.tool_contact.finished and not self._has_told_of_contact:
+            if box.tool_contact and box.tool_contact.finished and not self._has_reported_contact:
                 self._commands.send(_TOUCHED)
-                self._has_told_of_contact = True
+                self._has_reported_contact = True
 
     def end(self, why: str, *, failed: bool = False) -> None:
         if self.ending is None:
@@ -116,9 +117,9 @@ class Program:
     def _connect(self) -> None:
         self._retry_s = np.inf
         address, session = self.script.addresses[self._connected], self._sockets[self._connected]
-        self._dial(*address, session, self._dialled)
+        self._dial(*address, session, self._on_connect)
 
-    def _dialled(self, made: bool) -> None:
+    def _on_connect(self, made: bool) -> None:
         if not made:
             self._retry_s = self._connecting_s + RETRY_S
             return
@@ -137,7 +138,7 @@ class Program:
     def _move(self, frame: list[int]) -> None:
         box, (timeout_ms, *integers, mode) = self._box, frame
         self._timeout_s = timeout_ms / 1e3
-        self._silent_s = self._missed_s = self._coasted_s = 0.0
+        self._silent_s = self._missed_s = self._extrapolated_s = 0.0
         if mode != self._mode:
             self._forwarding.leave()
             box.idle()
@@ -177,8 +178,8 @@ class Program:
     def _command(self, frame: list[int]) -> None:
         box, (code, *values) = self._box, frame
         if code == settings.START_TOOL_CONTACT:
-            self._has_told_of_contact = False
-        elif code == settings.END_TOOL_CONTACT and not self._has_told_of_contact:
+            self._has_reported_contact = False
+        elif code == settings.END_TOOL_CONTACT and not self._has_reported_contact:
             self._commands.send(_NOT_TOUCHED)
         try:
             settings.obey_command(box, self.script, code, values)

@@ -6,7 +6,7 @@ from collections import deque
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.ur.box.rtde_inputs import INPUTS, Inputs
-from dvidia_sim.ur.box.rtde_outputs import FORMATS, OUTPUTS, Moment
+from dvidia_sim.ur.box.rtde_outputs import FORMATS, OUTPUTS, OutputSample
 from dvidia_sim.ur.box.session import Malformed, Session
 
 PORT = 30004
@@ -17,38 +17,38 @@ _OUTPUT_ID, _WARNING = b"\1", b"\2"
 
 
 class RtdeSession(Session):
-    LARGEST = 1 << 14
+    MAX_MESSAGE_BYTES = 1 << 14
 
     def __init__(self, box: ControlBox, inputs: Inputs) -> None:
         super().__init__()
         self._box, self._inputs = box, inputs
         self._outputs: list[str] = []
         self._input_recipes: list[list[str]] = []
-        self._every, self._is_started = 1, False
+        self._cycles_per_packet, self._is_started = 1, False
         self._delayed: deque[tuple[float, bytes]] = deque()
 
     def take(self) -> bool:
-        if len(self.heard) < _HEADER.size:
+        if len(self.received) < _HEADER.size:
             return False
-        size, kind = _HEADER.unpack_from(self.heard)
-        if not _HEADER.size <= size <= self.LARGEST:
+        size, kind = _HEADER.unpack_from(self.received)
+        if not _HEADER.size <= size <= self.MAX_MESSAGE_BYTES:
             raise Malformed(f"a packet says that it has {size} bytes")
-        if len(self.heard) < size:
+        if len(self.received) < size:
             return False
-        body = bytes(self.heard[_HEADER.size : size])
-        del self.heard[:size]
+        body = bytes(self.received[_HEADER.size : size])
+        del self.received[:size]
         try:
             if (reply := self._reply(kind, body)) is not None:
                 self._send(kind, reply)
         except ValueError as error:
-            self._complain(str(error))
+            self._refuse(str(error))
         return True
 
-    def stream(self, cycle: int, moment: Moment | None, delay_s: float) -> None:
-        """Call it after each cycle, with no moment if that one's packets are lost."""
+    def stream(self, cycle: int, sample: OutputSample | None, delay_s: float) -> None:
+        """Send what is due after a cycle. `sample` is None if that cycle's packet is lost."""
         now_s = cycle * CYCLE_S
-        if moment and self._is_started and self._outputs and cycle % self._every == 0:
-            self._delayed.append((now_s + delay_s, _OUTPUT_ID + moment.packed(self._outputs)))
+        if sample and self._is_started and self._outputs and cycle % self._cycles_per_packet == 0:
+            self._delayed.append((now_s + delay_s, _OUTPUT_ID + sample.packed(self._outputs)))
         while self._delayed and self._delayed[0][0] <= now_s:
             self._send(DATA, self._delayed.popleft()[1])
 
@@ -79,11 +79,11 @@ class RtdeSession(Session):
         if len(body) < 8:
             raise Malformed("an output recipe has no frequency")
         (rate_hz,), names = struct.unpack_from(">d", body), _names(body[8:])
-        kinds, fastest_hz = [OUTPUTS.get(name, "NOT_FOUND") for name in names], 1 / self._box.step_s
-        if not 1 <= rate_hz <= fastest_hz:
-            raise Malformed(f"it asks for {rate_hz:g} Hz, and not 1 to {fastest_hz:g}")
+        kinds, max_hz = [OUTPUTS.get(name, "NOT_FOUND") for name in names], 1 / self._box.step_s
+        if not 1 <= rate_hz <= max_hz:
+            raise Malformed(f"it asks for {rate_hz:g} Hz, but the range is 1 to {max_hz:g}")
         self._outputs = [] if "NOT_FOUND" in kinds else names
-        self._every = int(fastest_hz / rate_hz) * round(self._box.step_s / CYCLE_S)
+        self._cycles_per_packet = int(max_hz / rate_hz) * round(self._box.step_s / CYCLE_S)
         self._delayed.clear()
         return (_OUTPUT_ID if self._outputs else b"\0") + ",".join(kinds).encode()
 
@@ -95,14 +95,15 @@ class RtdeSession(Session):
         ]
         if len(self._input_recipes) >= MAX_INPUT_RECIPES:
             raise Malformed(f"it has over {MAX_INPUT_RECIPES} input recipes")
-        if is_sound := all(kind in FORMATS for kind in kinds):
+        if is_valid := all(kind in FORMATS for kind in kinds):
             self._input_recipes.append(names)
             owners |= dict.fromkeys(names, self)
-        return bytes([len(self._input_recipes) * is_sound]) + ",".join(kinds).encode()
+        recipe_id = len(self._input_recipes) if is_valid else 0
+        return bytes([recipe_id]) + ",".join(kinds).encode()
 
     def _unpacked(self, body: bytes) -> dict[str, bytes]:
         if not body or not 1 <= body[0] <= len(self._input_recipes):
-            raise ValueError("the data is of no input recipe")
+            raise ValueError("the data names no known input recipe")
         fields, start = {}, 1
         for name in self._input_recipes[body[0] - 1]:
             fields[name] = body[start : (start := start + FORMATS[INPUTS[name]].size)]
@@ -110,7 +111,7 @@ class RtdeSession(Session):
             raise ValueError(f"the data has {len(body)} bytes, and its recipe {start}")
         return fields
 
-    def _complain(self, cause: str) -> None:
+    def _refuse(self, cause: str) -> None:
         self._box.warn(f"Refused an RTDE packet: {cause}.")
         text, source = cause.encode()[:255], b"dvidia"
         self._send(TEXT, bytes([len(text)]) + text + bytes([len(source)]) + source + _WARNING)

@@ -21,7 +21,7 @@ INPUTS = {
 
 
 class Inputs:
-    """Each belongs to the first client that asks for it, until that one leaves."""
+    """RTDE's inputs. Each belongs to the first client that asks for it, until that one leaves."""
 
     def __init__(self, box: ControlBox) -> None:
         self._box = box

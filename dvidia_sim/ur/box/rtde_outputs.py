@@ -33,7 +33,7 @@ _SUPPLY_V, _JOINT_RUNNING, _JOINT_IDLE = 48.0, 253, 255
 
 
 def registers(side: str) -> dict[str, str]:
-    """The types of the general-purpose `input` or `output` registers."""
+    """Return the types of the general-purpose `input` or `output` registers."""
     return {
         **{f"{side}_bit_registers{span}": "UINT32" for span in ("0_to_31", "32_to_63")},
         **{f"{side}_bit_register_{number}": "BOOL" for number in range(64, 128)},
@@ -42,8 +42,8 @@ def registers(side: str) -> dict[str, str]:
     }
 
 
-class Moment:
-    """The box after one cycle. A field is worked out once, and only if a client wants it."""
+class OutputSample:
+    """The outputs after one cycle. A field is computed once, and only if a client wants it."""
 
     def __init__(self, box: ControlBox, stamp_s: float, inputs: dict[str, bytes]) -> None:
         self.box, self.arm, self.reading, self.stamp_s = box, box.arm, box.arm.reading, stamp_s
@@ -61,7 +61,7 @@ class Moment:
 
     @cached_property
     def flange_wrench_base(self) -> Floats:
-        """A CB3 has no sensor there, and gives its estimate at the TCP."""
+        """The wrench at the flange. A CB3 has no sensor there, and gives it at the TCP."""
         wrench = self.arm.wrench_base()
         if self.arm.profile.arm.has_wrench_sensor:
             tcp_m, tool0_R_tcp = self.arm.tool0_T_tcp
@@ -94,15 +94,19 @@ def joint_mode(box: ControlBox) -> int:
 
 
 def program_scaling(box: ControlBox) -> float:
-    """What slows the program besides the slider. Clients multiply the two."""
+    """Return the speed scaling apart from the slider. Clients multiply the two."""
     return min(box.speed_scaling / box.slider, 1.0) if box.slider else 1.0
+
+
+def _supply_v(box: ControlBox) -> float:
+    return _SUPPLY_V if box.is_powered else 0.0
 
 
 def _bits(levels: Iterable[int]) -> int:
     return sum(1 << place for place, level in enumerate(levels) if level)
 
 
-_LIVE: dict[str, tuple[str, Callable[[Moment], Any]]] = {
+_LIVE: dict[str, tuple[str, Callable[[OutputSample], Any]]] = {
     "timestamp": ("DOUBLE", lambda m: m.stamp_s),
     "control_step": ("UINT64", lambda m: round(m.box.twin.time_s / CYCLE_S)),
     "target_q": ("VECTOR6D", lambda m: m.reading["target"][0]),
@@ -165,10 +169,10 @@ _LIVE: dict[str, tuple[str, Callable[[Moment], Any]]] = {
     "standard_analog_output0": ("DOUBLE", lambda m: m.box.pins.analog_out[0]),
     "standard_analog_output1": ("DOUBLE", lambda m: m.box.pins.analog_out[1]),
     "tool_output_voltage": ("INT32", lambda m: m.box.pins.tool_v),
-    "actual_robot_voltage": ("DOUBLE", lambda m: _SUPPLY_V * m.box.is_powered),
-    "actual_joint_voltage": ("VECTOR6D", lambda m: np.full(6, _SUPPLY_V * m.box.is_powered)),
+    "actual_robot_voltage": ("DOUBLE", lambda m: _supply_v(m.box)),
+    "actual_joint_voltage": ("VECTOR6D", lambda m: np.full(6, _supply_v(m.box))),
 }
-# The twin has nothing to say of these, and they are zero.
+# The twin does not model these, so they are zero.
 _UNMODELLED = {
     "VECTOR6D": """actual_current_window actual_TCP_acceleration target_TCP_acceleration
         ft_raw_wrench wrench_calc_from_currents target_base_acceleration target_base_wrench""",
@@ -182,11 +186,11 @@ _UNMODELLED = {
     "INT32": "encoder0_raw encoder1_raw time_scale_source",
     "UINT8": "tool_output_mode tool_digital_output0_mode tool_digital_output1_mode",
 }
-_STILL = {name: kind for kind, names in _UNMODELLED.items() for name in names.split()}
-_STILL |= registers("output") | registers("input")
-_CONSTANTS = {name: bytes(FORMATS[kind].size) for name, kind in _STILL.items()} | {
+_CONSTANT_TYPES = {name: kind for kind, names in _UNMODELLED.items() for name in names.split()}
+_CONSTANT_TYPES |= registers("output") | registers("input")
+_CONSTANTS = {name: bytes(FORMATS[kind].size) for name, kind in _CONSTANT_TYPES.items()} | {
     marks.REGISTER_FIELD: FORMATS["INT32"].pack(marks.REGISTER_VALUE),
     "standard_analog_input1": FORMATS["DOUBLE"].pack(marks.ANALOG_INPUT),
     "actual_main_voltage": FORMATS["DOUBLE"].pack(_SUPPLY_V),
 }
-OUTPUTS = _STILL | {name: kind for name, (kind, _) in _LIVE.items()}
+OUTPUTS = _CONSTANT_TYPES | {name: kind for name, (kind, _) in _LIVE.items()}

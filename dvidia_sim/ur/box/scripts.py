@@ -1,4 +1,4 @@
-"""The few URScripts that the box knows. It interprets none: it reads their constants."""
+"""The few URScripts that the box recognises. It reads their constants, and interprets none."""
 
 import json
 import re
@@ -22,24 +22,24 @@ _NUMBER = r"([\d.eE+-]{1,24})"
 class ScriptSession(Session):
     """Splits what a client sends into programs, which end at an unindented `end`, and lines."""
 
-    LARGEST = 1 << 18
+    MAX_MESSAGE_BYTES = 1 << 18
 
     def __init__(self, run: Callable[[str], None]) -> None:
         super().__init__()
         self._run, self._searched = run, 0
 
     def take(self) -> bool:
-        if blank := _BLANK.match(self.heard):
-            del self.heard[: blank.end()]
-        if _OPENING.match(self.heard):
-            found = _END.search(self.heard, max(self._searched - 100, 0))
+        if blank := _BLANK.match(self.received):
+            del self.received[: blank.end()]
+        if _OPENING.match(self.received):
+            found = _END.search(self.received, max(self._searched - 100, 0))
             end = found.end() if found else 0
         else:
-            end = self.heard.find(b"\n", self._searched) + 1
-        self._searched = 0 if end else len(self.heard)
+            end = self.received.find(b"\n", self._searched) + 1
+        self._searched = 0 if end else len(self.received)
         if end:
-            script = self.heard[:end].decode(errors="replace").strip()
-            del self.heard[:end]
+            script = self.received[:end].decode(errors="replace").strip()
+            del self.received[:end]
             self._run(script)
         return bool(end)
 
@@ -81,7 +81,7 @@ def external_control(script: str) -> ExternalControl:
 
 
 def statements(script: str) -> list[tuple[str, list[Any]]]:
-    """The calls in a `sec` program, each with its arguments. All must be literals."""
+    """Return the calls in a `sec` program with their arguments, which must be literals."""
     lines = script.split("\n", 2 * MAX_STATEMENTS)[1:]
     lines = [line for line in map(str.strip, lines) if line and not line.startswith("#")][:-1]
     if len(lines) > MAX_STATEMENTS or script.count("\n") > 2 * MAX_STATEMENTS:
@@ -93,16 +93,16 @@ def statements(script: str) -> list[tuple[str, list[Any]]]:
                 raise ValueError
             calls.append((call[1], json.loads(f"[{call[2]}]")))
         except (ValueError, RecursionError):
-            raise Refusal(f"`{line[:60]}` is no plain call, and {NO_INTERPRETER}") from None
+            raise Refusal(f"`{line[:60]}` is not a plain call, and {NO_INTERPRETER}") from None
     return calls
 
 
-def _constant(script: str, name: str, least: float, most: float) -> float:
+def _constant(script: str, name: str, low: float, high: float) -> float:
     found = re.search(rf"{name} ?= ?{_NUMBER}", script)
     try:
         value = float(found[1] if found else "")
     except ValueError:
         raise Refusal(f"it has no {name}, and {NO_INTERPRETER}") from None
-    if not least <= value <= most:
-        raise Refusal(f"its {name} is {value:g}, and not from {least:g} to {most:g}")
+    if not low <= value <= high:
+        raise Refusal(f"its {name} is {value:g}, but must be from {low:g} to {high:g}")
     return value

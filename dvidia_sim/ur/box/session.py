@@ -1,36 +1,36 @@
-"""One side of a conversation, with no socket in it."""
+"""The server's side of one connection's protocol, apart from its socket."""
 
 from typing import ClassVar
 
 
 class Malformed(Exception):
-    """What came cannot be followed, so the connection must end."""
+    """A client has broken the protocol, so its connection must end."""
 
 
 class Session:
-    LARGEST: ClassVar[int]  # message, in bytes
+    MAX_MESSAGE_BYTES: ClassVar[int]
 
     def __init__(self) -> None:
-        self.heard, self.unsent = bytearray(), bytearray()
+        self.received, self.unsent = bytearray(), bytearray()
         self.is_open = True
 
     def take(self) -> bool:
-        """Act on the first message in `heard`. Returns whether a whole one was there."""
+        """Act on the first message received. Return whether there was a whole one."""
         raise NotImplementedError
 
     def close(self) -> None:
-        """Either side may. What is unsent still gets one try."""
+        """End the session. One more attempt is made to send what is unsent."""
         self.is_open = False
 
 
 class LineSession(Session):
-    LARGEST = 4096
+    MAX_MESSAGE_BYTES = 4096
 
     def take(self) -> bool:
-        if (end := self.heard.find(b"\n")) < 0:
+        if (end := self.received.find(b"\n")) < 0:
             return False
-        line = self.heard[:end].decode(errors="replace")
-        del self.heard[: end + 1]
+        line = self.received[:end].decode(errors="replace")
+        del self.received[: end + 1]
         self.unsent += self.answer(" ".join(line.split())).encode()
         return True
 

@@ -1,4 +1,4 @@
-"""What a script may set, by a command on its socket or by a call in a `sec` program."""
+"""The settings that a script command, or a call in a `sec` program, can change."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +29,7 @@ def _payload(box: ControlBox, values: Floats) -> None:
 
 
 def _target_payload(box: ControlBox, values: Floats) -> None:
-    """At once: the transition time is not used."""
+    """Set the payload at once, ignoring the transition time."""
     box.set_payload(values[0], values[1:4], values[4:10])
 
 

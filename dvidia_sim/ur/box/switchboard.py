@@ -1,4 +1,4 @@
-"""Every socket of the box. It never waits for a client, and shares its time among them."""
+"""All the sockets of one box. They never block, and the clients share a time budget."""
 
 import os
 import select
@@ -14,19 +14,19 @@ from dvidia_core.errors import InputError
 from dvidia_sim.ur.box.session import Malformed, Session
 
 MAX_CLIENTS = 16  # on each port
-MAX_UNSENT = 1 << 18  # bytes, beyond what the kernel holds
-SHARE_S = 0.0005  # of each cycle, for the clients' messages
-_READ = 1 << 14
+MAX_UNSENT_BYTES = 1 << 18  # beyond what the kernel holds
+BUDGET_S = 0.0005  # of each cycle, for the clients' messages
+_READ_BYTES = 1 << 14
 
 
 @dataclass(eq=False)
-class _Link:
+class _Client:
     fd: int
     session: Session
     service: str
     peer: str
     is_terminal: bool = False
-    has_message: bool = False  # as far as is known
+    has_message: bool = False  # It may have a whole message that is not yet handled.
 
     def fileno(self) -> int:
         return self.fd
@@ -36,12 +36,12 @@ class Switchboard:
     def __init__(self, host: str, warn: Callable[[str], None]) -> None:
         self.host, self._warn = host, warn
         self._listeners: dict[socket.socket, tuple[str, Callable[[str], Session]]] = {}
-        self._dialling: dict[socket.socket, tuple[Session, Callable[[bool], None]]] = {}
-        self._links: deque[_Link] = deque()
-        self._share_s = SHARE_S
+        self._connecting: dict[socket.socket, tuple[Session, Callable[[bool], None]]] = {}
+        self._clients: deque[_Client] = deque()
+        self._budget_s = BUDGET_S
 
     def listen(self, port: int, service: str, answer: Callable[[str], Session]) -> None:
-        """`answer` is given each client's address."""
+        """Serve a port. `answer` is given each client's address, and returns its session."""
         try:
             listener = socket.create_server((self.host, port))
         except (OSError, UnicodeError) as error:
@@ -52,115 +52,125 @@ class Switchboard:
         self._listeners[listener] = service, answer
 
     def dial(self, peer: str, port: int, session: Session, done: Callable[[bool], None]) -> None:
-        """`done` is told whether the connection was made, unless the session is closed first."""
-        call = _prepared(socket.socket())
+        """Connect to a peer. `done` is told whether that worked, unless the session is closed."""
+        call = _configured(socket.socket())
         if call.connect_ex((peer, port)) in (0, EINPROGRESS):
-            self._dialling[call] = session, done
+            self._connecting[call] = session, done
         else:
             call.close()
             done(False)
 
     def add_terminal(self, fd: int, service: str, session: Session) -> None:
         os.set_blocking(fd, False)
-        self._links.append(_Link(fd, session, service, "the terminal", is_terminal=True))
+        self._clients.append(_Client(fd, session, service, "the terminal", is_terminal=True))
 
     def drop(self, service: str) -> None:
-        for link in self._links:
+        for link in self._clients:
             if link.service == service and not link.is_terminal:
                 link.session.close()
 
-    def _watched(self) -> list[_Link | socket.socket]:
+    def _watched(self) -> list[_Client | socket.socket]:
         """Return the listeners, and the clients whose buffers have room."""
-        links = [link for link in self._links if len(link.session.heard) < link.session.LARGEST]
+        links = [
+            link
+            for link in self._clients
+            if len(link.session.received) < link.session.MAX_MESSAGE_BYTES
+        ]
         return [*self._listeners, *links]
 
-    def _serve(self, readable: list[_Link | socket.socket], connected: list[socket.socket]) -> None:
+    def _serve(
+        self, readable: list[_Client | socket.socket], connected: list[socket.socket]
+    ) -> None:
         began_s = time.thread_time()
         for call in connected:
             self._connected(call)
         for each in readable:
-            if isinstance(each, _Link):
+            if isinstance(each, _Client):
                 self._read(each)
             else:
-                self._admit(each)
-        self._take(began_s + self._share_s)
+                self._accept(each)
+        self._take(began_s + self._budget_s)
         self.flush()
-        self._share_s -= time.thread_time() - began_s
+        self._budget_s -= time.thread_time() - began_s
 
     def next_cycle(self) -> None:
-        self._share_s = min(self._share_s + SHARE_S, 2 * SHARE_S)
+        self._budget_s = min(self._budget_s + BUDGET_S, 2 * BUDGET_S)
 
     def flush(self) -> None:
-        for link in [link for link in self._links if link.session.unsent]:
+        for link in [link for link in self._clients if link.session.unsent]:
             self._write(link)
-        for link in [link for link in self._links if not link.session.is_open]:
-            self._links.remove(link)
+        for link in [link for link in self._clients if not link.session.is_open]:
+            self._clients.remove(link)
             os.close(link.fd)
-        for call in [call for call, (session, _) in self._dialling.items() if not session.is_open]:
-            del self._dialling[call]
+        for call in [
+            call for call, (session, _) in self._connecting.items() if not session.is_open
+        ]:
+            del self._connecting[call]
             call.close()
 
     def close(self) -> None:
-        for session in [link.session for link in self._links]:
+        for session in [link.session for link in self._clients]:
             session.close()
         self.flush()
-        for each in (*self._listeners, *self._dialling):
+        for each in (*self._listeners, *self._connecting):
             each.close()
 
-    def _admit(self, listener: socket.socket) -> None:
+    def _accept(self, listener: socket.socket) -> None:
         service, answer = self._listeners[listener]
         with suppress(OSError):
             client, (peer, _) = listener.accept()
             with client:
-                if sum(link.service == service for link in self._links) >= MAX_CLIENTS:
+                if sum(link.service == service for link in self._clients) >= MAX_CLIENTS:
                     self._warn(f"Turned {peer} away: {service} has {MAX_CLIENTS} clients.")
                 else:
-                    fd = _prepared(client).detach()
-                    self._links.append(_Link(fd, answer(peer), service, peer))
+                    fd = _configured(client).detach()
+                    self._clients.append(_Client(fd, answer(peer), service, peer))
 
     def _connected(self, call: socket.socket) -> None:
-        session, done = self._dialling.pop(call)
+        session, done = self._connecting.pop(call)
         with call:
             if made := not call.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-                self._links.append(_Link(call.detach(), session, "program", "the driver"))
+                self._clients.append(_Client(call.detach(), session, "program", "the driver"))
         done(made)
 
-    def _read(self, link: _Link) -> None:
+    def _read(self, link: _Client) -> None:
         session = link.session
         try:
-            data = os.read(link.fd, min(_READ, session.LARGEST - len(session.heard)))
+            data = os.read(
+                link.fd, min(_READ_BYTES, session.MAX_MESSAGE_BYTES - len(session.received))
+            )
         except BlockingIOError:
             return
         except OSError:
             data = b""
-        session.heard += data
+        session.received += data
         # What a client sent before it hung up still counts.
         if not (data or link.has_message):
             session.close()
         link.has_message |= bool(data)
 
     def _take(self, until_s: float) -> None:
-        """A message from each in turn. The next call goes on where this one had to stop."""
+        """Handle a message from each client in turn. The next call resumes where this one ends."""
         idle = 0
-        while idle < len(self._links):
-            link, session = self._links[0], self._links[0].session
-            self._links.rotate(-1)
+        while idle < len(self._clients):
+            link, session = self._clients[0], self._clients[0].session
+            self._clients.rotate(-1)
             if not link.has_message:
                 idle += 1
                 continue
             idle = 0
             try:
                 link.has_message = session.is_open and session.take()
-                if not link.has_message and len(session.heard) >= session.LARGEST:
-                    raise Malformed(f"a message is over {session.LARGEST} bytes")
-            except Malformed as flaw:
-                self._warn(f"Dropped {link.peer} from {link.service}: {flaw}.")
+                if not link.has_message and len(session.received) >= session.MAX_MESSAGE_BYTES:
+                    raise Malformed(f"a message is over {session.MAX_MESSAGE_BYTES} bytes")
+            except Malformed as error:
+                self._warn(f"Dropped {link.peer} from {link.service}: {error}.")
                 link.has_message = False
                 session.close()
             if time.thread_time() > until_s:
                 return
 
-    def _write(self, link: _Link) -> None:
+    def _write(self, link: _Client) -> None:
         session = link.session
         try:
             del session.unsent[: os.write(link.fd, session.unsent)]
@@ -169,30 +179,30 @@ class Switchboard:
                 session.unsent.clear()
         except OSError:  # It has hung up, but what it sent may still be waiting to be read.
             session.unsent.clear()
-        if len(session.unsent) > MAX_UNSENT:
+        if len(session.unsent) > MAX_UNSENT_BYTES:
             self._warn(f"Dropped {link.peer} from {link.service}: it does not read.")
             session.close()
 
 
 def serve_clients(boards: Iterable[Switchboard], timeout_s: float) -> None:
-    """Wait until something comes to any board, and act on what its share of the cycle allows."""
-    watched = {board: board._watched() for board in boards if board._share_s > 0}
-    if any(link.has_message for board in watched for link in board._links):
+    """Wait until something comes to any board, and act on what its time budget allows."""
+    watched = {board: board._watched() for board in boards if board._budget_s > 0}
+    if any(link.has_message for board in watched for link in board._clients):
         timeout_s = 0.0
     sources = [source for own in watched.values() for source in own]
-    calls = [call for board in watched for call in board._dialling]
+    calls = [call for board in watched for call in board._connecting]
     readable, connected, _ = select.select(sources, calls, [], timeout_s)
     for board, own in watched.items():
         board._serve(
             [source for source in readable if source in own],
-            [call for call in connected if call in board._dialling],
+            [call for call in connected if call in board._connecting],
         )
 
 
-def _prepared(connection: socket.socket) -> socket.socket:
+def _configured(connection: socket.socket) -> socket.socket:
     connection.setblocking(False)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_UNSENT)
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_UNSENT_BYTES)
     # A peer that has vanished gives up its place within half a minute.
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 10)

@@ -11,7 +11,7 @@ from dvidia_core.errors import InputError
 
 @contextmanager
 def pseudo_terminal(link: Path | None) -> Iterator[tuple[int, Path]]:
-    """Yields our end, for the caller to close, and the path that clients open."""
+    """Yield our end, which the caller must close, and the path that clients open."""
     ours, theirs = os.openpty()  # Theirs stays open here too, so that a client may come and go.
     try:
         tty.setraw(theirs)
@@ -29,7 +29,7 @@ def pseudo_terminal(link: Path | None) -> Iterator[tuple[int, Path]]:
 
 def _link(link: Path, device: Path) -> None:
     try:
-        # One left by a box that was killed leads nowhere, or to the number that we now have.
+        # Replace a link that a killed box left: it is broken, or leads to our own terminal.
         old = link.readlink() if link.is_symlink() else None
         if old and old.parent == device.parent and (old == device or not old.exists()):
             link.unlink()

@@ -11,7 +11,7 @@ from dvidia_sim.ros2_control.clocks import WallClock
 from dvidia_sim.ur.box import dashboard, gripper, primary, rtde
 from dvidia_sim.ur.box.faults import Fault, NetworkFaults, drive_input
 from dvidia_sim.ur.box.rtde_inputs import Inputs
-from dvidia_sim.ur.box.rtde_outputs import Moment
+from dvidia_sim.ur.box.rtde_outputs import OutputSample
 from dvidia_sim.ur.box.switchboard import Switchboard, serve_clients
 from dvidia_sim.ur.box.terminal import pseudo_terminal
 
@@ -77,11 +77,11 @@ class VirtualBox:
 
     def after_cycle(self) -> None:
         self._cycle += 1
-        moment = Moment(self._box, self._stamp_s, self._inputs.registers)
+        sample = OutputSample(self._box, self._stamp_s, self._inputs.registers)
         is_lost, delay_s = self._network.loses_packet(), self._network.levels["delay"]
         for session in self._streams:
             if session.is_open:
-                session.stream(self._cycle, None if is_lost else moment, delay_s)
+                session.stream(self._cycle, None if is_lost else sample, delay_s)
 
     def after_turn(self) -> None:
         """Send what the cycles of this turn have produced."""
