@@ -31,7 +31,7 @@ class Request:
         arm = self.profile.arm
         read = self.read.for_arm(arm)
         if self.tf_prefix is not None and kind_of(path) == "bag":
-            read = options.Reader({**read.options, "tf_prefix": self.tf_prefix})
+            read = read.with_tf_prefix(self.tf_prefix)
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):

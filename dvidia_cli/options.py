@@ -100,6 +100,10 @@ class Reader:
         """Return a reader that looks for this arm's joints, and puts them in its order."""
         return Reader({**self.options, "arm": arm})
 
+    def with_tf_prefix(self, tf_prefix: str | None) -> "Reader":
+        """Return a reader that looks for joints with this prefix, which only a bag's can have."""
+        return Reader({**self.options, "tf_prefix": tf_prefix})
+
     def __call__(self, path: Path) -> "Trace":
         from dvidia_hw import Trace
 

@@ -41,6 +41,8 @@ def score(
     arm = arm_choice.choose_arm(world, read.options["tf_prefix"], profile, scene, calibration)
     loaded_guards = load_guards(guards, arm.profile.arm, arm.neighbours)
     read = options.Reader({**read.options, "neighbours": loaded_guards.neighbours})
+    if world:  # The prefix has chosen the robot, and a log of that robot has none.
+        read = read.with_tf_prefix(None)
     # With another recording in the twin's place, the world's own scene is not needed.
     request = Request(
         read, arm.profile, scene if sim or twin else arm.scene, seed, sim, twin, arm.tf_prefix

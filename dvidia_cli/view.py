@@ -86,6 +86,5 @@ def _recorded_robot(
     name = arm_choice.find_robot(world, simulation.tf_prefixes, tf_prefix) if world else ""
     robot = simulation.robots[name]
     if robot.tf_prefix:  # Only a bag's joints carry it. For a log, it has just chosen the robot.
-        in_file = robot.tf_prefix if kind_of(recording) == "bag" else None
-        read = options.Reader({**read.options, "tf_prefix": in_file})
+        read = read.with_tf_prefix(robot.tf_prefix if kind_of(recording) == "bag" else None)
     return robot, read.for_arm(robot.profile.arm)(recording)

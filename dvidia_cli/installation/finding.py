@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 TIMEOUT_S = 120
 
 
-class Diagnosis(NamedTuple):
+class CheckResult(NamedTuple):
     """A warning means that some feature is unavailable, and a failure that dvidia cannot work."""
 
     subject: str

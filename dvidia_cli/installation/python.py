@@ -8,38 +8,38 @@ from importlib import metadata
 
 from packaging.requirements import Requirement
 
-from dvidia_cli.installation.finding import Diagnosis, ProbeError, probe
+from dvidia_cli.installation.finding import CheckResult, ProbeError, probe
 
 # Their Python messages are compiled for NumPy 1, which the `jazzy` extra keeps.
 _NUMPY_1_DISTRIBUTIONS = ("jazzy", "kilted")
 _IMPORTS = "import dvidia_fidelity, dvidia_sim, mcap.writer, plotly.graph_objects, pyarrow.parquet"
 
 
-def check_versions() -> Iterator[Diagnosis]:
+def check_versions() -> Iterator[CheckResult]:
     """Compare each library that Python would import with what pyproject.toml asks for."""
-    yield Diagnosis("Python", "ok", f"{platform.python_version()}, at {sys.executable}.")
+    yield CheckResult("Python", "ok", f"{platform.python_version()}, at {sys.executable}.")
     try:
         requirements = [Requirement(line) for line in metadata.requires("dvidia") or ()]
     except metadata.PackageNotFoundError:
         message = f"pip did not install dvidia, so their versions are unchecked. {_remedy()}"
-        yield Diagnosis("Libraries", "warning", message)
+        yield CheckResult("Libraries", "warning", message)
         return
     extra = {"extra": "jazzy" if _needs_numpy_1() else ""}
     needed = [each for each in requirements if not each.marker or each.marker.evaluate(extra)]
     if problems := [problem for each in needed if (problem := _problem_with(each))]:
-        yield Diagnosis("Libraries", "failed", " ".join([*problems, _remedy()]))
+        yield CheckResult("Libraries", "failed", " ".join([*problems, _remedy()]))
     else:
-        yield Diagnosis("Libraries", "ok", "Each has a version that dvidia works with.")
+        yield CheckResult("Libraries", "ok", "Each has a version that dvidia works with.")
 
 
-def check_imports() -> Diagnosis:
+def check_imports() -> CheckResult:
     """A venv beside a system's packages can import an old one that no library has declared."""
     try:
         probe(_IMPORTS)
     except ProbeError as error:
         remedy = "If a system package is the cause, run `pip install --upgrade NAME` in the venv."
-        return Diagnosis("Imports", "failed", f"A library cannot be imported ({error}). {remedy}")
-    return Diagnosis("Imports", "ok", "The libraries load.")
+        return CheckResult("Imports", "failed", f"A library cannot be imported ({error}). {remedy}")
+    return CheckResult("Imports", "ok", "The libraries load.")
 
 
 def _problem_with(requirement: Requirement) -> str | None:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from packaging.version import Version
 
-from dvidia_cli.installation.finding import Diagnosis, ProbeError, probe
+from dvidia_cli.installation.finding import CheckResult, ProbeError, probe
 
 ROBOTIQ_PROJECT = "https://github.com/PickNikRobotics/ros2_robotiq_gripper"
 _TOO_OLD = ("foxy", "galactic", "humble", "iron")
@@ -31,14 +31,14 @@ print(rclpy.utilities.get_rmw_implementation_identifier())
 """
 
 
-def check_packages() -> Iterator[Diagnosis]:
+def check_packages() -> Iterator[CheckResult]:
     """Compare the installed packages with those that our package.xml depends on."""
     distribution = os.environ.get("ROS_DISTRO")
     if distribution is None:
         yield _without_ros()
         return
     if distribution in _TOO_OLD:
-        yield Diagnosis(
+        yield CheckResult(
             "ROS",
             "failed",
             f"{distribution} is sourced, and the nodes and launch files need Jazzy or later. In a "
@@ -47,42 +47,44 @@ def check_packages() -> Iterator[Diagnosis]:
         return
     if _has_wheels():
         message = f"The ros-* wheels are installed on top of {distribution}. Make a new venv."
-        yield Diagnosis("ROS", "failed", f"{message} Leave out the `ros-wheels` extra.")
+        yield CheckResult("ROS", "failed", f"{message} Leave out the `ros-wheels` extra.")
         return
-    yield Diagnosis("ROS", "ok", f"{distribution} is sourced.")
+    yield CheckResult("ROS", "ok", f"{distribution} is sourced.")
     if ours := _manifest("dvidia"):
         yield from _check_dependencies(ElementTree.parse(ours).getroot(), distribution)
     else:
         remedy = "Run `python -m colcon build`, and source install/setup.bash."
-        yield Diagnosis("ROS packages", "warning", f"dvidia's own is not sourced. {remedy}")
+        yield CheckResult("ROS packages", "warning", f"dvidia's own is not sourced. {remedy}")
     yield _check_robotiq_driver()
 
 
-def check_middleware() -> Iterator[Diagnosis]:
+def check_middleware() -> Iterator[CheckResult]:
     if "ROS_DISTRO" not in os.environ and not _has_wheels():
         return
     try:
         name = probe(_MIDDLEWARE)
     except ProbeError as error:
         remedy = "Check RMW_IMPLEMENTATION, and make the venv with the Python that ROS uses."
-        yield Diagnosis("Middleware", "failed", f"rclpy does not start ({error}). {remedy}")
+        yield CheckResult("Middleware", "failed", f"rclpy does not start ({error}). {remedy}")
         return
     if name == "rmw_cyclonedds_cpp":
         message = (
             "CycloneDDS does not number messages or say when they arrived, so losses and latency "
             "are reported as unknown. To measure them, use rmw_fastrtps_cpp or rmw_zenoh_cpp."
         )
-        yield Diagnosis("Middleware", "warning", message)
+        yield CheckResult("Middleware", "warning", message)
     else:
-        yield Diagnosis("Middleware", "ok", f"rclpy runs on {name}.")
+        yield CheckResult("Middleware", "ok", f"rclpy runs on {name}.")
 
 
-def _without_ros() -> Diagnosis:
+def _without_ros() -> CheckResult:
     remedy = "For the launch files, source ROS 2 Jazzy or later."
     if _has_wheels():
-        return Diagnosis("ROS", "warning", f"Only the ros-* wheels, which run the nodes. {remedy}")
+        return CheckResult(
+            "ROS", "warning", f"Only the ros-* wheels, which run the nodes. {remedy}"
+        )
     message = f"None is sourced. {remedy} For the nodes alone, install the `ros-wheels` extra."
-    return Diagnosis("ROS", "warning", message)
+    return CheckResult("ROS", "warning", message)
 
 
 def _has_wheels() -> bool:
@@ -90,7 +92,7 @@ def _has_wheels() -> bool:
     return Path(sysconfig.get_path("purelib"), "ros_wheels_bootstrapper.pth").exists()
 
 
-def _check_dependencies(manifest: ElementTree.Element, distribution: str) -> Iterator[Diagnosis]:
+def _check_dependencies(manifest: ElementTree.Element, distribution: str) -> Iterator[CheckResult]:
     findings = []
     for entry in [*manifest.iterfind("depend"), *manifest.iterfind("exec_depend")]:
         name, minimum = entry.text or "", entry.get("version_gte")
@@ -100,21 +102,21 @@ def _check_dependencies(manifest: ElementTree.Element, distribution: str) -> Ite
         install = f"`sudo apt install ros-{distribution}-{name.replace('_', '-')}`"
         if (theirs := _manifest(name)) is None and name in _OPTIONAL:
             message = f"It is not installed, so {_OPTIONAL[name]}. Run {install}."
-            findings.append(Diagnosis(name, "warning", message))
+            findings.append(CheckResult(name, "warning", message))
         elif theirs is None:
-            findings.append(Diagnosis(name, "failed", f"It is not installed. Run {install}."))
+            findings.append(CheckResult(name, "failed", f"It is not installed. Run {install}."))
         elif minimum and (version := _version_in(theirs)) < Version(minimum):
             message = f"It is {version}, and {minimum} or later is needed. Upgrade with {install}."
-            findings.append(Diagnosis(name, "failed", message))
+            findings.append(CheckResult(name, "failed", message))
     if all(finding.status == "warning" for finding in findings):
-        yield Diagnosis("ROS packages", "ok", "Those that the arm needs are installed.")
+        yield CheckResult("ROS packages", "ok", "Those that the arm needs are installed.")
     yield from findings
 
 
-def _check_robotiq_driver() -> Diagnosis:
+def _check_robotiq_driver() -> CheckResult:
     if _manifest("robotiq_driver"):
-        return Diagnosis("robotiq_driver", "ok", "It is installed.")
-    return Diagnosis(
+        return CheckResult("robotiq_driver", "ok", "It is installed.")
+    return CheckResult(
         "robotiq_driver",
         "warning",
         "It is not installed. Only hw.launch.py with a gripper needs it, and it has no released "

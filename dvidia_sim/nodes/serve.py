@@ -27,7 +27,7 @@ from dvidia_sim.ros2_control.cell import Cell, SharedBox
 from dvidia_sim.ros2_control.clocks import Lockstep, WallClock, keep_real_time
 from dvidia_sim.ros2_control.hardware import control_boxes, systems_of
 from dvidia_sim.ros2_control.world_plan import WorldPlan
-from dvidia_sim.viewer.frames import FRAMES_1_S, Frame
+from dvidia_sim.viewer.frames import FRAMES_1_S, VideoFrame
 from dvidia_sim.world import World
 
 NODE, READY = "dvidia_twin", "The twin is ready."
@@ -208,7 +208,7 @@ def _open_viewer(stack: ExitStack, session: Session, world: World) -> None:
     window = stack.enter_context(closing(ViewerWindow(robot)))
 
     def show() -> None:
-        window.show(Frame(0.0))
+        window.show(VideoFrame(0.0))
         time.sleep(1 / FRAMES_1_S)
 
     _in_the_background(stack, session, show)

@@ -15,7 +15,7 @@ from dvidia_core.errors import DvidiaError, InputError
 from dvidia_core.io.atomic import check_writable, replacing
 from dvidia_sim.robot import Robot
 from dvidia_sim.viewer.display_model import DisplayModel
-from dvidia_sim.viewer.frames import FRAMES_1_S, Frame
+from dvidia_sim.viewer.frames import FRAMES_1_S, VideoFrame
 from dvidia_sim.world import World
 
 Pictures = Iterator[Image.Image]
@@ -45,13 +45,13 @@ def save_picture(
     """
     check_film(Path(path))
     world = world.world if isinstance(world, Robot) else world
-    with closing(render(world, [Frame(0.0)], size, angles_deg)) as pictures:
+    with closing(render(world, [VideoFrame(0.0)], size, angles_deg)) as pictures:
         write_film(pictures, Path(path))
 
 
 def render(
     world: World,
-    frames: Iterable[Frame],
+    frames: Iterable[VideoFrame],
     size: tuple[int, int],
     angles_deg: tuple[float, float] | None = None,
     path_m: Floats | None = None,
@@ -65,7 +65,7 @@ def render(
         renderer = mujoco.Renderer(display.model, height=height, width=width)
     except (mujoco.FatalError, RuntimeError) as error:
         remedy = "without a screen, set MUJOCO_GL to egl or osmesa"
-        raise DvidiaError(f"OpenGL cannot draw here ({str(error)[:80]}); {remedy}") from None
+        raise DvidiaError(f"OpenGL cannot draw here; {remedy}") from error
     with renderer:
         for frame in frames:
             display.update()

@@ -30,23 +30,23 @@ class Ghost(NamedTuple):
     gap_m: float | None = None
 
 
-class Frame(NamedTuple):
+class VideoFrame(NamedTuple):
     """One instant of a video. The world's `data` holds its pose until the next frame is taken."""
 
     time_s: float
     ghost: Ghost | None = None
 
 
-def holding_frames(world: World) -> Iterator[Frame]:
+def holding_frames(world: World) -> Iterator[VideoFrame]:
     """Hold every robot at home, and yield frames without end."""
     steps = max(round(1 / FRAMES_1_S / world.step_s), 1)
     home = {name: np.tile(each.arm.home_rad, (steps, 1)) for name, each in world.profiles.items()}
     for frame in count():
-        yield Frame(frame / FRAMES_1_S)
+        yield VideoFrame(frame / FRAMES_1_S)
         world.step(home, Mode.SETPOINT)
 
 
-def replay_frames(robot: Robot, recording: Trace, magnify: float) -> Iterator[Frame]:
+def replay_frames(robot: Robot, recording: Trace, magnify: float) -> Iterator[VideoFrame]:
     """Replay a recording's commands, with a ghost that is off by `magnify` times the residual.
 
     As in `score`, the robot is simulated alone with the scene. Any others are only drawn.
@@ -63,7 +63,7 @@ def replay_frames(robot: Robot, recording: Trace, magnify: float) -> Iterator[Fr
             _copy_pose(twin, robot)
             has_started, ghost = True, _ghost(robot, recording, response, magnify)
         if has_started:
-            yield Frame(min(until_s, end_s) - start_s, ghost)
+            yield VideoFrame(min(until_s, end_s) - start_s, ghost)
 
 
 def recorded_path_m(robot: Robot, recording: Trace) -> Floats:

@@ -11,7 +11,7 @@ import mujoco.viewer
 from dvidia_core.arrays import Floats
 from dvidia_sim.robot import Robot
 from dvidia_sim.viewer.display_model import DisplayModel
-from dvidia_sim.viewer.frames import Frame
+from dvidia_sim.viewer.frames import VideoFrame
 from dvidia_sim.world import World
 
 _WINDOW_ASPECT = 4 / 3  # The window's size is not known yet. Most are wider than this.
@@ -38,7 +38,7 @@ class ViewerWindow:
         for setting in ("lookat", "distance", "azimuth", "elevation"):
             setattr(self._viewer.cam, setting, getattr(camera, setting))
 
-    def show(self, frame: Frame) -> bool:
+    def show(self, frame: VideoFrame) -> bool:
         """Draw the world as it is now, and return whether the window is still open."""
         with self._viewer.lock():
             self._display.update()
@@ -59,7 +59,7 @@ class ViewerWindow:
 
 def watch(
     world: World,
-    frames: Iterable[Frame],
+    frames: Iterable[VideoFrame],
     angles_deg: tuple[float, float] | None,
     path_m: Floats | None,
 ) -> None:

@@ -5,7 +5,7 @@ from math import inf
 from typing import Any, Literal, NamedTuple
 
 from dvidia_core.io.json_file import as_written
-from dvidia_skills.gates.evidence import Evidence
+from dvidia_skills.gates.evidence import EvidenceFile
 from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds, OperatingEnvelope
 
 Status = Literal["exceeded", "unmeasured", "inadmissible", "met"]  # worst first
@@ -115,7 +115,7 @@ MEASURES = {
 }
 
 
-def criteria(thresholds: GateThresholds, evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+def criteria(thresholds: GateThresholds, evidence: Sequence[EvidenceFile]) -> Iterator[Criterion]:
     """Yield the status of every threshold, drill, replay and model check."""
     limits: dict[str, Any] = thresholds.limits()
     for section in (*BUDGETS, "envelope"):
@@ -135,7 +135,7 @@ def criteria(thresholds: GateThresholds, evidence: Sequence[Evidence]) -> Iterat
         yield from _check_own_result(each)
 
 
-def _values(measure: Measure, evidence: Sequence[Evidence]) -> list[tuple[Any, Evidence]]:
+def _values(measure: Measure, evidence: Sequence[EvidenceFile]) -> list[tuple[Any, EvidenceFile]]:
     found = []
     for each in evidence:
         with as_written(each.path):
@@ -144,14 +144,14 @@ def _values(measure: Measure, evidence: Sequence[Evidence]) -> list[tuple[Any, E
     return found
 
 
-def _check_limit(name: str, limit: float, evidence: Sequence[Evidence]) -> Criterion:
+def _check_limit(name: str, limit: float, evidence: Sequence[EvidenceFile]) -> Criterion:
     measure, sign = MEASURES[name], -1 if ".min_" in name else 1
     measured = sorted(_values(measure, evidence), key=lambda pair: -sign * pair[0])
     if not (fresh := [(value, each) for value, each in measured if not each.stale]):
         why = f"{measured[0][1].path} is stale: {measured[0][1].stale}" if measured else ""
         return Criterion(name, "unmeasured", why or f"no {measure.kind} has it", limit)
 
-    def criterion(status: Status, value: float, each: Evidence, remark: str = "") -> Criterion:
+    def criterion(status: Status, value: float, each: EvidenceFile, remark: str = "") -> Criterion:
         amount = "only one side had it" if value == inf else f"{value:.3g} against {limit:g}"
         says = f"{amount}, in {each.path}{remark}"
         return Criterion(name, status, says, limit, None if value == inf else value)
@@ -172,7 +172,7 @@ def _check_limit(name: str, limit: float, evidence: Sequence[Evidence]) -> Crite
     )
 
 
-def _check_motion_duration(min_motion_s: float, evidence: Sequence[Evidence]) -> Criterion:
+def _check_motion_duration(min_motion_s: float, evidence: Sequence[EvidenceFile]) -> Criterion:
     name, fresh = "trajectory.min_motion_s", [each for each in evidence if not each.stale]
     if not (reported := _values(Measure("report", _at("motion.duration_s")), fresh)):
         return Criterion(name, "unmeasured", "no report has it", min_motion_s)
@@ -191,7 +191,7 @@ def _check_motion_duration(min_motion_s: float, evidence: Sequence[Evidence]) ->
 
 
 def _check_envelope(
-    envelope: OperatingEnvelope, evidence: Sequence[Evidence]
+    envelope: OperatingEnvelope, evidence: Sequence[EvidenceFile]
 ) -> Iterator[Criterion]:
     """Check that the data covers the operating envelope, since nothing is known beyond it."""
     fresh = [each for each in evidence if not each.stale]
@@ -227,7 +227,7 @@ def _check_envelope(
             yield Criterion(name, "met" if reaches else "unmeasured", says, wanted, [low, high])
 
 
-def drills_in(evidence: Sequence[Evidence]) -> dict[str, Data]:
+def drills_in(evidence: Sequence[EvidenceFile]) -> dict[str, Data]:
     """Return the drills' results by name. One failure outweighs any number of passes."""
     found: dict[str, Data] = {}
     for each in evidence:
@@ -241,7 +241,7 @@ def drills_in(evidence: Sequence[Evidence]) -> dict[str, Data]:
     return found
 
 
-def _check_drills(required: Sequence[str], evidence: Sequence[Evidence]) -> Iterator[Criterion]:
+def _check_drills(required: Sequence[str], evidence: Sequence[EvidenceFile]) -> Iterator[Criterion]:
     found = drills_in(evidence)
     for name in dict.fromkeys([*required, *found]):
         if name not in found:
@@ -252,7 +252,7 @@ def _check_drills(required: Sequence[str], evidence: Sequence[Evidence]) -> Iter
             yield Criterion(f"drills.{name}", "exceeded", "; ".join(map(str, found[name]["flaws"])))
 
 
-def _check_own_result(each: Evidence) -> Iterator[Criterion]:
+def _check_own_result(each: EvidenceFile) -> Iterator[Criterion]:
     """Yield criteria for evidence that carries its own pass or fail, and needs no threshold."""
     with as_written(each.path):
         if each.kind in ("audit", "check"):

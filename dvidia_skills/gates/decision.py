@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from dvidia_sim.profile.schema import Profile
 from dvidia_skills.gates.criteria import Status, criteria, drills_in
-from dvidia_skills.gates.evidence import Evidence
+from dvidia_skills.gates.evidence import EvidenceFile
 from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds
 
 SCHEMA, FILE = "dvidia.decision/v1", "gate.json"
@@ -17,7 +17,7 @@ _SECTIONS = (*BUDGETS, "envelope", "policy", "drills", "replays", "model")
 
 
 def decision_of(
-    thresholds: GateThresholds, evidence: Sequence[Evidence], profile: Profile
+    thresholds: GateThresholds, evidence: Sequence[EvidenceFile], profile: Profile
 ) -> dict[str, Any]:
     """Return the contents of gate.json. Each section takes the worst status of its criteria."""
     rows = sorted(

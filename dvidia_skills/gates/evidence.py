@@ -20,7 +20,7 @@ Document = tuple[Path, dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class EvidenceFile:
     """One result file, and any reasons why it cannot support the release."""
 
     path: Path
@@ -57,13 +57,13 @@ def load_evidence(
     lineage: str | None,
     physical: Mapping[str, str | None],
     task: str | None = None,
-) -> list[Evidence]:
+) -> list[EvidenceFile]:
     """Read result files and folders.
 
     `physical` gives the lineage of each recording, source group, table or folder that the user
     has declared to be real-robot data.
     """
-    found: dict[str, Evidence] = {}
+    found: dict[str, EvidenceFile] = {}
     documents = [pair for given in paths for pair in _with_folder_reports(_read(given))]
     tasks = {path: own for path, data in documents if (own := _task_of(path, data))}
     drilled = [tasks[path] for path, data in documents if "drills" in data and path in tasks]
@@ -83,7 +83,7 @@ def load_evidence(
             if kind in ROBOT_KINDS and not (declared or objections):
                 objections.append("it is not declared as real-robot data; pass --physical NAME")
             digest = hashlib.sha256(path.read_bytes()).hexdigest()
-            found[digest] = Evidence(path, kind, data, digest, stale, tuple(objections))
+            found[digest] = EvidenceFile(path, kind, data, digest, stale, tuple(objections))
             found[digest].summary()  # A damaged file must fail here, where its path is known.
     if len(policies := {e.policy["sha256"]: e for e in found.values() if e.policy}) > 1:
         first, second, *_ = (each.path for each in policies.values())

@@ -11,7 +11,7 @@ from dvidia_core.errors import one_line
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.json_file import as_written, read_json, write_json
 from dvidia_skills.gates.decision import FILE, SCHEMA
-from dvidia_skills.gates.evidence import Evidence
+from dvidia_skills.gates.evidence import EvidenceFile
 
 Decision = dict[str, Any]
 JUNIT, NOTE = "junit.xml", "release.md"
@@ -27,7 +27,7 @@ def read_decision(path: Path) -> Decision:
 
 
 def write_decision(
-    decision: Decision, previous: Decision | None, evidence: Sequence[Evidence], folder: Path
+    decision: Decision, previous: Decision | None, evidence: Sequence[EvidenceFile], folder: Path
 ) -> None:
     """Write the decision's files and a copy of the evidence, so that the folder is complete."""
     for each in evidence:

@@ -110,3 +110,11 @@ def test_a_name_is_printed_as_text(dvidia, log):
     odd = log.rename(log.with_name("[red]:smile:\x1b[2J.csv"))
     printed = dvidia("inspect", odd)[1]
     assert "[red]:smile:?[2J.csv" in printed
+
+
+def test_a_log_is_scored_as_one_robot_of_a_world(dvidia, log, tmp_path):
+    robots = "{a: {profile: ur3e, xyz_m: [-1, 0, 0]}, b: {profile: ur5e, xyz_m: [1, 0, 0]}}"
+    (tmp_path / "w.yaml").write_text(f"robots: {robots}")
+    assert dvidia("score", log, "--world", "w.yaml", "--tf-prefix", "b_", "--out", "s")[0] == 0
+    report = json.loads((tmp_path / "s/report.json").read_text())
+    assert report["pooled"]["position"]["rmse"] < 1e-3
