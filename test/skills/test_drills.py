@@ -100,8 +100,8 @@ def test_a_drill_fails_on_order_ending_force_and_a_missing_record(
     )
     for words in (
         f"in the order {order}; expected",
-        f"ended {ending}",
-        "over 60",
+        f"ending was '{ending}'",
+        "the limit is 60 N",
         "operator record is missing",
     ):
         assert (code, words in printed) == (1, True)
