@@ -12,7 +12,7 @@ from pathlib import Path
 from dvidia_core.errors import InputError
 from dvidia_hw.ur.joints import JOINTS
 
-_NAME_COLUMN = re.compile(r"\s*joint_(\d{1,3})=(.+?)\s*")
+_NAME_COLUMN = re.compile(r"\s*joint[\s_-](\d{1,3})=(.+?)\s*", re.IGNORECASE)
 
 
 def name_columns(joint_names: Sequence[str]) -> list[str]:

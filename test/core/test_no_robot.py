@@ -12,7 +12,7 @@ from dvidia_hw.ur.joints import LINKS
 ROOT = Path(dvidia_core.__file__).parent
 # A word ends at an underscore here, so that `ur_driver` and `is_ur` are found too.
 MAKERS = r"ur(\d+e?|sim|script)?|universal.robots|robotiq|2f.?85|servoj|rtde(?!_wrench)"
-PARTS = "|".join(name.rsplit("_", 1)[0] for name in (*JOINTS, *LINKS))
+PARTS = "|".join((*JOINTS, *LINKS, "shoulder_pan", "shoulder_lift", "wrist_[123]"))
 NAMES = re.compile(rf"(?<![a-z0-9])({MAKERS}|{PARTS})(?![a-z0-9])", re.IGNORECASE)
 
 

@@ -61,6 +61,12 @@ def test_a_round_trip_keeps_names_and_values(tmp_path, names, suffix):
         read_recording(path, joint_names=["a", "b", "c"])
 
 
+def test_a_retyped_header_still_names_the_joints(tmp_path):
+    write_recording(waves(SEVEN), log := tmp_path / "run.csv")
+    log.write_text(log.read_text().replace("joint_0=", "Joint 0="))
+    assert read_recording(log).joint_names == SEVEN
+
+
 def test_joints_are_ordered_by_name_or_counted():
     trace = waves(SEVEN)
     picked = trace.with_joint_order(["A3", "A1"])
