@@ -122,8 +122,7 @@ def _has_moved(q_rad: Floats) -> np.ndarray:
 
 def _relation(own: Source, states: Channel, tree: KDTree, source: Source) -> Relation:
     width = 1 + states.values.shape[1]
-    rows = [row for row in map(numbers_of, source.landmarks) if len(row) == width]
-    marks = np.reshape(rows, (-1, width))
+    marks = np.reshape([numbers_of(line) for line in source.landmarks], (-1, width))
     if own.sha256 == source.sha256 or _shares_samples(marks, states, tree):
         return "fitted"
     if own.source_group is not None and own.source_group == source.source_group:

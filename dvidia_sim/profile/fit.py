@@ -62,6 +62,12 @@ class Fit(Section):
             raise ValueError("factor needs a row for each of unknowns, each longer by one")
         return self
 
+    def check_joint_count(self, count: int) -> None:
+        """Raise `ValueError` unless the landmarks are those of an arm with `count` joints."""
+        for source in self.sources:
+            if source.landmarks and len(source.landmarks[0].split()) != 1 + count:
+                raise ValueError(f"each landmark of {source.name} needs a time and {count} angles")
+
     @property
     def cholesky(self) -> Floats:
         """The lower triangular factor of the covariance."""

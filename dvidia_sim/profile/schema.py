@@ -147,6 +147,8 @@ class Profile(Section):
         for ends, margin_rad in zip(self.arm.range_rad, self.harness.stop_margin_rad, strict=True):
             if self.harness.enabled and ends and 2 * margin_rad >= ends[1] - ends[0]:
                 raise ValueError("harness.stop_margin_rad leaves no travel within arm.range_rad")
+        if self.fit:
+            self.fit.check_joint_count(self.arm.joint_count)
         return self
 
     def __repr__(self) -> str:

@@ -1,3 +1,4 @@
+from dvidia_hw import InputError
 from dataclasses import replace
 
 import numpy as np
@@ -77,3 +78,9 @@ def test_a_report_says_whether_its_run_is_held_out(robot, ur5e, tmp_path):
     assert (found.relation, found.is_held_out) == ("same_group", False)
     # That profile has fitted values, and no fingerprint of their data.
     assert score(robot, load_profile("ur5")).data["evidence"]["held_out"] is None
+
+
+def test_landmarks_of_another_arm_are_refused(robot, ur5e):
+    three_joints = source_of(robot.with_joint_order(robot.joint_names[:3]))
+    with pytest.raises(InputError, match="needs a time and 6 angles"):
+        with_sources(ur5e, [three_joints])
