@@ -12,5 +12,5 @@ def scale_for(value: float, unit: str) -> tuple[float, str]:
 def quantity(value: float, unit: str) -> str:
     """Format a value with three digits and an SI prefix: 0.000322 rad gives `322 µrad`."""
     factor, unit = scale_for(value or 1.0, unit)
-    scaled = value / factor
+    scaled = value / factor + 0.0  # Adding zero turns -0 into 0.
     return f"{scaled:.0f} {unit}" if abs(scaled) >= 999.5 else f"{scaled:.3g} {unit}"

@@ -94,7 +94,7 @@ def test_a_dry_run_writes_marked_bags_and_never_overwrites(dvidia, tmp_path):
         (("locked",), "--torque"),
         (("locked", "sweep", "--torque", 0.3), "run it alone"),
         (("swep",), "did you mean sweep"),
-        (("--joint", "elbow"), "is no joint"),
+        (("--joint", "elbow"), "is not a joint of this arm"),
         (("gripper", "--profile", "ur5e"), "has no gripper"),
     ],
 )

@@ -70,7 +70,7 @@ def test_a_report_says_whether_its_run_is_held_out(robot, ur5e, tmp_path):
         "monday.csv",
         True,
     ]
-    assert "so it is no evidence" in data["findings"][-2]
+    assert "so it is not evidence" in data["findings"][-2]
 
     elsewhere = converted(robot, lambda c: Channel(c.time_s, c.values + 0.1))
     assert lineage_of(elsewhere, profile.fit.sources).relation == "new"
