@@ -1,4 +1,3 @@
-from dvidia_hw import InputError
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 
 from dvidia_fidelity import score
 from dvidia_fidelity.identification.lineage import lineage_of, source_of, with_sources
-from dvidia_hw import Channel, Signal, Trace, read_recording, write_recording
+from dvidia_hw import Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_sim import load_profile
 
 FLEXCELL, NTNU = "ur5e-flexcell/tool_", "ur5-ntnu/path_"
