@@ -204,8 +204,7 @@ def _in_the_background(stack: ExitStack, session: Session, work: Callable[[], ob
 def _open_viewer(stack: ExitStack, session: Session, world: World) -> None:
     from dvidia_sim.viewer.screen import ViewerWindow
 
-    robot: Any = next(iter(world.robots.values()))
-    window = stack.enter_context(closing(ViewerWindow(robot)))
+    window = stack.enter_context(closing(ViewerWindow(world)))
 
     def show() -> None:
         window.show(VideoFrame(0.0))
