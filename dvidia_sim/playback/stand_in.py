@@ -47,8 +47,9 @@ def _tour_rad(arm: Arm) -> Floats:
     """Return the tour's waypoints for any arm, within most of each joint's range."""
     offsets_rad = np.take(_TOUR_RAD, range(arm.joint_count), axis=1, mode="wrap")
     low, high = np.transpose([ends or (-np.inf, np.inf) for ends in arm.range_rad])
-    room_rad = 0.5 * np.minimum(arm.home_rad - low, high - arm.home_rad)
-    return np.asarray(arm.home_rad + offsets_rad * room_rad.clip(0, 1))
+    room_rad = 0.6 * np.minimum(arm.home_rad - low, high - arm.home_rad)
+    scale = (room_rad / abs(offsets_rad).max(axis=0)).clip(0, 1)
+    return np.asarray(arm.home_rad + scale * offsets_rad)
 
 
 def stand_in_recording(profile: Profile) -> Trace:
