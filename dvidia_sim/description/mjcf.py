@@ -13,6 +13,7 @@ from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError, suggest
 from dvidia_core.io.yaml_file import validated
 from dvidia_sim.description.frames import IDENTITY, Inertial, xyz_rpy
+from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.description.shape import Shape
 from dvidia_sim.description.tree import Joint, Link, Tree
 
@@ -42,12 +43,12 @@ def mjcf_mesh(path: Path, name: str) -> tuple[Floats, NDArray[np.int32]]:
 @lru_cache(maxsize=4)
 def _compiled(path: Path) -> mujoco.MjModel:
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = read_spec(path)
         spec.compiler.fusestatic = spec.compiler.discardvisual = False
         return spec.compile()
     except (ValueError, UnicodeError) as error:
         cause = f"MuJoCo cannot load it ({str(error)[:240]})"
-        raise InputError(path, cause, "correct it, and save it as UTF-8 ending in .xml") from None
+        raise InputError(path, cause, "correct it") from None
 
 
 def _check_finite(path: Path, model: mujoco.MjModel) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dvidia_core import poses
 from dvidia_core.errors import InputError, suggest
+from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.model.specs import adopt_solver_options, attach, ids_by_name, placed, subtree_end
 from dvidia_sim.profile.schema import EndEffector
 
@@ -60,7 +61,7 @@ def _read(path: Path) -> mujoco.MjSpec:
     if not path.is_file():
         raise InputError(path, "no such end effector", "give the path of its MJCF file")
     try:
-        hand = mujoco.MjSpec.from_file(str(path))
+        hand = read_spec(path)
         for key in hand.keys:
             hand.delete(key)
         for joint in hand.joints:
@@ -72,9 +73,7 @@ def _read(path: Path) -> mujoco.MjSpec:
         model = hand.copy().compile()  # Alone, so that its faults are reported as its own.
     except (ValueError, UnicodeError) as error:
         cause = f"is not a model that MuJoCo can load ({str(error)[:240]})"
-        raise InputError(
-            path, cause, "correct it, and save it as UTF-8 with the ending .xml"
-        ) from None
+        raise InputError(path, cause, "correct it") from None
     if np.any(model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE):
         raise InputError(path, "has a floor, so it is a scene", "give the file of the hand alone")
     for joint in map(model.joint, np.flatnonzero(model.jnt_type == mujoco.mjtJoint.mjJNT_BALL)):

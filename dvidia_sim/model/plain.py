@@ -9,6 +9,7 @@ import mujoco
 
 from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import replacing
+from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.model import end_effector, menagerie, robotiq, scenes
 from dvidia_sim.model.assembly import prefix_of, world_spec
 from dvidia_sim.profile.schema import SENSORS, Profile
@@ -88,7 +89,7 @@ def _copy_assets(spec: mujoco.MjSpec, source_files: Mapping[str, Path], folder: 
             source = Path(asset.file)
             for prefix, file in source_files.items():
                 if asset.name.startswith(prefix):
-                    subfolder = getattr(mujoco.MjSpec.from_file(str(file)), setting)
+                    subfolder = getattr(read_spec(file), setting)
                     source = file.parent / subfolder / source
             if source not in copies:
                 copy = folder.absolute() / source.name

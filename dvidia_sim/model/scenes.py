@@ -8,6 +8,7 @@ import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
+from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
 from dvidia_sim.model.specs import attach, placed
 from dvidia_sim.profile.schema import Collision
@@ -51,7 +52,7 @@ def add_scene(
     path = scene_path(name_or_path)
     place = {} if world_T_scene is None else placed(world_T_scene)
     try:
-        scene = mujoco.MjSpec.from_file(str(path.absolute()))
+        scene = read_spec(path)
         # Compile it alone, so that its faults are reported as its own.
         _check_no_arm(path, scene.copy().compile())
         if scene.option.integrator != mujoco.mjtIntegrator.mjINT_EULER:
@@ -64,9 +65,7 @@ def add_scene(
         attach(spec, scene, PREFIX, frame=spec.worldbody.add_frame(**place))
     except (ValueError, UnicodeError) as error:
         cause = f"is not a scene that MuJoCo can load ({str(error)[:240]})"
-        raise InputError(
-            path, cause, "correct it, and save it as UTF-8 with the ending .xml, in lower case"
-        ) from None
+        raise InputError(path, cause, "correct it") from None
 
 
 def move_fixture(

@@ -152,6 +152,12 @@ robots:
     assert world.data.body("scene/ball").xpos == pytest.approx([0, 2, 3])
 
 
+def test_a_scene_may_have_any_name_and_encoding(tmp_path):
+    (tmp_path / "ball.MJCF").write_text(BALL, "utf-16")
+    world = World({"arm": "ur5e"}, tmp_path / "ball.MJCF")
+    assert world.data.body("scene/ball").xpos == pytest.approx([0, 2, 3])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

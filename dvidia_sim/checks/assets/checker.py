@@ -8,7 +8,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from xml.dom import minidom
-from xml.etree import ElementTree
 
 from dvidia_core.errors import InputError
 from dvidia_core.io.xml_file import read_xml
@@ -63,7 +62,7 @@ def check_files(
 def _check_xml(findings: Findings, path: Path, arguments: Mapping[str, str]) -> str:
     root, data = read_xml(path)
     if root.tag == "mujoco":
-        check_mjcf(findings, path, ElementTree.tostring(root, "unicode"))
+        check_mjcf(findings, path)
         return "mjcf"
     if root.tag != "robot":
         raise InputError(

@@ -10,22 +10,18 @@ from dvidia_core.arrays import Floats
 from dvidia_sim.checks.assets import physical
 from dvidia_sim.checks.assets.findings import Findings
 from dvidia_sim.checks.assets.simulated import DeclaredValues, check_in_simulation
+from dvidia_sim.description.mjcf_file import read_spec
 
 _MAX_GRAVITY_M_S2 = 30.0
 _MIN_RANGE_DEG = 6.3  # A smaller range in degrees was probably meant in radians.
 
 
-def check_mjcf(findings: Findings, path: Path, text: str) -> None:
+def check_mjcf(findings: Findings, path: Path) -> None:
     try:
-        spec = mujoco.MjSpec.from_file(str(path.absolute()))
+        spec = read_spec(path)
     except (ValueError, UnicodeError) as error:
-        try:  # MuJoCo opens only UTF-8 files that end in .xml. Includes need the folder, though.
-            spec = mujoco.MjSpec.from_string(text)
-            spec.modelfiledir = f"{path.absolute().parent}/"
-        except ValueError:
-            says = f"refuses it ({str(error)[:240]})"
-            findings.error("loads", "MuJoCo", says, "correct it, and save it as UTF-8 .xml")
-            return
+        findings.error("loads", "MuJoCo", f"refuses it ({str(error)[:240]})", "correct it")
+        return
     check_spec(findings, spec)
 
 

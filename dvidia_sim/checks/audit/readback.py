@@ -1,6 +1,7 @@
 """Reads a profile's values back from MuJoCo's arrays and the kernel's records, after a reset."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import mujoco
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
 from dvidia_sim.checks.audit.shapes import is_in_model
+from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.kernel.servo import ENCODERS
 from dvidia_sim.kernel.wrist import WRENCH_WIDTH
 from dvidia_sim.model import end_effector
@@ -328,7 +330,7 @@ def _end_effector(robot: Robot) -> Iterator[Comparison]:
     settings = robot.profile.end_effector
     if settings is None:
         return
-    model, alone = robot.model, mujoco.MjModel.from_xml_path(settings.file)
+    model, alone = robot.model, read_spec(Path(settings.file)).compile()
     prefix = robot.prefix + end_effector.PREFIX
     bodies = list(ids_by_name(model, mujoco.mjtObj.mjOBJ_BODY, model.nbody, prefix).values())
     hand = robot.end_effector

@@ -90,6 +90,15 @@ def test_an_mjcf_with_offset_and_stacked_joints(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "encoding"), [("arm.mjcf", "utf-8"), ("arm.XML", "utf-8"), ("arm.xml", "utf-16")]
+)
+def test_an_mjcf_of_any_name_and_encoding_finds_its_includes(tmp_path, name, encoding):
+    (tmp_path / "part.xml").write_text(MJCF)
+    (path := tmp_path / name).write_text('<mujoco><include file="part.xml"/></mujoco>', encoding)
+    assert load_profile(path).arm == load_profile(tmp_path / "part.xml").arm
+
+
+@pytest.mark.parametrize(
     ("new", "message"), [("inf", "joint turn: has a number that is not"), ("x", "cannot load it")]
 )
 def test_a_bad_mjcf_gets_one_line(tmp_path, new, message):
