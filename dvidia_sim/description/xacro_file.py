@@ -7,10 +7,10 @@ from pathlib import Path
 from unittest.mock import patch
 from xml.etree import ElementTree
 
-from defusedxml.ElementTree import fromstring
 from defusedxml.minidom import parseString
 
 from dvidia_core.errors import InputError
+from dvidia_core.io.xml_file import parse_xml
 from dvidia_sim.description.packages import PACKAGE_REMEDY, find_package
 
 _SUBSTITUTION = re.compile(r"\$[{(]")
@@ -20,7 +20,7 @@ _LOCK = threading.Lock()  # xacro keeps its state in module variables.
 def is_xacro(root: ElementTree.Element) -> bool:
     """Return whether a document has xacro's elements or substitutions."""
     return any(
-        "xacro}" in element.tag or any(map(_SUBSTITUTION.search, element.attrib.values()))
+        element.tag.startswith("xacro:") or any(map(_SUBSTITUTION.search, element.attrib.values()))
         for element in root.iter()
     )
 
@@ -47,12 +47,14 @@ def expand_xacro(path: Path, data: bytes, arguments: Mapping[str, str]) -> Eleme
             document = parseString(data)
             xacro.init_stacks(str(path))
             xacro.process_doc(document, mappings=dict(arguments))
-            expanded: ElementTree.Element = fromstring(document.toxml())
+            expanded = parse_xml(document.toxml().encode())
         except Exception as error:  # A macro may evaluate any expression.
             if missing:
                 cause = f"package {missing[0]} is not found"
                 raise InputError(path, cause, PACKAGE_REMEDY) from None
             cause = f"xacro cannot expand it ({str(error)[:240]})"
             remedy = "correct it, or give its arguments in description.arguments"
+            if "unbound prefix" in str(error):
+                remedy = 'declare it in <robot>, as in xmlns:xacro="http://www.ros.org/wiki/xacro"'
             raise InputError(path, cause, remedy) from None
     return expanded

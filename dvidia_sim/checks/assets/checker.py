@@ -1,13 +1,12 @@
 """Finds each file's format, runs its checks, and gathers the result."""
 
 import hashlib
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from xml.dom import minidom
+from xml.etree import ElementTree
 
 from dvidia_core.errors import InputError
 from dvidia_core.io.xml_file import read_xml
@@ -19,7 +18,6 @@ from dvidia_sim.profile.schema import Profile
 
 SCHEMA = "dvidia.check/v1"
 _USD = (".usd", ".usda", ".usdc", ".usdz")
-_XACRO_TAG = re.compile(r"<xacro:\w|\$\{")
 
 
 def check_files(
@@ -68,8 +66,8 @@ def _check_xml(findings: Findings, path: Path, arguments: Mapping[str, str]) -> 
         raise InputError(
             path, f"has the root element <{root.tag[:40]}>", "give URDF, xacro, MJCF or USD"
         )
-    text = minidom.parseString(data).toxml()
-    if not (_XACRO_TAG.search(text) and "xmlns:xacro" in text):
+    text = ElementTree.tostring(root, "unicode")
+    if not ("<xacro:" in text or ("${" in text and "xmlns:xacro" in text)):
         check_urdf(findings, path, root)
         return "urdf"
     _require(path, "xacro", "xacro")

@@ -236,6 +236,9 @@ def test_what_is_missing_is_assumed_and_named(urdf):
         ('<link name="fore">', '<link name="upper">', "link upper: is defined twice"),
         ("</robot>", '<link name="x"/></robot>', "links world and x both have no parent"),
         ("</robot>", "", "is not valid XML"),
+        ("<robot", '<!-- mine --><?xml version="1.0"?><robot', "to the first line"),
+        ("</robot>", "<!-- ---- --></robot>", "a comment cannot hold --"),
+        ("</robot>", '<xacro:property name="a" value="1"/></robot>', "as in xmlns:xacro="),
         ("revolute", "fixed", "has no joint that moves"),
         ("robot", "sdf", "is XML of <sdf>"),
     ],
@@ -246,6 +249,21 @@ def test_a_bad_urdf_gets_one_line(urdf, old, new, message):
     with pytest.raises(InputError, match=message) as caught:
         load_profile(path)
     assert str(caught.value).startswith(str(path))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<robot", '<robot xmlns="http://www.ros.org"'),
+        ("</robot>", '<gazebo><sensor:camera name="eye"/></gazebo></robot>'),
+        ("<robot", '<!DOCTYPE robot SYSTEM "missing.dtd"><robot'),
+    ],
+)
+def test_namespaces_are_ignored_as_ros_ignores_them(urdf, old, new):
+    path = urdf(small_arm())
+    expected = load_profile(path).arm
+    path.write_text(path.read_text().replace(old, new))
+    assert load_profile(path).arm == expected
 
 
 @pytest.mark.parametrize("variable", ["AMENT_PREFIX_PATH", "ROS_PACKAGE_PATH", None])
