@@ -9,10 +9,11 @@ import numpy as np
 
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
 from dvidia_sim.description.frames import Inertial, lumped, relative, rounded, xyz_rpy
 from dvidia_sim.description.parts import Parts
 from dvidia_sim.description.shape import Part, Shape
-from dvidia_sim.description.tree import Joint, Link
+from dvidia_sim.description.tree import MAX_ANGLE_RAD, MAX_LENGTH_M, Joint, Link
 
 MIN_MASS_KG = 1e-3
 MIN_GYRATION_M = 1e-3
@@ -42,7 +43,7 @@ class Converted:
 
 def convert(parts: Parts) -> Converted:
     """Return the `arm`, `mount`, `tool` and `gripper` sections, and the shapes."""
-    result = Converted(notices=[*parts.tree.notices, *_unconverted(parts)])
+    result = Converted(notices=[*parts.tree.notices, *_unconverted(parts), *_in_degrees(parts)])
     base_rpy_rad = (0.0, 0.0, math.pi if parts.is_ur else 0.0)
     base_T_mount = poses.invert(poses.from_rpy((0, 0, 0), base_rpy_rad))
     xyz_m, rpy_rad = xyz_rpy(poses.compose(parts.root_T_base, base_T_mount))
@@ -63,6 +64,11 @@ def convert(parts: Parts) -> Converted:
 def _joints(parts: Parts) -> dict[str, Any]:
     joints, frames = [link.joint for link in parts.chain.links], parts.root_T_links
     origins = [*map(xyz_rpy, map(relative, [parts.root_T_base, *frames], frames))]
+    for joint, (xyz_m, _) in zip(joints, origins, strict=True):
+        if (length_m := math.hypot(*xyz_m)) > MAX_LENGTH_M:
+            where = f"{parts.tree.path}, joint {joint.name}"
+            cause = f"is {length_m:.4g} m from the link before it"
+            raise InputError(where, cause, "write its origin in metres, not millimetres")
     names = [link.name.removeprefix(parts.chain.tf_prefix) for link in parts.chain.links]
     names = [f"{name}_link" if name in _RESERVED_BODIES else name for name in names]
     tool0_xyz_m, tool0_rpy_rad = xyz_rpy(relative(frames[parts.tool_index], parts.root_T_tool0))
@@ -169,6 +175,16 @@ def _shapes(parts: Parts, link_names: list[str]) -> Iterator[Shape]:
             frame_T_link = relative(frame, parts.tree.root_T[link.name])
             for shape in link.shapes:
                 yield shape.moved(frame_T_link, part, body or link.name)
+
+
+def _in_degrees(parts: Parts) -> Iterator[str]:
+    for joint in (link.joint for link in parts.chain.links):
+        lower, upper = joint.range_rad or (0.0, 0.0)
+        if joint.kind == "hinge" and MAX_ANGLE_RAD < max(-lower, upper) <= 720:
+            yield (
+                f"Joint {joint.name} has limits of {lower:g} and {upper:g} rad. "
+                "If those are degrees, convert them."
+            )
 
 
 def _unconverted(parts: Parts) -> Iterator[str]:

@@ -12,6 +12,8 @@ from dvidia_core.errors import InputError
 from dvidia_sim.description.frames import IDENTITY, NO_MASS, Inertial
 from dvidia_sim.description.shape import Shape
 
+# Larger values were probably written in millimetres and in degrees.
+MAX_LENGTH_M, MAX_ANGLE_RAD = 20.0, 4.5 * np.pi
 MAX_DEPTH = 500
 _DUMMY_MASS_KG = 1e-6
 

@@ -5,10 +5,11 @@ from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
 from dvidia_sim.checks.assets.findings import Findings
+from dvidia_sim.description.tree import MAX_ANGLE_RAD, MAX_LENGTH_M
 from dvidia_sim.model.specs import principal_axes
 
 # A value above these is probably in the wrong unit.
-MAX_KG, MAX_M, MAX_GYRATION_M, MAX_RAD = 2000.0, 20.0, 3.0, 4.5 * np.pi
+MAX_KG, MAX_GYRATION_M = 2000.0, 3.0
 MAX_PRODUCT_FRACTION = 0.05  # Products of inertia below this part of the largest moment pass.
 _ROUNDING = 1e-4  # People write a flat plate's moments with few digits.
 
@@ -55,7 +56,7 @@ def check_inertia(findings: Findings, where: str, mass_kg: float, inertia_kgm2: 
 
 
 def check_length(findings: Findings, where: str, what: str, length_m: float) -> None:
-    if not length_m <= MAX_M:
+    if not length_m <= MAX_LENGTH_M:
         fix = "write metres: scale millimetres by 0.001"
         findings.error("units", where, f"has {what} of {length_m:.4g} m", fix)
 
@@ -66,7 +67,7 @@ def check_limits(
     if not lower < upper:
         says = f"has a lower limit of {lower:g}, and an upper one of {upper:g}"
         findings.error("limits", where, says, "put the lower one below the upper, or fix the joint")
-    elif is_angular and MAX_RAD < max(-lower, upper) <= 720:
+    elif is_angular and MAX_ANGLE_RAD < max(-lower, upper) <= 720:
         fix = f"if those are degrees, write {_format(np.radians([lower, upper]))}"
         findings.error("units", where, f"has limits of {lower:g} and {upper:g} rad", fix)
 

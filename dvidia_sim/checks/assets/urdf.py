@@ -16,6 +16,7 @@ from dvidia_sim.checks.assets import physical
 from dvidia_sim.checks.assets.findings import Findings
 from dvidia_sim.checks.assets.simulated import DeclaredValues, check_in_simulation
 from dvidia_sim.description.packages import PACKAGE_SCHEME, find_file, portable_name
+from dvidia_sim.description.tree import MAX_ANGLE_RAD
 
 _ONE_AXIS = ("revolute", "continuous", "prismatic")
 _TYPES = (*_ONE_AXIS, "fixed", "floating", "planar")
@@ -159,7 +160,7 @@ def _check_joint(findings: Findings, where: str, joint: Element) -> dict[str, Fl
     kind, origin, limit = joint.get("type"), joint.find("origin"), joint.find("limit")
     offset_m = float(np.linalg.norm(_numbers(origin, "xyz", "0 0 0")))
     physical.check_length(findings, where, "an offset", offset_m)
-    if (angle_rad := abs(_numbers(origin, "rpy", "0 0 0")).max()) > physical.MAX_RAD:
+    if (angle_rad := abs(_numbers(origin, "rpy", "0 0 0")).max()) > MAX_ANGLE_RAD:
         findings.error(
             "units", where, f"is turned by {angle_rad:g} rad", "write radians, not degrees"
         )

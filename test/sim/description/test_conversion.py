@@ -220,6 +220,12 @@ def test_what_is_missing_is_assumed_and_named(urdf):
     assert "arm.max_effort_nm is assumed for a_joint." in said(profile)
 
 
+def test_limits_that_look_like_degrees_get_a_warning(urdf):
+    assert "degrees" not in said(load_profile(urdf(small_arm())))
+    profile = load_profile(urdf(small_arm().replace('lower="-2"', 'lower="-170"')))
+    assert "Joint turret_joint has limits of -170 and 2 rad." in said(profile)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -229,6 +235,7 @@ def test_what_is_missing_is_assumed_and_named(urdf):
         ('type="revolute"', 'type="revolut"', "joint turret_joint: .*did you mean revolute"),
         ('xyz="0.3 0.0 0.0"', 'xyz="0,3 0 0"', "joint fore_joint: cannot read <origin xyz="),
         ('xyz="0.3 0.0 0.0"', 'xyz="nan 0 0"', "joint fore_joint: cannot read"),
+        ('xyz="0.3 0.0 0.0"', 'xyz="300 0 0"', "joint fore_joint: is 300 m .*not millimetres"),
         ('xyz="0.0 1.0 0.0"', 'xyz="0 0 0"', "joint upper_joint: its axis is zero"),
         ('lower="-2"', 'lower="3"', "joint turret_joint: its lower limit is above"),
         ('<mass value="1"', '<mass value="-1"', "link turret: has a negative mass"),
