@@ -9,6 +9,7 @@ from dvidia_core.config import Section, Text, Vector
 from dvidia_core.errors import InputError
 from dvidia_core.io.yaml_file import read_versioned, validated
 from dvidia_sim.description.reader import SUFFIXES, list_arms
+from dvidia_sim.description.tree import MAX_ANGLE_RAD
 from dvidia_sim.model.membership import MAX_ROBOTS, fitted_together
 from dvidia_sim.model.scenes import bundled_scenes, scene_path
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
@@ -66,7 +67,12 @@ def read_world(path: str | Path) -> WorldFile:
         if not isinstance(values, dict):
             raise InputError(where, "is not a mapping", "write it like {profile: ur5e}")
         entry = validated(_Entry, values, where)
-        profiles[name] = _placed(entry, path.parent)
+        if any(abs(angle) > MAX_ANGLE_RAD for angle in entry.rpy_rad or ()):
+            raise InputError(f"{where}, rpy_rad", "is over two turns", "write radians, not degrees")
+        try:
+            profiles[name] = _placed(entry, path.parent)
+        except InputError as error:
+            raise InputError(f"{where}, profile {error.where}", error.cause, error.remedy) from None
         usual = f"{name}_" if len(given.robots) > 1 else ""
         prefixes[name] = usual if entry.tf_prefix is None else entry.tf_prefix
     scene: str | Path | None = given.scene
