@@ -199,9 +199,10 @@ def _interrupt_if_stuck(manager: Node) -> Action:
     """End a manager that has shut everything down, and then cannot exit.
 
     The UR driver's freedrive controller never wakes its logging thread, so its destructor blocks.
+    A signal ends the process only once rclcpp has removed its own handler, so it is repeated.
     """
 
-    def interrupt(_: LaunchContext) -> list[Action] | None:
+    def interrupt(_: LaunchContext, is_first: bool) -> list[Action] | None:
         if manager.return_code is not None:
             return None
         signalling = SignalProcess(
@@ -211,13 +212,15 @@ def _interrupt_if_stuck(manager: Node) -> Action:
             "The controllers and the hardware have shut down. The UR driver's freedrive controller "
             "keeps ros2_control_node from exiting, so it is interrupted. That does no harm."
         )
-        return [LogInfo(msg=note), EmitEvent(event=signalling)]
+        actions = [EmitEvent(event=signalling), interrupt_later(is_first=False)]
+        return [LogInfo(msg=note), *actions] if is_first else actions
+
+    def interrupt_later(*, is_first: bool) -> Action:
+        later = [OpaqueFunction(function=interrupt, args=[is_first])]
+        return TimerAction(period=EXIT_TIMEOUT_S, actions=later, cancel_on_shutdown=False)
 
     def on_output(event: Any) -> Action | None:
-        if SHUTDOWN_MESSAGE not in event.text:
-            return None
-        later = [OpaqueFunction(function=interrupt)]
-        return TimerAction(period=EXIT_TIMEOUT_S, actions=later, cancel_on_shutdown=False)
+        return interrupt_later(is_first=True) if SHUTDOWN_MESSAGE in event.text else None
 
     return RegisterEventHandler(
         OnProcessIO(target_action=manager, on_stdout=on_output, on_stderr=on_output)
