@@ -128,7 +128,7 @@ class Client:
             return (
                 len(states) >= count
                 and states.get("joint_state_broadcaster") == "active"
-                and (set(states.values()) == {"active", "inactive"})
+                and set(states.values()) <= {"active", "inactive"}
             )
 
         self.until(up)
