@@ -8,6 +8,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from xml.etree import ElementTree
 
 from ament_index_python import get_package_share_path
 from diagnostic_msgs.msg import DiagnosticArray
@@ -32,7 +33,11 @@ IS_AFTER_3_8 = "ur_controllers/GravityUpdateController" in _TYPES  # the UR driv
 HAS_PRIMITIVES = "motion_primitives_controllers/MotionPrimitivesForwardController" in _TYPES
 HAS_SCALED = installed.SCALED_TYPE in _TYPES
 HAS_GRIPPER_COMMAND = "position_controllers/GripperActionController" in _TYPES
-CONTROLLERS = 18 + IS_AFTER_3_8 + HAS_PRIMITIVES  # with the gripper's two
+HAS_REACTIVATION = "robotiq_controllers/RobotiqActivationController" in _TYPES
+_BROADCASTER = ElementTree.parse(get_package_share_path("joint_state_broadcaster") / "package.xml")
+HAS_DYNAMIC_JOINT_STATES = int(_BROADCASTER.findtext("version").split(".")[0]) < 6
+ARM_CONTROLLERS = 16 + IS_AFTER_3_8 + HAS_PRIMITIVES
+CONTROLLERS = ARM_CONTROLLERS + 1 + HAS_REACTIVATION  # with the gripper's
 _FEW_CONTROLLERS = """/**/controller_manager:
   ros__parameters:
     update_rate: 125

@@ -43,7 +43,7 @@ class TestBox(unittest.TestCase):
         words += ("gripper:=false", f"verify_robot_model:={harness.IS_AFTER_3_8}")
         cls.hw = stack.enter_context(Launched("hw.launch.py", *words))
         cls.ros = stack.enter_context(closing(Client()))
-        cls.ros.wait_until_up(harness.CONTROLLERS - 2)
+        cls.ros.wait_until_up(harness.ARM_CONTROLLERS)
 
     def test_1_a_trajectory_with_no_calibration_warning(self):
         assert self.ros.move(HOME + 0.2, 1.0)
@@ -133,7 +133,7 @@ class TestShadow(unittest.TestCase):
         words = ("ur_type:=ur5", robot, "headless_mode:=true", "gripper:=false")
         self.enterContext(Launched("hw.launch.py", *words))
         ros = self.enterContext(closing(Client()))
-        ros.wait_until_up(harness.CONTROLLERS - 2)
+        ros.wait_until_up(harness.ARM_CONTROLLERS)
 
         words = ("profile:=ur5", robot, f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
         with Launched("shadow.launch.py", *words) as shadow:

@@ -88,7 +88,8 @@ class TestControllers(unittest.TestCase):
         for position_rad in (0.7929, 0.3):
             result = self.ros.grip(position_rad)
             assert (result.reached_goal, result.stalled) == (True, False)
-        assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
+        if harness.HAS_REACTIVATION:
+            assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
         assert self.ros.grip(0.0).reached_goal
 
     def test_a_grasp_ends_as_stalled(self):
@@ -328,8 +329,12 @@ class TestControllers(unittest.TestCase):
         set_state("active")
         proc_output.assertWaitFor("The gripper's activation failed", timeout=30)
         assert self.ros.move(AT_POST, 0.6)
+        if not harness.HAS_REACTIVATION:
+            set_state("inactive")
+            set_state("active")
         stopped = [name for name, state in self.ros.controllers().items() if state == "inactive"]
         if restarted := [name for name in stopped if name.startswith("robotiq")]:
             assert self.ros.switch(restarted)
-        assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
+        if harness.HAS_REACTIVATION:
+            assert self.ros.call("robotiq_activation_controller/reactivate_gripper").success
         assert self.ros.grip(0.0).reached_goal

@@ -42,7 +42,7 @@ class TestFailures(unittest.TestCase):
         ):
             for namespace in "ab":
                 with closing(Client(namespace)) as ros:
-                    ros.wait_until_up(harness.CONTROLLERS - 2 - (not harness.HAS_SCALED))
+                    ros.wait_until_up(harness.ARM_CONTROLLERS - (not harness.HAS_SCALED))
                     assert ros.move(np.add(ros.state(), 0.1), 0.5)
             for pid in first.processes().keys() - {first.process.pid}:
                 variables = Path(f"/proc/{pid}/environ").read_text()

@@ -88,7 +88,7 @@ def observe(controllers, *words, package="dvidia"):
 
 def observe_driver(*words):
     """It has no gripper, mock hardware has no TCP pose, and Lyrical no scaled controller."""
-    controllers = harness.CONTROLLERS - 3 - (not harness.HAS_SCALED)
+    controllers = harness.ARM_CONTROLLERS - 1 - (not harness.HAS_SCALED)
     words = ("ur_control.launch.py", "ur_type:=ur5e", *words)
     return observe(controllers, *words, package="ur_robot_driver")
 

@@ -27,7 +27,7 @@ def recorded(name, profile, *words):
         Launched("sim.launch.py", *words, "real_time_factor:=1", domain=domain) as sim,
         closing(Client(domain=domain)) as ros,
     ):
-        ros.wait_until_up(harness.CONTROLLERS - 2 * ("2f85" not in profile))
+        ros.wait_until_up(harness.CONTROLLERS if "2f85" in profile else harness.ARM_CONTROLLERS)
         ros.sleep(2)
         yield ros
         ros.sleep(0.5)

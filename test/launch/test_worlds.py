@@ -74,6 +74,7 @@ class TestAnotherArm(unittest.TestCase):
         ros.publish("right_finger/commands", floats([4.0]))
         ros.sleep(1.0)
         assert_allclose(ros.state(), [0.1, -0.5, 0.3], atol=2e-3)
-        (states,) = ros.listen("dynamic_joint_states", DynamicJointState)
-        touch = states.interface_values[states.joint_names.index("left_finger_touch")]
-        assert_allclose(touch.values, [4.0], rtol=0.02)
+        if harness.HAS_DYNAMIC_JOINT_STATES:
+            (states,) = ros.listen("dynamic_joint_states", DynamicJointState)
+            touch = states.interface_values[states.joint_names.index("left_finger_touch")]
+            assert_allclose(touch.values, [4.0], rtol=0.02)
