@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from dvidia_skills.drills.denials import CellRules
 
 Recording = Annotated[
-    Path, Argument(metavar="REC", help="An RTDE log, a rosbag2, a ROS 1 bag or a LeRobot dataset.")
+    Path, Argument(metavar="REC", help="An RTDE log, a ROS bag, a LeRobot dataset or a SAGE run.")
 ]
 ProfileName = Annotated[
     str | None,

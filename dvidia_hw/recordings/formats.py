@@ -13,7 +13,7 @@ from dvidia_core.neighbours import Neighbour
 from dvidia_core.progress import Progress, quietly
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
-from dvidia_hw.recordings import lerobot
+from dvidia_hw.recordings import lerobot, sage
 from dvidia_hw.recordings.bag_reader import read_bag
 from dvidia_hw.recordings.bag_topics import BagOptions
 from dvidia_hw.recordings.bag_writer import write_mcap
@@ -23,7 +23,12 @@ from dvidia_hw.ur.rtde_csv import read_rtde_csv, write_rtde_csv
 
 _WRITERS = {".csv": write_rtde_csv, ".mcap": write_mcap}
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
-_OPTIONS = {"table": {"columns"}, "dataset": {"adapter", "episode"}, "paired file": set()}
+_OPTIONS = {
+    "table": {"columns"},
+    "dataset": {"adapter", "episode"},
+    "paired file": set(),
+    "SAGE run": set(),
+}
 
 
 def read_recording(
@@ -32,8 +37,8 @@ def read_recording(
     """Read a recording of one arm.
 
     Args:
-        path: A CSV log with RTDE's column names, a rosbag2, a ROS 1 bag, a LeRobot dataset, or a
-            paired-fidelity file.
+        path: A CSV log with RTDE's column names, a rosbag2, a ROS 1 bag, a LeRobot dataset, the
+            folder of a SAGE run, or a paired-fidelity file.
         joint_names: The arm's joints without any prefix, in the order that the trace is to have.
             By default they are those that the file declares, or else a UR's.
         **bag_options: For any format, `arm`: a profile's `arm`, which gives the joints, their
@@ -72,6 +77,8 @@ def read_chunks(
     elif kind == "dataset":
         adapter = Path(given["adapter"]) if "adapter" in given else None
         chunks = lerobot.read_lerobot(path, adapter, given.get("episode"), names, arm)
+    elif kind == "SAGE run":
+        chunks = [sage.read_sage(path, arm)]
     elif kind == "table":
         column_map = Path(given["columns"]) if "columns" in given else None
         chunks = read_rtde_csv(path, column_map, progress, names, arm)
@@ -124,16 +131,19 @@ def kind_of(path: Path) -> str | None:
     if is_bag(path):
         return "bag"
     if path.is_dir():
+        if sage.is_run(path):
+            return "SAGE run"
         return "dataset" if (path / lerobot.INFO).exists() else None
     return "paired file" if path.suffix.lower() == ".json" else "table"
 
 
 def recordings_in(folder: Path) -> Iterator[Path]:
-    """Yield the bags, datasets and tables in a folder, at any depth, going by their names."""
+    """Yield the bags, datasets, runs and tables in a folder, at any depth, going by their names."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith("."):
             continue
-        if (kind := kind_of(path)) in ("bag", "dataset") or path.name.lower().endswith(_TABLES):
+        kind = kind_of(path)
+        if kind in ("bag", "dataset", "SAGE run") or path.name.lower().endswith(_TABLES):
             yield path
         elif kind is None and not path.is_symlink():
             yield from recordings_in(path)
@@ -144,6 +154,8 @@ def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, di
     if not path.exists():
         raise InputError(path, "no such file or folder", "check the path")
     path = path.parent if path.name == METADATA else path
+    if path.name in (sage.COMMANDS, sage.STATES) and sage.is_run(path.parent):
+        path = path.parent
     if path.is_file() and path.stat().st_size == 0:
         raise InputError(path, "is empty", "record again")
     if (kind := kind_of(path)) is None:
