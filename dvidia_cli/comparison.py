@@ -24,6 +24,7 @@ class Request:
     sim: Path | None
     twin: str | None
     tf_prefix: str | None = None  # The arm's, which only a bag's joints carry.
+    follow_measured: bool = False
 
     def run(self, path: Path, progress: Progress) -> sources.Run:
         """Return the two sides for the recording at `path`."""
@@ -37,8 +38,9 @@ class Request:
         if not (other or self.twin or is_paired):
             precompile()
             twin = Twin(self.profile, self.scene, self.seed)
-            return sources.replayed(read.chunks(path, progress), twin)
-        check_no_twin(other or self.twin or path, self.scene, self.seed)
+            chunks = read.chunks(path, progress)
+            return sources.replayed(chunks, twin, follow_measured=self.follow_measured)
+        check_no_twin(other or self.twin or path, self.scene, self.seed, self.follow_measured)
         if other:
             return sources.side_by_side(
                 lambda: read.chunks(path, progress), lambda: read_chunks(other, arm=arm)

@@ -38,6 +38,7 @@ def identify(
             "--force", help="Fit a recording that contradicts the arm. Impossible signals stay out."
         ),
     ] = False,
+    follow_measured: options.FollowMeasured = False,
 ) -> None:
     """Fit the twin to a robot's recordings."""
     import dvidia_fidelity
@@ -58,6 +59,7 @@ def identify(
             scene=scene,
             residual=residual,
             force=force,
+            follow_measured=follow_measured,
             progress=progress,
         )
     write_profile(profile, out)

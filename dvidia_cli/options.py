@@ -81,6 +81,14 @@ TwinNamespace = Annotated[
     str | None,
     Option("--twin", metavar="NAMESPACE", help="Compare with this side of the same bag."),
 ]
+FollowMeasured = Annotated[
+    bool,
+    Option(
+        "--follow-measured",
+        help="For a log with no commands: replay its measured motion, and compare only current, "
+        "torque and wrench.",
+    ),
+]
 PolicyName = Annotated[
     str, Argument(metavar="POLICY", help="careful, hasty, careless, or FILE.py[:NAME].")
 ]

@@ -23,6 +23,7 @@ def score(
     guards: options.GuardsFile = None,
     sim: options.Sim = None,
     twin: options.TwinNamespace = None,
+    follow_measured: options.FollowMeasured = False,
     workers: Annotated[
         int | None, Option(min=1, help="For a folder.", show_default="one for each core")
     ] = None,
@@ -45,7 +46,14 @@ def score(
         read = read.with_tf_prefix(None)
     # With another recording in the twin's place, the world's own scene is not needed.
     request = Request(
-        read, arm.profile, scene if sim or twin else arm.scene, seed, sim, twin, arm.tf_prefix
+        read,
+        arm.profile,
+        scene if sim or twin else arm.scene,
+        seed,
+        sim,
+        twin,
+        arm.tf_prefix,
+        follow_measured,
     )
 
     def report_on(path: Path, progress: Progress) -> Report[Any]:

@@ -119,7 +119,8 @@ class Inspection:
         if counts["lost"]:
             yield Notice("lost", f"{counts['lost']} messages were published and never came.")
         if (level := command_level(self.whole)) is None:
-            yield Notice("no_commands", "It holds no commands, so it cannot be replayed.")
+            message = "It holds no commands, so `score` and `identify` need --follow-measured."
+            yield Notice("no_commands", message)
         elif self._commands_have_own_stamps and not level.is_held and self.samples > 1:
             yield from self._stamps[level].notices("commands")
         if self._is_copied:

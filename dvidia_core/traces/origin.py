@@ -63,6 +63,8 @@ def is_copied(trace: Trace) -> bool:
     """Return whether positions equal targets, to within two samples, wherever the arm moves."""
     if Signal.POSITION not in trace or (level := command_level(trace)) is None:
         return False
+    if trace.follows_measured:  # These targets are ours, and say nothing of the source.
+        return False
     actual = trace[Signal.POSITION]
     target = resample(trace[level], actual.time_s, level)
     # While no program runs, a real controller's targets copy the positions, with their noise.

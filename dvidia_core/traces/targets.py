@@ -33,7 +33,8 @@ def required_level(trace: Trace) -> Signal:
         raise InputError(
             trace.name,
             "holds no commands to replay",
-            "record target_q, or a controller's controller_state or commands",
+            "record target_q, or a controller's controller_state or commands; or, to score or "
+            "identify with its current, torque and wrench alone, pass --follow-measured",
         )
     return level
 

@@ -177,6 +177,11 @@ class Trace:
         return self.about.get("is_timed") is not False
 
     @property
+    def follows_measured(self) -> bool:
+        """Whether its targets were made from its measured motion, and are no real commands."""
+        return self.about.get("follows_measured") is True
+
+    @property
     def span_s(self) -> tuple[float, float]:
         """The first and the last stamp of any channel."""
         channels = self.channels.values()

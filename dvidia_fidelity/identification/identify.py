@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from dvidia_core.errors import InputError
+from dvidia_core.traces.measured_motion import with_measured_targets
 from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import fit
 from dvidia_fidelity.identification.summary import report_of
@@ -11,7 +12,7 @@ from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import IdentificationData
 from dvidia_sim.playback.recordings import Recording, as_trace
 from dvidia_sim.profile.loader import as_profile
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import Profile, screen_for
 
 
 def identify(
@@ -23,6 +24,7 @@ def identify(
     scene: str | Path | None = None,
     residual: bool = False,
     force: bool = False,
+    follow_measured: bool = False,
     progress: Callable[[float], None] = lambda _: None,
 ) -> tuple[Profile, Report[IdentificationData]]:
     """Fit a profile to the recordings of one robot.
@@ -38,6 +40,8 @@ def identify(
         scene: The MJCF file or bundled scene that the robot touched.
         residual: Also learn a bounded correction of the motor current.
         force: Fit a recording even if it contradicts the profile's arm.
+        follow_measured: Replay the measured motion of every recording in place of any commands,
+            and fit only to current, torque and wrench. A recording with no commands needs this.
         progress: Is called with the share of the work that is done, from 0 to 1.
 
     Returns:
@@ -49,12 +53,12 @@ def identify(
         DivergenceError: The starting profile's simulation ran away.
     """
     start = as_profile(start)
-    if not (traces := _traces(recordings, start)):
+    if not (traces := _traces(recordings, start, follow_measured)):
         raise InputError("identify", "was given no recordings", "give at least one")
     found = fit.identify(
         traces,
         start,
-        holdout=_traces(holdout, start),
+        holdout=_traces(holdout, start, follow_measured),
         scene=scene,
         residual=residual,
         force=force,
@@ -63,7 +67,12 @@ def identify(
     return found.profile.model_copy(update={"name": name}), report_of(found, name)
 
 
-def _traces(recordings: Recording | Sequence[Recording], profile: Profile) -> list[Trace]:
+def _traces(
+    recordings: Recording | Sequence[Recording], profile: Profile, follow_measured: bool
+) -> list[Trace]:
     if isinstance(recordings, Trace | str | Path):
         recordings = [recordings]
-    return [as_trace(recording, profile) for recording in recordings]
+    traces = [as_trace(recording, profile) for recording in recordings]
+    if follow_measured:
+        return [with_measured_targets(screen_for(profile).apply(trace)) for trace in traces]
+    return traces

@@ -36,7 +36,12 @@ def _effort_key(data: ScoreData) -> str:
 def _position(data: ScoreData) -> Iterator[str]:
     (robot, twin), unit = side_names(data), data["units"]["pooled"]["position"]
     position, joints = data["pooled"]["position"], "hinge" if "pooled_slide" in data else "joint"
-    assert position is not None
+    if position is None:
+        yield (
+            f"The {twin} followed {data['duration_s']:.1f} s of the {robot}'s measured motion, so "
+            "position and velocity were not scored."
+        )
+        return
     yield (
         f"Over {data['duration_s']:.1f} s the {twin}'s {joints} positions differ from the "
         f"{robot}'s by {quantity(position['rmse'], unit)} RMS, most at {_worst(data, 'position')}."
@@ -74,14 +79,15 @@ def _slides(data: ScoreData) -> Iterator[str]:
         for signal, word in (("position", "position"), ("current", "current"), ("torque", "force"))
         if (block := data["pooled_slide"].get(signal))
     ]
-    yield f"The slide joints differ by {' and '.join(errors)}."
+    if errors:
+        yield f"The slide joints differ by {' and '.join(errors)}."
 
 
 def _in_motion(data: ScoreData) -> Iterator[str]:
-    if data["moving"]["position"] is None:
-        if data["motion"]["tcp"]:
+    if not any(data["moving"].values()):
+        if any(data.get("moving_slide", {}).values()):
             yield "Only the slide joints move, so this says little about the hinges' dynamics."
-        else:
+        elif not data["motion"]["duration_s"]:
             yield "The arm never moves, so this says nothing about its dynamics."
         return
     parts, baselines = [], data["baselines"]

@@ -95,7 +95,8 @@ class Plots:
             if spectrum := self._spectra[signal].found:
                 spec = over_frequency(spectrum[0], spectrum[1] / factor, panels)
                 spectra.append(Figure("Residual spectra", f"{title}/√Hz", spec))
-        assert data["tcp"] is not None
+        if data["tcp"] is None:
+            return [*made, *spectra]
         title = f"TCP, from {data['tcp']['source'].replace('_', ' ')}"
         tool = residual(title, Signal.TCP_POSE, ("translation, mm", "rotation, mrad"), 1e-3)
         return [*made, tool, *spectra]

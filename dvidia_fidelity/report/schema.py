@@ -247,6 +247,7 @@ class ScoreData(Residuals, ByMotion):
 
     schema: str
     mode: Mode
+    follows_measured: bool  # If so, every figure that compares motion is None.
     real: str
     sim: str
     start_s: float

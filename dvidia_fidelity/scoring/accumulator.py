@@ -28,6 +28,7 @@ from dvidia_fidelity.scoring.activations import Activations, with_commands_of
 from dvidia_fidelity.scoring.baselines import Baselines
 from dvidia_fidelity.scoring.comparison import Comparison, pose_residual
 from dvidia_fidelity.scoring.contact import ContactComparison
+from dvidia_fidelity.scoring.followed import remove_motion_figures
 from dvidia_fidelity.scoring.joints import units_of
 from dvidia_fidelity.scoring.motion import Motion, MovingAndRest
 from dvidia_fidelity.scoring.moves import MAX_LISTED, Moves
@@ -99,6 +100,7 @@ class Accumulator:
         data: ScoreData = {
             "schema": SCHEMA,
             "mode": self._mode,
+            "follows_measured": real.follows_measured,
             "real": real.name,
             "sim": sim.name,
             "start_s": self._span_s[0],
@@ -131,6 +133,8 @@ class Accumulator:
             "unlisted": {},
         }
         reasons = reasons_for(data, real, comparison) | timing.reasons()
+        if real.follows_measured:
+            reasons |= remove_motion_figures(data)
         data["not_measured"] = reasons | contact_reasons | conditions.REASONS
         data["findings"] = findings(data)
         data["unlisted"] = _shorten_lists(data) | {"moves": self._moves.count - len(data["moves"])}
@@ -174,13 +178,13 @@ class Accumulator:
             curve = TargetCurve.of(real)
             motion = motion if level.is_held else curve  # A held command has no speed.
             self._baselines.add(real, curve, paired, motion)
-            commanded_rad = curve.at(time_s)[:, 0]
+            commanded_rad = None if real.follows_measured else curve.at(time_s)[:, 0]
         self._by_motion.add(paired, motion)
         tcp_m = pose_residual(self._comparison.tool_poses(position))[:, 0]
         self._motion.add_arm(position, tcp_m, motion)
         if knuckle := paired.get(Signal.GRIPPER_POSITION):
             self._motion.add_gripper(knuckle, residuals[Signal.GRIPPER_POSITION])
-        if real.is_timed:
+        if real.is_timed and not real.follows_measured:
             self._moves.add(position, commanded_rad, last=window.is_last)
         self._contact.add(own, sim, paired.get(Signal.WRENCH))
         self._warnings.add(sim, paired)
@@ -211,6 +215,8 @@ class Accumulator:
             Signal.POSITION: np.array(COPY_RAD),
             effort_signal(profile.arm): CURRENT_NOISE_A * effort_per_ampere(profile),
         }
+        if self._real.whole.follows_measured:
+            del noise[Signal.POSITION]
         return self._replayed and any(
             (measured[signal].rmse < noise[signal]).all() for signal in noise.keys() & measured
         )

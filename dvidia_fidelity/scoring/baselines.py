@@ -41,14 +41,15 @@ class Baselines:
         """Add a window, the samples of it that the twin was scored on, and what shows motion."""
         position = paired[Signal.POSITION]
         scored = {s: Channel(p.time_s, p.real) for s, p in paired.items() if s.is_per_joint}
-        delay_s = best_delay_s(curve, position) if real.is_timed else None
+        has_delay = real.is_timed and not real.follows_measured
+        delay_s = best_delay_s(curve, position) if has_delay else None
         if delay_s is not None:
             self._delays_s.append(delay_s)
         predictions = {
             "mirror": _mirror(curve, position.time_s, 0.0),
             "delayed_mirror": _mirror(curve, position.time_s, delay_s or 0.0),
         }
-        if is_ur(self._profile.arm):
+        if is_ur(self._profile.arm) and not real.follows_measured:
             predictions["menagerie_ur5e"] = replay_on_menagerie(
                 curve, position.time_s, self._profile
             )

@@ -127,15 +127,14 @@ def _score_one(report_on: Scorer, path: Path, out: Path, pipe: Connection) -> No
 
 def _row_of(data: ScoreData) -> Row:
     pooled, position = data["pooled"], data["pooled"]["position"]
-    first_joint = next(iter(data["joints"].values()))["position"]
-    assert position is not None
-    assert first_joint is not None
+    # This is the block of its position, unless the twin followed the measured motion.
+    first_joint = next(filter(None, next(iter(data["joints"].values())).values()), None)
     figures = _FIGURES | {"torque": _TORQUE}
     return {
         "duration_s": data["duration_s"],
-        "samples": first_joint["count"],
+        "samples": first_joint["count"] if first_joint else None,
         **{figures[name]: block["rmse"] if block else None for name, block in pooled.items()},
-        "position_max_abs_rad": position["max_abs"],
+        "position_max_abs_rad": position["max_abs"] if position else None,
         "provenance": data["evidence"]["provenance"],
         "relation": data["evidence"]["relation"],
         "warnings": [*dict.fromkeys(warning["code"] for warning in data["warnings"])],

@@ -33,6 +33,7 @@ def score(
     scene: str | Path | None = None,
     seed: int | None = None,
     guards: str | Path | None = None,
+    follow_measured: bool = False,
 ) -> Report[ScoreData]:
     """Compare a recording with the twin's replay of its commands, or with a second recording.
 
@@ -48,6 +49,8 @@ def score(
         scene: An MJCF file or a bundled scene for the twin to touch.
         seed: The seed of the twin's sensor noise. Without it, the sensors are exact.
         guards: A YAML file of guards to run on both sides. By default, the bundled ones run.
+        follow_measured: Replay the measured motion in place of any commands, and score only
+            current, torque and wrench. A recording with no commands needs this.
 
     Returns:
         The report. `data` has its numbers, and `write` saves them with a web page.
@@ -64,9 +67,10 @@ def score(
         options["tf_prefix"] = robot.tf_prefix if len(robot.world.robots) > 1 else None
     real = partial(chunks_of, recording, profile, **options)
     if sim is None:
-        run = replayed(real(), Twin(profile, scene or (robot.scene if robot else None), seed))
+        twin = Twin(profile, scene or (robot.scene if robot else None), seed)
+        run = replayed(real(), twin, follow_measured=follow_measured)
     else:
-        check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed)
+        check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed, follow_measured)
         run = side_by_side(real, lambda: chunks_of(sim, profile))
     return compare(run, profile, loaded_guards)
 
@@ -78,10 +82,12 @@ def _neighbours(robot: Robot | None) -> tuple[Neighbour, ...]:
     return neighbours_of(robot.name, profiles, robot.world.tf_prefixes)
 
 
-def check_no_twin(other: object, scene: object, seed: int | None) -> None:
+def check_no_twin(other: object, scene: object, seed: int | None, follow_measured: bool) -> None:
     """Refuse the twin's options where `other` takes the twin's place."""
     if scene is not None or seed is not None:
         raise InputError(other, "is compared as it is, with no twin", "leave out scene and seed")
+    if follow_measured:
+        raise InputError(other, "is compared as it is, with no twin", "leave out --follow-measured")
 
 
 def compare(run: Run, profile: Profile, guards: Guards) -> Report[ScoreData]:

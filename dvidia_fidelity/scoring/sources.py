@@ -37,9 +37,9 @@ class Run(NamedTuple):
     clock: Shift | None = None  # the rough offset, if it had to be found beforehand
 
 
-def replayed(chunks: Iterable[Trace], twin: Twin) -> Run:
+def replayed(chunks: Iterable[Trace], twin: Twin, *, follow_measured: bool = False) -> Run:
     """Return a recording beside the twin's replay of it."""
-    return Run(replay_beside(chunks, twin), "replay")
+    return Run(replay_beside(chunks, twin, follow_measured=follow_measured), "replay")
 
 
 def in_namespaces(sides: Iterable[Sides], twin: str) -> Run:

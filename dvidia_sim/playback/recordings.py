@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dvidia_core.errors import InputError
+from dvidia_core.traces.measured_motion import chunks_with_measured_targets, with_measured_targets
 from dvidia_core.traces.targets import COMMANDS, required_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
 from dvidia_core.traces.windows import WHOLE_S, WINDOW_S, pieces, with_last
@@ -25,6 +26,7 @@ def replay(
     *,
     scene: str | Path | None = None,
     seed: int | None = None,
+    follow_measured: bool = False,
 ) -> Trace:
     """Run the twin on a recording's commands, and return its response.
 
@@ -36,6 +38,7 @@ def replay(
         profile: A `Profile`, a bundled name such as "ur5e", or the path of a YAML file.
         scene: An MJCF file or a bundled scene for the twin to touch.
         seed: The seed of the sensors' noise. Without it, the sensors are exact.
+        follow_measured: Give the twin the measured motion, smoothed, in place of any commands.
 
     Returns:
         A synthetic trace with the commands, and the twin's signals at each command's time.
@@ -49,6 +52,8 @@ def replay(
     if isinstance(recording, Trace):
         given = replace(given, warnings=())  # The caller has seen those of reading it.
     screened = screen_for(profile).apply(given)
+    if follow_measured:
+        screened = with_measured_targets(screened)
     required_level(screened)
     response = Replayer(Twin(profile, scene, seed), fill=False).feed(screened, last=True)
     channels = {
@@ -71,17 +76,23 @@ def as_trace(recording: Recording, profile: Profile) -> Trace:
     return Trace.join([*chunks_of(recording, profile)])
 
 
-def replay_beside(chunks: Iterable[Trace], twin: Twin) -> Iterator[Sides]:
+def replay_beside(
+    chunks: Iterable[Trace], twin: Twin, *, follow_measured: bool = False
+) -> Iterator[Sides]:
     """Yield each piece of a recording, screened, with the twin's response to it.
 
-    The twin is re-seeded after each time that the robot did not follow its commands.
+    The twin is re-seeded after each time that the robot did not follow its commands. With
+    `follow_measured`, each piece has its measured motion as its targets.
 
     Raises:
         InputError: The robot never followed a command.
     """
     replayer, commands = Replayer(twin, reseed=True), Trace("", {})
     has_states = has_response = False
-    for piece, is_last in with_last(pieces(_screened(chunks, twin.profile))):
+    chunks = _screened(chunks, twin.profile)
+    if follow_measured:
+        chunks = chunks_with_measured_targets(chunks)
+    for piece, is_last in with_last(pieces(chunks)):
         response = replayer.feed(piece, last=is_last)
         commands = replace(piece, channels={**commands.channels, **piece.only(*COMMANDS).channels})
         has_states |= Signal.POSITION in piece and len(piece[Signal.POSITION]) > 1

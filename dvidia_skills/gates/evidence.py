@@ -150,6 +150,8 @@ def _objections(kind: str, data: dict[str, Any]) -> Iterator[str]:
             yield "it does not separate motion from rest; score the recording again"
         elif not data["motion"]["duration_s"]:
             yield "the arm never moves in it"
+        if data.get("follows_measured"):
+            yield "its twin followed the measured motion, and not the commands"
         if facts["synthetic_fit"]:
             yield "its profile was fitted to synthetic data"
         if facts["held_out"] is False:
