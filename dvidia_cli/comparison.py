@@ -9,7 +9,7 @@ from dvidia_fidelity.scoring import sources
 from dvidia_fidelity.scoring.score import check_no_twin
 from dvidia_hw import InputError
 from dvidia_hw.recordings.formats import kind_of, read_chunks, read_sides
-from dvidia_sim import Profile, Twin
+from dvidia_sim import Profile
 from dvidia_sim.kernel.cache import precompile
 
 
@@ -37,9 +37,10 @@ class Request:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):
             precompile()
-            twin = Twin(self.profile, self.scene, self.seed)
             chunks = read.chunks(path, progress)
-            return sources.replayed(chunks, twin, follow_measured=self.follow_measured)
+            return sources.replayed(
+                chunks, self.profile, self.scene, self.seed, follow_measured=self.follow_measured
+            )
         check_no_twin(other or self.twin or path, self.scene, self.seed, self.follow_measured)
         if other:
             return sources.side_by_side(

@@ -139,6 +139,14 @@ _READING = {
     "object_topic": _topic("The PoseStamped topic of the object, in base."),
     "tf_prefix": TfPrefix,
     "effort_unit": EffortUnit,
+    "servoj_gain": Annotated[
+        float | None,
+        Option(min=100, max=2000, help="The gain that servoj ran with.", show_default="as logged"),
+    ],
+    "servoj_lookahead_time": Annotated[
+        float | None,
+        Option(min=0.01, max=0.2, help="Its lookahead, in seconds.", show_default="as logged"),
+    ],
     "columns": Annotated[
         Path | None, Option(metavar="YAML", help="A map of a table's columns, or a bag's joints.")
     ],

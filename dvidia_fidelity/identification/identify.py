@@ -1,6 +1,7 @@
 """`dvidia identify`, for programs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dvidia_core.errors import InputError
@@ -10,6 +11,7 @@ from dvidia_fidelity.identification import fit
 from dvidia_fidelity.identification.summary import report_of
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import IdentificationData
+from dvidia_sim.playback.logged_servoj import with_logged_servoj
 from dvidia_sim.playback.recordings import Recording, as_trace
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile, screen_for
@@ -55,10 +57,13 @@ def identify(
     start = as_profile(start)
     if not (traces := _traces(recordings, start, follow_measured)):
         raise InputError("identify", "was given no recordings", "give at least one")
+    held_out = _traces(holdout, start, follow_measured)
+    start, notices = with_logged_servoj(start, [*traces, *held_out])
+    traces[0] = replace(traces[0], warnings=(*traces[0].warnings, *notices))
     found = fit.identify(
         traces,
         start,
-        holdout=_traces(holdout, start, follow_measured),
+        holdout=held_out,
         scene=scene,
         residual=residual,
         force=force,

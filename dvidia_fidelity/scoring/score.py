@@ -22,7 +22,6 @@ from dvidia_sim.playback.recordings import Recording, chunks_of
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.robot import Robot
-from dvidia_sim.twin import Twin
 
 
 def score(
@@ -67,8 +66,8 @@ def score(
         options["tf_prefix"] = robot.tf_prefix if len(robot.world.robots) > 1 else None
     real = partial(chunks_of, recording, profile, **options)
     if sim is None:
-        twin = Twin(profile, scene or (robot.scene if robot else None), seed)
-        run = replayed(real(), twin, follow_measured=follow_measured)
+        scene = scene or (robot.scene if robot else None)
+        run = replayed(real(), profile, scene, seed, follow_measured=follow_measured)
     else:
         check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed, follow_measured)
         run = side_by_side(real, lambda: chunks_of(sim, profile))

@@ -21,6 +21,7 @@ from dvidia_hw.recordings.paired_json import read_paired
 from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_hw.ros import graph
 from dvidia_hw.ur.wrenches import with_both_wrenches
+from dvidia_sim.playback.logged_servoj import with_servoj_of_first_chunk
 from dvidia_sim.playback.recordings import replay_beside
 from dvidia_sim.profile.schema import Profile, screen_for
 from dvidia_sim.twin import Twin
@@ -37,8 +38,21 @@ class Run(NamedTuple):
     clock: Shift | None = None  # the rough offset, if it had to be found beforehand
 
 
-def replayed(chunks: Iterable[Trace], twin: Twin, *, follow_measured: bool = False) -> Run:
-    """Return a recording beside the twin's replay of it."""
+def replayed(
+    chunks: Iterable[Trace],
+    profile: Profile,
+    scene: str | Path | None,
+    seed: int | None,
+    *,
+    follow_measured: bool = False,
+) -> Run:
+    """Return a recording beside the twin's replay of it.
+
+    Only the twin gets the recording's servoj settings. A report names the profile as it was given.
+    """
+    if not follow_measured:
+        profile, chunks = with_servoj_of_first_chunk(profile, chunks)
+    twin = Twin(profile, scene, seed)
     return Run(replay_beside(chunks, twin, follow_measured=follow_measured), "replay")
 
 

@@ -95,8 +95,8 @@ def _assumed_servoj(real: Trace, profile: Profile) -> Iterator[Notice]:
     if any(profile.origins[key].origin == "assumed" for key in keys):
         message = (
             "The twin followed setpoints through a servoj stage that is assumed, not fitted. Its "
-            "lag of some 30 ms dominates the residual, which then says little of the arm itself. "
-            "Record target_q over RTDE to leave it out."
+            "lag, of 30 ms or more, can dominate the residual, which then says little of the arm "
+            "itself. Record target_q over RTDE to leave it out."
         )
         yield Notice("servoj_assumed", message)
 

@@ -15,6 +15,7 @@ _BY_NAME_ONLY = (
     graph.RTDE_WRENCH,
     graph.GRIPPER_REQUESTS,
     graph.PROVENANCE,
+    graph.DESCRIPTION,
     graph.NEIGHBOUR_STATES,
     graph.IO_STATES,
     *graph.MODES,

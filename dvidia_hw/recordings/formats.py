@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from dvidia_hw.recordings.bag_writer import write_mcap
 from dvidia_hw.recordings.paired_json import read_paired
 from dvidia_hw.recordings.unit_check import check_units
 from dvidia_hw.ur.rtde_csv import read_rtde_csv, write_rtde_csv
+from dvidia_hw.ur.servoj_settings import SETTINGS
 
 _WRITERS = {".csv": write_rtde_csv, ".mcap": write_mcap}
 _TABLES = (".csv", ".tsv", ".csv.gz", ".tsv.gz")
@@ -42,7 +44,9 @@ def read_recording(
         joint_names: The arm's joints without any prefix, in the order that the trace is to have.
             By default they are those that the file declares, or else a UR's.
         **bag_options: For any format, `arm`: a profile's `arm`, which gives the joints, their
-            ranges and the usual unit of effort. For bags: `joint_states_topic`, `targets_topic`,
+            ranges and the usual unit of effort; and `servoj_gain` and `servoj_lookahead_time`,
+            which state the settings that it was recorded with.
+            For bags: `joint_states_topic`, `targets_topic`,
             `tcp_pose_topic`, `wrench_topic`, `imu_topic`, `object_topic`, `tcp_frames`,
             `effort_unit` ("A" or "Nm") and `tf_prefix`, which chooses among several arms.
             With `neighbours`, the other arms' positions are read too, for a clearance guard.
@@ -69,6 +73,7 @@ def read_chunks(
 ) -> Iterator[Trace]:
     """Yield what `read_recording` returns a chunk at a time, in bounded memory."""
     path, kind, given = _checked_request(Path(path), options)
+    stated = {name: options[name] for name in SETTINGS if options.get(name) is not None}
     names = _chosen_joints(joint_names, arm)
     chunks: Iterable[Trace]
     if kind == "bag":
@@ -90,7 +95,7 @@ def read_chunks(
     for chunk in chunks:
         check_units(chunk, arm)
         has_joints |= Signal.POSITION in chunk or command_level(chunk) is not None
-        yield chunk
+        yield replace(chunk, about={**chunk.about, **stated})
     if not has_joints:
         raise InputError(path, "holds no joint positions", "record actual_q and target_q")
 
@@ -161,6 +166,7 @@ def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, di
     if (kind := kind_of(path)) is None:
         cause = f"is a folder with no {METADATA}, and no bag's numbered files"
         raise InputError(path, cause, "name a file in it")
+    options = {name: value for name, value in options.items() if name not in SETTINGS}
     of_others = {name for names in _OPTIONS.values() for name in names}
     BagOptions(**{name: value for name, value in options.items() if name not in of_others})
     given = {name: value for name, value in options.items() if value is not None}

@@ -102,7 +102,10 @@ def _joint_names(path: Path) -> tuple[str, ...]:
 def _read(path: Path, fields: list[str]) -> Table:
     """Read a table's stamps and its list-valued `fields`, and check the stamps."""
     table = read_table(
-        path, _TIME, lambda names: [name for name in names if name.rpartition("_")[0] in fields]
+        path,
+        _TIME,
+        lambda names: [name for name in names if name.rpartition("_")[0] in fields],
+        text=("type", _POSITIONS),  # These show which line is the header, even with no rows.
     )
     stamps, lines = table.columns[_TIME], table.line_numbers
     if len(stamps) < 2:

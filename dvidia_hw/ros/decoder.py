@@ -26,6 +26,7 @@ from dvidia_hw.ros.transforms import TfChain
 from dvidia_hw.ros.wire import seconds
 from dvidia_hw.ur import marks
 from dvidia_hw.ur.joints import JOINTS
+from dvidia_hw.ur.servoj_settings import settings_in_description
 
 EffortUnit = Literal["A", "Nm"]
 Row = tuple[float, float, Any]  # stamp, arrival time and values
@@ -85,6 +86,7 @@ class Decoder:
         self._orderings: dict[Signal, Ordering] = {}
         self._clock_map: tuple[Floats, Floats] | None = None
         self._cycles = ControlCycles()
+        self._description: str | None = None  # It is read once the arm's prefix is known.
         self.is_polled = False  # The times given as arrivals only say when a message was taken.
 
     def add(self, topic: Topic, message: Any, arrival_s: float) -> None:
@@ -93,6 +95,8 @@ class Decoder:
             self._is_marked |= marks.ANALOG_INPUT in (a.state for a in message.analog_in_states)
         if topic == graph.PROVENANCE:
             self._add_provenance(message.data)
+        elif topic == graph.DESCRIPTION:
+            self._description = message.data
         elif topic.type == graph.TF.type:
             if self._tcp:
                 self._tcp.add(message, arrival_s, static=topic == graph.TF_STATIC)
@@ -135,6 +139,10 @@ class Decoder:
                 del each.flaws["clock_jumps"]
             flaws |= each.flaws  # One message holds several signals.
             each.flaws.clear()
+        if self._description and self._fields.has_found_arm:
+            joint_name = (self._fields.tf_prefix or "") + self._fields.joint_names[0]
+            self._about |= settings_in_description(self._description, joint_name)
+            self._description = None
         about = dict(self._about)
         if self._fields.tf_prefix is not None:
             about["tf_prefix"] = self._fields.tf_prefix

@@ -18,6 +18,7 @@ from dvidia_hw.robotiq.registers import KNUCKLE
 from dvidia_hw.ur import marks
 from dvidia_hw.ur.joints import JOINTS
 from dvidia_hw.ur.rtde_joints import declared_joint_names, usual_joint_count
+from dvidia_hw.ur.servoj_settings import SETTINGS
 
 FIELDS = {
     "target_q": Signal.TARGET_POSITION,
@@ -161,8 +162,8 @@ class Header:
         if given.joints:
             raise InputError(path, "names a bag's joints", "for a table, give `columns`")
         for field in (*given.columns, *given.units):
-            if field.lower() not in (TIME, *VECTORS, *SCALARS):
-                remedy = suggest(field, [TIME, *FIELDS, *SCALARS])
+            if field.lower() not in (TIME, *VECTORS, *SCALARS, *SETTINGS):
+                remedy = suggest(field, [TIME, *FIELDS, *SCALARS, *SETTINGS])
                 raise InputError(f"{path}, {field[:60]}", "is no field", remedy)
         for field, columns in given.columns.items():
             own = columns if isinstance(columns, list) else [columns]
@@ -239,7 +240,7 @@ class Header:
         vectors = [
             name for name in names if name.rpartition("_")[0] in VECTORS and name[-1].isdigit()
         ]
-        return [*vectors, *SCALARS, TIME_NS, SYNTHETIC, marks.REGISTER_FIELD]
+        return [*vectors, *SCALARS, *SETTINGS, TIME_NS, SYNTHETIC, marks.REGISTER_FIELD]
 
 
 def _stamp_part(name: str) -> str:

@@ -33,6 +33,7 @@ from dvidia_hw.ur.rtde_columns import (
 )
 from dvidia_hw.ur.rtde_joints import name_columns
 from dvidia_hw.ur.rtde_units import Units
+from dvidia_hw.ur.servoj_settings import SETTINGS, SettingsInColumns
 
 SAME_RUN_RAD = 0.2  # as far as the arm may move while its clock jumps back
 _MAX_REPEATED_SHARE = 0.75
@@ -104,6 +105,7 @@ class _Log:
         self._ordering = Ordering(self._jumps, joint_count=header.joint_count)
         self._newest: Channel | None = None
         self._held_rad = np.full(header.joint_count, np.nan)
+        self._servoj = SettingsInColumns()
 
     def chunk(self, table: Table, fields: dict[str, Floats], is_last: bool) -> Trace:
         stamps_s = self._units.in_si(TIME, fields.pop(TIME))
@@ -121,13 +123,13 @@ class _Log:
             if (channel := self._channel(signal, rows.time_s, values))
         }
         flaws, self._ordering.flaws = self._ordering.flaws, Counter()
-        warnings = [*self._warnings, *notices(flaws)]
+        warnings = [*self._warnings, *notices(flaws), *self._servoj.add(table.columns)]
         if line := table.cut_line:
             warnings.append(Notice("cut_row", f"Line {line} is cut short and was left out."))
         marked = ((SYNTHETIC, 1), (marks.REGISTER_FIELD, marks.REGISTER_VALUE))
         synthetic = any(np.any(table.columns.get(name, 0) == mark) for name, mark in marked)
         has_only_torque = Signal.TORQUE in columns and Signal.CURRENT not in columns
-        about, jumps = {"effort_unit": "Nm" if has_only_torque else "A"}, tuple(self._jumps)
+        about = {"effort_unit": "Nm" if has_only_torque else "A", **self._servoj.settings}
         return Trace(
             str(self._path),
             channels,
@@ -135,7 +137,7 @@ class _Log:
             about,
             tuple(warnings),
             flaws,
-            jumps,
+            tuple(self._jumps),
             self._joint_names,
         )
 
@@ -188,6 +190,7 @@ def csv_lines(trace: Trace) -> Iterator[str]:
             blocks.append(poses.to_rotvec(values) if signal.is_pose else values)
             names += parts_of(field, trace.joint_count)
     constants = {title: j for j, title in enumerate(name_columns(trace.joint_names))}
+    constants |= {name: trace.about[name] for name in SETTINGS if name in trace.about}
     if trace.synthetic:
         constants[SYNTHETIC] = 1
     header = io.StringIO()

@@ -11,7 +11,9 @@ from dvidia_core.traces.targets import COMMANDS, required_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
 from dvidia_core.traces.windows import WHOLE_S, WINDOW_S, pieces, with_last
 from dvidia_hw.recordings.formats import read_chunks
+from dvidia_hw.ur.servoj_settings import SETTINGS
 from dvidia_hw.ur.wrenches import with_both_wrenches
+from dvidia_sim.playback.logged_servoj import with_logged_servoj
 from dvidia_sim.playback.replayer import Replayer
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile, screen_for
@@ -32,6 +34,7 @@ def replay(
 
     The replay is open loop. The twin starts from the robot's first sample, if the recording has
     one, and then gets only the commands. It follows all of them, through any gap or stop.
+    The recording's servoj settings are used, unless the profile has its own.
 
     Args:
         recording: A `Trace`, or the path of anything that `read_recording` reads.
@@ -55,12 +58,19 @@ def replay(
     if follow_measured:
         screened = with_measured_targets(screened)
     required_level(screened)
+    profile, notices = with_logged_servoj(profile, [screened])
     response = Replayer(Twin(profile, scene, seed), fill=False).feed(screened, last=True)
     channels = {
         **response.without(Signal.TEMPERATURE).channels,
         **screened.only(*COMMANDS).channels,
     }
-    response = replace(response, channels=channels, warnings=screened.warnings + response.warnings)
+    settings = {name: screened.about[name] for name in SETTINGS if name in screened.about}
+    response = replace(
+        response,
+        channels=channels,
+        about={**response.about, **settings},  # They belong to the commands.
+        warnings=(*screened.warnings, *notices, *response.warnings),
+    )
     return with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
 
 
