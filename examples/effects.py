@@ -71,6 +71,31 @@ def friction(axes: Axes) -> None:
     axes.set(xlabel="speed, rad/s", ylabel="friction, N·m")
 
 
+def presliding(axes: Axes) -> None:
+    """A rotor that sticks, and one whose dry friction builds up over its travel"""
+    for label, presliding_rad in (("sticking", 0), ("0.3 mrad of presliding", 3e-4)):
+        twin, seen = twin_with(friction={"presliding_rad": presliding_rad}), []
+        for angle_rad in 1.5e-3 * np.sin(np.linspace(0, 4 * np.pi, 800)):
+            twin.step(np.tile(at_home(twin, angle_rad * BASE), (20, 1)), Mode.SETPOINT)
+            seen.append((1e3 * twin.truth().rotor_rad[0], twin.truth().friction_nm[0]))
+        axes.plot(*np.transpose(seen[399:]), label=label)
+    axes.set(xlabel="base angle, mrad", ylabel="friction, N·m")
+
+
+def transmission(axes: Axes) -> None:
+    """A transmission error of 50 µrad excites the arm's modes"""
+    speeds, error = np.linspace(0.05, 1.2, 47), {"transmission_cos_rad": [5e-5, 0, 0, 0, 0, 0]}
+    for label, gear in (("compliant gear", {}), ("rigid gear", OFF)):
+        twin = twin_with(ripple={"enabled": True, **error}, stiffness=gear, hysteresis=OFF)
+        found = []
+        for speed in speeds:
+            twin.reset(qd_rad_s=speed * BASE)
+            readings = twin.step(np.tile(speed * BASE, (3000, 1)), Mode.VELOCITY)
+            found.append(1e3 * readings["current_a"][1500:, 0].std())
+        axes.plot(speeds, found, label=label)
+    axes.set(xlabel="base speed, rad/s", ylabel="current ripple, mA RMS")
+
+
 def heat(axes: Axes) -> None:
     """A stalled wrist under torque control warms and droops"""
     twin, seen = twin_with(friction={"coulomb_nm": 1e3}), []
@@ -142,7 +167,7 @@ def gripper(axes: Axes) -> None:
 
 
 EFFECTS: list[Callable[[Axes], None]] = [
-    *(stiffness, backlash, ringing, friction, heat),
+    *(stiffness, backlash, ringing, friction, presliding, transmission, heat),
     *(harness, feedback, servoj, sensors, gripper),
 ]
 

@@ -10,8 +10,8 @@ from dvidia_sim.kernel.joint import torque_nm_a
 from dvidia_sim.kernel.mujoco_api import Physics, inverse_dynamics, starting_at
 from dvidia_sim.kernel.records import WorldArrays, robot_arrays
 from dvidia_sim.kernel.rigid_arm import newton_euler
-from dvidia_sim.kernel.ripple import ripple_at
-from dvidia_sim.kernel.servo import BOTH, MOTOR, feedforward_nm
+from dvidia_sim.kernel.ripple import update_ripple
+from dvidia_sim.kernel.servo import BOTH, MOTOR, STILL_RAD_S, feedforward_nm
 
 UNLOADED_NM = 1e-6  # Under less, a link starts in the middle of its backlash.
 
@@ -41,11 +41,12 @@ def settle(whole: Physics, world: WorldArrays, index: int) -> None:
                 windup_rad = own.gear_nm / RIGID_NM_RAD
             elif abs(own.gear_nm) > UNLOADED_NM:
                 windup_rad += math.copysign(joint.gear.half_gap_rad, own.gear_nm)
-            plant.qpos[j] = q_rad - windup_rad if joint.servo.encoder == MOTOR else q_rad
-            own.rotor_rad = q_rad if joint.servo.encoder == MOTOR else q_rad + windup_rad
-            own.servo.windup_rad = windup_rad if joint.servo.encoder == BOTH else 0.0
+            lead_rad = windup_rad - own.ripple.transmission_rad  # of the rotor over the link
+            plant.qpos[j] = q_rad - lead_rad if joint.servo.encoder == MOTOR else q_rad
+            own.rotor_rad = q_rad if joint.servo.encoder == MOTOR else q_rad + lead_rad
+            own.servo.windup_rad = lead_rad if joint.servo.encoder == BOTH else 0.0
             own.gear.engaged_rad = engaged_rad(joint.gear, own.gear, windup_rad)
-            own.servo.ripple_rad, own.ripple_nm = ripple_at(joint.ripple, own.rotor_rad)
+            own.servo.ripple_rad = update_ripple(joint.ripple, own.ripple, own.rotor_rad)
 
     for j in range(len(links)):
         joint, own, link_nm = robot.joints[j], robot.joint_states[j], links[j].torque_nm
@@ -54,5 +55,9 @@ def settle(whole: Physics, world: WorldArrays, index: int) -> None:
         start_c = joint.heat.start_c if joint.heat.enabled else DATASHEET_C
         own.heat.winding_c = own.heat.housing_c = start_c
         model_nm = feedforward_nm(joint.servo, own.servo, link_nm, plant.qvel[j], plant.qacc[j])
-        own.current_a = (model_nm - link_nm + own.gear_nm - own.ripple_nm) / torque_nm_a(joint, own)
+        needed_nm = model_nm - link_nm + (1 + own.ripple.slope) * own.gear_nm - own.ripple.torque_nm
+        own.current_a = needed_nm / torque_nm_a(joint, own)
+        if abs(plant.qvel[j]) > STILL_RAD_S:
+            own.bristles = math.copysign(1.0, plant.qvel[j])
         own.servo.integral_nm = own.current_a * joint.servo.torque_nm_a - model_nm
+        own.servo.integral_nm += own.servo.withheld_nm

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from dvidia_core.arrays import Floats
 from dvidia_core.compiler import entry_point
-from dvidia_sim.kernel.friction import Friction, friction_limit_nm
+from dvidia_sim.kernel.friction import Friction, friction_parts_nm
 
 
 def friction_curve_nm(
@@ -44,6 +44,7 @@ def _evaluate(
 ) -> None:
     for row in range(len(torque_nm)):
         for j in range(len(records)):
-            torque_nm[row, j] = friction_limit_nm(
+            dry_nm, viscous_nm = friction_parts_nm(
                 records[j], speed_rad_s[row, j], load_nm[row, j], viscosity[row, j]
             )
+            torque_nm[row, j] = dry_nm + viscous_nm

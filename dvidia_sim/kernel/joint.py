@@ -8,11 +8,11 @@ everything else. The link's acceleration then gives the rotor's.
 import math
 
 from dvidia_core.compiler import Record, clip, compiled
-from dvidia_sim.kernel.friction import Friction, friction_limit_nm
+from dvidia_sim.kernel.friction import Friction, bend_bristles, friction_parts_nm
 from dvidia_sim.kernel.gear import Gear, GearState, gear_law
 from dvidia_sim.kernel.harness import Harness, HarnessState, harness_law
 from dvidia_sim.kernel.heat import Heat, HeatState, torque_share, viscosity, warm, within_bus_a
-from dvidia_sim.kernel.ripple import Ripple, ripple_at
+from dvidia_sim.kernel.ripple import Ripple, RippleState, update_ripple
 from dvidia_sim.kernel.servo import Servo, ServoState
 from dvidia_sim.kernel.servoj import Servoj, Target
 
@@ -48,7 +48,8 @@ class JointState(Record):
     current_a: float
     saturated: bool
     extra_a: float  # beyond the current that the controller expects, filtered
-    ripple_nm: float
+    ripple: RippleState
+    bristles: float  # the share of dry friction that presliding has built up, from -1 to 1
     target: Target
     servo: ServoState
     gear: GearState
@@ -60,6 +61,7 @@ class JointState(Record):
     link_kgm2: float
     gear_nm: float
     friction_nm: float
+    bristle_nm: float
     stuck: bool
     # For this step, as pairs of a constant and a factor: the gear's torque against the wind-up's
     # acceleration; then the rotor's acceleration, and both torques on the link, against the link's.
@@ -81,7 +83,14 @@ def torque_nm_a(joint: Joint, state: JointState) -> float:
 
 @compiled
 def _motor_nm(joint: Joint, state: JointState) -> float:
-    return torque_nm_a(joint, state) * state.current_a + state.ripple_nm
+    """Return the torques on the rotor that are known before the step."""
+    return torque_nm_a(joint, state) * state.current_a + state.ripple.torque_nm - state.bristle_nm
+
+
+@compiled
+def _ratio(state: JointState) -> float:
+    """Return how far the gear's output turns for each radian of the rotor."""
+    return 1 + state.ripple.slope
 
 
 @compiled
@@ -101,29 +110,37 @@ def prepare_joint(joint: Joint, state: JointState, link_rad: float, braked: bool
     )
 
     J, link_kgm2 = joint.rotor_inertia_kgm2, state.link_kgm2
-    motor_nm = _motor_nm(joint, state)
+    dry_nm, limit_nm = friction_parts_nm(
+        joint.friction, state.rotor_rad_s, state.gear_nm, viscosity(joint.heat, state.heat)
+    )
+    if joint.friction.presliding_rad > 0:
+        state.bristle_nm = state.bristles * dry_nm
+    else:
+        limit_nm += dry_nm
+    motor_nm, ratio = _motor_nm(joint, state), _ratio(state)
+    # The transmission error accelerates the gear's output even at a steady rotor speed.
+    error_rad_s2 = state.ripple.curvature_1_rad * state.rotor_rad_s**2
     # How each side would accelerate with no gear, if its other loads stay as they last were.
     unloaded_rad_s2 = state.link_rad_s2 - state.gear_nm / link_kgm2
     rotor_1_kgm2 = 0.0 if state.stuck else 1 / J
     gear_nm, gear_kgm2 = gear_law(
         joint.gear,
         state.gear,
-        state.rotor_rad - link_rad,
-        state.rotor_rad_s - state.link_rad_s,
-        (motor_nm - state.friction_nm) * rotor_1_kgm2 - unloaded_rad_s2,
+        state.rotor_rad + state.ripple.transmission_rad - link_rad,
+        ratio * state.rotor_rad_s - 0.5 * h * error_rad_s2 - state.link_rad_s,
+        (motor_nm - state.friction_nm) * rotor_1_kgm2 + error_rad_s2 - unloaded_rad_s2,
         link_kgm2 / (1 + link_kgm2 * rotor_1_kgm2),
         h,
     )
+    gear_nm += gear_kgm2 * error_rad_s2
 
     # The gear's torque if the rotor stopped now.
     stop_rad_s2 = -state.rotor_rad_s / h
-    stopped_nm = gear_nm + gear_kgm2 * (stop_rad_s2 - unloaded_rad_s2)
+    stopped_nm = gear_nm + gear_kgm2 * (ratio * stop_rad_s2 - unloaded_rad_s2)
     stopped_nm /= 1 + gear_kgm2 / link_kgm2
 
     # Sticking is a constraint on velocity: friction is whatever stops the rotor, up to its limit.
-    needed_nm = motor_nm - stopped_nm - J * stop_rad_s2
-    viscosity_share = viscosity(joint.heat, state.heat)
-    limit_nm = friction_limit_nm(joint.friction, state.rotor_rad_s, state.gear_nm, viscosity_share)
+    needed_nm = motor_nm - ratio * stopped_nm - J * stop_rad_s2
     state.stuck = braked or abs(needed_nm) < limit_nm
     state.friction_nm = needed_nm if state.stuck else math.copysign(limit_nm, needed_nm)
     state.law_nm, state.law_kgm2 = gear_nm, gear_kgm2
@@ -132,14 +149,16 @@ def prepare_joint(joint: Joint, state: JointState, link_rad: float, braked: bool
 
 @compiled
 def _eliminate_rotor(joint: Joint, state: JointState, h: float) -> None:
+    ratio = _ratio(state)
+    geared_kgm2 = ratio * state.law_kgm2
     if state.stuck:
         state.free_rad_s2, state.coupling = -state.rotor_rad_s / h, 0.0
     else:
-        net_nm = _motor_nm(joint, state) - state.friction_nm - state.law_nm
-        kgm2 = joint.rotor_inertia_kgm2 + state.law_kgm2
-        state.free_rad_s2, state.coupling = net_nm / kgm2, state.law_kgm2 / kgm2
-    state.applied_nm = state.law_nm + state.law_kgm2 * state.free_rad_s2
-    state.armature_kgm2 = state.law_kgm2 * (1 - state.coupling)
+        net_nm = _motor_nm(joint, state) - state.friction_nm - ratio * state.law_nm
+        kgm2 = joint.rotor_inertia_kgm2 + ratio * geared_kgm2
+        state.free_rad_s2, state.coupling = net_nm / kgm2, geared_kgm2 / kgm2
+    state.applied_nm = state.law_nm + geared_kgm2 * state.free_rad_s2
+    state.armature_kgm2 = state.law_kgm2 * (1 - ratio * state.coupling)
 
 
 @compiled
@@ -172,5 +191,7 @@ def advance_rotor(joint: Joint, state: JointState, link_rad_s: float, h: float) 
     state.gear_nm = state.applied_nm - state.armature_kgm2 * state.link_rad_s2
     state.rotor_rad_s += h * (state.free_rad_s2 + state.coupling * state.link_rad_s2)
     state.rotor_rad += h * state.rotor_rad_s
-    state.servo.ripple_rad, state.ripple_nm = ripple_at(joint.ripple, state.rotor_rad)
-    warm(joint.heat, state.heat, state.current_a, abs(state.friction_nm * state.rotor_rad_s), h)
+    state.bristles = bend_bristles(joint.friction, state.bristles, h * state.rotor_rad_s)
+    state.servo.ripple_rad = update_ripple(joint.ripple, state.ripple, state.rotor_rad)
+    friction_w = abs((state.friction_nm + state.bristle_nm) * state.rotor_rad_s)
+    warm(joint.heat, state.heat, state.current_a, friction_w, h)

@@ -22,6 +22,9 @@ class Servo(Record):
     deadband_rad: float
     standstill_share: float
     standstill_decay: float  # per step
+    link_feedforward: float
+    rotor_feedforward: float
+    friction_feedforward: float
     # The controller's idea of the drive.
     torque_nm_a: float
     rotor_inertia_kgm2: float
@@ -33,6 +36,7 @@ class ServoState(Record):
     direction: float  # the last direction of travel, fading towards zero at rest
     windup_rad: float  # as the two encoders have lately seen it
     ripple_rad: float
+    withheld_nm: float  # the part of the model's torque that is not fed forward
     # How much of the friction is made up for under torque control.
     coulomb_share: float
     viscous_share: float
@@ -61,7 +65,13 @@ def feedforward_nm(servo: Servo, state: ServoState, link_nm: float, qd: float, q
     moving = min(abs(qd) / FULL_FRICTION_RAD_S, 1.0)
     dry_share = state.direction * (servo.standstill_share + (1 - servo.standstill_share) * moving)
     friction_nm = _friction_nm(servo.friction, link_nm, qd, dry_share, 1.0)
-    return link_nm + servo.rotor_inertia_kgm2 * qdd + friction_nm
+    rotor_nm = servo.rotor_inertia_kgm2 * qdd
+    state.withheld_nm = (
+        (1 - servo.link_feedforward) * link_nm
+        + (1 - servo.rotor_feedforward) * rotor_nm
+        + (1 - servo.friction_feedforward) * friction_nm
+    )
+    return link_nm + rotor_nm + friction_nm
 
 
 @compiled
@@ -101,7 +111,7 @@ def feedback_nm(
     saturated: bool,
     h: float,
 ) -> float:
-    """Return the torque of a P loop on position around a PI loop on the rotor's velocity."""
+    """Return what a P loop on position, around a PI loop on velocity, adds to the model."""
     gain_1_s = servo.link_gain_1_s if servo.encoder == LINK else servo.position_gain_1_s
     torque_nm = servo.velocity_gain_nms_rad * (gain_1_s * error_rad + error_rad_s)
     # Without a deadband the integral would hunt for ever against the sticking rotor.
@@ -109,4 +119,4 @@ def feedback_nm(
     winding_up = saturated and torque_nm * state.integral_nm >= 0
     if not (settled or winding_up):
         state.integral_nm += h * servo.integral_gain_1_s * torque_nm
-    return torque_nm + state.integral_nm
+    return torque_nm + state.integral_nm - state.withheld_nm

@@ -11,12 +11,16 @@ from dvidia_core.arrays import Floats
 from dvidia_hw.robotiq.registers import Action, Activation, Detection, knuckle_rad
 from dvidia_sim.kernel import fingers
 from dvidia_sim.kernel.equilibrium import settle
+from dvidia_sim.kernel.friction_curve import friction_curve_nm
 from dvidia_sim.kernel.mujoco_api import Physics
 from dvidia_sim.kernel.records import WorldArrays
+from dvidia_sim.kernel.servo import STILL_RAD_S
 from dvidia_sim.model.assembly import carried
 from dvidia_sim.model.parameters import fill_known_arm
 from dvidia_sim.model.robotiq import pose_linkage
 from dvidia_sim.robot import Robot
+
+_MAX_HELD_SHARE = 0.95  # of dry friction, so that the rotor does not start to slip
 
 
 class Start(NamedTuple):
@@ -61,6 +65,23 @@ def reset_robots(
     for robot, motion in zip(robots, motions, strict=True):
         robot._read_link_inertias()
         _fill_delay_lines(robot, *motion)
+
+
+def start_from_current(robot: Robot, current_a: Floats) -> None:
+    """Just after a reset, give each resting joint this current, as far as friction can hold it."""
+    profile, states = robot.profile, robot._states
+    if not (profile.servo.starts_from_current and profile.friction.enabled):
+        return
+    at_rest = abs(states["rotor_rad_s"]) <= STILL_RAD_S
+    (dry_nm,) = friction_curve_nm(
+        profile.friction, 0 * states["gear_nm"][None], states["gear_nm"], breakaway_ratio=1
+    )
+    torque_nm_a = profile.motor.torque_nm_a
+    extra_nm = (profile.current_sensor.true_value(current_a) - states["current_a"]) * torque_nm_a
+    share = (extra_nm / np.maximum(dry_nm, 1e-12)).clip(-_MAX_HELD_SHARE, _MAX_HELD_SHARE) * at_rest
+    states["bristles"] += share
+    states["servo"]["integral_nm"] += share * dry_nm
+    states["current_a"] += share * dry_nm / torque_nm_a
 
 
 def _motion(robot: Robot, start: Start) -> Floats:

@@ -9,9 +9,8 @@ from dvidia_core.traces.targets import SETPOINTS
 from dvidia_core.traces.trace import Notice, Signal, Trace
 from dvidia_hw.ur.servoj_settings import GAIN, LOOKAHEAD
 from dvidia_sim.profile.loader import DEFAULT_PROFILE, bundled_profiles, changed, load_profile
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.profile.schema import AS_LOGGED, Profile
 
-SOURCE = "as logged"
 # For each key of a profile's `servoj`: the recording's key, and its name and unit in a sentence.
 _KEYS = {"gain_1_s2": (GAIN, "gain", ""), "lookahead_s": (LOOKAHEAD, "lookahead", " s")}
 
@@ -41,7 +40,7 @@ def with_logged_servoj(
             cause = f"has servoj {name} {other.about[logged_key]}, and {logs[0].name} has {value}"
             raise InputError(other.name, cause, "fit recordings with one setting at a time")
         try:
-            profile = changed(profile, servoj={key: {"value": value, "source": SOURCE}})
+            profile = changed(profile, servoj={key: {"value": value, "source": AS_LOGGED}})
         except InputError as error:
             cause = f"has a servoj {name} of {value}, which is not allowed ({error.cause})"
             remedy = f"give the right one with --{logged_key.replace('_', '-')}"
@@ -74,7 +73,7 @@ def _is_the_users(profile: Profile, key: str) -> bool:
     """Return whether a value, or its origin, differs from the bundled one that it started as."""
     path, model = f"servoj.{key}", profile.arm.model
     origin = profile.origins[path]
-    if origin.origin == "assumed" and origin.source == SOURCE:  # It is another recording's.
+    if origin.origin == "assumed" and origin.source == AS_LOGGED:  # It is another recording's.
         return False
     bundled = load_profile(model if model in bundled_profiles() else DEFAULT_PROFILE)
     is_same = {*getattr(profile.servoj, key)} == {*getattr(bundled.servoj, key)}

@@ -37,15 +37,21 @@ def position_of(readings: Any, into_s: Floats, twin: Twin) -> Floats:
     return np.asarray(readings["position_rad"] + qd * into_s[:, None] * smooth)
 
 
+def velocity_of(readings: Any, into_s: Floats, twin: Twin) -> Floats:
+    """Return the velocities that would be reported at the same times."""
+    smooth = twin.profile.velocity_sensor.is_smooth(twin.seed is not None)
+    change_rad_s = readings["acceleration_rad_s2"] * into_s[:, None] * smooth
+    return np.asarray(readings["velocity_rad_s"] + change_rad_s)
+
+
 def signals_of(readings: Any, into_s: Floats, twin: Twin) -> dict[Signal, Floats]:
     """Return every signal, as it is `into_s` after the start of each reading's step."""
-    profile, seeded, t = twin.profile, twin.seed is not None, into_s[:, None]
-    qd, qdd = readings["velocity_rad_s"], readings["acceleration_rad_s2"]
+    profile, t = twin.profile, into_s[:, None]
     q = position_of(readings, into_s, twin)
     target_q, target_qd, target_qdd = readings["target"].swapaxes(0, 1)
     values = {
         Signal.POSITION: q,
-        Signal.VELOCITY: qd + qdd * t * profile.velocity_sensor.is_smooth(seeded),
+        Signal.VELOCITY: velocity_of(readings, into_s, twin),
         effort_signal(profile.arm): readings["current_a"] * effort_per_ampere(profile),
         Signal.TEMPERATURE: readings["temperature_c"].copy(),
         Signal.TCP_POSE: profile.base_T_tcp(q),

@@ -19,14 +19,22 @@ from dvidia_core.traces.targets import (
 )
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
 from dvidia_hw.robotiq.registers import request_bytes
+from dvidia_sim.model.initial_state import start_from_current
 from dvidia_sim.model.objects import object_address, object_pose, place_object
-from dvidia_sim.playback.signals import signals_of
+from dvidia_sim.playback.signals import effort_per_ampere, effort_signal, signals_of
 from dvidia_sim.playback.stepper import Stepper, commands_for, gripper_byte
 from dvidia_sim.twin import Twin
 
 SEED_WINDOW_S = 0.01  # The robot's sample counts as the first if it is this near the first target.
 SEED_PATIENCE_S = 1.0  # Live, wait this long for it.
-SEEDS = (Signal.POSITION, Signal.VELOCITY, Signal.GRIPPER_POSITION, Signal.OBJECT_POSE)
+SEEDS = (
+    Signal.POSITION,
+    Signal.VELOCITY,
+    Signal.CURRENT,
+    Signal.TORQUE,
+    Signal.GRIPPER_POSITION,
+    Signal.OBJECT_POSE,
+)
 _STEPS_PER_POSE = 10
 
 Channels = dict[Signal, Channel]
@@ -112,6 +120,8 @@ class StretchReplay:
         knuckle = self._sample(Signal.GRIPPER_POSITION, start_s, SEED_PATIENCE_S)
         count = gripper_byte(knuckle[1][0]) if knuckle else 0
         self._twin.reset(q, qd, qdd, gripper_position=count)
+        if effort := self._sample(effort_signal(self._twin.profile.arm), start_s, SEED_WINDOW_S):
+            start_from_current(self._twin, effort[1] / effort_per_ampere(self._twin.profile))
         pose = self._sample(Signal.OBJECT_POSE, start_s, SEED_PATIENCE_S)
         if pose and object_address(self._twin) is not None:
             place_object(self._twin, pose[1])

@@ -3,7 +3,7 @@
 Torques, angles and speeds are on the link side unless named `motor`.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
@@ -19,10 +19,16 @@ def _rising(points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float
     return points
 
 
+def _for_all_joints(value: float) -> Any:
+    """Return the default of a `PerJoint` key."""
+    return Field(value, validate_default=True)
+
+
 Delay = Annotated[NonNegative, Field(le=0.1)]
 Play = Annotated[NonNegative, Field(le=0.05)]  # Bounded to catch arcminutes and degrees.
 Cycles = Annotated[Positive, Field(le=2500)]
 Wobble = Annotated[Number, Field(ge=-0.002, le=0.002)]
+Share = Annotated[Number, Field(ge=0, le=2)]
 Celsius = Annotated[Number, Field(ge=-40, le=150)]
 Curve = Annotated[
     tuple[tuple[Number, Number], ...],
@@ -96,6 +102,7 @@ class Friction(Effect):
         breakaway_ratio: Static friction over Coulomb friction.
         stribeck_rad_s, stribeck_exponent: How static friction falls with speed.
         viscous_nm, viscous_exponent: Viscous friction at 1 rad/s, and its power of speed.
+        presliding_rad: The travel over which dry friction builds up. With 0 the rotor sticks.
     """
 
     coulomb_nm: PerJoint[NonNegative]
@@ -105,10 +112,22 @@ class Friction(Effect):
     stribeck_exponent: PerJoint[Annotated[Positive, Field(le=4)]]
     viscous_nm: PerJoint[NonNegative]
     viscous_exponent: PerJoint[Annotated[Fraction, Field(ge=0.1)]]
+    presliding_rad: PerJoint[Play] = _for_all_joints(0.0)
 
 
 class Ripple(Effect):
-    """Transmission error and cogging, as sinusoids. Their cycles are per turn of the joint."""
+    """Sinusoids in the rotor's angle. Their cycles are per turn of the joint.
+
+    Attributes:
+        gear_cycles, gear2_cycles: The gear's two harmonics.
+        transmission_cos_rad, transmission_sin_rad: The error of the gear's output at the first.
+            It winds the gear up, and so moves the link.
+        transmission2_cos_rad, transmission2_sin_rad: The same at the second.
+        gear_cos_rad, gear_sin_rad: The error of the reported position at the first.
+        gear_cos_nm, gear_sin_nm: The torque on the rotor at the first.
+        motor_cycles, motor_cos_nm, motor_sin_nm: Cogging.
+        motor2_cycles, motor2_cos_nm, motor2_sin_nm: Its second harmonic.
+    """
 
     gear_cycles: PerJoint[Cycles]
     gear_cos_rad: PerJoint[Wobble]
@@ -118,11 +137,23 @@ class Ripple(Effect):
     motor_cycles: PerJoint[Cycles]
     motor_cos_nm: PerJoint[Number]
     motor_sin_nm: PerJoint[Number]
+    transmission_cos_rad: PerJoint[Wobble] = _for_all_joints(0.0)
+    transmission_sin_rad: PerJoint[Wobble] = _for_all_joints(0.0)
+    gear2_cycles: PerJoint[Cycles] = _for_all_joints(400.0)
+    transmission2_cos_rad: PerJoint[Wobble] = _for_all_joints(0.0)
+    transmission2_sin_rad: PerJoint[Wobble] = _for_all_joints(0.0)
+    motor2_cycles: PerJoint[Cycles] = _for_all_joints(404.0)
+    motor2_cos_nm: PerJoint[Number] = _for_all_joints(0.0)
+    motor2_sin_nm: PerJoint[Number] = _for_all_joints(0.0)
 
     @model_validator(mode="after")
     def _position_rises(self) -> Self:
         if np.max(np.hypot(self.gear_cos_rad, self.gear_sin_rad) * self.gear_cycles) > 0.5:
             raise ValueError("the gear's error times its cycles must not exceed 0.5")
+        first = np.hypot(self.transmission_cos_rad, self.transmission_sin_rad) * self.gear_cycles
+        second_rad = np.hypot(self.transmission2_cos_rad, self.transmission2_sin_rad)
+        if np.max(first + second_rad * self.gear2_cycles) > 0.5:
+            raise ValueError("the transmission errors times their cycles must not exceed 0.5")
         return self
 
 
@@ -183,6 +214,10 @@ class Servo(Section):
             after a move, and its time constant.
         law: `cascade` is an industrial servo with feed-forward. `position` is a hobby servo: a
             PD loop on the target, with no feed-forward or integral.
+        link_feedforward, rotor_feedforward, friction_feedforward: The shares that a cascade feeds
+            forward of the torque for the links, for the rotor's inertia and for friction.
+        starts_from_current: Whether a replay starts each resting joint with the robot's first
+            current, of which friction holds what the load does not explain.
     """
 
     feedback: PerJoint[Literal["motor", "link", "both"]]
@@ -196,6 +231,10 @@ class Servo(Section):
     standstill_share: PerJoint[Fraction]
     standstill_fade_s: PerJoint[Positive]
     law: Literal["cascade", "position"] = "cascade"
+    link_feedforward: PerJoint[Share] = _for_all_joints(1.0)
+    rotor_feedforward: PerJoint[Share] = _for_all_joints(1.0)
+    friction_feedforward: PerJoint[Share] = _for_all_joints(1.0)
+    starts_from_current: bool = False
 
 
 class Servoj(Effect):

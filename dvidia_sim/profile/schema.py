@@ -53,6 +53,7 @@ from dvidia_sim.profile.sections import Place as Place
 from dvidia_sim.profile.sections import Residual as Residual
 from dvidia_sim.profile.sections import Safety, Sensor, Tool, TouchSensor
 
+AS_LOGGED = "as logged"  # the source of a value that a recording states
 SCHEMA, SCHEMA_V1 = "dvidia.profile/v2", "dvidia.profile/v1"
 SENSORS = ("position_sensor", "velocity_sensor", "current_sensor", "wrench_sensor")
 WRENCH_WIDTH = 6  # Force, and then torque.
@@ -63,6 +64,14 @@ _LATER_KEYS = (
     "mount.rpy_rad",
     "tool.mesh",
     "servo.law",
+    "servo.link_feedforward",
+    "servo.rotor_feedforward",
+    "servo.friction_feedforward",
+    "servo.starts_from_current",
+    "friction.presliding_rad",
+    "ripple.transmission",
+    "ripple.gear2",
+    "ripple.motor2",
     "touch_sensor.",
 )
 
@@ -166,10 +175,11 @@ class Profile(Section):
         layout = ur_layout(self.arm.has_wrench_sensor)
         usual = {key for key, value in layout.items() if getattr(self.arm, key) == value}
         exclude: dict[str, Any] = {"arm": {"calibration_hash", *usual}}
-        exclude |= {"mount": _at_default(self.mount), "servo": _at_default(self.servo)}
-        exclude |= {"tool": {"mesh", *_at_default(self.tool)}, "description": True}
+        for name in ("mount", "servo", "friction", "ripple"):
+            exclude[name] = keys_at_default(getattr(self, name)) - {"enabled"}
+        exclude |= {"tool": {"mesh", *keys_at_default(self.tool)}, "description": True}
         exclude |= {"end_effector": {"file"}}
-        exclude |= dict.fromkeys(_at_default(self) - {"fit"}, True)
+        exclude |= dict.fromkeys(keys_at_default(self) - {"fit"}, True)
         hashed = self
         if any(key.startswith(_LATER_KEYS) for key in self.origins):
             hashed = self.model_copy(update={"origins": dict(sorted(self.origins.items()))})
@@ -228,9 +238,16 @@ class Profile(Section):
         return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)
 
 
-def _at_default(section: Section) -> set[str]:
-    fields = type(section).model_fields
-    return {key for key, value in section if value == fields[key].default}
+def keys_at_default(section: Section) -> set[str]:
+    """Return the keys that have the schema's default. It may be one value for all joints."""
+    found = set()
+    for key, value in section:
+        default = type(section).model_fields[key].default
+        if value == default or (
+            isinstance(value, tuple) and value == (default,) * len(value) != ()
+        ):
+            found.add(key)
+    return found
 
 
 def screen_for(profile: Profile) -> Screen:

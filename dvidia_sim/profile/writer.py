@@ -5,11 +5,12 @@ from typing import Any
 
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from dvidia_core.config import Section
 from dvidia_core.io.yaml_file import write_mapping
 from dvidia_hw.ur.layout import is_ur
 from dvidia_sim.profile.layers import WHOLE_SECTIONS
 from dvidia_sim.profile.loader import bundled_profiles, load_profile
-from dvidia_sim.profile.schema import SCHEMA, Description, Origin, Profile
+from dvidia_sim.profile.schema import SCHEMA, Description, Origin, Profile, keys_at_default
 
 
 def write_profile(profile: Profile, path: str | Path) -> None:
@@ -64,13 +65,10 @@ def _bundled_parent(profile: Profile) -> str | None:
 
 def _defaults(profile: Profile) -> dict[str, dict[str, Any]]:
     """Return each section's values that are at the schema's default."""
-    stated = profile.model_dump(mode="json", exclude_defaults=True)
     return {
-        section: {
-            key: value for key, value in entries.items() if key not in stated.get(section, ())
-        }
-        for section, entries in profile.model_dump(mode="json").items()
-        if isinstance(entries, dict)
+        name: section.model_dump(mode="json", include=keys_at_default(section))
+        for name, section in profile
+        if isinstance(section, Section)
     }
 
 

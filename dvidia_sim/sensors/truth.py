@@ -47,7 +47,7 @@ def truth_of(robot: "Robot") -> Truth:
         rotor_rad=joints["rotor_rad"],
         rotor_rad_s=joints["rotor_rad_s"],
         gear_nm=joints["gear_nm"],
-        friction_nm=joints["friction_nm"],
+        friction_nm=joints["friction_nm"] + joints["bristle_nm"],
         winding_c=joints["heat"]["winding_c"],
         housing_c=joints["heat"]["housing_c"],
         base_T_tcp=poses.compose(poses.invert(robot.world_T_base), world_T_tcp),

@@ -3,7 +3,7 @@ import pytest
 from bench import OFF, POWERED, H, flywheel, kick, on_wrist, push, still
 
 from dvidia_sim import Mode, Twin, load_profile
-from dvidia_sim.kernel.friction import friction_limit_nm
+from dvidia_sim.kernel.friction import friction_parts_nm
 from dvidia_sim.kernel.friction_curve import friction_curve_nm
 
 FRICTION = {
@@ -97,8 +97,8 @@ def test_a_joint_pulled_through_a_spring_sticks_and_slips_with_the_closed_form_p
 def test_the_bundled_friction_is_within_the_ur5es_factory_range(ur5e):
     friction = Twin(ur5e)._joints["friction"]
     for j, slow_nm, fast_nm in ((0, (5, 7), (17, 22)), (5, (1.1, 1.5), (3.4, 4.5))):
-        assert slow_nm[0] < friction_limit_nm(friction[j], 0.01, 0.0, 1.0) < slow_nm[1]
-        assert fast_nm[0] < friction_limit_nm(friction[j], 3.2, 0.0, 1.0) < fast_nm[1]
+        assert slow_nm[0] < sum(friction_parts_nm(friction[j], 0.01, 0.0, 1.0)) < slow_nm[1]
+        assert fast_nm[0] < sum(friction_parts_nm(friction[j], 3.2, 0.0, 1.0)) < fast_nm[1]
 
 
 def test_the_curve_on_arrays_is_the_stribeck_law(ur5e):
@@ -111,3 +111,21 @@ def test_the_curve_on_arrays_is_the_stribeck_law(ur5e):
         friction, speed_rad_s, load_nm=-20, viscosity=2, load_share=0.1, breakaway_ratio=1.5
     )
     assert found_nm == pytest.approx(dry_nm + viscous_nm, rel=1e-12)
+
+
+PRESLIDING = FRICTION | {"breakaway_ratio": 1, "viscous_nm": 0, "presliding_rad": 1e-3}
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, -0.9])
+def test_below_breakaway_a_presliding_rotor_gives_by_dahls_law(share):
+    damped = PRESLIDING | {"viscous_nm": 50}
+    twin = flywheel(0.05, friction=damped, stiffness=OFF)
+    ramp_to(twin, 2.0 * share)
+    held_rad = twin.step(still(twin, 3000))["position_rad"][-1, 5]
+    assert held_rad == pytest.approx(-1e-3 * np.sign(share) * np.log(1 - abs(share)), rel=0.01)
+
+
+def test_presliding_changes_nothing_in_a_steady_slide():
+    for speed in (0.2, -1.0):
+        found_nm = steady_torque_nm(speed, presliding_rad=1e-3)
+        assert found_nm == pytest.approx(steady_torque_nm(speed), rel=1e-6)

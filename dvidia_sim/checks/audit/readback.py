@@ -34,6 +34,7 @@ NOT_IN_THE_PLANT = (
     "arm.effort",
     "description.",  # Apart from its shapes, these keys only say where the other values came from.
     "safety.",
+    "servo.starts_from_current",
 )
 _MOUNT_M = 0.007  # Menagerie's coupling begins this far from the face that it is attached to.
 
