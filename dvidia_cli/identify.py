@@ -22,7 +22,11 @@ def identify(
     out: Annotated[Path, Option(metavar="YAML", help="The fitted profile.")],
     holdout: Annotated[
         list[Path] | None,
-        Option(metavar="REC", help="Validate the fit on this. Repeatable.", show_default="a fifth"),
+        Option(
+            metavar="REC",
+            help="Validate the fit on this. Repeatable.",
+            show_default="a quarter of the moves",
+        ),
     ] = None,
     report: Annotated[
         Path | None, Option(metavar="DIR", help="The report's folder.", show_default="OUT_report")

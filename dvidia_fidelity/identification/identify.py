@@ -31,14 +31,16 @@ def identify(
 ) -> tuple[Profile, Report[IdentificationData]]:
     """Fit a profile to the recordings of one robot.
 
-    Only the values that the data identifies change. The rest keep those of `start`.
+    A value that the data does not show keeps that of `start`. One that the data fixes only
+    together with others, or cannot tell from zero, may change and yet has no interval.
 
     Args:
         recordings: Each is a `Trace`, or the path of a log, bag or dataset.
         start: The profile to start from: a `Profile`, a bundled name or the path of a YAML file.
         name: The name of the fitted profile.
-        holdout: Recordings to validate the fit on. By default every fifth 0.7 s window is held
-            out for validation, and the final fit then uses all the data.
+        holdout: Recordings to validate the fit on. By default a quarter of the moves are held
+            out for validation. Those choose the effects in any case, and the final fit then uses
+            all the moves.
         scene: The MJCF file or bundled scene that the robot touched.
         residual: Also learn a bounded correction of the motor current.
         force: Fit a recording even if it contradicts the profile's arm.

@@ -25,6 +25,10 @@ class Posterior:
         self._gradient, self._x = np.zeros(size), searches[0].x.copy()
         for search in searches:
             self._add(search)
+        by_stage = np.array([search.differences.stage.fitted_unknowns for search in searches])
+        self._is_fitted, self._share_a_stage = by_stage.any(axis=0), by_stage.T @ by_stage
+        # An effect that was left off is no part of the model, so it makes no other value unsure.
+        self._information[:, ~self._is_fitted & self._unknowns.starts_at_zero] = 0.0
 
     def _add(self, search: Search) -> None:
         size, fitted_unknowns = len(search.x), search.differences.stage.fitted_unknowns
@@ -66,7 +70,7 @@ class Posterior:
         enough.
         """
         thresholds = self._unknowns.identified_below
-        free = np.ones(len(thresholds), bool)
+        free: Flags = self._is_fitted.copy()
         while free.any():
             uncertainty = np.sqrt(np.diag(self._of_free(free)[0])) / thresholds[free]
             if uncertainty.max() < 1:
@@ -102,9 +106,10 @@ class Posterior:
     def _of_free(self, free: Flags) -> tuple[Floats, Floats]:
         """Return the free unknowns' covariance with the rest fixed, and the inverse Hessian."""
         block = np.ix_(free, free)
-        prior = np.linalg.inv(self._unknowns.covariance[block])
+        covariance = self._unknowns.covariance[block]
+        prior = np.linalg.inv(covariance * self._share_a_stage[block])  # as the searches have it
         inverse = np.linalg.inv(self._information[block] + prior)
-        return inverse @ (self._scatter[block] + prior) @ inverse.T, inverse
+        return inverse @ (self._scatter[block] + prior @ covariance @ prior) @ inverse.T, inverse
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:

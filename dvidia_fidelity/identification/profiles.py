@@ -1,6 +1,7 @@
 """The profile that a fit starts from, and the one that it ends with."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import thermal
 from dvidia_fidelity.identification.lineage import source_of, with_sources
 from dvidia_fidelity.identification.segments import Segment
+from dvidia_fidelity.identification.selection import OPTIONAL
 from dvidia_sim.profile.fit import line_of
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
-from dvidia_sim.profile.schema import Origin, Profile
+from dvidia_sim.profile.schema import AS_LOGGED, Origin, Profile
 from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.randomization.priors import value_of
 from dvidia_sim.randomization.unknowns import Unknowns
 
 SIGMAS = 1.96
+_ZERO = 1e-12
+_MAX_SIGMA = 5.0  # times the prior's. An interval beyond that could overflow, and says no more.
 _CONTACT = {"scene_friction": 0.6, "scene_time_s": 0.008}
 
 
@@ -34,11 +38,13 @@ def prior_of(start: Profile, segments: Sequence[Segment], excitation: Excitation
         )
         changes["harness"] |= {"enabled": True, "table": None, "rest_rad": middle_rad.tolist()}
     if not start.ripple.enabled:
-        changes["ripple"] = {key: 0 for key, _ in start.ripple if key.endswith(("_rad", "_nm"))}
-        changes["ripple"]["enabled"] = True
+        amplitudes = [key for key, v in start.ripple if key.endswith(("_rad", "_nm")) and any(v)]
+        changes["ripple"] = {**dict.fromkeys(amplitudes, 0), "enabled": True}
+    if start.servo.law == "cascade":
+        changes["servo"] = {"starts_from_current": True}
     if starts_c := [segment.start_c for segment in segments if segment.start_c is not None]:
         logged_c = np.mean(starts_c, axis=0).round(1).tolist()
-        changes["heat"] = {"start_c": {"value": logged_c, "source": "as logged"}}
+        changes["heat"] = {"start_c": {"value": logged_c, "source": AS_LOGGED}}
     if excitation & Excitation.CONTACT:
         changes["collision"] = {
             k: v for k, v in _CONTACT.items() if getattr(start.collision, k) is None
@@ -65,11 +71,10 @@ def fitted_profile(
     prior = with_sources(unknowns.prior, [source_of(recording) for recording in recordings])
     assert prior.fit is not None
     source = source_text(prior)
-    half_width = SIGMAS * np.sqrt(np.diag(covariance))
-    ends = [
-        unknowns.values((x + sign * half_width).clip(unknowns.lower, unknowns.upper))
-        for sign in (-1, 1)
-    ]
+    stored = _stored_covariance(unknowns, identified, covariance)
+    ends = _interval_ends(unknowns, x, covariance)
+    identified = identified & ~_holds_zero(ends)
+    x = x * ~_back_to_zero(unknowns, x, covariance)
     intervals = [
         _rounded(pair) if free else None
         for pair, free in zip(np.transpose(ends).tolist(), identified, strict=True)
@@ -80,7 +85,7 @@ def fitted_profile(
         for key, value in entries.items():
             path = f"{section}.{key}"
             own = [intervals[i] for i in unknowns.of(path)]
-            if any(own):
+            if any(own) or x[unknowns.of(path)].any():
                 changes.setdefault(section, {})[key] = fitted(value, own, source)
             elif not np.allclose(value, value_of(prior, path), rtol=1e-12, atol=0):
                 # A gear's later slope was raised to keep above a fitted one.
@@ -92,12 +97,50 @@ def fitted_profile(
         for k, own in warming.intervals.items()
         if any(own)
     }
-    factor = np.linalg.cholesky(covariance + 1e-14 * np.eye(len(x))) * unknowns.sigma[:, None]
-    stored = {
-        "unknowns": [each.name for each in unknowns.all],
+    return changed(profile, heat=heat, fit=prior.fit.model_dump() | stored)
+
+
+def _back_to_zero(unknowns: Unknowns, x: Floats, covariance: Floats) -> Flags:
+    """Return which values can go back to the zero that they started at, with no other changed.
+
+    A value that is unsure only together with others must stay, or those would be wrong. A
+    harmonic's cosine and sine stay or go together, since their ratio is only its phase.
+    """
+    given_the_others = np.diag(1 / np.diag(np.linalg.inv(covariance)))
+    stays = unknowns.starts_at_zero & _holds_zero(_interval_ends(unknowns, x, given_the_others))
+    for path in (each.path for each in unknowns.parameters if "_cos_" in each.path):
+        pair = np.array([unknowns.of(path), unknowns.of(path.replace("_cos_", "_sin_"))])
+        stays[pair] = stays[pair].all(axis=0)
+    return stays
+
+
+def _holds_zero(ends: list[Floats]) -> Flags:
+    low, high = ends
+    return np.asarray((low < _ZERO) & (high > -_ZERO))
+
+
+def _interval_ends(unknowns: Unknowns, x: Floats, covariance: Floats) -> list[Floats]:
+    half_width = SIGMAS * np.sqrt(np.diag(covariance)).clip(max=_MAX_SIGMA)
+    return [
+        unknowns.values((x + sign * half_width).clip(unknowns.lower, unknowns.upper))
+        for sign in (-1, 1)
+    ]
+
+
+def _stored_covariance(unknowns: Unknowns, identified: Flags, covariance: Floats) -> dict[str, Any]:
+    """Return the `fit` section's covariance, without the optional effects that no joint showed."""
+    earlier = unknowns.prior.fit.unknowns if unknowns.prior.fit else ()
+    kept = np.ones(len(identified), bool)
+    for keys in OPTIONAL:
+        own = unknowns.starting_with(*keys)
+        kept[own] = identified[own].any()
+    kept |= [each.name in earlier for each in unknowns.all]
+    factor = np.linalg.cholesky(covariance[np.ix_(kept, kept)] + 1e-14 * np.eye(kept.sum()))
+    factor *= unknowns.sigma[kept, None]
+    return {
+        "unknowns": [each.name for each in compress(unknowns.all, kept)],
         "factor": [line_of(row[: i + 1], ".4g") for i, row in enumerate(factor)],
     }
-    return changed(profile, heat=heat, fit=prior.fit.model_dump() | stored)
 
 
 def source_text(profile: Profile) -> str:

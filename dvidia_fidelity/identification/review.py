@@ -10,7 +10,6 @@ from scipy.ndimage import median_filter
 
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Notice, Signal, Trace
-from dvidia_fidelity.identification.rigid import SLIDING_RAD_S
 from dvidia_fidelity.identification.rollouts import Changes, Rollouts
 from dvidia_fidelity.identification.search import Search
 from dvidia_fidelity.identification.segments import Segment
@@ -31,8 +30,15 @@ EFFECTS: dict[str, Changes] = {
     "friction's growth with load": {"friction": {"load_share": 0}},
     "friction current at standstill": {"servo": {"standstill_share": 0}},
     "delay": {"servo": {"delay_s": 0}},
+    "feed-forward shares": {
+        "servo": {f"{part}_feedforward": 1 for part in ("link", "rotor", "friction")}
+    },
+    "presliding": {"friction": {"presliding_rad": 0}},
+    "transmission error": {
+        "ripple": {f"transmission{n}_{p}_rad": 0 for n in ("", "2") for p in ("cos", "sin")}
+    },
     "gear ripple": {"ripple": {f"gear_{p}_{u}": 0 for p in ("cos", "sin") for u in ("rad", "nm")}},
-    "cogging": {"ripple": {"motor_cos_nm": 0, "motor_sin_nm": 0}},
+    "cogging": {"ripple": {f"motor{n}_{p}_nm": 0 for n in ("", "2") for p in ("cos", "sin")}},
     "harness": {"harness": _OFF},
     "gear compliance": dict.fromkeys(("stiffness", "hysteresis", "backlash"), _OFF),
     "hysteresis": {"hysteresis": _OFF},
@@ -54,34 +60,38 @@ class Review:
 
 
 def reviewed(
-    search: Search, rollouts: Rollouts, validation: Sequence[Segment], pool: Executor
+    search: Search,
+    unfitted: Rollouts,
+    rollouts: Rollouts,
+    validation: Sequence[Segment],
+    pool: Executor,
 ) -> Review:
     """Score the fit, and the fit without each effect in turn, on the held-out data."""
     segments, fitted = search.differences.segments, search.unknowns.changes(search.x)
     profile = search.unknowns.prior
     held_out = (
-        ", ".join(dict.fromkeys(j.recording.name for j in validation))
-        or "a fifth of the recordings"
+        ", ".join(dict.fromkeys(j.recording.name for j in validation)) or "a quarter of the moves"
     )
     validation = [replace(j, held_out=~j.held_out) for j in validation] or [
         s for s in segments if s.held_out.any()
     ]
 
-    def residuals(changes: Changes) -> list[Floats]:
+    def residuals(changes: Changes, own: Rollouts = rollouts) -> list[Floats]:
         with suppress(DivergenceError):
-            return [rollouts.residual(segment, changes) for segment in validation]
+            return [own.residual(segment, changes) for segment in validation]
         return []
 
     variants = [
         {name: fitted.get(name, {}) | off.get(name, {}) for name in fitted | off}
         for off in EFFECTS.values()
     ]
-    before, after, *others = pool.map(residuals, [{}, fitted, *variants])
+    before = residuals({}, unfitted)
+    after, *others = pool.map(residuals, [fitted, *variants])
     longest = max(
         range(len(segments)),
         key=lambda s: (Signal.CURRENT in segments[s].signals, segments[s].time_s[-1]),
     )
-    shown = (segments[longest], rollouts.residual(segments[longest], {}), search.residuals[longest])
+    shown = (segments[longest], unfitted.residual(segments[longest], {}), search.residuals[longest])
     if before and after:
         shown = validation[0], before[0], after[0]
     return Review(
@@ -102,6 +112,7 @@ def reported_signals(profile: Profile) -> list[tuple[Signal, Signal, Floats]]:
     """Return each signal that is fitted, the one that the arm reports for it, and their factor."""
     return [
         (Signal.POSITION, Signal.POSITION, np.ones(profile.arm.joint_count)),
+        (Signal.VELOCITY, Signal.VELOCITY, np.ones(profile.arm.joint_count)),
         (Signal.CURRENT, effort_signal(profile.arm), effort_per_ampere(profile)),
     ]
 
@@ -149,11 +160,8 @@ def _unexplained_torque(segment: Segment, residual: Floats, profile: Profile) ->
     """
     if Signal.CURRENT not in segment.signals:
         return None
-    speed = np.gradient(segment.signals[Signal.POSITION], segment.time_s, axis=0)
     error_nm = residual[:, segment.columns(Signal.CURRENT)] * profile.motor.torque_nm_a
-    error_nm = abs(_median_filtered(error_nm * (abs(speed) > SLIDING_RAD_S), segment.time_s)).max(
-        axis=0
-    )
+    error_nm = abs(_median_filtered(error_nm * segment.moving, segment.time_s)).max(axis=0)
     effort_nm = profile.arm.max_effort_nm
     share = error_nm / np.maximum(effort_nm, min(_MIN_EFFORT_NM, max(effort_nm)))
     j = int(share.argmax())

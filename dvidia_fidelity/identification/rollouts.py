@@ -12,7 +12,8 @@ from dvidia_core.traces.trace import Signal
 from dvidia_fidelity.identification.segments import Segment
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.model.assembly import carried
-from dvidia_sim.playback.signals import position_of
+from dvidia_sim.model.initial_state import start_from_current
+from dvidia_sim.playback.signals import position_of, velocity_of
 from dvidia_sim.playback.stepper import Stepper, gripper_byte
 from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
@@ -58,6 +59,8 @@ class Rollouts:
             *segment.start[1:],
             gripper_position=count,
         )
+        if Signal.CURRENT in segment.signals and segment.time_s[0] == 0:
+            start_from_current(twin, segment.signals[Signal.CURRENT][0])
         if segment.excitation & Excitation.LOCKED:
             twin.lock_links(True)
         samples = Stepper(twin).advance(
@@ -84,9 +87,9 @@ def _residual(
         return np.asarray(
             residual - np.median(residual[segment.time_s < segment.time_s[0] + _ZEROING_S], axis=0)
         )
-    return np.asarray(
-        measured - readings["current_a" if signal is Signal.CURRENT else "velocity_rad_s"]
-    )
+    if signal is Signal.VELOCITY:
+        return measured - velocity_of(readings, into_s, twin)
+    return np.asarray(measured - readings["current_a"])
 
 
 def _rigid_gripper(profile: Profile) -> dict[str, Any]:

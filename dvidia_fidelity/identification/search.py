@@ -8,8 +8,9 @@ from scipy.optimize import least_squares, lsq_linear
 
 from dvidia_core.arrays import Flags, Floats, Indices
 from dvidia_fidelity.identification.noise import Noise
+from dvidia_fidelity.identification.segments import JOINT_SIGNALS
 from dvidia_fidelity.identification.sensitivity import FiniteDifferenceJacobian, Jacobian
-from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.randomization.catalogue import ENCODER_ERROR, Excitation
 from dvidia_sim.randomization.unknowns import GRAVITY, GRAVITY_M_S2
 from dvidia_sim.world import DivergenceError
 
@@ -42,6 +43,24 @@ class Search:
         pairs = zip(self.noise, residuals, strict=True)
         return float(sum(np.square(noise.weighted(residual)[0]).sum() for noise, residual in pairs))
 
+    def joint_costs(self, residuals: list[Floats]) -> Floats:
+        """Return each joint's part of that cost."""
+        costs = np.zeros(self.unknowns.prior.arm.joint_count)
+        for segment, noise, residual in zip(
+            self.differences.segments, self.noise, residuals, strict=True
+        ):
+            by_channel = np.square(noise.weighted(residual)[0]).sum(axis=0)
+            for signal in set(JOINT_SIGNALS) & set(segment.signals):
+                costs += by_channel[segment.columns(signal)]
+        return costs
+
+    def set_fitted(self, unknowns: Flags, fitted: Flags | bool) -> None:
+        """Say whether the stage fits these `unknowns`. The others of them go to the prior."""
+        own = self.differences.stage.fitted_unknowns
+        own[unknowns] = np.broadcast_to(fitted, own.shape)[unknowns]
+        self.free = np.where(unknowns, own, self.free)
+        self.move_to(np.where(unknowns & ~own, 0.0, self.x))
+
     def move_to(self, x: Floats) -> None:
         """Set the unknowns, and run the twin for their residuals."""
         if not np.array_equal(x, self.x):
@@ -57,6 +76,37 @@ class Search:
         before, self._last_linearisation = self._last_linearisation, (self.x, wide)
         same_unknowns = before[1] == wide or self.differences.stage.excitation is Excitation.MOTION
         self._is_near = same_unknowns and bool(abs(self.x - before[0]).max() < 0.5)
+
+    def converge(self, *, with_held_out: bool = False) -> None:
+        """Alternate between estimating the noise and descending.
+
+        A better fit leaves smaller residuals, which lets the data weigh more against the prior.
+        """
+        for _ in range(2):
+            self.estimate_noise(with_held_out=with_held_out)
+            self.descend(evaluations=4)
+        self._order_gains()
+        self.estimate_noise(with_held_out=with_held_out)
+
+    def _order_gains(self) -> None:
+        """Make the position gain the larger of it and the integral gain.
+
+        The servo's law is the same with the two swapped, so a fit may find either order. An
+        encoder's error or a link's wind-up tells them apart, since only the position loop sees it.
+        """
+        unknowns, values = self.unknowns, self.unknowns.values(self.x)
+        gains = [unknowns.of(f"servo.{loop}_gain_1_s") for loop in ("integral", "position")]
+        if not all(gains):
+            return
+        both = np.array(gains)
+        has_error = values[[unknowns.of(path) for path in ENCODER_ERROR]].any(axis=0)
+        is_swapped = self.free[both].all(axis=0) & (values[both[0]] > values[both[1]])
+        is_on_motor = np.equal(unknowns.prior.servo.feedback, "motor")
+        both = both[:, is_swapped & is_on_motor & ~has_error]
+        if both.size:
+            values[both], x = values[both[::-1]], self.x.copy()
+            x[both] = unknowns.vector(values).clip(unknowns.lower, unknowns.upper)[both]
+            self.move_to(x)
 
     def descend(self, evaluations: int) -> None:
         """Take trust-region steps with the current Jacobian, for so many rollouts."""

@@ -16,6 +16,7 @@ from dvidia_core.traces.interpolation import covers, latest, resample
 from dvidia_core.traces.origin import is_copied
 from dvidia_core.traces.targets import SETPOINTS, TARGETS, TargetCurve, required_level
 from dvidia_core.traces.trace import SAME_INSTANT_S, Channel, Signal, Trace
+from dvidia_fidelity.scoring.motion import moving_at
 from dvidia_sim.kernel.records import Mode
 from dvidia_sim.playback.interruptions import Interruptions
 from dvidia_sim.playback.stepper import commands_for
@@ -26,6 +27,7 @@ JOINT_SIGNALS = (Signal.POSITION, Signal.VELOCITY, Signal.CURRENT)
 MAX_SEGMENT_S, MAX_TOTAL_S = 30.0, 120.0  # for ordinary logs
 MIN_SAMPLES = 20
 STILL_RAD = 2e-3
+_FAST_PERIOD_S = 0.025  # An arm's lowest modes are at 8 to 20 Hz.
 _SPEED_STEP_RAD_S2, _AFTER_SPEED_STEP_S = 60.0, 0.4
 _RINGING_HZ, _RINGING_SHARE = 8.0, 0.3
 _CREEP_RAD_S, _CREEPING_S = (5e-4, 0.02), 2.0
@@ -45,13 +47,17 @@ class Segment:
     start: tuple[Floats, Floats, Floats]  # position, velocity and acceleration
     start_c: Floats | None
     excitation: Excitation
-    moving: Flags  # by sample and joint: whether the commanded speed is above a creep
+    moving: Flags  # by sample and joint: whether it moves faster than a creep
     held_out: Flags
     smoothing_s: float = 0.0  # of its residuals
 
     @property
     def measured(self) -> Floats:
         return np.hstack([*self.signals.values()])
+
+    @property
+    def period_s(self) -> float:
+        return float(np.median(np.diff(self.time_s)))
 
     @property
     def channels(self) -> list[tuple[Signal, int]]:
@@ -219,7 +225,9 @@ def _servo_segment(
     steps_s = _steps_s(states, step_s)
     commands, mode = commands_for(curve, steps_s, profile)
     _, qd, qdd = (commands if mode is Mode.TARGET else curve.at(steps_s)).swapaxes(0, 1)
-    excitation, signals = Excitation.MOTION | Excitation.SERVO, [Signal.POSITION, Signal.CURRENT]
+    excitation, signals = Excitation.MOTION | Excitation.SERVO, [*JOINT_SIGNALS]
+    if np.median(np.diff(states.time_s)) < _FAST_PERIOD_S:
+        excitation |= Excitation.FAST
     if mode is Mode.SETPOINT:
         excitation |= Excitation.SERVOJ
     if experiment_of(recording) == "holding":
@@ -233,15 +241,22 @@ def _servo_segment(
         excitation, signals = excitation | Excitation.RINGING, [*signals, Signal.GYRO]
     if contact and Signal.WRENCH in recording:
         excitation, signals = excitation | Excitation.CONTACT, [*signals, Signal.WRENCH]
+    if recording.follows_measured:  # Its targets say nothing of servo or gear.
+        excitation &= Excitation.MOTION | Excitation.HOLDING | Excitation.CONTACT
     start = (states.values[0], qd[0], qdd[0])
     if mode is Mode.SETPOINT and Signal.VELOCITY in recording:
         speed = resample(recording[Signal.VELOCITY], states.time_s[:1], Signal.VELOCITY)[0]
         start = (states.values[0], speed, 0 * speed)
+    if curve.level.is_held:  # Such commands have no speed.
+        moving = moving_at(states, states.time_s)
+    else:
+        steps = ((states.time_s - states.time_s[0]) / step_s).astype(int)
+        moving = abs(qd[steps]) > _CREEP_RAD_S[1]
     return Segment(
         mode=mode,
         commands=commands,
         start=start,
-        moving=abs(qd[((states.time_s - states.time_s[0]) / step_s).astype(int)]) > _CREEP_RAD_S[1],
+        moving=moving,
         excitation=excitation,
         **_measured_fields(recording, states, signals),
     )

@@ -31,7 +31,8 @@ Jacobian = list[list[ChannelJacobian]]  # by segment and channel
 class FiniteDifferenceJacobian:
     """Evaluates a stage's residuals, and their Jacobian by finite differences.
 
-    The servo decouples the joints, so one rollout varies a parameter on all joints at once.
+    The servo decouples the joints, so one rollout varies a parameter on all joints at once. Only
+    the gears are varied one at a time, and only while the arm rings.
     """
 
     def __init__(
@@ -94,31 +95,32 @@ class FiniteDifferenceJacobian:
         return self.unknowns.changes(x)
 
     def _probes_of(self, segment: Segment, wide: bool) -> Iterator[list[int]]:
-        for parameter in self.unknowns.parameters:
-            own, coupled = self.unknowns.of(parameter.path), parameter.path.startswith(COUPLED)
-            if self.stage.fitted_unknowns[own[0]]:
-                wanted = bool(parameter.excited_by & segment.excitation)
-            else:
-                wanted = wide and parameter.path.startswith(
-                    CARRIED_OVER.get(self.stage.excitation, ())
+        """Yield the unknowns that each rollout varies."""
+        unknowns, fitted = self.unknowns, self.stage.fitted_unknowns
+        has_error = fitted[unknowns.starting_with("ripple.transmission")].any()
+        rings = has_error or segment.excitation & Excitation.RINGING
+        for parameter in unknowns.parameters:
+            own = unknowns.of(parameter.path)
+            if not fitted[own].any():
+                if wide and parameter.path.startswith(CARRIED_OVER.get(self.stage.excitation, ())):
+                    yield from [own] if parameter.is_per_joint else ([i] for i in own)
+            elif parameter.excited_by & segment.excitation:
+                own = [i for i in own if fitted[i]]
+                is_coupled = rings and parameter.path.startswith(COUPLED)
+                yield from (
+                    [own] if parameter.is_per_joint and not is_coupled else ([i] for i in own)
                 )
-            rings = (
-                coupled
-                and segment.excitation & Excitation.RINGING
-                and self.stage.fitted_unknowns[own[0]]
-            )
-            if wanted:
-                yield from [own] if parameter.is_per_joint and not rings else ([i] for i in own)
 
-    @staticmethod
     def _by_channel(
-        segment: Segment, probes: list[list[int]], changes: list[Floats], steps: Floats
+        self, segment: Segment, probes: list[list[int]], changes: list[Floats], steps: Floats
     ) -> Iterator[ChannelJacobian]:
+        """A rollout that varied several joints tells each only of its own unknown."""
         for c, (signal, j) in enumerate(segment.channels):
             columns = {
-                probe[j if len(probe) > 1 else 0]: change[:, c]
+                i: change[:, c]
                 for probe, change in zip(probes, changes, strict=True)
-                if len(probe) == 1 or signal in JOINT_SIGNALS
+                for i in probe
+                if len(probe) == 1 or (signal in JOINT_SIGNALS and self.unknowns.all[i].column == j)
             }
             unknowns = np.array([*columns], np.intp)
             matrix = np.reshape([*columns.values()], (-1, len(segment.time_s))).T

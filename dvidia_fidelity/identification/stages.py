@@ -1,8 +1,8 @@
 """Which segments are used to fit which unknowns.
 
 Where the twin rings or rattles out of phase with the robot, least squares would distort every value
-to damp it. So the rigid dynamics are fitted only to the smoothed current, the gear only to its
-bench experiments, and breakaway friction only to creep.
+to damp it. So the rigid dynamics are fitted only to the smoothed current, the gear to its bench
+experiments if there are any, and breakaway friction only to creep.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ from dvidia_sim.randomization.unknowns import Unknowns
 
 SLOW_S = 0.12  # The current is averaged over this long: a period of the arm's slowest ringing.
 BENCH = Excitation.LOCKED | Excitation.RINGING | Excitation.CREEP
-_QUICK = Excitation.SERVO | Excitation.SERVOJ | Excitation.CONTACT
+_SHOWN_AT_REST = ("motor.motor_torque_nm_a", "harness.bias_nm")
+_QUICK = Excitation.SERVO | Excitation.FAST | Excitation.SERVOJ | Excitation.CONTACT
 
 
 class Stage(NamedTuple):
@@ -32,19 +33,26 @@ class Stage(NamedTuple):
 
 def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
     """Return the stages in the order to fit them. The first gets the unknowns that no other has."""
-    stages, left = [], np.ones(len(unknowns.all), bool)
+    stages: list[Stage] = []
+    left = np.ones(len(unknowns.all), bool)
 
     def add(excitation: Excitation, own: list[Segment], excited_by: Excitation) -> None:
         fitted_unknowns = left & [
             bool(each.parameter.excited_by & excited_by) for each in unknowns.all
         ]
+        if not excitation & BENCH:  # A bench experiment shows the gear better.
+            fitted_unknowns &= [not u.parameter.excited_by & bench_kinds for u in unknowns.all]
         left[fitted_unknowns] = False
         stages.append(Stage(excitation, own, fitted_unknowns))
 
+    bench_kinds = Excitation(0)
+    for segment in segments:
+        bench_kinds |= segment.excitation & BENCH
     if ordinary := [segment for segment in segments if not segment.excitation & BENCH]:
         if slow := [_slow(segment) for segment in ordinary if Signal.CURRENT in segment.signals]:
             add(Excitation.MOTION, slow, Excitation.MOTION)
-        add(Excitation.SERVO, ordinary, _QUICK)
+        if commanded := [s for s in ordinary if s.excitation & _QUICK]:
+            add(Excitation.SERVO, commanded, _QUICK)
     for excitation in (Excitation.LOCKED, Excitation.RINGING, Excitation.CREEP):
         if own := [segment for segment in segments if segment.excitation & excitation]:
             add(excitation, own, excitation)
@@ -52,10 +60,20 @@ def stages_of(segments: Sequence[Segment], unknowns: Unknowns) -> list[Stage]:
     first = next(
         (stage for stage in stages if stage.excitation is not Excitation.LOCKED), stages[0]
     )
-    return [
+    stages = [
         first._replace(fitted_unknowns=first.fitted_unknowns | left),
         *(s for s in stages if s is not first),
     ]
+    return [_without_still_joints(stage, unknowns) for stage in stages]
+
+
+def _without_still_joints(stage: Stage, unknowns: Unknowns) -> Stage:
+    """Leave the drives of joints that never move alone. They would be fitted to the noise."""
+    if stage.excitation & BENCH:
+        return stage
+    is_still = ~np.vstack([segment.moving for segment in stage.segments]).any(axis=0)
+    unseen = unknowns.of_joints(is_still) & ~unknowns.starting_with(*_SHOWN_AT_REST)
+    return stage._replace(fitted_unknowns=stage.fitted_unknowns & ~unseen)
 
 
 def _slow(segment: Segment) -> Segment:

@@ -9,12 +9,13 @@ from dvidia_core import poses
 from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Notice, Signal
-from dvidia_fidelity.identification import thermal
+from dvidia_fidelity.identification import links, thermal
 from dvidia_fidelity.identification.fit import Identification
 from dvidia_fidelity.identification.plausibility import implausible_values
-from dvidia_fidelity.identification.review import reported_signals
+from dvidia_fidelity.identification.review import Review, reported_signals
 from dvidia_fidelity.identification.rigid import gravity_nm
 from dvidia_fidelity.identification.rollouts import Rollouts
+from dvidia_fidelity.identification.selection import MAX_HARM
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.findings import residual_model_sentence
 from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, curves, over_time
@@ -27,12 +28,13 @@ from dvidia_fidelity.scoring.joints import (
     units_of,
 )
 from dvidia_sim.kernel.friction_curve import friction_curve_nm
-from dvidia_sim.profile.schema import Profile, notices_of
+from dvidia_sim.profile.schema import Origin, Profile, notices_of
 from dvidia_sim.randomization.priors import parameters_for, value_of
 from dvidia_sim.randomization.unknowns import GRAVITY
 
 SCHEMA = "dvidia.identification/v1"
 HOLDING_SHARE = 0.05
+_INERTIA_PARTS = ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
 _LOADED_SHARE = 0.03  # of a joint's largest torque, below which gravity is no yardstick
 
 
@@ -42,6 +44,7 @@ def report_of(found: Identification, name: str) -> Report[IdentificationData]:
     assert profile.fit is not None
     warnings = [
         *review.warnings,
+        *_harm(review),
         *implausible_values(profile),
         *_holding(found),
         *notices_of(profile),
@@ -75,10 +78,14 @@ def _values(profile: Profile) -> Iterator[FittedValue]:
     arm = profile.arm
     listed = [(p.path, p.parts(arm), p.experiment) for p in parameters_for(profile)]
     listed += [(f"heat.{key}", arm.joint_names, thermal.EXPERIMENT) for key in thermal.KEYS]
+    for key, axes in zip(links.KEYS, ([""], "xyz", _INERTIA_PARTS), strict=True):
+        if profile.origins[f"arm.{key}"].interval:
+            parts = tuple(f"{joint} {axis}".strip() for joint in arm.joint_names for axis in axes)
+            listed.append((f"arm.{key}", parts, links.EXPERIMENT))
     for path, parts, experiment in listed:
         if (value := value_of(profile, path)) is None:
             continue
-        intervals = profile.origins[path].interval or [None] * len(parts)
+        intervals = profile.origins.get(path, Origin()).interval or [None] * len(parts)
         for part, number, interval in zip(parts, np.ravel(value).tolist(), intervals, strict=False):
             yield FittedValue(
                 path=path, part=part, value=number, interval=interval, experiment=experiment
@@ -115,8 +122,26 @@ def _findings(data: IdentificationData, profile: Profile) -> Iterator[str]:
     if interval := (profile.origins["payload.mass_kg"].interval or [None])[0]:
         low, high = interval
         yield f"The payload is {profile.payload.mass_kg:.2f} kg ({low:.2f} to {high:.2f})."
+    elif profile.origins["payload.mass_kg"].interval:
+        mass_kg = profile.payload.mass_kg
+        yield f"The payload was set to {mass_kg:.2f} kg, but the data cannot tell that from none."
     known = sum(bool(row["interval"]) for row in data["values"])
-    yield f"{known} values were identified, and {len(data['values']) - known} keep their priors."
+    yield f"{known} values were identified, and {len(data['values']) - known} were not."
+
+
+def _harm(review: Review) -> Iterator[Notice]:
+    """Yield a warning if the fit does worse on held-out data than the profile it started from."""
+    worse = [
+        signal
+        for signal, after in review.after.items()
+        if after and (before := review.before[signal]) and after > (1 + MAX_HARM) * before
+    ]
+    if worse:
+        message = (
+            f"On held-out data the fit is worse in {' and '.join(worse)} than the profile that it "
+            "started from. Record more moves, and more varied ones, before you use it."
+        )
+        yield Notice("fit_is_worse", message)
 
 
 def _holding(found: Identification) -> Iterator[Notice]:

@@ -19,6 +19,7 @@ class Excitation(Flag):
     LOCKED = auto()  # The output was clamped.
     RINGING = auto()
     CONTACT = auto()
+    FAST = auto()  # The servo was in control, and the sample rate shows the arm's lowest modes.
 
 
 class Parameter(NamedTuple):
@@ -35,6 +36,7 @@ class Parameter(NamedTuple):
         correlation: The prior's correlation between joints of the same size.
         relative_to_effort: Whether `sigma` is a share of the joint's largest torque.
         shape: Whether it has a number for each joint, one for each axis, or a single one.
+        cycles: For an error that repeats with the rotor's angle, the key of its cycles.
         identified_below: It counts as identified once its sigma is below this share of the prior's.
     """
 
@@ -48,6 +50,7 @@ class Parameter(NamedTuple):
     correlation: float = 0.0
     relative_to_effort: bool = False
     shape: Literal["joints", "xyz", "scalar"] = "joints"
+    cycles: str = ""
     identified_below: float = 0.7
 
     @property
@@ -59,7 +62,9 @@ class Parameter(NamedTuple):
         return {"joints": arm.joint_names, "xyz": ("x", "y", "z"), "scalar": ("",)}[self.shape]
 
 
-_GEAR, _RIPPLE_RAD = Excitation.LOCKED | Excitation.RINGING, 1e-3
+_FAST = Excitation.FAST
+_SAME_FIRMWARE = 0.99  # Joints of one size run the same loops.
+_GEAR, _RIPPLE_RAD = Excitation.LOCKED | Excitation.RINGING | _FAST, 1e-3
 _MOTION, _SERVO, _ANY, _POSITIVE = Excitation.MOTION, Excitation.SERVO, (-inf, inf), (1e-9, inf)
 PARAMETERS = (
     Parameter(
@@ -106,23 +111,29 @@ PARAMETERS = (
         correlation=0.7,
     ),
     Parameter("servo.delay_s", 1e-3, (0, 0.1), _SERVO, "general", correlation=0.5, step=0.05),
-    Parameter("servo.position_gain_1_s", 0.7, (3, 200), _SERVO, "steps", log=True, correlation=0.8),
-    Parameter(
-        "servo.velocity_gain_1_s", 0.6, (40, 900), _SERVO, "steps", log=True, correlation=0.8
+    *(
+        Parameter(
+            f"servo.{loop}_gain_1_s", sigma, bounds, _SERVO, "steps", True, step, _SAME_FIRMWARE
+        )
+        for loop, sigma, bounds, step in (
+            ("position", 0.7, (3, 200), 0.2),
+            ("link", 0.7, (1, 100), 0.2),
+            ("velocity", 0.6, (40, 900), 0.2),
+            ("integral", 0.8, (0.5, 100), 0.3),
+        )
     ),
-    Parameter(
-        "servo.integral_gain_1_s",
-        0.8,
-        (0.5, 100),
-        _SERVO,
-        "steps",
-        log=True,
-        correlation=0.8,
-        step=0.3,
+    *(
+        Parameter(
+            f"servo.{part}_feedforward", 0.5, (0, 1.5), _SERVO, "steps", correlation=_SAME_FIRMWARE
+        )
+        for part in ("link", "rotor", "friction")
     ),
-    Parameter("servo.standstill_share", 0.35, (0, 1), _MOTION, "holding", correlation=0.5),
+    Parameter("servo.current_lag_s", 1e-3, (0, 0.004), _FAST, "steps", correlation=_SAME_FIRMWARE),
+    Parameter("friction.presliding_rad", 2, (2e-5, 5e-3), _FAST, "steps", log=True, step=0.15),
+    Parameter("velocity_sensor.delay_s", 2e-3, (0, 0.02), _SERVO, "steps", correlation=0.8),
+    Parameter("servo.standstill_share", 0.35, (0, 1), _SERVO, "holding", correlation=0.5),
     Parameter(
-        "servo.standstill_fade_s", 1.3, (0.1, 1000), _MOTION, "holding", log=True, correlation=0.7
+        "servo.standstill_fade_s", 1.3, (0.1, 1000), _SERVO, "holding", log=True, correlation=0.7
     ),
     Parameter(
         "current_sensor.delay_s", 1.5e-3, (0, 0.02), _SERVO, "steps", correlation=0.9, step=0.1
@@ -138,12 +149,18 @@ PARAMETERS = (
     ),
     *(
         Parameter(
-            f"ripple.gear_{part}_rad",
-            1.5e-4,
+            f"ripple.{source}_{part}_rad",
+            sigma_rad,
             (-_RIPPLE_RAD, _RIPPLE_RAD),
             _SERVO,
             "sweep",
             step=0.3,
+            cycles=f"ripple.{harmonic}_cycles",
+        )
+        for source, harmonic, sigma_rad in (
+            ("gear", "gear", 1.5e-4),
+            ("transmission", "gear", 1e-4),
+            ("transmission2", "gear2", 5e-5),
         )
         for part in ("cos", "sin")
     ),
@@ -156,8 +173,9 @@ PARAMETERS = (
             "sweep",
             relative_to_effort=True,
             step=0.3,
+            cycles=f"ripple.{source}_cycles",
         )
-        for source in ("gear", "motor")
+        for source in ("gear", "motor", "motor2")
         for part in ("cos", "sin")
     ),
     Parameter(
@@ -198,7 +216,13 @@ PARAMETERS = (
         "hysteresis.lost_motion_rad", 5e-4, (0, 0.01), _GEAR, "locked", correlation=0.5, step=0.05
     ),
     Parameter(
-        "backlash.width_rad", 5e-3, (0, 0.05), _GEAR, "locked", step=0.01, identified_below=0.1
+        "backlash.width_rad",
+        5e-3,
+        (0, 0.05),
+        _GEAR & ~_FAST,
+        "locked",
+        step=0.01,
+        identified_below=0.1,
     ),
     Parameter(
         "servoj.delay_s", 0.01, (0, 0.1), Excitation.SERVOJ, "steps", step=0.02, shape="scalar"
@@ -243,8 +267,9 @@ PARAMETERS = (
         shape="scalar",
     ),
 )
+ENCODER_ERROR = ("ripple.gear_cos_rad", "ripple.gear_sin_rad")
 # While the arm rings, one joint's values of these affect every other joint.
-COUPLED = ("stiffness.", "hysteresis.", "backlash.")
+COUPLED = ("stiffness.", "hysteresis.", "backlash.", "ripple.transmission_")
 # For each stage, the parameters of other stages whose errors carry over into its own.
 _DRIVE = ("motor.", "friction.coulomb", "friction.load")
 CARRIED_OVER = {

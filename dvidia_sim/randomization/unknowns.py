@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arrays import Flags, Floats
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation, Parameter
 from dvidia_sim.randomization.priors import parameters_for, value_of
 
 GRAVITY, GRAVITY_M_S2 = "mount.gravity_base_m_s2", 9.81
 LEVEL_M_S2 = 0.3  # The error in gravity of a mount that is two degrees off.
+_MAX_SLOPE = 0.17  # of each term of an error against the angle, to keep their sum within bounds
 _RISING = (("k1_nm_rad", "k2_nm_rad", "k3_nm_rad"), ("t1_nm", "t2_nm"))
 
 
@@ -56,7 +57,14 @@ class Unknowns:
         )
         low, high = np.transpose([each.parameter.bounds for each in self.all])
         high[self.of("servo.velocity_gain_1_s")] = 0.9 / max(prior.step_s, 1e-3)
+        for parameter in self.parameters:
+            if parameter.cycles and parameter.path.endswith("_rad"):
+                own, cycles = self.of(parameter.path), value_of(prior, parameter.cycles)
+                given_rad = np.abs(value_of(prior, parameter.path))
+                high[own] = np.minimum(high[own], np.divide(_MAX_SLOPE, cycles)).clip(min=given_rad)
+                low[own] = -high[own]
         self._given = np.array([np.ravel(value_of(prior, p.path))[i] for p, i, _ in self.all])
+        self.starts_at_zero: Flags = self._given == 0
         self._centre = self._warped(self._given.clip(low, high))
         self.lower, self.upper = self.vector(low), self.vector(high)
         self.identified_below = np.array([each.parameter.identified_below for each in self.all])
@@ -76,6 +84,14 @@ class Unknowns:
     def of(self, path: str) -> list[int]:
         """Return the indices of one parameter's unknowns. There are none if it is not fitted."""
         return [i for i, each in enumerate(self.all) if each.parameter.path == path]
+
+    def of_joints(self, joints: Flags) -> Flags:
+        """Return which unknowns belong to the flagged joints."""
+        return np.array([each.parameter.is_per_joint and joints[each.column] for each in self.all])
+
+    def starting_with(self, *beginnings: str) -> Flags:
+        """Return which unknowns have a key that begins in one of these ways."""
+        return np.array([each.parameter.path.startswith(beginnings) for each in self.all])
 
     def vector(self, values: Floats) -> Floats:
         """Return the vector for values in their own units. This is the inverse of `values`."""
