@@ -9,6 +9,7 @@ from scipy.signal import chirp as swept_cosine
 from scipy.signal.windows import tukey
 
 from dvidia_core.arrays import Floats
+from dvidia_fidelity.experiments.information import variances_left
 from dvidia_fidelity.experiments.plan import PERIOD_S, Plan, Room
 from dvidia_hw.robotiq.registers import CLOSED_RAD
 from dvidia_sim.playback.stand_in import point_to_point
@@ -18,6 +19,8 @@ REST_S = 0.5
 STEP_RAD = 0.02  # half of what the driver's program takes in one cycle
 CHIRP_S, CHIRP_HZ, TORQUE_CHIRP_HZ = 5.0, (3.0, 45.0), (1.0, 100.0)
 TORQUE_CHIRP_SHARE = 0.1
+SINE_CYCLES = (1, 2, 4, 7)  # Each sine has from this many cycles in the run to twice as many.
+_SINE_TRIES = 12
 LOCKED_HZ, LOCKED_SIZES = 0.5, (1.0, 0.8, 0.65, 0.55, 0.45, 0.37, 0.3)
 
 
@@ -73,11 +76,24 @@ def holding(room: Room, _: Profile) -> list[Plan]:
     return _moving("holding", room, [_slowed(room, shape)])
 
 
-def general(room: Room, _: Profile) -> list[Plan]:
-    """Move each joint by a sum of sines, with different frequencies on each."""
+def general(room: Room, profile: Profile) -> list[Plan]:
+    """Move each joint by a sum of sines, chosen to tell most about the values least known.
+
+    One joint after another takes the best of several random sums, while the others keep theirs.
+    """
     random = np.random.default_rng(0)
-    cycles = random.uniform(1, 2, (4, room.joint_count)) * [[1], [2], [4], [7]]
-    phases = random.uniform(0, 7, cycles.shape)
+    best = random.uniform(size=(2, len(SINE_CYCLES), room.joint_count))
+    for j, _ in _each_joint(room):
+        tries = np.repeat(best[None], _SINE_TRIES, axis=0)
+        tries[1:, ..., j] = random.uniform(size=tries[1:, ..., j].shape)
+        paths_rad = [room.start_rad + sines(room, draws) for draws in tries]
+        best = tries[variances_left(profile, paths_rad).argmin()]
+    return _moving("general", room, [sines(room, best)])
+
+
+def sines(room: Room, draws: Floats) -> Floats:
+    """Return a sum of sines for each joint. `draws`, from 0 to 1, set frequencies and phases."""
+    cycles, phases = (1 + draws[0]) * np.array(SINE_CYCLES)[:, None], 2 * np.pi * draws[1]
 
     def shape(slowness: float) -> Floats:
         share = (time_s := _times(15 * slowness)) / time_s[-1]
@@ -85,7 +101,7 @@ def general(room: Room, _: Profile) -> list[Plan]:
         waves *= np.square(tukey(len(share), 0.3))[:, None]
         return np.asarray(waves / abs(waves).max(axis=0) * room.reach_rad)
 
-    return _moving("general", room, [_slowed(room, shape)])
+    return _slowed(room, shape)
 
 
 def chirp(room: Room, profile: Profile) -> list[Plan]:
