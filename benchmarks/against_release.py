@@ -10,10 +10,11 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from dvidia_sim import Mode, Twin, load_profile
+from dvidia_sim import Mode, Profile, Twin, load_profile
 
 ROUNDS, STEPS, MAX_COST = 41, 1000, 1.1
 WORN = {"harness": {"enabled": True}, "backlash": {"width_rad": 1e-3}}
@@ -25,9 +26,16 @@ CASES = [
 ]
 
 
+def as_released(name: str, changes: dict) -> Profile:
+    """Return a profile with the values of format version 1, which no release changes."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, "arm.yaml")).write_text(f"schema: dvidia.profile/v1\nextends: {name}")
+        return load_profile(path, **changes)
+
+
 def serve() -> None:
     """For each case's number on the input, print a hash of its rollout and a step's cost."""
-    twins = [Twin(load_profile(name, **changes), scene, 1) for name, changes, scene, _ in CASES]
+    twins = [Twin(as_released(name, changes), scene, 1) for name, changes, scene, _ in CASES]
     for index in map(int, sys.stdin):
         twin, size = twins[index], CASES[index][3]
         twin.reset()

@@ -75,10 +75,13 @@ def test_the_so101_yields_to_a_load_by_its_moment_over_the_servos_stiffness():
     sag_rad = script["main"]()["sag_rad"]
     twin = Twin("so101")
     twin.truth()  # This poses the model.
+    stiffness_nm_rad = 0.0143 * 0.962 * 945
     for joint in (1, 2, 3):
         lever_m = twin.data.site("tcp").xpos[0] - twin.data.xanchor[joint, 0]
-        friction_rad = 0.08 / 17.8  # Dry friction, with its load share, holds it anywhere in this.
-        assert sag_rad[joint] == pytest.approx(script["LOAD_N"] * lever_m / 17.8, abs=friction_rad)
+        # Dry friction, with its load share, holds it anywhere in this range.
+        friction_nm = 0.154 + 0.03 * 1.1
+        moment_nm = script["LOAD_N"] * lever_m
+        assert sag_rad[joint] * stiffness_nm_rad == pytest.approx(moment_nm, abs=friction_nm)
 
 
 def test_the_so101_picks_up_a_cube(models):

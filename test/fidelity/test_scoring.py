@@ -107,7 +107,14 @@ def test_every_null_has_a_reason(robot, ur5e):
 @pytest.mark.parametrize(
     ("name", "arm", "changes", "baselines", "moving", "pooled"),
     [
-        ("ur5-ntnu/path_a.csv", "ur5", {}, (322e-6, 0.452), (202e-6, 0.275), (174e-6, 0.332)),
+        (
+            "ur5-ntnu/path_a.csv",
+            "ur5",
+            {"tool": {"mass_kg": 0.54}},
+            (322e-6, 0.452),
+            (189e-6, 0.279),
+            (170e-6, 0.366),
+        ),
         (
             "ur5e-flexcell/tool_a_run2.csv",
             "ur5e",

@@ -86,7 +86,7 @@ def test_each_motor_reaches_its_joints_rated_speed_on_the_bus_voltage(name):
 
 def test_a_file_changes_only_what_it_names(load):
     profile = load(
-        "extends: ur5\ntool:\nservo: {delay_s: 1e-3}\n"
+        "schema: dvidia.profile/v2\nextends: ur5\ntool:\nservo: {delay_s: 1e-3}\n"
         "friction:\n  coulomb_nm: {value: {elbow_joint: 9}, origin: fitted, source: my log}\n"
     )
     base = load_profile("ur5")

@@ -16,6 +16,7 @@ from dvidia_hw import InputError, Signal
 from dvidia_sim import DivergenceError, Mode, Twin, load_profile, replay
 from dvidia_sim.model.assembly import plant_spec
 from dvidia_sim.model.menagerie import ur5e_spec
+from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.loader import ur_profiles
 
 ANGLES = st.lists(st.floats(-3, 3), min_size=6, max_size=6).map(np.array)
@@ -68,7 +69,11 @@ def test_a_payload_adds_the_holding_current_of_virtual_work(q, gravity, mass_kg)
 
 
 @pytest.mark.parametrize("name", ur_profiles())
-def test_every_arm_follows_a_move_and_comes_to_rest(name, commands):
+def test_every_arm_follows_a_move_and_comes_to_rest(name, ur5e):
+    home_rad = np.array(ur5e.arm.home_rad)
+    away_rad = np.add(home_rad, [0.4, 0.2, -0.3, 0.35, 0.25, -0.45])
+    # The UR5's position loop has a time constant of 0.1 s.
+    commands = point_to_point([home_rad, away_rad, home_rad], 0.8, rest_s=1.0, period_s=0.008)
     response = replay(commands, load_profile(name))
     error = response[Signal.POSITION].values - commands[Signal.TARGET_POSITION].values
     assert abs(error).max() < 1.5e-3

@@ -1,5 +1,5 @@
 # The SO-101 with Feetech STS3215 servos, by LeRobot's joint names. The last joint is the jaw.
-# No value is fitted. Add `description: so101.xml` for its true shapes.
+# Add `description: so101.xml` for its true shapes.
 schema: dvidia.profile/v2
 extends: _common.yaml
 
@@ -49,7 +49,7 @@ arm:
     - [6.61427e-6, 1.89032e-6, 5.28738e-6, -3.19807e-7, -5.90717e-9, -1.09945e-7]
   max_effort_nm: 2.94
   max_velocity_rad_s:
-    value: 4.8
+    value: 4.5
     origin: assumed
     source: where friction takes all of the largest torque
   range_rad:
@@ -62,9 +62,12 @@ arm:
   home_rad: {value: 0, origin: assumed}
 
 motor:  # At the joint, so that a current in A is a torque in N·m.
-  source: Menagerie's armature and force range
+  source: Menagerie's force range
   gear_ratio: 1
-  motor_inertia_kgm2: 0.028
+  motor_inertia_kgm2:
+    value: 0.0143
+    origin: fitted
+    source: &sage the SO-101 logs in isaac-sim2real/sage, except pick_place
   motor_torque_nm_a: 1
   max_current_a: 2.94
 
@@ -81,13 +84,14 @@ stiffness:
     source: about 4 % of critical damping for each link
 
 backlash:
-  width_rad: {value: 0.01745, source: the ±0.5° that Menagerie notes}
+  width_rad: {value: 0.00915, origin: fitted, source: *sage}
 
 friction:
-  source: Menagerie's friction loss and damping
-  coulomb_nm: 0.052
-  viscous_nm: 0.6
-  viscous_exponent: 1
+  origin: fitted
+  source: *sage
+  coulomb_nm: 0.154
+  viscous_nm: 0.684
+  viscous_exponent: 0.938
 
 heat:
   enabled: false
@@ -99,12 +103,12 @@ harness:
   stop_nm_rad: 40
 
 servo:
-  # The rotor's inertia times both gains is the stiffness. Menagerie's 998 N·m/rad would not sag
-  # under the arm's weight, and a real SO-101 does. The damping is in `friction`.
-  source: 17.8 N·m/rad, from the model in TheRobotStudio/SO-ARM100 53f2b75
+  # The rotor's inertia times both gains is the stiffness, 13 N·m/rad.
+  source: the STS3215's encoder is on its output shaft
   law: position
-  position_gain_1_s: 635.7
-  velocity_gain_1_s: 1
+  feedback: link
+  position_gain_1_s: {value: 945, origin: fitted, source: *sage}
+  velocity_gain_1_s: {value: 0.962, origin: fitted, source: *sage}
 
 servoj:
   enabled: false

@@ -73,10 +73,11 @@ stiffness:
   damping_nms_rad: [67.2, 67.2, 30.6, 11, 11, 11]
 
 friction:
-  origin: assumed
-  source: the middle of the UR5e's factory range at 0.01 and 3.2 rad/s, scaled by largest torque
-  coulomb_nm: [12, 12, 5.6, 2.1, 2.1, 2.1]
-  viscous_nm: [15, 15, 6.9, 2.5, 2.5, 2.5]
+  origin: fitted
+  source: 30sec_12harm and 14harm50sec of the UR10e logs in shamilmamedov/dynamic_calibration
+  coulomb_nm: [9.89, 9.89, 4.4, 2.51, 2.51, 2.51]
+  viscous_nm: [25.2, 25.2, 9.77, 3.19, 3.19, 3.19]
+  viscous_exponent: [0.668, 0.668, 0.811, 0.905, 0.905, 0.905]
 
 heat:
   resistance_ohm:

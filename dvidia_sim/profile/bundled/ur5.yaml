@@ -56,11 +56,14 @@ motor:
   origin: assumed
   source: borrowed from the nearest e-Series joint sizes, 3, 3, 3, 1, 1, 1
   gear_ratio: 101
-  motor_inertia_kgm2: [0.00018774, 0.00018774, 0.00018774, 2.0767e-5, 2.0767e-5, 2.0767e-5]
-  motor_torque_nm_a:
-    value: [0.102, 0.102, 0.102, 0.106, 0.106, 0.106]
+  motor_inertia_kgm2:
+    value: [0.000224, 0.000224, 0.000224, 1.93e-5, 1.93e-5, 1.93e-5]
     origin: fitted
     source: &ntnu paths b and c of the UR5 logs in kkufieta/ur5_modeling_force_estimate
+  motor_torque_nm_a:
+    value: [0.113, 0.113, 0.113, 0.0925, 0.0925, 0.0925]
+    origin: fitted
+    source: *ntnu
   max_current_a:
     value: [23, 23, 23, 5.4, 5.4, 5.4]
     source: 1.5 times the joint's largest torque
@@ -78,19 +81,24 @@ stiffness:
 friction:
   origin: fitted
   source: *ntnu
-  coulomb_nm: [3.21, 2.76, 1.77, 0.564, 0.623, 0.797]
-  viscous_nm: [14.3, 14.5, 12.8, 4.08, 3.31, 2.58]
-  viscous_exponent: [0.491, 0.491, 0.491, 0.441, 0.441, 0.441]
-  load_share: [0.0304, 0.0304, 0.0304, 0.0107, 0.0107, 0.0107]
+  coulomb_nm: [2.93, 2.93, 2.93, 0.879, 0.879, 0.879]
+  viscous_nm: [13.0, 13.0, 13.0, 2.07, 2.07, 2.07]
+  viscous_exponent: [0.531, 0.531, 0.531, 0.362, 0.362, 0.362]
+  load_share: [0.0716, 0.0716, 0.0716, 0.0107, 0.0107, 0.0107]
 
 servo:
   origin: fitted
   source: *ntnu
-  delay_s: [0.000475, 0.000452, 0.000454, 0.000887, 0.000912, 0.000612]
-  position_gain_1_s: [53.5, 53.5, 53.5, 102, 102, 102]
-  velocity_gain_1_s: [173, 173, 173, 358, 358, 358]
-  standstill_share: [0.148, 0.148, 0.148, 0.231, 0.231, 0.231]
-  standstill_fade_s: [2.91, 2.91, 2.91, 8.29, 8.29, 8.29]
+  delay_s: [0.000534, 0.000534, 0.000534, 0.000922, 0.000922, 0.000922]
+  position_gain_1_s: [9.73, 9.73, 9.73, 29.2, 29.2, 29.2]
+  velocity_gain_1_s: [122, 122, 122, 401, 401, 401]
+  integral_gain_1_s: [28.5, 28.5, 28.5, 12.9, 12.9, 12.9]
+  rotor_feedforward: 0
+  friction_feedforward: [0.973, 0.973, 0.973, 0, 0, 0]
+  standstill_share: [0.0158, 0.0158, 0.0158, 0.00519, 0.00519, 0.00519]
+
+current_sensor:
+  delay_s: {value: 0.0032, origin: fitted, source: *ntnu}
 
 heat:
   resistance_ohm:

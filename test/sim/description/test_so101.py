@@ -40,14 +40,15 @@ def test_it_has_the_kinematics_and_weight_of_its_mjcf(mjcf):
 
 
 def test_it_sags_by_its_weight_over_the_servos_stiffness():
-    twin = Twin(load_profile("so101", friction={"coulomb_nm": 0, "load_share": 0}))
+    smooth = {"friction": {"coulomb_nm": 0, "load_share": 0}, "backlash": {"enabled": False}}
+    twin = Twin(load_profile("so101", **smooth))
     readings = twin.step(np.zeros((2000, 6)), Mode.SETPOINT)
-    assert readings["position_rad"][-1] == pytest.approx(-twin.data.qfrc_bias / 17.8, abs=1e-3)
+    assert readings["position_rad"][-1] == pytest.approx(-twin.data.qfrc_bias / 13.0, abs=1e-3)
     assert readings["position_rad"][-1, 1] > 0.02
 
 
 def test_it_is_nearer_to_a_real_arm_than_the_commands_are(recordings):
-    """This is a check of plausibility. The stiffness was chosen with this log in view."""
+    """This is a check of plausibility. The profile was fitted to this log, among others."""
 
     def positions(name):
         with (recordings / "so101-sage" / "step_response" / name).open() as file:
@@ -62,7 +63,8 @@ def test_it_is_nearer_to_a_real_arm_than_the_commands_are(recordings):
 
 def test_its_light_links_come_to_rest_within_their_backlash():
     twin = Twin("so101")
-    twin.step(np.full((6000, 6), 0.1), Mode.SETPOINT)
+    ramp_rad = np.linspace(0, 1.2, 6000).clip(max=0.1)
+    twin.step(np.outer(ramp_rad, np.ones(6)), Mode.SETPOINT)
     truth, profile = twin.truth(), twin.profile
     windup_rad = abs(truth.gear_nm) / profile.stiffness.k1_nm_rad
     play_rad = abs(truth.link_rad - truth.rotor_rad) - windup_rad
