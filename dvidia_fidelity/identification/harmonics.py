@@ -104,7 +104,7 @@ def _enter_clearest(
         source: [key for key in keys if not found.resolved[key][joints].any()]
         for source, keys in _KEYS.items()
     }
-    orders: Floats = np.outer([ratio - 1, ratio], MULTIPLES).ravel()
+    orders: Floats = np.outer([ratio - 1, ratio], MULTIPLES).astype(float).ravel()
     sources = np.repeat([*_KEYS], len(MULTIPLES))
     is_open = (orders >= MIN_CYCLES) & (orders <= MAX_CYCLES)
     for key, is_kept in found.resolved.items():

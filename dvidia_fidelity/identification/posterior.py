@@ -70,7 +70,7 @@ class Posterior:
         enough.
         """
         thresholds = self._unknowns.identified_below
-        free: Flags = self._is_fitted.copy()
+        free: Flags = np.array(self._is_fitted)
         while free.any():
             uncertainty = np.sqrt(np.diag(self._of_free(free)[0])) / thresholds[free]
             if uncertainty.max() < 1:

@@ -71,7 +71,8 @@ def _without_still_joints(stage: Stage, unknowns: Unknowns) -> Stage:
     """Leave the drives of joints that never move alone. They would be fitted to the noise."""
     if stage.excitation & BENCH:
         return stage
-    is_still = ~np.vstack([segment.moving for segment in stage.segments]).any(axis=0)
+    moving = np.vstack([segment.moving for segment in stage.segments])
+    is_still = ~np.asarray(moving.any(axis=0))
     unseen = unknowns.of_joints(is_still) & ~unknowns.starting_with(*_SHOWN_AT_REST)
     return stage._replace(fitted_unknowns=stage.fitted_unknowns & ~unseen)
 
