@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from dvidia_core.arrays import Floats, Indices
-from dvidia_fidelity.identification.segments import Segment
+from dvidia_fidelity.identification.segments import Segment, experiment_of
 from dvidia_fidelity.identification.stages import BENCH
 
 SHARE = 0.25  # of each joint's motion
@@ -18,8 +18,18 @@ _MIN_REST_S = 0.05
 def with_held_out_moves(segments: Sequence[Segment]) -> list[Segment]:
     """Hold out the moves that come nearest to a quarter of each joint's motion.
 
-    Bench experiments stay whole, since a hole in a chirp could hide the resonance.
+    Each kind of experiment gives its own quarter, since no other shows what it does. Those for the
+    gear stay whole, since a hole in a chirp could hide the resonance.
     """
+    found, kinds = [*segments], [experiment_of(segment.recording) for segment in segments]
+    for kind in set(kinds):
+        own = [i for i, each in enumerate(kinds) if each == kind]
+        for i, segment in zip(own, _hold_out([segments[i] for i in own]), strict=True):
+            found[i] = segment
+    return found
+
+
+def _hold_out(segments: Sequence[Segment]) -> list[Segment]:
     ordinary = [i for i, segment in enumerate(segments) if not segment.excitation & BENCH]
     moves = [(i, rows) for i in ordinary for rows in _moves(segments[i])]
     if moves:
