@@ -70,7 +70,7 @@ class TestBox(unittest.TestCase):
 
     def test_3_a_protective_stop_and_the_way_back(self):
         ros = self.ros
-        goal = ros.start_move(HOME - 0.3, 6.0)
+        goal = ros.start_move(HOME - 0.3, 40.0)  # It outlasts the start of a command.
         dvidia("inject", "protective_stop", "--host", self.box.host)
         ros.until(lambda: ros.latched(f"{IO}/safety_mode", SafetyMode).mode == 3, 20)
         ros.until(lambda: ros.controllers()[SCALED] == "inactive", 20)
