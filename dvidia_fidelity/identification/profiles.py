@@ -135,6 +135,9 @@ def _stored_covariance(unknowns: Unknowns, identified: Flags, covariance: Floats
         own = unknowns.starting_with(*keys)
         kept[own] = identified[own].any()
     kept |= [each.name in earlier for each in unknowns.all]
+    # Robots are drawn from this. None should be more unusual than before there was any data.
+    scale = 1 / np.sqrt(np.diag(covariance)).clip(min=1.0)
+    covariance = covariance * np.outer(scale, scale)
     factor = np.linalg.cholesky(covariance[np.ix_(kept, kept)] + 1e-14 * np.eye(kept.sum()))
     factor *= unknowns.sigma[kept, None]
     return {
