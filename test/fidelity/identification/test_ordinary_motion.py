@@ -48,10 +48,12 @@ def test_a_transmission_error_makes_the_gears_stiffness_identifiable(found):
     assert rigid["current"] > 1.1 * found.review.after["current"]
 
 
-def test_effects_that_the_robot_lacks_stay_off(found):
+def test_effects_that_the_robot_lacks_stay_negligible(found):
     ripple = found.profile.ripple
-    assert not np.any(ripple.transmission_sin_rad[1:])
-    assert not np.any([ripple.transmission2_cos_rad, ripple.motor_cos_nm, ripple.motor2_sin_nm])
+    # One may help a held-out move by chance, and is then kept.
+    errors_rad = [*ripple.transmission_sin_rad[1:], *ripple.transmission2_cos_rad]
+    assert np.abs(errors_rad).max() < 0.02 * ERROR["transmission_sin_rad"][0]
+    assert np.abs([ripple.motor_cos_nm, ripple.motor2_sin_nm]).max() < 0.05
 
 
 def test_the_drives_of_joints_that_never_moved_are_left_alone(found):
