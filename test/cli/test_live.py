@@ -349,7 +349,7 @@ def test_bad_arguments_lose_nothing(dvidia, tmp_path, words, cause):
 @pytest.mark.parametrize("paused", ["shadow", "monitor"])
 def test_loss_in_a_paused_node_is_counted_and_not_charged(start, node, ur5e, tmp_path, paused):
     home = np.array(ur5e.arm.home_rad)
-    tour = point_to_point([home, home + 0.3] * 6, move_s=1.2, rest_s=0.1, period_s=0.002)
+    tour = point_to_point([home, home + 0.3] * 10, move_s=1.2, rest_s=0.1, period_s=0.002)
     # The robot differs by some 5 µrad. A re-seed in motion leaves about 1 µrad of its own.
     robot = replay(tour, load_profile("ur5e", payload={"mass_kg": 0.5}, servo={"delay_s": 5.2e-4}))
     write_recording(robot, tmp_path / "log.mcap")
