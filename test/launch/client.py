@@ -118,7 +118,11 @@ class Client:
         return self.outcome(self.send(name, ParallelGripperCommand, command=command)).result
 
     def controllers(self):
-        listed = self.call("controller_manager/list_controllers", ListControllers).controller
+        name = "controller_manager/list_controllers"
+        try:
+            listed = self.call(name, ListControllers).controller
+        except AssertionError:  # Fast DDS drops a reply to a client that it has not yet discovered.
+            listed = self.call(name, ListControllers).controller
         return {controller.name: controller.state for controller in listed}
 
     def wait_until_up(self, count):
