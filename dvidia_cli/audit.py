@@ -6,8 +6,9 @@ from typing import Annotated, Any
 from rich.table import Table
 from typer import Exit, Option
 
-from dvidia_cli import graphics, options
+from dvidia_cli import options
 from dvidia_cli.terminal import console, say
+from dvidia_core import graphics
 
 
 def audit(

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from dvidia_cli import graphics, options
+from dvidia_cli import options
 from dvidia_cli.terminal import say
+from dvidia_core import graphics
 
 if TYPE_CHECKING:
     from dvidia_sim import Profile, World

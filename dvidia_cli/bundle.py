@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from dvidia_cli import options
+from dvidia_cli import options, task_options
 from dvidia_cli.terminal import say
 
 app = Typer(help="Pack a policy with its evidence, or verify one.", no_args_is_help=True)
@@ -13,16 +13,23 @@ app = Typer(help="Pack a policy with its evidence, or verify one.", no_args_is_h
 
 @app.command()
 def create(
-    policy: options.PolicyName,
+    policy: task_options.PolicyName,
     gate: Annotated[Path, Option(metavar="DIR", help="What `dvidia gate` wrote for it.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    task: task_options.OptionalTask = None,
     profile: options.ProfileName = None,
+    world: options.World = None,
+    scene: options.Scene = None,
 ) -> None:
-    """Pack a policy that its gate did not reject."""
-    from dvidia_sim.tasks.policies import policy_named
+    """Pack a policy that its gate did not reject, with its task and its scene."""
     from dvidia_skills.bundles import writer
 
-    manifest = writer.create(policy_named(policy), options.profile_named(profile), gate, out)
+    decided = writer.read_gate(gate)
+    cell = task_options.cell_named(task or decided.bundled_task(), profile, world, scene)
+    cell, file = cell.with_policy(policy)
+    manifest = writer.create(file, cell, decided, out, is_scene_given=scene is not None)
+    if manifest["lacks_scene"]:
+        say("Warning: It was swept in another scene. Give --scene to pack that too.", "yellow")
     say(f"Evidence: {manifest['evidence']['outcome']}. SHA-256: {manifest['sha256']}")
     say(f"Bundle: {out}", "bold")
 

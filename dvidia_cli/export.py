@@ -1,19 +1,21 @@
 """dvidia export"""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Abort, Option, Typer, confirm
+from typer import Abort, Argument, Option, Typer, confirm
 
-from dvidia_cli import options
+from dvidia_cli import options, task_options
 from dvidia_cli.terminal import progress_bar, say
 
 if TYPE_CHECKING:
     from dvidia_fidelity.scoring.export import Pairs
 
-app = Typer(help="Write a comparison, or the twin, for other tools.", no_args_is_help=True)
+app = Typer(
+    help="Write a comparison, recordings or the twin for other tools.", no_args_is_help=True
+)
 Out = Annotated[Path, Option(metavar="FILE", help="Where to write it.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 _STATEMENTS = {
@@ -108,6 +110,50 @@ def parquet(
     with _pairs(read, recording, profile, scene, sim, twin) as pairs:
         count = write_residuals(pairs, out)
     say(f"Wrote {count} rows to {out}.")
+
+
+@app.command()
+@options.reads_recordings
+@options.locks_out_folder
+def lerobot(
+    read: options.Reader,
+    recordings: Annotated[list[Path], Argument(metavar="REC...", help="Each is one episode.")],
+    out: Annotated[Path, Option(metavar="DIR", help="The dataset. One that is there is added to.")],
+    goal: Annotated[str, Option(help="The instruction, in one sentence.")],
+    camera: Annotated[
+        list[str] | None, Option(metavar="NAME=TOPIC", help="Repeatable: a topic of images.")
+    ] = None,
+    fps: Annotated[int, Option(min=1, max=100, help="The rate of its frames.")] = 30,
+    group: task_options.Group = "training",
+    failed: Annotated[bool, Option("--failed", help="Keep these as failures.")] = False,
+    profile: options.ProfileName = None,
+) -> None:
+    """Write recordings as a LeRobot dataset, with joint setpoints for actions."""
+    import re
+
+    from dvidia_hw import InputError
+    from dvidia_skills.datasets.recordings import BagCamera, demonstration_of
+    from dvidia_skills.datasets.writer import DatasetWriter
+
+    topics, chosen = {}, options.profile_named(profile)
+    for given in camera or ():
+        if not (parts := re.fullmatch(r"([A-Za-z]\w*)=(.+)", given, re.ASCII)):
+            raise InputError(f"--camera {given}", "is not NAME=TOPIC", "write it like wrist=/image")
+        topics[parts[1]] = parts[2]
+    for path in recordings:
+        interface, demonstration = demonstration_of(
+            read.for_arm(chosen.arm)(path),
+            chosen,
+            {name: BagCamera(path, topic) for name, topic in topics.items()},
+            goal=goal,
+            rate_hz=fps,
+            group=group,
+            has_failed=failed,
+        )
+        with closing(DatasetWriter(out, interface)) as writer:
+            writer.add(demonstration)
+        say(f"{path} is episode {len(writer.origins) - 1}: {len(demonstration.actions)} frames.")
+    say(f"Dataset: {out}", "bold")
 
 
 @app.command()

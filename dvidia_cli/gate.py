@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from dvidia_cli import options
+from dvidia_cli import options, task_options
 from dvidia_cli.terminal import say
 
 _STYLES = {"exceeded": "red", "unmeasured": "yellow", "inadmissible": "yellow", "met": None}
@@ -19,6 +19,8 @@ def gate(
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the decision.")],
     profile: options.ProfileName = None,
+    world: options.World = None,
+    task: task_options.OptionalTask = None,
     calibration: options.Calibration = None,
     thresholds: Annotated[
         Path | None,
@@ -33,17 +35,34 @@ def gate(
     ] = None,
 ) -> None:
     """Compare the evidence with thresholds. Only an eligible release exits with 0."""
+    from dvidia_hw import InputError
+    from dvidia_sim.profile.calibrated import with_calibration
+    from dvidia_skills.drills.cases import load_drills
     from dvidia_skills.gates.decision import ELIGIBLE, decision_of
     from dvidia_skills.gates.evidence import load_evidence
     from dvidia_skills.gates.outputs import NOTE, describe_evidence, read_decision, write_decision
     from dvidia_skills.gates.thresholds import load_thresholds
 
-    limits = load_thresholds(thresholds)
-    twin = options.profile_named(profile, calibration=calibration)
+    limits, task_sha256 = load_thresholds(thresholds), None
+    if task:
+        cell = task_options.cell_named(task, profile, world)
+        profiles, name, task_sha256 = cell.profiles, cell.task.name, cell.task_sha256
+        if not thresholds:
+            drills = load_drills(cell.task.drills, cell.source.folder)
+            limits = limits.for_task(name, [drill.name for drill in drills])
+        elif limits.task not in (None, name):
+            raise InputError(thresholds, f"is for the task {limits.task}", f"write `task: {name}`")
+        limits = limits.model_copy(update={"task": name})
+    else:
+        profiles = options.robots_named(world, profile).profiles
+    if calibration and len(profiles) > 1:
+        raise InputError("--calibration", "is for one arm", "put it in that robot's profile")
+    if calibration:
+        profiles = {name: with_calibration(each, calibration) for name, each in profiles.items()}
     before = read_decision(previous) if previous else None
     declared = dict.fromkeys(physical or (), limits.lineage) | limits.physical
-    found = load_evidence(evidence, twin, limits.lineage, declared, limits.task)
-    decision = decision_of(limits, found, twin)
+    found = load_evidence(evidence, profiles, limits.lineage, declared, limits.task, task_sha256)
+    decision = decision_of(limits, found, profiles)
     write_decision(decision, before, found, out)
     for section, status in decision["budgets"].items():
         say(f"{section}: {status}", _STYLES[status])

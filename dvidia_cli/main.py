@@ -12,6 +12,7 @@ from dvidia_cli import (
     bundle,
     calibrate,
     check,
+    collect,
     demo,
     denied,
     doctor,
@@ -34,6 +35,7 @@ from dvidia_cli import (
     shadow,
     simulate,
     sweep,
+    train,
     view,
 )
 
@@ -51,6 +53,8 @@ for command in (
     score.score,
     identify.identify,
     excite.excite,
+    collect.collect,
+    train.train,
     sweep.sweep,
     drill.drill,
     run.run,

@@ -72,7 +72,6 @@ GuardsFile = Annotated[
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace --out even if it may be a physical recording.")
 ]
-TaskName = Annotated[str, Option("--task", help="reach, press_fit or place.")]
 Sim = Annotated[
     Path | None,
     Option(metavar="REC", help="Compare with this recording, on any clock, and do not replay."),
@@ -88,9 +87,6 @@ FollowMeasured = Annotated[
         help="For a log with no commands: replay its measured motion, and compare only current, "
         "torque and wrench.",
     ),
-]
-PolicyName = Annotated[
-    str, Argument(metavar="POLICY", help="careful, hasty, careless, or FILE.py[:NAME].")
 ]
 PlaybookFile = Annotated[
     Path | None,
@@ -231,6 +227,13 @@ def ending_by_signal() -> Callable[[], bool]:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: came.append(number))
     return lambda: bool(came)
+
+
+def require_extra(what: str, module: str, extra: str) -> None:
+    from dvidia_hw import InputError
+
+    if find_spec(module) is None:
+        raise InputError(what, f"needs {module}", f"install dvidia with its [{extra}] extra")
 
 
 def require_ros(command: str) -> None:

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from dvidia_cli import graphics, options
+from dvidia_cli import options
+from dvidia_core import graphics
 
 
 def serve(

@@ -8,6 +8,9 @@ from dvidia_sim.profile.loader import load_profile
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.robot import Robot
+from dvidia_sim.tasks.pose_sensor import PoseSensor
+from dvidia_sim.tasks.state import TaskState
+from dvidia_sim.tasks.task import Task
 from dvidia_sim.twin import Twin
 from dvidia_sim.ur.box.client import set_inputs
 from dvidia_sim.viewer.film import save_picture
@@ -18,9 +21,12 @@ __all__ = [
     "Camera",
     "DivergenceError",
     "Mode",
+    "PoseSensor",
     "Profile",
     "Readings",
     "Robot",
+    "Task",
+    "TaskState",
     "Twin",
     "World",
     "load_profile",

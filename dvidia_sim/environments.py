@@ -2,39 +2,40 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError, suggest
 from dvidia_core.machine import cores
-from dvidia_sim.profile.loader import DEFAULT_PROFILE, as_profile
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.randomization.causes import Ensemble, Kind, default_kind
+from dvidia_sim.randomization.causes import CellEnsemble, Draw, Kind
+from dvidia_sim.tasks.actions import ActionKind
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import TASKS, task_named
-from dvidia_sim.tasks.interface import (
-    ACTIONS,
-    CLAIM,
-    Observation,
-    Policy,
-    checked,
-    observation_fields,
-)
-from dvidia_sim.tasks.policies import policy_named
+from dvidia_sim.tasks.loader import CLAIMED
+from dvidia_sim.tasks.spaces import Spaces
+from dvidia_sim.tasks.task import Policy, Task
+from dvidia_sim.tasks.task_cell import GROUPS, Group, cell_of
+from dvidia_sim.tasks.variation import Measured
+from dvidia_sim.viewer.film import render
+from dvidia_sim.viewer.frames import VideoFrame
+from dvidia_sim.world import World
 
 __all__ = ["TaskEnv", "ThreadedEnvs", "load_policy"]
 
-SUCCESS_REWARD, REWARD_PER_M = 10.0, 10.0
-Step = tuple[Observation, float, bool, bool, dict[str, Any]]
+SUCCESS_REWARD, PICTURE_SIZE = 10.0, (640, 480)
+Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
 def load_policy(name: str, task: str) -> Policy:
-    """Return a policy for one episode.
+    """Return a policy for one episode of a `-v0` environment. For others, see `TaskEnv.policy`.
 
     Args:
         name: `careful`, `hasty`, `careless`, or `FILE.py[:NAME]`. That file is run.
@@ -43,64 +44,175 @@ def load_policy(name: str, task: str) -> Policy:
     Raises:
         InputError: There is no such policy or task, or the file fails.
     """
-    return policy_named(name).start(task_named(task).name)
+    if task not in CLAIMED:
+        raise InputError(task, "is not a task with claims", suggest(task, CLAIMED))
+    cell, policy = cell_of(task).with_policy(name)
+    return policy.start(cell.task, Episode(cell, Draw.nominal(cell.profiles, 0)).layout)
 
 
 class TaskEnv(gym.Env[Any, Any]):
-    """One task. Each reset draws another robot and cell from an ensemble.
+    """One task. Each reset draws another robot from an ensemble, and the task varies its scene.
 
     Observations come from the sensor model. Only the reward and `info` use the solver's values.
+    Each number of an action goes from −1 to 1.
 
     Args:
-        task: `reach`, `press_fit` or `place`.
-        profile: A `Profile`, a bundled name or a path.
+        task: A bundled name, `FILE.py[:NAME]`, or a `Task` or its class.
+        profile: A `Profile`, a bundled name or a path, in place of the task's own robot.
         scene: An MJCF file in place of the task's own.
         ensemble: What varies between resets. By default `fit` for a fitted profile, else `causes`.
+        world: A world file, in place of a profile.
+        action, rate_hz: In place of the task's own.
+        observation: `flat`, or `dict`, which is the default with cameras and for `-v0`.
+        cameras: The names of those whose images are observed, as `NAME_image`.
+        group: `training`, `development` or `confirmation`.
+        render_mode: `rgb_array`, or `human` for MuJoCo's viewer.
 
     Raises:
-        InputError: The task is unknown, or the profile cannot be used.
+        InputError: The task is unknown, or a file or an argument cannot be used.
     """
+
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"]}  # noqa: RUF012
 
     def __init__(
         self,
-        task: str,
-        profile: Profile | str | Path = DEFAULT_PROFILE,
+        task: str | Path | Task | type[Task],
+        profile: Profile | str | Path | None = None,
         scene: str | Path | None = None,
         ensemble: Kind | None = None,
+        *,
+        world: str | Path | None = None,
+        action: ActionKind | None = None,
+        rate_hz: int | None = None,
+        observation: Literal["flat", "dict"] | None = None,
+        cameras: Sequence[str] = (),
+        group: Group = "training",
+        render_mode: str | None = None,
     ) -> None:
-        profile = as_profile(profile)
-        self._task, self._scene = task_named(task), scene
-        self._ensemble = Ensemble(profile, ensemble or default_kind(profile))
-        self.action_space = gym.spaces.Box(-1.0, 1.0, (len(ACTIONS),), np.float64)
-        self.observation_space = gym.spaces.Dict(
-            {
-                n: gym.spaces.Box(-f.bound, f.bound, f.shape, np.float64)
-                for n, f in observation_fields(profile.arm.joint_count).items()
-            }
+        cell = cell_of(task, profile, world, scene).acting(
+            "TaskEnv", action=action, rate_hz=rate_hz
         )
+        cell.check_cameras(cameras)
+        forms = ["dict"] if cameras else ["dict", "flat"] if cell.task.claims else ["flat", "dict"]
+        form = _chosen("observation", observation or forms[0], forms)
+        if render_mode is not None:
+            _chosen("render_mode", render_mode, self.metadata["render_modes"])
+        self._cell, self._group, self.render_mode = (
+            cell,
+            _chosen("group", group, GROUPS),
+            render_mode,
+        )
+        self._ensemble = CellEnsemble.of(cell.profiles, ensemble)
+        self._episode = Episode(cell, Draw.nominal(cell.profiles, 0))
+        self._spaces = Spaces(self._episode, cameras, form == "flat")
+        self.action_space, self.observation_space = self._spaces.action, self._spaces.observation
+        self.metadata = self.metadata | {"render_fps": cell.control.rate_hz}
+        self._remaining_m = self._episode.remaining_m()
+        self._view = ExitStack()
+        self._draw: Callable[[], Any] | None = None
+
+    @property
+    def world(self) -> World:
+        """The present episode's. Each reset makes a new one."""
+        return self._episode.world
+
+    @property
+    def task(self) -> Task:
+        """The present episode's copy."""
+        return self._episode.task
+
+    @property
+    def action_names(self) -> list[str]:
+        return [*self._episode.layout.meanings]
+
+    @property
+    def observation_names(self) -> list[str]:
+        """The observations other than images, in the order of a flat one."""
+        return [*self._spaces.keys]
+
+    def policy(self, name: str) -> Callable[[], Any]:
+        """Return a function that gives a named policy's action in the present episode.
+
+        Raises:
+            InputError: There is no such policy, or it acts otherwise than this environment.
+        """
+        cell, file = self._cell.with_policy(name)
+        if cell.control != self._cell.control:
+            remedy = f"make it with action={cell.control.action!r}, rate_hz={cell.control.rate_hz}"
+            raise InputError(name, "acts otherwise than this environment", remedy)
+        episode = self._episode
+        act = file.start(episode.task, episode.layout)
+        return lambda: self._spaces.scaled(act(episode.observation()))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
+        """Start an episode.
+
+        Args:
+            seed: Of all that is drawn from here on.
+            options: For this episode only: a `group`; `causes` of the cell, such as `delay_steps`;
+                `q_rad`, by robot if there are several; and `object_poses`, each x, y, z and a
+                quaternion x, y, z, w in the world. Other keys are ignored, as learners add some.
+        """
         super().reset(seed=seed)
-        point, own_seed = self._ensemble.point(self.np_random), self.np_random.integers(2**31)
-        member = self._ensemble.member(point, int(own_seed))
-        self._episode = Episode(self._task, member, self._scene)
-        self._miss_m = self._episode.miss_m()
-        return self._episode.observation(), {"causes": dict(member.causes)}
+        options, (draw, _) = options or {}, self._ensemble.draw(self.np_random)
+        group = _chosen("group", options.get("group", self._group), GROUPS)
+        measured = Measured.given(self._cell, options.get("q_rad"), options.get("object_poses"))
+        draw = draw.with_causes(options.get("causes", {}))
+        self._episode = episode = Episode(self._cell, draw, group, measured=measured)
+        self._remaining_m = episode.remaining_m()
+        self.close()
+        return self._spaces.observed(episode.observation()), {"causes": dict(episode.drawn)}
 
     def step(self, action: Any) -> Step:
-        episode, before_m = self._episode, self._miss_m
-        episode.step(action := checked(action))
-        self._miss_m, claimed = episode.miss_m(), bool(action[CLAIM] > 0)
-        success, stopped = claimed and episode.is_done(), episode.stop_cause is not None
-        reward = REWARD_PER_M * (before_m - self._miss_m) + SUCCESS_REWARD * (success - stopped)
+        episode, before_m = self._episode, self._remaining_m
+        episode.step(episode.layout.checked(self._spaces.in_units(action)))
+        self._remaining_m = episode.remaining_m()
+        success, stopped = episode.ending == "done", episode.stop_cause is not None
+        own = self._cell.call(episode.task.reward, episode.state, before_m - self._remaining_m)
+        reward = float(own) + SUCCESS_REWARD * (success - stopped)
+        truncated = episode.ending == "out_of_time"
+        terminated = episode.ending is not None and not truncated
+        if self.render_mode == "human":
+            self.render()
         info = {"is_success": success, "protective_stop": stopped}
-        ended = claimed or stopped
-        return episode.observation(), reward, ended, episode.is_out_of_time and not ended, info
+        return self._spaces.observed(episode.observation()), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """Return a picture of the cell, or with the mode `human` show it in a window."""
+        if self.render_mode and self._draw is None:
+            self._draw = self._open_view()
+        return self._draw and self._draw()
+
+    def close(self) -> None:
+        self._view.close()
+        self._draw = None
+
+    def _open_view(self) -> Callable[[], Any]:
+        frame = VideoFrame(0.0)
+        if self.render_mode == "human":
+            from dvidia_sim.viewer.screen import ViewerWindow  # It needs a screen to import.
+
+            window = self._view.enter_context(closing(ViewerWindow(self.world)))
+
+            def show() -> None:
+                window.show(frame)
+
+            return show
+        pictures = self._view.enter_context(
+            closing(render(self.world, repeat(frame), PICTURE_SIZE))
+        )
+        return lambda: np.array(next(pictures))
 
 
-class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
+def _chosen(name: str, value: Any, choices: Sequence[str]) -> Any:
+    if value not in choices:
+        raise InputError(f"{name}={value!r}", "cannot be used here", suggest(str(value), choices))
+    return value
+
+
+class ThreadedEnvs(VectorEnv[Any, Any, Any]):
     """Many `TaskEnv`s on threads. The kernel releases the GIL, so they step side by side.
 
     Args:
@@ -119,11 +231,11 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
         self._pool = ThreadPoolExecutor(threads := threads or cores())
         self._shares = np.array_split(np.arange(num_envs), min(threads, num_envs))
         self._ended = np.zeros(num_envs, bool)
-        self._observations: Sequence[Observation] = ()  # the newest of each
+        self._observations: Sequence[Any] = ()  # the newest of each
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         seeds: Any = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
         seeds = seeds or [None] * self.num_envs
         mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
@@ -132,14 +244,18 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
         if not (mask.all() or self._observations):
             raise ValueError("the first reset must reset every environment")
 
-        def restart(i: int) -> tuple[Observation, dict[str, Any]]:
-            return self._envs[i].reset(seed=seeds[i]) if mask[i] else (self._observations[i], {})
+        def restart(i: int) -> tuple[Any, dict[str, Any]]:
+            return (
+                self._envs[i].reset(seed=seeds[i], options=options)
+                if mask[i]
+                else (self._observations[i], {})
+            )
 
         observations, infos = zip(*self._each(restart), strict=True)
         self._ended[mask] = False
         return self._stacked(observations, infos)
 
-    def step(self, actions: Any) -> tuple[Observation, Floats, Any, Any, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[Any, Floats, Any, Any, dict[str, Any]]:
         def advance(i: int) -> Step:
             if not self._ended[i]:
                 return self._envs[i].step(actions[i])
@@ -153,27 +269,30 @@ class ThreadedEnvs(VectorEnv[Observation, Any, Any]):
 
     def close_extras(self, **_: Any) -> None:
         self._pool.shutdown()
+        for env in self._envs:
+            env.close()
 
     def _each(self, work: Callable[[int], Any]) -> list[Any]:
         shares = self._pool.map(lambda share: [*map(work, share)], self._shares)
         return [result for share in shares for result in share]
 
     def _stacked(
-        self, observations: Sequence[Observation], infos: Sequence[dict[str, Any]]
-    ) -> tuple[Observation, dict[str, Any]]:
+        self, observations: Sequence[Any], infos: Sequence[dict[str, Any]]
+    ) -> tuple[Any, dict[str, Any]]:
         self._observations = observations
         merged: dict[str, Any] = {}
         for i, info in enumerate(infos):
             merged = self._add_info(merged, info, i)
-        return {
-            name: np.array([each[name] for each in observations]) for name in observations[0]
-        }, merged
+        space = self.single_observation_space
+        stacked: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, observations, stacked), merged
 
 
-for _name in TASKS:
-    gym.register(
-        f"dvidia/{_name.title().replace('_', '')}-v0",
-        f"{__name__}:TaskEnv",
-        vector_entry_point=f"{__name__}:ThreadedEnvs",
-        kwargs={"task": _name},
-    )
+for _name in CLAIMED:
+    for _version, _task in enumerate((_name, f"{_name}-v1")):
+        gym.register(
+            f"dvidia/{_name.title().replace('_', '')}-v{_version}",
+            f"{__name__}:TaskEnv",
+            vector_entry_point=f"{__name__}:ThreadedEnvs",
+            kwargs={"task": _task},
+        )

@@ -77,6 +77,8 @@ class World:
         tf_prefixes: For any robot, its prefix on ROS. Among several, the default is `NAME_`.
         world_T_scene: The pose of the scene's origin. By default it is the world's.
         cameras: Those of a world file. The profiles may have more.
+        edit_scene: A function that changes the scene's `MjSpec` before it is compiled. It is called
+            again for each viewer and camera, and must do the same each time.
 
     Attributes:
         robots: The `Robot` of each name.
@@ -97,6 +99,7 @@ class World:
         tf_prefixes: Mapping[str, str] | None = None,
         world_T_scene: Floats | None = None,
         cameras: Mapping[str, CameraSettings] | None = None,
+        edit_scene: scenes.SceneEdit | None = None,
     ) -> None:
         self.profiles = fitted_together({name: as_profile(each) for name, each in robots.items()})
         self.scene, self.seed, self.world_T_scene = scene, seed, world_T_scene
@@ -104,7 +107,7 @@ class World:
         self.tf_prefixes = {**usual_prefixes, **(tf_prefixes or {})}
         self._mounted = mounted_cameras(self.profiles, self.tf_prefixes, cameras or {})
         self._edits, self._nominal = SceneEdits(), nominal
-        self._source = Source(self.profiles, scene, world_T_scene)
+        self._source = Source(self.profiles, scene, world_T_scene, edit_scene)
         self.model = compiled_with(self._source.spec(), self._edits)
         self.data = mujoco.MjData(self.model)
         self._plant = physics_of(self.model, self.data)

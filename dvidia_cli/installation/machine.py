@@ -1,7 +1,7 @@
 """Whether this machine can draw, and can keep the compiled kernel."""
 
-from dvidia_cli import graphics
 from dvidia_cli.installation.finding import CheckResult, ProbeError, probe
+from dvidia_core import graphics
 
 _KERNEL_CACHE = """
 from dvidia_sim.kernel.cache import NO_CACHE, cache_folder, is_cached

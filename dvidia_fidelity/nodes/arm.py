@@ -51,6 +51,7 @@ class LiveArm:
         arm: Arm | None = None,
     ) -> None:
         self.session, self._permit, robot = session, permit, permit.robot
+        self.namespace = robot
         decoder = Decoder(robot, tf_prefix=permit.tf_prefix, arm=arm)
         self._inbox = Inbox(Listener(session.node, robot, [graph.JOINT_STATES, *topics]), decoder)
         self._beats = Listener(session.node, robot, [HEARTBEAT])
@@ -99,7 +100,9 @@ class LiveArm:
             raise InputError(robot, "the motion was not confirmed", "nothing was moved")
         if abs(self.at_rest()[0] - start_rad).max() > SAME_POSE_RAD:
             raise InputError(robot, "has moved since the rehearsal", "run this again")
-        commander = Commander(self.session, self.tf_prefix, self.recent.joint_names, self.state)
+        commander = Commander(
+            self.session, robot, self.tf_prefix, self.recent.joint_names, self.state
+        )
         before = commander.active()
         try:
             yield commander

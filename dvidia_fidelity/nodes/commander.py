@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from posixpath import join
 from typing import Any
 
 import numpy as np
@@ -43,10 +44,12 @@ class Commander:
     def __init__(
         self,
         session: Session,
+        namespace: str,
         tf_prefix: str,
         joint_names: Sequence[str],
         poll: Callable[[], State],
     ) -> None:
+        self._namespace = namespace
         self._joints = [tf_prefix + name for name in joint_names]
         self._session, self._node, self._prefix, self._poll = session, session.node, tf_prefix, poll
         self._managing = import_module("controller_manager_msgs.srv")
@@ -85,7 +88,9 @@ class Commander:
     def call(self, name: str, kind: Any, **fields: Any) -> Any:
         """Call a service. This does not poll the arm, so it also works after an abort."""
         client = self._endpoint(
-            name, lambda: self._node.create_client(kind, name), lambda c: c.service_is_ready()
+            name,
+            lambda: self._node.create_client(kind, join(self._namespace, name)),
+            lambda c: c.service_is_ready(),
         )
         asked, end_s = client.call_async(kind.Request(**fields)), time.monotonic() + PATIENCE_S
         while not asked.done():
@@ -115,7 +120,7 @@ class Commander:
         publisher = self._endpoint(
             controller,
             lambda: self._node.create_publisher(
-                message_class(topic), f"{controller}/{topic.name}", 1
+                message_class(topic), join(self._namespace, controller, topic.name), 1
             ),
             lambda made: made.get_subscription_count(),
         )
@@ -181,7 +186,9 @@ class Commander:
     def _action(self, name: str, kind: Any) -> Any:
         make = import_module("rclpy.action").ActionClient
         return self._endpoint(
-            name, lambda: make(self._node, kind, name), lambda c: c.server_is_ready()
+            name,
+            lambda: make(self._node, kind, join(self._namespace, name)),
+            lambda c: c.server_is_ready(),
         )
 
     def _endpoint(

@@ -42,9 +42,6 @@ class Camera:
     def capture(self) -> Images:
         """Return `colour` and `depth_m` of the world as it is now, with noise if that has a seed.
 
-        Without a screen, set `MUJOCO_GL` to `egl` or `osmesa` before Python starts. Call this
-        always from the same thread.
-
         Raises:
             DvidiaError: OpenGL cannot draw here.
         """
@@ -61,7 +58,8 @@ class Camera:
 
     @cached_property
     def _data(self) -> mujoco.MjData:
-        return mujoco.MjData(compiled_with(camera_spec(self._world._source), self._world._edits))
+        spec = camera_spec(self._world._source, plain=self.settings.plain)
+        return mujoco.MjData(compiled_with(spec, self._world._edits))
 
     @cached_property
     def _renderer(self) -> CameraRenderer:

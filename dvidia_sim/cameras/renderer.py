@@ -1,7 +1,10 @@
 """Drawing what cameras see, and the noise that their sensors add."""
 
+import os
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -9,6 +12,7 @@ from numpy.typing import NDArray
 
 from dvidia_core import poses
 from dvidia_core.errors import DvidiaError
+from dvidia_core.graphics import offscreen_backend
 from dvidia_sim.cameras.lens import lens_of
 from dvidia_sim.cameras.mounts import MountedCamera
 from dvidia_sim.profile.cameras import CameraSettings
@@ -30,7 +34,7 @@ class Images(NamedTuple):
 
 
 class CameraRenderer:
-    """Draws a model from `camera_spec`. Only the thread that made it may use it."""
+    """Draws a model from `camera_spec`. One thread at a time may use it."""
 
     def __init__(self, model: mujoco.MjModel, cameras: Iterable[MountedCamera]) -> None:
         lenses = [lens_of(camera.settings.intrinsics).pinhole for camera in cameras]
@@ -38,13 +42,13 @@ class CameraRenderer:
         model.vis.global_.offwidth, model.vis.global_.offheight = size
         self._model, self._scene = model, mujoco.MjvScene(model, _MAX_GEOMS)
         try:
-            self._gl = mujoco.GLContext(*size)
-            self._gl.make_current()
-            self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+            self._gl = _gl_context_class()(*size)
+            with self._gl.as_current():
+                self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+                mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         except (mujoco.FatalError, RuntimeError, AttributeError) as error:
-            remedy = "without a screen, set MUJOCO_GL to egl or osmesa"
+            remedy = "install Mesa's OSMesa (libosmesa6), or set MUJOCO_GL to egl or osmesa"
             raise DvidiaError(f"OpenGL cannot draw here; {remedy}") from error
-        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
 
     def render(self, camera: MountedCamera, data: mujoco.MjData) -> Images:
@@ -58,9 +62,9 @@ class CameraRenderer:
         shape = lens.pinhole.height, lens.pinhole.width
         colour, nearness = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
         viewport = mujoco.MjrRect(0, 0, *shape[::-1])
-        self._gl.make_current()
-        mujoco.mjr_render(viewport, scene, self._context)
-        mujoco.mjr_readPixels(colour, nearness, viewport, self._context)
+        with self._gl.as_current():
+            mujoco.mjr_render(viewport, scene, self._context)
+            mujoco.mjr_readPixels(colour, nearness, viewport, self._context)
         colour, nearness = colour[::-1], nearness[::-1]  # OpenGL's first row is the lowest.
         if lens.source is not None:
             colour, nearness = colour.reshape(-1, 3)[lens.source], nearness.ravel()[lens.source]
@@ -82,6 +86,13 @@ class CameraRenderer:
             eye.frustum_bottom = eye.frustum_top - NEAR_M * k.height / k.fy
             eye.frustum_width = NEAR_M * k.width / 2 / k.fx  # MuJoCo means half of it.
             eye.frustum_center = eye.frustum_width - NEAR_M * (k.cx + 0.5) / k.fx
+
+
+@cache
+def _gl_context_class() -> Any:
+    """Return the backend that the user has chosen, or else one that needs no screen."""
+    backend = None if "MUJOCO_GL" in os.environ else offscreen_backend()
+    return import_module(f"mujoco.{backend}").GLContext if backend else mujoco.GLContext
 
 
 def sensed(exact: Images, settings: CameraSettings, noise: np.random.Generator | None) -> Images:

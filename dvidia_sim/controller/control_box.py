@@ -135,22 +135,6 @@ class ControlBox:
         """Take one cycle. Any other robot of the world holds still."""
         cycle_together((self,))
 
-    def run(self, cycles: int) -> list[Readings]:
-        """Take several cycles with no new command, and return their readings, in blocks.
-
-        The result is that of as many calls of `cycle`. While the command stays the same, one call
-        of the kernel takes them all, or as many as come before a protective stop.
-        """
-        blocks = []
-        while cycles:
-            mode, rows = self._begin_cycle()
-            repeated = np.concatenate([rows] * cycles) if self._is_steady() else rows
-            given = {self.twin.name: (mode, repeated)}
-            blocks.append(self.twin.world._advance(given, supervised=True)[self.twin.name])
-            self._end_cycle(blocks[-1])
-            cycles -= len(blocks[-1]) // len(rows)
-        return blocks
-
     def _is_steady(self) -> bool:
         return (
             isinstance(self.motion, ServoMotion)
@@ -370,6 +354,27 @@ def cycle_together(boxes: Sequence[ControlBox]) -> None:
     readings = boxes[0].twin.world._advance(given, supervised=True)
     for box in boxes:
         box._end_cycle(readings[box.twin.name])
+
+
+def run_together(boxes: Sequence[ControlBox], cycles: int) -> list[list[Readings]]:
+    """Take several cycles with no new command, and return each robot's readings, in blocks.
+
+    The result is that of as many calls of `cycle_together`. While the commands stay the same, one
+    call of the kernel takes them all, or as many as come before a protective stop.
+    """
+    blocks: list[list[Readings]] = [[] for _ in boxes]
+    while cycles:
+        given = {box.twin.name: box._begin_cycle() for box in boxes}
+        if all(box._is_steady() for box in boxes):
+            given = {
+                n: (mode, np.concatenate([rows] * cycles)) for n, (mode, rows) in given.items()
+            }
+        readings = boxes[0].twin.world._advance(given, supervised=True)
+        for box, own in zip(boxes, blocks, strict=True):
+            own.append(readings[box.twin.name])
+            box._end_cycle(own[-1])
+        cycles -= len(blocks[0][-1]) // len(boxes[0].arm.step_offsets_s)
+    return blocks
 
 
 def reset_together(boxes: Sequence[ControlBox]) -> None:

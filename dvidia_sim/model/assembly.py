@@ -12,7 +12,7 @@ from dvidia_core.arrays import Floats
 from dvidia_core.config import inertia_matrix
 from dvidia_sim.model import robotiq
 from dvidia_sim.model.end_effector import add_end_effector
-from dvidia_sim.model.scenes import add_scene
+from dvidia_sim.model.scenes import SceneEdit, add_scene
 from dvidia_sim.model.shapes import BASE, add_shapes, with_fixtures_once
 from dvidia_sim.model.specs import adopt_solver_options, attach, placed, principal_axes, subtree_end
 from dvidia_sim.profile.schema import Load, Profile
@@ -39,6 +39,7 @@ def world_spec(
     visual: bool = False,
     own_jaws: bool = False,
     world_T_scene: Floats | None = None,
+    edit_scene: SceneEdit | None = None,
 ) -> mujoco.MjSpec:
     """Return the robots and their scene. The first robot's profile sets the step and gravity."""
     profiles = with_fixtures_once(profiles)
@@ -46,7 +47,7 @@ def world_spec(
     first = next(iter(profiles.values()))
     spec = robots.get("") or _attached(robots, first)
     if scene is not None:
-        add_scene(spec, scene, first.collision, world_T_scene)
+        add_scene(spec, scene, first.collision, world_T_scene, edit_scene)
     return spec
 
 

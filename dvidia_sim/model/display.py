@@ -9,6 +9,8 @@ import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_sim.model.assembly import world_spec
+from dvidia_sim.model.geoms import COLLISION_GROUP, VISUAL_GROUP
+from dvidia_sim.model.scenes import PREFIX, SceneEdit
 from dvidia_sim.profile.schema import Profile
 
 KEY_DIRECTION = np.array([-0.25, 0.25, -1.0])
@@ -23,10 +25,15 @@ class Source(NamedTuple):
     profiles: Mapping[str, Profile]
     scene: str | Path | None
     world_T_scene: Floats | None
+    edit_scene: SceneEdit | None = None
 
     def spec(self, *, visual: bool = False) -> mujoco.MjSpec:
         return world_spec(
-            self.profiles, self.scene, visual=visual, world_T_scene=self.world_T_scene
+            self.profiles,
+            self.scene,
+            visual=visual,
+            world_T_scene=self.world_T_scene,
+            edit_scene=self.edit_scene,
         )
 
 
@@ -55,9 +62,9 @@ def _arrays_of(data: mujoco.MjData) -> tuple[Floats, ...]:
     return data.qpos, data.mocap_pos, data.mocap_quat, data.model.body_pos, data.model.body_quat
 
 
-def display_spec(source: Source) -> mujoco.MjSpec:
+def display_spec(source: Source, *, visual: bool = True) -> mujoco.MjSpec:
     """Return the world with its visual meshes, which its own model leaves out to load faster."""
-    spec = source.spec(visual=True)
+    spec = source.spec(visual=visual)
     spec.add_texture(
         name="sky",
         type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
@@ -74,9 +81,9 @@ def add_key_light(spec: mujoco.MjSpec) -> mujoco.MjsLight:
     return spec.worldbody.add_light(name="key", type=_SUN, dir=KEY_DIRECTION, diffuse=(0.45,) * 3)
 
 
-def camera_spec(source: Source) -> mujoco.MjSpec:
+def camera_spec(source: Source, *, plain: bool = False) -> mujoco.MjSpec:
     """Return the world as cameras see it. No light moves with a camera, as a viewer's does."""
-    spec = display_spec(source)
+    spec = display_spec(source, visual=not plain)
     headlight, quality = spec.visual.headlight, spec.visual.quality
     headlight.ambient, headlight.diffuse, headlight.specular = (0.35,) * 3, (0,) * 3, (0,) * 3
     if not spec.lights:
@@ -87,5 +94,18 @@ def camera_spec(source: Source) -> mujoco.MjSpec:
             colours = {"diffuse": (0.22,) * 3, "specular": (0,) * 3}
             spec.worldbody.add_light(type=_SUN, dir=direction, castshadow=False, **colours)
         spec.stat.extent, quality.shadowsize = _SHADOW_M, 2048
+    if plain:
+        make_plain(spec)
     quality.offsamples = 0  # Multisampling would take each depth from beside the pixel's centre.
     return spec
+
+
+def make_plain(spec: mujoco.MjSpec) -> None:
+    """Make a world without visual meshes quick to draw: by its collision shapes, with no shadow."""
+    for light in spec.lights:
+        light.castshadow = False
+    for geom in spec.geoms:
+        if geom.group == COLLISION_GROUP and not geom.parent.name.startswith(PREFIX):
+            geom.group = VISUAL_GROUP
+    quality = spec.visual.quality
+    quality.shadowsize, quality.offsamples, quality.numslices, quality.numstacks = 0, 0, 12, 6

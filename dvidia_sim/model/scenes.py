@@ -1,22 +1,24 @@
 """Scenes: MJCF files of what stands around the robots, in the world's frame."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
 import mujoco
 import numpy as np
 
-from dvidia_core.arrays import Floats
+from dvidia_core.arrays import Flags, Floats
 from dvidia_core.errors import InputError
 from dvidia_sim.description.mjcf_file import read_spec
 from dvidia_sim.model.robotiq import ANYTHING, LINKAGE
-from dvidia_sim.model.specs import adopt_integrator, attach, placed
+from dvidia_sim.model.specs import adopt_integrator, attach, placed, subtree_end
 from dvidia_sim.profile.schema import Collision
 
 PREFIX = "scene/"
 PRIORITY = 10  # Above the pads', so that MuJoCo takes the scene's values and mixes nothing.
 _ARM_JOINTS, _BASE_RADIUS_M = 5, 0.2
 _BUNDLED = Path(__file__).parent / "scenes"
+SceneEdit = Callable[[mujoco.MjSpec], None]
 
 
 def bundled_scenes() -> list[str]:
@@ -48,11 +50,14 @@ def add_scene(
     name_or_path: str | Path,
     collision: Collision,
     world_T_scene: Floats | None = None,
+    edit: SceneEdit | None = None,
 ) -> None:
     path = scene_path(name_or_path)
     place = {} if world_T_scene is None else placed(world_T_scene)
     try:
         scene = read_spec(path)
+        if edit:
+            edit(scene)
         # Compile it alone, so that its faults are reported as its own.
         _check_no_arm(path, scene.copy().compile())
         adopt_integrator(spec, scene)
@@ -70,6 +75,15 @@ def adapt_to_robots(scene: mujoco.MjSpec, collision: Collision) -> None:
     for geom in scene.geoms:
         geom.conaffinity |= LINKAGE * (geom.conaffinity & ANYTHING)
         apply_fitted_contact(geom, collision)
+
+
+def scene_bodies(model: mujoco.MjModel, robot_count: int) -> Flags:
+    """Return which bodies belong to no robot. The robots come first, after the world's body."""
+    end = 1
+    for _ in range(robot_count):
+        end = subtree_end(model, end)
+    bodies = np.arange(model.nbody)
+    return np.asarray((bodies == 0) | (bodies >= end))
 
 
 def move_fixture(

@@ -41,7 +41,10 @@ class SceneNode:
             self._parts.append(SceneMarkers(node, setup.root_frame))
         if find_spec("moveit_msgs"):
             self._parts.append(PlanningScene(node, setup.root_frame, setup.fixed_links))
-        self._spec = camera_spec(start.source) if start.cameras else start.source.spec()
+        plain = all(camera.settings.plain for camera in start.cameras)
+        self._spec = (
+            camera_spec(start.source, plain=plain) if start.cameras else start.source.spec()
+        )
         self._data = mujoco.MjData(mujoco.MjSpec().compile())
         self._renderer: CameraRenderer | None = None
 

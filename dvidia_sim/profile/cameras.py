@@ -65,6 +65,7 @@ class CameraSettings(Section):
         frame: That frame's name, if a description has it. Then it is on tf already.
         namespace: Of its topics. By default it is `camera/NAME`.
         points: Whether it publishes a point cloud too.
+        plain: Whether to draw no shadows, and the robots by their collision shapes. That is quick.
         rate_hz, delay_s: Its frame rate, and the time from an exposure to its publication.
         stamp_offset_s: How much later than the exposure its stamps are.
         range_m: Where it measures depth.
@@ -80,6 +81,7 @@ class CameraSettings(Section):
     namespace: RosName | None = None
     intrinsics: Intrinsics = Intrinsics(width=640, height=480, fx=610, fy=610, cx=319.5, cy=239.5)
     points: bool = False
+    plain: bool = False
     rate_hz: Annotated[Number, Field(ge=0.1, le=250)] = 30.0
     delay_s: Annotated[NonNegative, Field(le=1)] = 0.03
     stamp_offset_s: Annotated[Number, Field(ge=-1, le=1)] = 0.0

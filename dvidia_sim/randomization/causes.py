@@ -1,7 +1,7 @@
 """Ensembles of plausible robots. Causes such as wear are drawn, and several values follow each."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -108,6 +108,75 @@ class Ensemble:
             value = factor * np.array(getattr(getattr(self.profile, section), key))
             changes.setdefault(section, {})[key] = value.tolist()
         return changed(self._plain, **changes), causes
+
+
+class Draw(NamedTuple):
+    """The robots of one episode, by name. With several, a robot's causes have its name."""
+
+    members: Mapping[str, Member]
+    causes: Mapping[str, float]
+    seed: int
+
+    @classmethod
+    def nominal(
+        cls, profiles: Mapping[str, Profile], seed: int, causes: Mapping[str, float] | None = None
+    ) -> "Draw":
+        """Return the robots as their profiles have them."""
+        return cls({n: Member(p, {}, seed) for n, p in profiles.items()}, causes or {}, seed)
+
+    def with_causes(self, causes: Mapping[str, float]) -> "Draw":
+        """Return it with other values for the cell's causes. Raises `ValueError` for others."""
+        for name in causes.keys() - TASK_CAUSES.keys():
+            raise ValueError(f"{name} is no cause of the cell; {suggest(name, TASK_CAUSES)}")
+        return self._replace(causes={**self.causes, **causes})
+
+
+@dataclass(frozen=True)
+class CellEnsemble:
+    """An ensemble for each robot of a cell. Their points are joined, in order."""
+
+    ensembles: Mapping[str, Ensemble]
+
+    @classmethod
+    def of(
+        cls, profiles: Mapping[str, Profile], kind: Kind | None, *, has_task: bool = True
+    ) -> "CellEnsemble":
+        """The causes of the cell, such as the fixture's place, are drawn with the first robot."""
+        return cls(
+            {
+                name: Ensemble(profile, kind or default_kind(profile), has_task and index == 0)
+                for index, (name, profile) in enumerate(profiles.items())
+            }
+        )
+
+    @property
+    def kind(self) -> Kind:
+        return next(iter(self.ensembles.values())).kind
+
+    @property
+    def centre(self) -> list[float]:
+        return [value for each in self.ensembles.values() for value in each.centre]
+
+    def around(self, point: Sequence[float]) -> "CellEnsemble":
+        """Return an ensemble that stays near a point. Raises `ValueError` if it is another's."""
+        sizes = [len(each.point(np.random.default_rng(0))) for each in self.ensembles.values()]
+        if len(point) != sum(sizes):
+            raise ValueError("the point has another size")
+        centres = np.split(np.array(point, float), np.cumsum(sizes)[:-1])
+        pairs = zip(self.ensembles.items(), centres, strict=True)
+        return CellEnsemble({n: replace(e, centre=tuple(c.tolist())) for (n, e), c in pairs})
+
+    def draw(self, random: np.random.Generator) -> tuple[Draw, Floats]:
+        """Return an episode's robots, and their point."""
+        points = {name: each.point(random) for name, each in self.ensembles.items()}
+        seed = int(random.integers(2**31))
+        members = {name: each.member(points[name], seed) for name, each in self.ensembles.items()}
+        causes = {
+            cause if cause in TASK_CAUSES or not name else f"{name}/{cause}": value
+            for name, member in members.items()
+            for cause, value in member.causes.items()
+        }
+        return Draw(members, causes, seed), np.concatenate([*points.values()])
 
 
 def default_kind(profile: Profile) -> Kind:

@@ -1,151 +1,237 @@
-"""One attempt at a task on the twin, a control period at a time."""
+"""One attempt at a task on the twin."""
 
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal
 
 import mujoco
 import numpy as np
 
 from dvidia_core.arrays import WRENCH_WIDTH, Floats
-from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
+from dvidia_core.traces.trace import Trace
+from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_sim.controller.arm_state import CYCLE_S
-from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.model.objects import object_pose
-from dvidia_sim.model.scenes import PREFIX, move_fixture
-from dvidia_sim.model.specs import subtree_end
-from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
-from dvidia_sim.profile.loader import changed
-from dvidia_sim.randomization.causes import Member
-from dvidia_sim.tasks.goals import Task
-from dvidia_sim.tasks.interface import PERIOD_S, ActionAdapter, Observation, grip_count, observed
-from dvidia_sim.twin import Twin
+from dvidia_sim.controller.control_box import ControlBox, run_together
+from dvidia_sim.model.objects import object_address, object_pose
+from dvidia_sim.model.scenes import PREFIX
+from dvidia_sim.randomization.causes import Draw
+from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, ActionLayout, ArmCommand, grip_count
+from dvidia_sim.tasks.arm_log import ArmLog
+from dvidia_sim.tasks.arms import NOTHING, ArmSample, arms_of, frame_T_world
+from dvidia_sim.tasks.observations import Capture, ObjectObserver, WithImages, sensed_by_arms
+from dvidia_sim.tasks.pose_sensor import PoseTracker
+from dvidia_sim.tasks.state import TaskState
+from dvidia_sim.tasks.task import Observation
+from dvidia_sim.tasks.task_cell import Group, TaskCell
+from dvidia_sim.tasks.variation import Measured, vary_cell, world_for
 
-CLOCK = "simulation"
-_CYCLES_PER_PERIOD = round(PERIOD_S / CYCLE_S)
-GRIP_M_S, GRIP_N = FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255
+Ending = Literal["done", "false_claim", "protective_stop", "out_of_time"]
+_CYCLES_PER_TICK = round(TICK_S / CYCLE_S)
+_NO_WRENCH = np.zeros(WRENCH_WIDTH)
+_TRACKER_STREAM = 3  # of random numbers. Those before it are the groups'.
 
 
 class Episode:
-    """One attempt. If it is `tracked`, its trace has the part's pose, which no policy sees."""
+    """One attempt. If it is `tracked`, its trace has the part's true pose.
+
+    Attributes:
+        drawn: What the ensemble and the task drew for it, by name.
+        ending: Set by `step`, when it has ended.
+    """
 
     def __init__(
         self,
-        task: Task,
-        member: Member,
-        scene: str | Path | None = None,
-        start_rad: Floats | None = None,
+        cell: TaskCell,
+        draw: Draw,
+        group: Group | None = None,
         *,
+        measured: Measured | None = None,
+        slowdown: int = 1,
         tracked: bool = False,
     ) -> None:
-        self.task, causes, profile = task, member.causes, member.profile
-        if late_s := PERIOD_S * causes.get("delay_steps", 0):
-            delay_s = np.add(profile.servoj.delay_s, late_s).clip(max=0.1)
-            profile = changed(profile, servoj={"delay_s": delay_s.tolist()})
-        self.twin = twin = Twin(profile, scene or task.scene, member.seed, nominal=member.nominal)
-        task.check(twin)
-        if start_rad is not None:
-            twin.reset(start_rad)
-        self.nominal_poses = task.nominal_poses(twin, np.random.default_rng(member.seed))
-        self._vary_the_cell(member)
-        self._box = ControlBox(twin, warn=lambda _: None, served=False)
-        self._arm = self._box.arm
-        first_period = [self._box.first_readings, *self._box.run(_CYCLES_PER_PERIOD - 1)]
-        self.tcp_at = self._arm.tcp_at
-        self._adapter = ActionAdapter(self.tcp_at, self._arm.next_target[0])
-        self.limit_s = task.duration_s
+        self.cell, self.task = cell, (task := cell.task)
+        self.world, drawn = world_for(cell, task, draw, group, measured)
+        self.drawn, self.state = {**draw.causes, **drawn}, TaskState(self.world)
+        cell.call(task.reset, self.state, np.random.default_rng(draw.seed))
+        if measured and measured.q_rad:
+            self.world.reset(measured.q_rad)
+        vary_cell(self.world, task, draw.causes)
+
+        self.arms, robots = arms_of(task, self.world), self.world.robots.values()
+        self.layout = ActionLayout(cell.control, self.arms, task.frame, task.claims)
+        self._objects = ObjectObserver(task.objects, frame_T_world(task, self.world))
+        self._boxes = [ControlBox(robot, warn=lambda _: None, served=False) for robot in robots]
+        self._logs = [ArmLog(robot.profile) for robot in robots]
+        first_tick = run_together(self._boxes, _CYCLES_PER_TICK - 1)
+        starts_rad = [box.arm.next_target[0] for box in self._boxes]
+        self.adapter = ActionAdapter(self.layout, starts_rad, slowdown)
+        for box, log, blocks, q_rad in zip(
+            self._boxes, self._logs, first_tick, starts_rad, strict=True
+        ):
+            log.readings.append([box.first_readings, *blocks])
+            log.setpoints_rad.append(q_rad)
+        self._tracker = self._tracker_of(draw.seed) if task.objects else None
+        self._is_tracked = tracked and object_address(self._boxes[0].twin) is not None
+        self._track()
+
+        self.ticks, self.limit_s = 1, task.duration_s * slowdown
         self.stop_cause: str | None = None
-        self._blocks, self._setpoints = [first_period], [self._adapter.setpoint_rad]
-        self._grips: dict[int, int] = {}  # the count that was asked for, by period
-        self._grip = -1
-        self._poses = [object_pose(twin)] if tracked and task.part else []
+        self.ending: Ending | None = None
+        self._grips, self._posed_tick = [-1] * len(robots), 0
+        self._samples: list[ArmSample] | None = None
+        self._succeeding_since_s: float | None = None
+        self._cameras: dict[str, Capture] = {n: self._capture(n) for n in self.world._mounted}
 
     @property
-    def periods(self) -> int:
-        return len(self._blocks)
+    def time_s(self) -> float:
+        return TICK_S * (self.ticks - 1)
 
     @property
     def is_out_of_time(self) -> bool:
-        return self.periods * PERIOD_S > self.limit_s
+        return self.ticks * TICK_S > self.limit_s
 
-    def observation(self) -> Observation:
-        arm, reading = self._arm, self._arm.reading
-        wrench = reading["wrench"] if arm.profile.arm.has_wrench_sensor else np.zeros(WRENCH_WIDTH)
-        measured = arm.q_rad, arm.qd_rad_s, wrench, knuckle_rad([reading["gripper"]["position"]])
-        return observed(PERIOD_S * (self.periods - 1), *measured, arm.tcp, self.nominal_poses)
+    @property
+    def samples(self) -> list[ArmSample]:
+        if self._samples is None:
+            self._samples = [*map(self._sample, self._boxes)]
+        return self._samples
+
+    def observation(self, samples: Sequence[ArmSample] | None = None) -> Observation:
+        poses = self._tracker.world_T_objects if self._tracker else NOTHING
+        return self.observed(self.time_s, samples or self.samples, poses, self._cameras)
+
+    def observed(
+        self,
+        time_s: float,
+        samples: Sequence[ArmSample],
+        world_T_objects: Floats,
+        cameras: Mapping[str, Capture],
+    ) -> Observation:
+        """Return what this episode's policy would see of these readings, which may be a robot's."""
+        if (slowdown := self.adapter.slowdown) > 1:
+            time_s /= slowdown  # To the policy, all seems to go at full speed.
+            if not self.task.claims:
+                samples = [each._replace(qd_rad_s=slowdown * each.qd_rad_s) for each in samples]
+        sensed = sensed_by_arms(time_s, self.arms, samples) | self._objects.sensed(world_T_objects)
+        observation: Observation = self.cell.call(self.task.observe, sensed)
+        return WithImages(observation, cameras) if cameras else observation
 
     def step(self, action: Floats) -> None:
-        box = self._box
+        """Carry out a checked action, and see whether the episode has ended."""
+        for _ in self.stepping(action):
+            pass
+
+    def stepping(self, action: Floats) -> Iterator[None]:
+        """Do what `step` does, and yield after each tick."""
+        self.adapter.take(action, self.samples)
+        while self.adapter.ticks_left:
+            self.tick()
+            yield
+        if self.stop_cause:
+            self.ending = "protective_stop"
+        elif self.task.claims and action[-1] > 0:
+            self.ending = "done" if self.is_success() else "false_claim"
+        elif not self.task.claims and self._has_held_success():
+            self.ending = "done"
+        elif self.is_out_of_time:
+            self.ending = "out_of_time"
+
+    def tick(self) -> None:
+        """Send the adapter's next commands, and simulate until the ones after them."""
+        commands = self.adapter.advance()
         if self.stop_cause is None:
-            if (count := grip_count(action)) != self._grip and self.twin.profile.gripper.enabled:
-                self._grip = self._grips[self.periods] = count
-                self.twin.gripper.move(count)
-            box.servoj(self._adapter.advance(action), PERIOD_S)
-            self._setpoints.append(self._adapter.setpoint_rad)
-        self._blocks.append(box.run(_CYCLES_PER_PERIOD))
-        if box.stop_cause:
-            self.stop(f"a protective stop: {box.stop_cause}")
-        if self._poses:
-            self._poses.append(object_pose(self.twin))
+            for index, command in enumerate(commands):
+                self._send(index, command)
+        for log, blocks in zip(
+            self._logs, run_together(self._boxes, _CYCLES_PER_TICK), strict=True
+        ):
+            log.readings.append(blocks)
+        self.ticks, self._samples = self.ticks + 1, None
+        for box in self._boxes:
+            if box.stop_cause:
+                self.stop(f"a protective stop: {box.stop_cause}")
+        if self._tracker:
+            self._tracker.update(self.time_s)
+        self._track()
 
     def stop(self, cause: str) -> None:
-        """Stop the robot's program. It brakes by itself, and ignores any further actions."""
+        """Stop every robot's program. They brake by themselves, and ignore further actions."""
         self.stop_cause = self.stop_cause or cause
-        self._box.stop()
+        for box in self._boxes:
+            box.stop()
 
-    def miss_m(self) -> float:
-        mujoco.mj_kinematics(self.twin.model, self.twin.data)
-        return self.task.miss_m(self.twin, self.nominal_poses)
+    def remaining_m(self) -> float:
+        return float(self.cell.call(self.task.remaining_m, self._posed()))
 
-    def is_done(self) -> bool:
-        mujoco.mj_kinematics(self.twin.model, self.twin.data)
-        return self.stop_cause is None and self.task.is_done(self.twin, self.nominal_poses)
+    def is_success(self) -> bool:
+        return self.stop_cause is None and bool(self.cell.call(self.task.is_success, self._posed()))
 
-    def trace(self, first_period: int = 0) -> Trace:
-        """Return what the driver would have published, from that period on."""
-        profile = self.twin.profile
-        blocks: list[Any] = [block for period in self._blocks[first_period:] for block in period]
-        # Joining records field by field would take as long as the physics.
-        readings: Any = np.frombuffer(b"".join(blocks), blocks[0].dtype)
-        readings = readings[:: round(DRIVER_PERIOD_S / profile.step_s)]
-        time_s = PERIOD_S * first_period + DRIVER_PERIOD_S * np.arange(len(readings))
-        measured = {
-            Signal.POSITION: readings["position_rad"],
-            Signal.VELOCITY: readings["velocity_rad_s"],
-            Signal.CURRENT: readings["current_a"],
-        }
-        if profile.arm.has_wrench_sensor:
-            measured[Signal.WRENCH] = readings["wrench"]
-        if profile.gripper.enabled:
-            measured[Signal.GRIPPER_POSITION] = knuckle_rad(readings["gripper"]["position"])[
-                :, None
-            ]
-        channels = {s: Channel(time_s, np.array(v), CLOCK) for s, v in measured.items()}
-        grips = {i: (knuckle_rad(n), GRIP_M_S, GRIP_N) for i, n in self._grips.items()}
-        for signal, rows in (
-            (Signal.HELD_SETPOINT, dict(enumerate(self._setpoints[first_period:], first_period))),
-            (Signal.GRIPPER_REQUEST, {i: row for i, row in grips.items() if i >= first_period}),
-            # A pose is seen at the end of its period.
-            (Signal.OBJECT_POSE, dict(enumerate(self._poses[first_period:], first_period + 1))),
-        ):
-            if rows:
-                at_s = PERIOD_S * np.array([*rows], float)
-                channels[signal] = Channel(at_s, np.array([*rows.values()]), CLOCK)
-        about = {
-            "effort_unit": "A",
-            "task": self.task.name,
-            "goal_m": self.nominal_poses.goal_m.tolist(),
-        }
-        return Trace(self.task.name, channels, True, about)
+    def traces(self, first_tick: int = 0) -> list[Trace]:
+        """Return what each arm's driver would have published, from that tick on."""
+        return [
+            Trace(
+                arm.prefix + self.task.name,
+                log.channels(first_tick),
+                True,
+                {"effort_unit": "A", **self.about()},
+                joint_names=arm.arm.joint_names,
+            )
+            for arm, log in zip(self.arms, self._logs, strict=True)
+        ]
 
-    def _vary_the_cell(self, member: Member) -> None:
-        model, causes = self.twin.model, member.causes
-        if not self.task.sites:
-            return
-        site = model.site(PREFIX + self.task.sites[-1])
-        offset_base_m = np.array([causes.get(f"fixture_{axis}_m", 0.0) for axis in "xyz"])
-        move_fixture(model, self.twin.data, site.id, self.twin._world_R_base @ offset_base_m)
-        in_scene = model.geom_bodyid == 0
-        in_scene |= model.geom_bodyid >= subtree_end(model, 1)  # Body 1 is the robot's base.
-        model.geom_friction[in_scene, 0] *= causes.get("friction_lot", 1.0)
-        mujoco.mj_forward(model, self.twin.data)
+    def about(self) -> dict[str, Any]:
+        """Return what a recording says of its task."""
+        goal_m = getattr(self.task, "goal_m", None) if self.task.claims else None
+        return {"task": self.task.name} | ({} if goal_m is None else {"goal_m": goal_m.tolist()})
+
+    def _send(self, index: int, command: ArmCommand) -> None:
+        box, log = self._boxes[index], self._logs[index]
+        if command.arm.end_effector == "hand":
+            box.twin.end_effector.command(command.fingers)
+        elif box.twin.profile.gripper.enabled:
+            count = grip_count(float(command.fingers[0]))
+            if count != self._grips[index]:
+                self._grips[index] = log.grips[self.ticks] = count
+                box.twin.gripper.move(count)
+        box.servoj(command.setpoint_rad, TICK_S)
+        log.setpoints_rad.append(command.setpoint_rad)
+
+    def _sample(self, box: ControlBox) -> ArmSample:
+        arm, profile = box.arm, box.twin.profile
+        wrench = arm.reading["wrench"] if profile.arm.has_wrench_sensor else _NO_WRENCH
+        if profile.end_effector and not self.task.claims:
+            fingers_rad = box.twin.end_effector.position_rad
+        else:
+            fingers_rad = knuckle_rad([arm.reading["gripper"]["position"]])
+        return ArmSample(arm.q_rad, arm.qd_rad_s, wrench, fingers_rad)
+
+    def _has_held_success(self) -> bool:
+        if not self.is_success():
+            self._succeeding_since_s = None
+            return False
+        if self._succeeding_since_s is None:
+            self._succeeding_since_s = self.time_s
+        return self.time_s - self._succeeding_since_s >= self.task.hold_s - 1e-9
+
+    def _posed(self) -> TaskState:
+        """Return the state, with its poses brought up to the end of the last step."""
+        if self._posed_tick != self.ticks:
+            mujoco.mj_kinematics(self.world.model, self.world.data)
+            self._posed_tick = self.ticks
+        return self.state
+
+    def _tracker_of(self, seed: int) -> PoseTracker:
+        bodies = [self.world.model.body(PREFIX + name).id for name in self.task.objects]
+        data, random = self.world.data, np.random.default_rng([seed, _TRACKER_STREAM])
+
+        def true_poses() -> Floats:
+            return np.hstack([data.xpos[bodies], data.xquat[bodies][:, [1, 2, 3, 0]]])
+
+        return PoseTracker(self.task.pose_sensor, true_poses, random)
+
+    def _track(self) -> None:
+        if self._is_tracked:
+            self._logs[0].object_poses.append(object_pose(self._boxes[0].twin))
+
+    def _capture(self, name: str) -> Capture:
+        world = self.world
+        return lambda: world.cameras[name].capture().colour

@@ -17,6 +17,8 @@ from dvidia_core.guards.space import Place
 from dvidia_core.io.yaml_file import read_versioned, validated
 from dvidia_core.traces.interpolation import resample
 from dvidia_core.traces.trace import Signal, Trace
+from dvidia_sim.neighbours import neighbours_of
+from dvidia_sim.tasks.task_cell import TaskCell
 
 SCHEMA, COMPLETION = "dvidia.playbook/v1", "completion"
 _HERE = Path(__file__).parent
@@ -64,10 +66,16 @@ class Completion(Section):
 
 
 class Playbook(Section):
-    recovery_m: tuple[Place, Place, Place]
-    retreat_m_s: Annotated[Positive, Field(le=0.25)]
-    completion: dict[str, Completion]  # by task
+    recovery_m: tuple[Place, Place, Place] | None = None
+    retreat_m_s: Annotated[Positive, Field(le=0.25)] = 0.08
+    completion: dict[str, Completion] = Field(default_factory=dict)  # by task, of those with claims
     responses: dict[str, Answer]  # by guard
+
+    @model_validator(mode="after")
+    def _knows_where_to_go(self) -> Self:
+        if not self.recovery_m and {a.do for a in self.responses.values()} - {"hold", "halt"}:
+            raise ValueError("needs recovery_m, for a retreat or a hand-over")
+        return self
 
     def completion_of(self, task: str) -> Completion:
         if task not in self.completion:
@@ -83,3 +91,20 @@ def load_playbook(path: Path | None = None) -> Playbook:
 def task_guards(path: Path | None, arm: Arm) -> Guards:
     guards = load_guards(path or _HERE / "guards.yaml", arm)
     return guards if path else Guards("bundled", guards.by_name, guards.match_s, guards.stale_s)
+
+
+def rules_of(
+    cell: TaskCell, guards: Path | None = None, playbook: Path | None = None
+) -> tuple[list[Guards], Playbook]:
+    """Return each arm's guards and the playbook: those given, the task's, or the general ones."""
+    task, folder = cell.task, cell.source.folder
+    path = guards or folder / (task.guards or _HERE / "general_guards.yaml")
+    loaded = [
+        load_guards(path, profile.arm, neighbours_of(name, cell.profiles, cell.robots.tf_prefixes))
+        for name, profile in cell.profiles.items()
+    ]
+    if path.parent == _HERE:
+        loaded = [Guards("bundled", own.by_name, own.match_s, own.stale_s) for own in loaded]
+    return loaded, load_playbook(
+        playbook or folder / (task.playbook or _HERE / "general_playbook.yaml")
+    )

@@ -1,116 +1,82 @@
-"""Policies as files: named, hashed and, only when asked, run."""
+"""Policies by name: scripted ones, a task's teacher, files, and the folders of `dvidia train`."""
 
 import ast
-import hashlib
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
-from dvidia_sim.tasks.interface import Observation, Policy, checked
-from dvidia_sim.tasks.policy_modules import PolicyModules
+from dvidia_sim.tasks.actions import ActionLayout
+from dvidia_sim.tasks.python_files import PythonFile, read_python, split_entry
+from dvidia_sim.tasks.task import Observation, Task
 
-SCRIPTED = ("careful", "hasty", "careless")
-DEFAULT_ENTRY = "Policy"
+SCRIPTED, TEACHER = ("careful", "hasty", "careless"), "teacher"
+DEFAULT_ENTRY, FOLDER_FILE = "Policy", "policy.py"
+_TEACHER_ENTRY = "Task.teacher"
 _SCRIPTS = Path(__file__).parent / "scripted.py"
-_LOADING = threading.RLock()  # A sweep's threads must not see a module that is half run.
+CheckedPolicy = Callable[[Observation], Floats]
 
 
 @dataclass(frozen=True)
 class PolicyFile:
+    """A policy that has not been run. Its entry is given the task's name for each episode."""
+
     name: str
-    path: Path
-    entry: str  # It is called with the task's name, and returns the policy for one episode.
-    source: bytes
-    files: tuple[str, ...]  # what its `FILES` lists, such as weights, relative to it
-    sha256: str  # of all that
-    modules: tuple[tuple[str, bytes], ...] = ()  # the Python files among them, with their sources
+    file: PythonFile
+
+    @property
+    def sha256(self) -> str:
+        return self.file.sha256
 
     def identity(self) -> dict[str, str]:
         return {"name": self.name, "sha256": self.sha256}
 
-    def start(self, task: str) -> Policy:
-        """Return the policy for one episode. An error in it is reported with its file and line."""
-        with _LOADING:
-            module = self._with_source_errors(lambda: _module(self))
-        policy = self._with_source_errors(lambda: getattr(module, self.entry)(task))
+    def needs(self) -> dict[str, Any]:
+        """Return its `INTERFACE`: any `action`, `rate_hz`, `axes`, `cameras` and `embodiment`."""
+        if self.file.entry == _TEACHER_ENTRY or not (given := self.file.assigned("INTERFACE")):
+            return {}
+        needs: dict[str, Any] = self.file.call(lambda: dict(ast.literal_eval(given)))
+        return needs
 
-        def act(observation: Observation) -> Floats:
-            action: Floats = self._with_source_errors(lambda: checked(policy(observation)))
-            return action
-
-        return act
-
-    def _with_source_errors(self, work: Callable[[], Any]) -> Any:
-        try:
-            return work()
-        except (Exception, SystemExit) as error:
-            where, frame = str(self.path), error.__traceback__
-            own = {where, *(str(self.path.parent / name) for name in self.files)}
-            while frame:
-                if (file := frame.tb_frame.f_code.co_filename) in own:
-                    where = f"{file}, line {frame.tb_lineno}"
-                frame = frame.tb_next
-            cause = f"failed with {type(error).__name__}: {str(error)[:200]}"
-            raise InputError(where, cause, "correct the policy") from None
+    def start(self, task: Task, layout: ActionLayout) -> CheckedPolicy:
+        """Return the policy for one episode."""
+        file = self.file
+        if file.entry == _TEACHER_ENTRY:
+            policy = file.call(task.teacher)
+        elif file.path == _SCRIPTS and not task.claims:
+            cause = "does only reach, press_fit and place"
+            raise InputError(
+                self.name, cause, f"for {task.name}, give {TEACHER} or your own policy"
+            )
+        else:
+            policy = file.call(lambda: getattr(file.module(), file.entry)(task.name))
+        return lambda observation: file.call(lambda: layout.checked(policy(observation)))
 
 
-def policy_named(name: str) -> PolicyFile:
-    """Read a scripted policy, `FILE.py` or `FILE.py:ENTRY`, without running it."""
+def is_policy(name: str) -> bool:
+    """Return whether a name is meant as a policy's, and not as a recording's."""
+    path = Path(name)
+    if name in (*SCRIPTED, TEACHER) or name.endswith(".py") or ".py:" in name:
+        return True
+    return (path / FOLDER_FILE).is_file() or not (path.exists() or path.suffix)
+
+
+def policy_named(name: str, task_file: PythonFile | None = None) -> PolicyFile:
+    """Read a policy without running it. A teacher is part of its task's file."""
     if name in SCRIPTED:
-        return read_policy(_SCRIPTS, name.capitalize(), name)
-    file, _, entry = name.rpartition(":") if ".py:" in name else (name, "", DEFAULT_ENTRY)
-    if not (path := Path(file)).is_file():
-        remedy = f"give FILE.py, FILE.py:NAME, or one of {', '.join(SCRIPTED)}"
-        raise InputError(file, "no such policy", remedy)
-    return read_policy(path.absolute(), entry, f"{path.name}:{entry}")
-
-
-def read_policy(path: Path, entry: str, name: str) -> PolicyFile:
-    try:
-        files = _listed(path, source := path.read_bytes())
-        contents = [entry.encode(), source, *((path.parent / each).read_bytes() for each in files)]
-    except OSError as error:
-        cause = f"cannot be read ({error.strerror})"
-        raise InputError(error.filename, cause, "check the policy and its FILES") from None
-    digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in contents))
-    modules = (pair for pair in zip(files, contents[2:], strict=True) if pair[0].endswith(".py"))
-    return PolicyFile(name, path, entry, source, files, digest.hexdigest(), tuple(modules))
-
-
-def is_inside(name: object) -> bool:
-    """Return whether `name` is a relative path with no `..` to leave its folder by."""
-    parts = name.split("/") if isinstance(name, str) and name.isprintable() else [""]
-    return all(part not in ("", ".", "..") and "\\" not in part for part in parts)
-
-
-def _listed(path: Path, source: bytes) -> tuple[str, ...]:
-    try:
-        statements = ast.parse(source).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        where = f"{path}, line {getattr(error, 'lineno', None) or 1}"
-        raise InputError(where, f"is not Python ({str(error)[:120]})", "correct it") from None
-    for each in statements:
-        target = each.targets[0] if isinstance(each, ast.Assign) else getattr(each, "target", None)
-        if getattr(target, "id", None) == "FILES":
-            items = getattr(getattr(each, "value", None), "elts", [None])
-            names = tuple(getattr(item, "value", None) for item in items)
-            if not all(map(is_inside, names)):
-                remedy = 'write it like FILES = ["weights.npz"]'
-                raise InputError(path, "FILES is not a plain list of files in its folder", remedy)
-            return tuple(map(str, names))
-    return ()
-
-
-@cache
-def _module(file: PolicyFile) -> ModuleType:
-    """Run the bytes that were hashed. They are also all that another computer is sent."""
-    package = f"dvidia_policy_{file.sha256[:12]}"
-    modules = PolicyModules(package, file.path.parent, dict(file.modules))
-    # Not under its file's name, which may be that of a library that it imports.
-    return modules.run("__policy__", file.path, file.source)
+        return PolicyFile(name, read_python("policy", _SCRIPTS, name.capitalize()))
+    if name == TEACHER:
+        if task_file is None:
+            raise InputError(name, "is not a policy of this task", f"give {SCRIPTED[0]}, or --task")
+        return PolicyFile(name, read_python("policy", task_file.path, _TEACHER_ENTRY))
+    path, entry = split_entry(name, DEFAULT_ENTRY)
+    shown = f"{path.name}:{entry}"
+    if (path / FOLDER_FILE).is_file():
+        path, shown = path / FOLDER_FILE, path.absolute().name
+    if not path.is_file():
+        others = ", ".join((TEACHER, *SCRIPTED))
+        remedy = f"give FILE.py, FILE.py:NAME, a folder from `dvidia train`, or one of {others}"
+        raise InputError(path, "no such policy", remedy)
+    return PolicyFile(shown, read_python("policy", path.absolute(), entry))

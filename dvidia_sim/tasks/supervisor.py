@@ -1,5 +1,6 @@
-"""The supervisor passes a policy's actions to the arm until a guard becomes active."""
+"""The supervisor passes a policy's actions to the arms until a guard becomes active."""
 
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -7,11 +8,15 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.guards.engine import Engine, Event
 from dvidia_core.guards.loader import Guards
-from dvidia_core.skeleton import ArmWithTool
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Signal, Trace
-from dvidia_sim.tasks.interface import CLAIM, FASTEST_M_S, GRIP, PERIOD_S, Observation, Policy
+from dvidia_sim.tasks.actions import TICK_S, ActionAdapter
+from dvidia_sim.tasks.arms import ArmSample
+from dvidia_sim.tasks.neighbourhood import Neighbourhood
 from dvidia_sim.tasks.playbook import COMPLETION, Answer, Playbook, Response
+from dvidia_sim.tasks.policies import CheckedPolicy
+from dvidia_sim.tasks.task import Observation, Task
+from dvidia_sim.tasks.task_cell import TaskCell
 
 Ending = Literal["done", "retreated", "handed_over", "held", "halted", "stuck", "out_of_time"]
 PATIENCE_S = 0.02  # for one topic to catch up with another
@@ -23,9 +28,10 @@ _GAIN_1_S = 4.0  # The arm answers up to 80 ms late.
 class Intervention(NamedTuple):
     event: Event
     time_s: float  # of the newest sample when it was decided
-    proposed: Floats  # the action that was denied
+    proposed: dict[str, float]  # the action that was denied
     do: Response
     answer: Answer | None  # None if the playbook is silent, and then the arm holds
+    arm: int = 0  # the one whose guard it was. The response is that of all.
 
 
 class Supervisor:
@@ -33,50 +39,64 @@ class Supervisor:
 
     def __init__(
         self,
-        task: str,
-        policy: Policy,
-        guards: Guards,
+        cell: TaskCell,
+        task: Task,
+        policy: CheckedPolicy,
+        adapter: ActionAdapter,
+        guards: Sequence[Guards],
         playbook: Playbook,
-        robot: ArmWithTool,
     ) -> None:
-        self.policy, self._guards, self._playbook = policy, guards, playbook
-        self._engine = Engine(guards.by_name, robot, PATIENCE_S)
-        self._completion = playbook.completion_of(task)
-        self._base_T_tcp = self._engine.skeleton.base_T_tcp
+        self.policy, self._adapter, self._guards, self._playbook = policy, adapter, guards, playbook
+        self._cell, self._task = cell, task
+        self._engines = [
+            Engine(own.by_name, profile, PATIENCE_S)
+            for own, profile in zip(guards, cell.profiles.values(), strict=True)
+        ]
+        self._neighbourhood = Neighbourhood([*cell.profiles], guards)
+        self._completion = playbook.completion_of(task.name) if task.claims else None
         self.activations: list[Event] = []
         self.interventions: list[Intervention] = []
         self.ending: Ending | None = None
-        self._chunks: list[Trace] = []
-        self._grip, self._responding_s, self._still_s = -1.0, 0.0, 0.0
-        self._now_s = 0.0
+        self._chunks: list[list[Trace]] = [[] for _ in guards]
+        self._proposed: Floats = np.empty(0)
+        self._now_s = self._responding_s = self._still_s = self._done_s = 0.0
 
     @property
-    def recording(self) -> Trace:
-        return Trace.join(self._chunks)
+    def recordings(self) -> list[Trace]:
+        return [*map(Trace.join, self._chunks)]
 
-    def decide(self, chunk: Trace, observation: Observation) -> Floats:
-        """Return the next action, given the samples of the last period."""
-        self._chunks.append(chunk)
-        self._now_s = (
-            float(chunk[Signal.POSITION].time_s[-1]) if Signal.POSITION in chunk else self._now_s
-        )
-        events = [event for event in self._engine.update(chunk) if event.active]
-        stopping = [event for event in events if self._guards.by_name[event.guard].stop]
-        self.activations += events
-        proposed = (
-            self.interventions[0].proposed if self.interventions else self.policy(observation)
-        )
-        if not (stopping or self.interventions) and proposed[CLAIM] > 0:
-            stopping = self._judge_the_claim(observation)
-        for event in stopping:
+    @property
+    def arm_at_fault(self) -> int:
+        return self.interventions[0].arm if self.interventions else 0
+
+    def decide(
+        self,
+        chunks: Sequence[Trace],
+        samples: Sequence[ArmSample],
+        observe: Callable[[], Observation],
+    ) -> None:
+        """Tell the adapter what to do in the next tick, given each arm's data of the last one."""
+        stopping = self._stopping_events(chunks)
+        is_due, is_done = not self.interventions and self._adapter.ticks_left <= 0, False
+        if is_due:
+            self._proposed = self.policy(observation := observe())
+            if not stopping:
+                is_done, stopping = self._judge(observation)
+        for arm, event in stopping:
             answer = self._playbook.responses.get(event.guard)
+            proposed = dict(
+                zip(self._adapter.layout.meanings, self._proposed.tolist(), strict=False)
+            )
             do = answer.do if answer else "hold"
-            self.interventions.append(Intervention(event, self._now_s, proposed, do, answer))
+            self.interventions.append(Intervention(event, self._now_s, proposed, do, answer, arm))
         if self.interventions:
-            velocity_m_s = self._respond(observation)
-            return np.array([*(velocity_m_s / FASTEST_M_S), 0, 0, 0, self._grip, -1.0])
-        self._grip = float(proposed[GRIP])
-        return np.array([0, 0, 0, 0, 0, 0, self._grip, 1.0]) if self.ending else proposed
+            self._respond(samples)
+        elif is_due:
+            self._adapter.take(self._proposed, samples)
+        if is_done:
+            self.ending = "done"
+            for command in self._adapter.commands:
+                command.move(np.zeros(6))
 
     def run_out(self) -> None:
         """End the policy's time. A response that has begun runs to its end."""
@@ -87,32 +107,57 @@ class Supervisor:
         causes = "".join(f"{each.event}, so " for each in self.interventions[:1])
         return f"{causes}it ended {str(self.ending).replace('_', ' ')}"
 
-    def _judge_the_claim(self, observation: Observation) -> list[Event]:
-        self._chunks.append(Trace(self._chunks[-1].name, {}, about={"claimed_s": self._now_s}))
+    def _stopping_events(self, chunks: Sequence[Trace]) -> list[tuple[int, Event]]:
+        stopping = []
+        for arm, chunk in enumerate(self._neighbourhood.joined(chunks)):
+            self._chunks[arm].append(chunk)
+            if Signal.POSITION in chunk:
+                self._now_s = float(chunk[Signal.POSITION].time_s[-1])
+            events = [event for event in self._engines[arm].update(chunk) if event.active]
+            self.activations += events
+            stopping += [(arm, e) for e in events if self._guards[arm].by_name[e.guard].stop]
+        return stopping
+
+    def _judge(self, observation: Observation) -> tuple[bool, list[tuple[int, Event]]]:
+        """Return whether the sensors show the task done, and any false claim of that."""
+        if self._completion is None:
+            looks_done = self._cell.call(self._task.looks_done, observation)
+            self._done_s = self._done_s + 1 / self._cell.control.rate_hz if looks_done else 0.0
+            return self._done_s > self._task.hold_s + 1e-9, []
+        if self._proposed[-1] <= 0:
+            return False, []
+        chunks = self._chunks[0]
+        chunks.append(Trace(chunks[-1].name, {}, about={"claimed_s": self._now_s}))
         shortfall = self._completion.shortfall(
-            self.recording, observation["goal_m"], self._base_T_tcp
+            Trace.join(chunks), observation["goal_m"], self._engines[0].skeleton.base_T_tcp
         )
         if shortfall is None:
-            self.ending = "done"
-            return []
+            return True, []
         self.activations.append(Event(self._now_s, COMPLETION, True, shortfall))
-        return self.activations[-1:]
+        return False, [(0, self.activations[-1])]
 
-    def _respond(self, observation: Observation) -> Floats:
+    def _respond(self, samples: Sequence[ArmSample]) -> None:
         do = max((each.do for each in self.interventions), key=get_args(Response).index)
-        way_m = np.zeros(3)
+        commands = self._adapter.commands
+        ways_m = np.zeros((len(commands), 3))
         if do in ("retreat", "hand_over"):
-            way_m = self._playbook.recovery_m - observation["tcp_position_m"]
-            if way_m[2] > ARRIVED_M:  # Straight out of the work first.
-                way_m[:2] = 0.0
-        distance_m = float(np.linalg.norm(way_m))
-        is_still = abs(observation["joint_velocity_rad_s"]).max() < MOVING_RAD_S
-        self._still_s = self._still_s + PERIOD_S if is_still and distance_m < ARRIVED_M else 0.0
-        self._responding_s += PERIOD_S
+            for way_m, command, sample in zip(ways_m, commands, samples, strict=True):
+                way_m[:] = (
+                    np.array(self._playbook.recovery_m) - command.arm.in_base(sample.q_rad).xyz_m
+                )
+                if way_m[2] > ARRIVED_M:  # Straight out of the work first.
+                    way_m[:2] = 0.0
+        distances_m = np.linalg.norm(ways_m, axis=1)
+        is_still = max(abs(sample.qd_rad_s).max() for sample in samples) < MOVING_RAD_S
+        has_arrived = is_still and distances_m.max() < ARRIVED_M
+        self._still_s = self._still_s + TICK_S if has_arrived else 0.0
+        self._responding_s += TICK_S
         if self._still_s >= STILL_S:
             self.ending = _ENDINGS[do]
         elif self._responding_s > LONGEST_RESPONSE_S:
             self.ending = "stuck"
-        if distance_m < ARRIVED_M / 2 or self.ending:
-            return np.zeros(3)
-        return way_m * min(_GAIN_1_S, self._playbook.retreat_m_s / distance_m)
+        for command, way_m, distance_m in zip(commands, ways_m, distances_m, strict=True):
+            twist = np.zeros(6)
+            if distance_m >= ARRIVED_M / 2 and not self.ending:
+                twist[:3] = way_m * min(_GAIN_1_S, self._playbook.retreat_m_s / distance_m)
+            command.move(twist)

@@ -5,7 +5,13 @@ import numpy as np
 
 from dvidia_core.arrays import Flags, Floats
 from dvidia_sim.kernel.fingers import driver_rad
-from dvidia_sim.model.display import KEY_DIRECTION, Configuration, add_key_light, display_spec
+from dvidia_sim.model.display import (
+    KEY_DIRECTION,
+    Configuration,
+    add_key_light,
+    display_spec,
+    make_plain,
+)
 from dvidia_sim.model.edits import compiled_with
 from dvidia_sim.model.robotiq import pose_linkage
 from dvidia_sim.model.shapes import BASE, VISUAL_GROUP
@@ -22,9 +28,11 @@ _MAX_HIDDEN_FRACTION = 0.15
 class DisplayModel:
     """Shows the state of a world."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, *, plain: bool = False) -> None:
         self._world, self._source, edits = world, world.data, world._edits
-        add_key_light(spec := display_spec(world._source))
+        add_key_light(spec := display_spec(world._source, visual=not plain))
+        if plain:
+            make_plain(spec)
         spec.visual.global_.fovy = FIELD_OF_VIEW_DEG
         spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.35,) * 3, (0.3,) * 3
         self.model = compiled_with(spec, edits)

@@ -1,18 +1,18 @@
 """Pictures and videos, drawn without a screen."""
 
-import shutil
-import subprocess
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 import mujoco
+import numpy as np
 from PIL import Image
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError, InputError
 from dvidia_core.io.atomic import check_writable, replacing
+from dvidia_core.io.video import require_ffmpeg, write_mp4
 from dvidia_sim.cameras.camera import Camera
 from dvidia_sim.robot import Robot
 from dvidia_sim.viewer.display_model import DisplayModel
@@ -56,9 +56,11 @@ def render(
     size: tuple[int, int],
     angles_deg: tuple[float, float] | None = None,
     path_m: Floats | None = None,
+    *,
+    plain: bool = False,
 ) -> Generator[Image.Image, None, None]:
     """Yield a picture of each frame. The camera is fixed, and takes in `path_m` as well."""
-    display, camera = DisplayModel(world), mujoco.MjvCamera()
+    display, camera = DisplayModel(world, plain=plain), mujoco.MjvCamera()
     width, height = size
     display.model.vis.global_.offwidth, display.model.vis.global_.offheight = size
     display.aim(camera, width / height, angles_deg, path_m)
@@ -89,8 +91,8 @@ def check_film(path: Path) -> None:
         raise InputError(
             path, "is not in a format that dvidia writes", "end the name in .png, .gif or .mp4"
         )
-    if path.suffix.lower() == ".mp4" and not shutil.which("ffmpeg"):
-        raise InputError(path, "needs ffmpeg", "install it, or end the name in .gif")
+    if path.suffix.lower() == ".mp4":
+        require_ffmpeg(path, "end the name in .gif")
     check_writable(path)
 
 
@@ -109,16 +111,7 @@ def _write_gif(first: Image.Image, rest: Pictures, path: Path) -> None:
 
 
 def _write_mp4(first: Image.Image, rest: Pictures, path: Path) -> None:
-    raw = f"-f rawvideo -pix_fmt rgb24 -s {first.width}x{first.height} -r {FRAMES_1_S} -i -"
-    even = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p"
-    command = ["ffmpeg", *f"-y -loglevel error {raw} {even}".split(), f"file:{path}"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as ffmpeg:
-        assert ffmpeg.stdin is not None
-        with suppress(BrokenPipeError):
-            ffmpeg.stdin.writelines(picture.tobytes() for picture in chain([first], rest))
-        errors = ffmpeg.communicate()[1].decode(errors="replace")
-    if ffmpeg.returncode:
-        raise OSError(f"ffmpeg: {errors[-160:]}")
+    write_mp4(map(np.asarray, chain([first], rest)), path, FRAMES_1_S)
 
 
 _WRITERS: dict[str, Callable[[Image.Image, Pictures, Path], None]] = {

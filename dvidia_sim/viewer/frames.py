@@ -1,6 +1,6 @@
 """The frames of a video: a world that holds still, or the replay of a recording."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import NamedTuple
 
@@ -44,6 +44,15 @@ def holding_frames(world: World) -> Iterator[VideoFrame]:
     for frame in count():
         yield VideoFrame(frame / FRAMES_1_S)
         world.step(home, Mode.SETPOINT)
+
+
+def frames_at(times_s: Iterable[float]) -> Iterator[VideoFrame]:
+    """Yield a frame whenever one is due, given the times of a world that someone else steps."""
+    frame = 0
+    for time_s in times_s:
+        if time_s * FRAMES_1_S >= frame - 1e-9:
+            frame += 1
+            yield VideoFrame(time_s)
 
 
 def replay_frames(robot: Robot, recording: Trace, magnify: float) -> Iterator[VideoFrame]:

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+from collections.abc import Iterable
 from importlib import metadata
 
 from dvidia_skills.bundles.manifest import Dependency
@@ -9,10 +10,10 @@ from dvidia_skills.bundles.manifest import Dependency
 RUNTIME_PACKAGES = ("dvidia", "mujoco", "numba", "numpy", "scipy")
 
 
-def dependencies_of(source: bytes) -> dict[str, Dependency]:
-    """Return the runtime's packages, and the installed ones that the policy's source imports."""
+def dependencies_of(sources: Iterable[bytes]) -> dict[str, Dependency]:
+    """Return the runtime's packages, and the installed ones that these sources import."""
     modules = set[str]()
-    for node in ast.walk(ast.parse(source)):
+    for node in (node for source in sources for node in ast.walk(ast.parse(source))):
         if isinstance(node, ast.Import):
             modules |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from dvidia_core.config import Section
 from dvidia_core.embodiment import Embodiment
-from dvidia_sim.tasks.policies import is_inside
+from dvidia_sim.tasks.python_files import is_inside
 
 SCHEMA, FILE = "dvidia.bundle/v1", "bundle.json"
 DECISION = "receipts/gate.json"
@@ -25,11 +25,14 @@ BundlePath = Annotated[str, AfterValidator(_check_inside)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 
 
-class PolicyEntry(Section):
-    name: str
+class FileEntry(Section):
     file: BundlePath
     entry: str
     sha256: Digest
+
+
+class PolicyEntry(FileEntry):
+    name: str
 
 
 class Dependency(Section):
@@ -62,6 +65,10 @@ class Manifest(Section):
     receipts: tuple[BundlePath, ...]
     evidence: GateResult
     files: dict[BundlePath, Digest]
+    task_file: FileEntry | None = None
+    robots: BundlePath | None = None
+    scene: BundlePath | None = None  # or a bundled name
+    lacks_scene: bool = False  # It was swept in a scene that `create` was not given.
 
 
 def digest_of(document: Mapping[str, Any]) -> str:

@@ -10,8 +10,8 @@ from dvidia_core.embodiment import Embodiment
 from dvidia_core.errors import InputError
 from dvidia_core.io.json_file import read_json
 from dvidia_core.io.yaml_file import validated
-from dvidia_sim.tasks.interface import ADAPTER
-from dvidia_sim.tasks.policies import read_policy
+from dvidia_sim.tasks.actions import ADAPTERS
+from dvidia_sim.tasks.python_files import read_python
 from dvidia_skills.bundles.dependencies import installed
 from dvidia_skills.bundles.manifest import DECISION, FILE, SCHEMA, Manifest, digest_of
 from dvidia_skills.gates.outputs import read_decision
@@ -39,8 +39,8 @@ def files_in(folder: Path) -> list[str]:
     )
 
 
-def verify(folder: Path, robot: Embodiment, sha256: str | None = None) -> Verification:
-    """Check that a bundle is unchanged, and that it was made for this robot."""
+def verify(folder: Path, robot: Embodiment | None, sha256: str | None = None) -> Verification:
+    """Check that a bundle is unchanged, and that it was made for any robot that is given."""
     if not _is_regular_file(folder / FILE):
         raise InputError(folder, f"has no {FILE}", "give the folder that `bundle create` wrote")
     document = read_json(folder / FILE, SCHEMA)
@@ -54,11 +54,10 @@ def verify(folder: Path, robot: Embodiment, sha256: str | None = None) -> Verifi
     refusals += _changed_files(folder, manifest)
     if not refusals:
         refusals += _false_claims(folder, manifest)
-    if manifest.adapter.get("name") != ADAPTER:
-        refusals.append(
-            f"it needs the adapter {manifest.adapter.get('name')}, and we have {ADAPTER}"
-        )
-    if differences := "; ".join(manifest.embodiment.differences(robot)):
+    if manifest.adapter.get("name") not in ADAPTERS.values():
+        have = ", ".join(ADAPTERS.values())
+        refusals.append(f"it needs the adapter {manifest.adapter.get('name')}, and we have {have}")
+    if robot and (differences := "; ".join(manifest.embodiment.differences(robot))):
         refusals.append(f"it is for {manifest.embodiment}, and the robot is {robot}: {differences}")
     return Verification(manifest, digest, refusals, [*_dependency_warnings(manifest)])
 
@@ -84,14 +83,18 @@ def _changed_files(folder: Path, manifest: Manifest) -> Iterator[str]:
 
 def _false_claims(folder: Path, manifest: Manifest) -> Iterator[str]:
     """Compare the manifest with the gate's decision. This catches recomputed hashes."""
-    stated = manifest.policy
-    if unlisted := {stated.file, DECISION, *manifest.receipts} - manifest.files.keys():
+    stated, task = manifest.policy, manifest.task_file
+    named = {stated.file, DECISION, *manifest.receipts, *([task.file] if task else [])}
+    if unlisted := named - manifest.files.keys():
         yield f"{min(unlisted)} is missing"
         return
     decision = read_decision(folder / DECISION)
-    policy = read_policy(folder / stated.file, stated.entry, stated.name)
+    policy = read_python("policy", folder / stated.file, stated.entry)
     if {stated.sha256, (decision["policy"] or {}).get("sha256")} != {policy.sha256}:
         yield "its policy is not the one that the gate judged"
+    task_sha256 = task and read_python("task", folder / task.file, task.entry).sha256
+    if {task and task.sha256, decision.get("task_sha256")} != {task_sha256}:
+        yield "its task is not the one that the gate judged"
     if any(decision.get(key) != value for key, value in manifest.evidence):
         yield "its evidence differs from the gate's decision"
     if manifest.embodiment.sha256 != manifest.embodiment_sha256:

@@ -17,7 +17,7 @@ from dvidia_sim.tasks.attempts import InjectedFault
 from dvidia_sim.tasks.supervisor import Ending
 
 SCHEMA = "dvidia.drill/v1"
-_BUNDLED = Path(__file__).parent / "bundled"
+_BUNDLED, _GENERAL = Path(__file__).parent / "bundled", Path(__file__).parent / "general"
 Offset = Annotated[Number, Field(ge=-0.2, le=0.2)]
 
 
@@ -63,12 +63,12 @@ class DrillFile(NamedTuple):
         return hashlib.sha256(self.drill.model_dump_json().encode()).hexdigest()
 
 
-def load_drills(names: Sequence[str]) -> list[DrillFile]:
-    """Load drills by bundled name, file or folder. No names, or `bundled`, loads all of ours."""
-    bundled = {path.stem: path for path in _yaml_in(_BUNDLED)}
+def load_drills(names: Sequence[str], folder: Path = Path()) -> list[DrillFile]:
+    """Load drills by bundled name, file or folder. `bundled` is the press fit's seven."""
+    bundled = {path.stem: path for path in (*_yaml_in(_BUNDLED), *_yaml_in(_GENERAL))}
     paths: dict[str, Path] = {}
-    for name in names or ["bundled"]:
-        given = _BUNDLED if name == "bundled" else bundled.get(name, Path(name))
+    for name in names:
+        given = _BUNDLED if name == "bundled" else bundled.get(name, folder / name)
         found = _yaml_in(given) if given.is_dir() else [given]
         if not (found and given.exists()):
             cause = "holds no drills" if given.is_dir() else "is not a drill, a file or a folder"

@@ -11,7 +11,6 @@ from dvidia_core.errors import InputError
 from dvidia_core.io.json_file import read_json, write_json
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.enforcer.denials import Denial
-from dvidia_sim.tasks.interface import ACTIONS
 from dvidia_sim.tasks.supervisor import Intervention
 from dvidia_skills.drills.denials import CellRules, read_denial
 
@@ -41,7 +40,7 @@ def write_records(
     records: dict[str, Any] = {
         "proposal": {
             "time_s": first.time_s,
-            "action": dict(zip(ACTIONS, first.proposed.tolist(), strict=False)) or None,
+            "action": first.proposed or None,
             "last_commands": denial.last_commands(first.time_s),
         },
         "response": {"guard": event.guard, "cause": str(event), "do": first.do, **latency},

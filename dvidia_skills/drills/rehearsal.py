@@ -1,30 +1,33 @@
 """A supervised run of a policy, which is first rehearsed on the twin."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
-from dvidia_core.arrays import Floats
+from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.trace import Trace
-from dvidia_sim.randomization.causes import Member
+from dvidia_sim.randomization.causes import Draw
+from dvidia_sim.tasks.actions import ActionAdapter
 from dvidia_sim.tasks.attempts import attempt
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import Task
-from dvidia_sim.tasks.interface import GRIP, Observation, Policy
+from dvidia_sim.tasks.playbook import Playbook
 from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.tasks.supervisor import Supervisor
+from dvidia_sim.tasks.task import Task
+from dvidia_sim.tasks.task_cell import TaskCell
+from dvidia_sim.tasks.variation import Measured
 from dvidia_skills.drills.denials import CellRules
 
 
 @dataclass(frozen=True, kw_only=True)
 class PolicyRun:
-    """A policy on a task, under a cell's guards. It runs at 1 / `slowdown` of full speed."""
+    """A policy in its cell, under each arm's guards. It runs at 1 / `slowdown` of full speed."""
 
     policy: PolicyFile
-    task: Task
-    cell: CellRules
-    scene: str | None
+    cell: TaskCell
+    guards: Sequence[Guards]
+    playbook: Playbook
     seed: int
     slowdown: int = 1
 
@@ -32,29 +35,28 @@ class PolicyRun:
         """Return this run at a fraction of full speed, rounded down to 1/n for a whole n."""
         return replace(self, slowdown=int(np.ceil(1 / speed - 1e-9)))
 
-    def supervisor(self) -> Supervisor:
-        cell, policy = self.cell, slowed(self.policy.start(self.task.name), self.slowdown)
-        return Supervisor(self.task.name, policy, cell.guards, cell.playbook, cell.profile)
+    def rules(self, arm: int = 0) -> CellRules:
+        return CellRules([*self.cell.profiles.values()][arm], self.guards[arm], self.playbook)
 
-    def rehearse(self, start_rad: Floats | None = None) -> tuple[Episode, Supervisor, Trace]:
-        """Run the policy on the twin, and return the episode, its supervisor and its trace."""
-        profile = self.cell.profile
+    def supervisor(self, task: Task, adapter: ActionAdapter) -> Supervisor:
+        policy = self.policy.start(task, adapter.layout)
+        return Supervisor(self.cell, task, policy, adapter, self.guards, self.playbook)
+
+    def start(
+        self,
+        measured: Measured | None = None,
+        causes: Mapping[str, float] | None = None,
+        *,
+        tracked: bool = False,
+    ) -> tuple[Episode, Supervisor]:
+        """Begin an episode on the twin, in the scene as its file has it."""
+        draw = Draw.nominal(self.cell.profiles, self.seed, causes)
         episode = Episode(
-            self.task, Member(profile, {}, self.seed), self.scene, start_rad, tracked=True
+            self.cell, draw, measured=measured, slowdown=self.slowdown, tracked=tracked
         )
-        episode.limit_s *= self.slowdown
-        supervisor = self.supervisor()
+        return episode, self.supervisor(episode.task, episode.adapter)
+
+    def rehearse(self, measured: Measured | None = None) -> tuple[Episode, Supervisor, Trace]:
+        """Run the policy on the twin, and return the episode, its supervisor and its trace."""
+        episode, supervisor = self.start(measured, tracked=True)
         return episode, supervisor, attempt(episode, supervisor)
-
-
-def slowed(policy: Policy, slowdown: int) -> Policy:
-    """Slow a policy's clock and its velocities alike, so that it takes the same path."""
-    periods, action = count(), np.empty(0)
-
-    def act(observation: Observation) -> Floats:
-        nonlocal action
-        if next(periods) % slowdown == 0:
-            action = policy(observation | {"time_s": observation["time_s"] / slowdown})
-        return np.concatenate([action[:GRIP] / slowdown, action[GRIP:]])
-
-    return act

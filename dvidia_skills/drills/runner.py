@@ -12,19 +12,16 @@ from dvidia_core.traces.interpolation import latest
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.recordings.formats import read_recording
 from dvidia_hw.ur.wrenches import peak_force_n
-from dvidia_sim.randomization.causes import Member
 from dvidia_sim.tasks.attempts import attempt
-from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import PressFit
 from dvidia_sim.tasks.playbook import COMPLETION
-from dvidia_sim.tasks.policies import PolicyFile
-from dvidia_sim.tasks.supervisor import Intervention, Supervisor
+from dvidia_sim.tasks.supervisor import Intervention
+from dvidia_sim.tasks.task_cell import profiles_sha256
 from dvidia_skills.drills.cases import Drill, DrillFile
 from dvidia_skills.drills.denials import CellRules
 from dvidia_skills.drills.records import check_records, write_records
+from dvidia_skills.drills.rehearsal import PolicyRun
 
 SCHEMA = "dvidia.drills/v1"
-TASK = PressFit()
 
 
 class DrillOutcome(NamedTuple):
@@ -32,13 +29,15 @@ class DrillOutcome(NamedTuple):
     activations: Sequence[Event]
     first: Intervention | None
     ending: str
-    miss_m: float | None = None  # The part's true distance from its seat.
+    miss_m: float | None = None  # How far the task truly is from done.
     full_trace: Trace | None = None  # It includes the samples that a sensor dropout hid.
 
 
-def check_expectations(case: DrillFile, cell: CellRules) -> None:
-    """Raise InputError if the drill expects a guard that the cell does not have."""
-    known = [*cell.guards.by_name, COMPLETION]
+def check_expectations(case: DrillFile, job: PolicyRun) -> None:
+    """Raise InputError if the drill needs a guard or a claim that the cell does not have."""
+    known, task = [*job.guards[0].by_name, COMPLETION], job.cell.task
+    if case.drill.mishap and case.drill.mishap.kind == "false_claim" and not task.claims:
+        raise InputError(case.path, f"needs a claim, and {task.name} has none", "leave it out")
     for name in case.drill.expect:
         if name not in known:
             raise InputError(
@@ -46,15 +45,13 @@ def check_expectations(case: DrillFile, cell: CellRules) -> None:
             )
 
 
-def run_drill(
-    case: DrillFile, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int, folder: Path
-) -> dict[str, Any]:
+def run_drill(case: DrillFile, job: PolicyRun, folder: Path) -> dict[str, Any]:
     """Run one drill, write its records under `folder`, and return its entry for drills.json."""
     drill = case.drill
     if drill.recording:
-        outcome = _replay_recording(read_recording(case.path.parent / drill.recording), cell)
+        outcome = _replay_recording(read_recording(case.path.parent / drill.recording), job.rules())
     else:
-        outcome = _simulate(drill, policy, cell, scene, seed)
+        outcome = _simulate(drill, job)
     run, first = outcome.run, outcome.first
     force_n = peak_force_n(outcome.full_trace or run)
     result: dict[str, Any] = {
@@ -71,6 +68,7 @@ def run_drill(
     }
     flaws = [*_flaws(drill, result)]
     if first:
+        cell = job.rules(first.arm)
         quality = {"ending": outcome.ending, "miss_m": outcome.miss_m, "force_n": force_n}
         result["denial"] = write_records(case.name, run, first, quality, cell, folder)
         flaws += check_records(case.name, result["denial"], cell, folder)
@@ -79,20 +77,20 @@ def run_drill(
     return result | {"flaws": flaws, "passed": not flaws}
 
 
-def summary_of(
-    results: Sequence[dict[str, Any]], policy: PolicyFile, cell: CellRules, seed: int
-) -> dict[str, Any]:
+def summary_of(results: Sequence[dict[str, Any]], job: PolicyRun) -> dict[str, Any]:
+    cell, guards = job.cell, job.guards[0]
     return {
         "schema": SCHEMA,
         "passed": all(result["passed"] for result in results),
-        "policy": policy.identity(),
-        "task": TASK.name,
-        "profile": cell.profile.name,
-        "profile_sha256": cell.profile.sha256,
-        "guards_sha256": cell.guards.sha256,
-        "guards": cell.guards.described(),
-        "playbook": cell.playbook.model_dump(mode="json"),
-        "seed": seed,
+        "policy": job.policy.identity(),
+        "task": cell.task.name,
+        "task_sha256": cell.task_sha256,
+        "profile": " + ".join(profile.name for profile in cell.profiles.values()),
+        "profile_sha256": profiles_sha256(cell.profiles),
+        "guards_sha256": guards.sha256,
+        "guards": guards.described(),
+        "playbook": job.playbook.model_dump(mode="json"),
+        "seed": job.seed,
         "drills": results,
     }
 
@@ -102,19 +100,12 @@ def first_activations(events: Sequence[Event]) -> list[str]:
     return [*dict.fromkeys(event.guard for event in sorted(events, key=lambda e: e.time_s))]
 
 
-def _simulate(
-    drill: Drill, policy: PolicyFile, cell: CellRules, scene: str | None, seed: int
-) -> DrillOutcome:
-    episode = Episode(TASK, Member(cell.profile, drill.causes.model_dump(), seed), scene)
-    supervisor = Supervisor(
-        TASK.name, policy.start(TASK.name), cell.guards, cell.playbook, cell.profile
-    )
+def _simulate(drill: Drill, job: PolicyRun) -> DrillOutcome:
+    episode, supervisor = job.start(causes=drill.causes.model_dump())
     run = attempt(episode, supervisor, drill.mishap)
-    first = next(iter(supervisor.interventions), None)
-    ending = str(supervisor.ending)
-    return DrillOutcome(
-        run, supervisor.activations, first, ending, episode.miss_m(), episode.trace()
-    )
+    first, ending = next(iter(supervisor.interventions), None), str(supervisor.ending)
+    whole = episode.traces()[supervisor.arm_at_fault]
+    return DrillOutcome(run, supervisor.activations, first, ending, episode.remaining_m(), whole)
 
 
 def _replay_recording(run: Trace, cell: CellRules) -> DrillOutcome:
@@ -124,9 +115,7 @@ def _replay_recording(run: Trace, cell: CellRules) -> DrillOutcome:
         return DrillOutcome(run, events, None, "recorded")
     stamps_s, answer = run[Signal.POSITION].time_s, cell.playbook.responses.get(event.guard)
     detected_s = max(stamps_s[latest(stamps_s, np.array([event.time_s]))[0]], event.time_s)
-    first = Intervention(
-        event, float(detected_s), np.empty(0), answer.do if answer else "hold", answer
-    )
+    first = Intervention(event, float(detected_s), {}, answer.do if answer else "hold", answer)
     return DrillOutcome(run, events, first, "recorded")
 
 

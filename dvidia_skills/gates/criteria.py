@@ -1,10 +1,11 @@
 """Compares each of a gate's thresholds with the evidence."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import inf
 from typing import Any, Literal, NamedTuple
 
 from dvidia_core.io.json_file import as_written
+from dvidia_sim.profile.schema import Profile
 from dvidia_skills.gates.evidence import EvidenceFile
 from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds, OperatingEnvelope
 
@@ -133,6 +134,17 @@ def criteria(thresholds: GateThresholds, evidence: Sequence[EvidenceFile]) -> It
     yield from _check_drills(thresholds.policy.drills, evidence)
     for each in (each for each in evidence if not each.stale):
         yield from _check_own_result(each)
+
+
+def unmeasured_arms(
+    profiles: Mapping[str, Profile], evidence: Sequence[EvidenceFile]
+) -> Iterator[Criterion]:
+    """Among several arms, yield each that has no report, since one's does not vouch for another."""
+    counting = (e for e in evidence if e.kind == "report" and not (e.stale or e.objections))
+    scored = {each.profile_sha256 for each in counting}
+    for name, profile in profiles.items():
+        if len(profiles) > 1 and profile.sha256 not in scored:
+            yield Criterion(f"trajectory.{name}", "unmeasured", "no report of this arm counts")
 
 
 def _values(measure: Measure, evidence: Sequence[EvidenceFile]) -> list[tuple[Any, EvidenceFile]]:

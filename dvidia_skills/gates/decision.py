@@ -1,11 +1,12 @@
 """A gate's decision. Simulation may reject a release, and nothing here approves one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, get_args
 
 from dvidia_sim.profile.schema import Profile
-from dvidia_skills.gates.criteria import Status, criteria, drills_in
+from dvidia_sim.tasks.task_cell import profiles_sha256
+from dvidia_skills.gates.criteria import Status, criteria, drills_in, unmeasured_arms
 from dvidia_skills.gates.evidence import EvidenceFile
 from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds
 
@@ -17,12 +18,11 @@ _SECTIONS = (*BUDGETS, "envelope", "policy", "drills", "replays", "model")
 
 
 def decision_of(
-    thresholds: GateThresholds, evidence: Sequence[EvidenceFile], profile: Profile
+    thresholds: GateThresholds, evidence: Sequence[EvidenceFile], profiles: Mapping[str, Profile]
 ) -> dict[str, Any]:
     """Return the contents of gate.json. Each section takes the worst status of its criteria."""
-    rows = sorted(
-        criteria(thresholds, evidence), key=lambda row: _SECTIONS.index(row.name.partition(".")[0])
-    )
+    rows = [*criteria(thresholds, evidence), *unmeasured_arms(profiles, evidence)]
+    rows.sort(key=lambda row: _SECTIONS.index(row.name.partition(".")[0]))
     sections = {
         section: min(own, key=get_args(Status).index)
         for section in _SECTIONS
@@ -40,9 +40,10 @@ def decision_of(
         "schema": SCHEMA,
         "outcome": outcome,
         "decided": datetime.now(UTC).isoformat(timespec="seconds"),
-        "profile": profile.name,
-        "profile_sha256": profile.sha256,
+        "profile": " + ".join(profile.name for profile in profiles.values()),
+        "profile_sha256": profiles_sha256(profiles),
         "policy": next((each.policy for each in evidence if each.policy), None),
+        "task_sha256": next((e.task_sha256 for e in evidence if e.policy and not e.stale), None),
         "lineage": thresholds.lineage,
         "states": {
             "imported": sections.get("model") == "met",

@@ -12,6 +12,7 @@ from dvidia_core.io.json_file import OtherKind, as_written, read_json
 from dvidia_fidelity.report import document
 from dvidia_fidelity.scoring import folders
 from dvidia_sim.profile.schema import Profile
+from dvidia_sim.tasks.task_cell import profiles_sha256
 
 ROBOT_KINDS = ("report", "ranking", "denial")
 SIMULATION_KINDS = ("sweep", "drills", "replays", "audit", "check")
@@ -38,6 +39,14 @@ class EvidenceFile:
     def policy(self) -> dict[str, str] | None:
         return self.data["policy"] if self.kind in ("sweep", "drills") else None
 
+    @property
+    def task_sha256(self) -> str | None:
+        return _of_the_task(self.path, self.data, "task_sha256")
+
+    @property
+    def profile_sha256(self) -> str | None:
+        return _profile_sha256(self.kind, self.data)
+
     def summary(self) -> dict[str, Any]:
         relation = self.data["evidence"].get("relation") if self.kind == "report" else None
         return {
@@ -53,10 +62,11 @@ class EvidenceFile:
 
 def load_evidence(
     paths: Sequence[Path],
-    profile: Profile,
+    profiles: Mapping[str, Profile],
     lineage: str | None,
     physical: Mapping[str, str | None],
     task: str | None = None,
+    task_sha256: str | None = None,
 ) -> list[EvidenceFile]:
     """Read result files and folders.
 
@@ -65,9 +75,15 @@ def load_evidence(
     """
     found: dict[str, EvidenceFile] = {}
     documents = [pair for given in paths for pair in _with_folder_reports(_read(given))]
-    tasks = {path: own for path, data in documents if (own := _task_of(path, data))}
+    tasks = {path: own for path, data in documents if (own := _of_the_task(path, data, "task"))}
     drilled = [tasks[path] for path, data in documents if "drills" in data and path in tasks]
     task = task or next(iter([*drilled, *tasks.values()]), None)
+    versions = {path: _of_the_task(path, data, "task_sha256") for path, data in documents}
+    task_sha256 = task_sha256 or next(
+        (versions[p] for p, own in tasks.items() if own == task), None
+    )
+    digests = (None, profiles_sha256(profiles), *(each.sha256 for each in profiles.values()))
+    names = " + ".join(each.name for each in profiles.values())
     for path, data in documents:
         kind = data["schema"].partition("/")[0].removeprefix("dvidia.")
         with as_written(path):
@@ -75,8 +91,10 @@ def load_evidence(
             stale = next(
                 (f"it belongs to the lineage {own}" for own in declared if own != lineage), None
             )
-            if _profile_sha256(kind, data) not in (None, profile.sha256):
-                stale = f"it was made with another profile, or another version of {profile.name}"
+            if _profile_sha256(kind, data) not in digests:
+                stale = f"it was made with another profile, or another version of {names}"
+            if path in tasks and versions[path] != task_sha256:
+                stale = f"it was made with another version of the task {task}"
             if tasks.get(path, task) != task:
                 stale = f"it is for the task {tasks[path]}, and this gate is for {task}"
             objections = [*_objections(kind, data)]
@@ -115,9 +133,9 @@ def _with_folder_reports(found: list[Document]) -> Iterator[Document]:
             yield from ((report, read_json(report, document.SCHEMA)) for report in reports)
 
 
-def _task_of(path: Path, data: dict[str, Any]) -> str | None:
+def _of_the_task(path: Path, data: dict[str, Any], key: str) -> str | None:
     with as_written(path):
-        return data.get("plan", data).get("task") if data.get("policy") else None
+        return data.get("plan", data).get(key) if data.get("policy") else None
 
 
 def _names(path: Path, kind: str, data: dict[str, Any]) -> list[str]:
@@ -160,3 +178,5 @@ def _objections(kind: str, data: dict[str, Any]) -> Iterator[str]:
             yield "it is not known to be held out"
     if kind == "sweep" and (data["plan"]["around"] or data["plan"]["ensemble"] == "none"):
         yield "it does not span a whole ensemble"
+    if kind == "sweep" and (group := data["plan"].get("group", "confirmation")) != "confirmation":
+        yield f"it is on the {group} group; sweep with --group confirmation"

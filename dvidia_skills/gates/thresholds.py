@@ -1,5 +1,6 @@
 """The schema of a gate's YAML file."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -88,6 +89,11 @@ class GateThresholds(Section):
         if self.physical and not self.lineage:
             raise ValueError("`physical` needs `lineage`, the name of the present one")
         return self
+
+    def for_task(self, name: str, drills: Sequence[str]) -> "GateThresholds":
+        """Return these limits for another task, which has its own drills."""
+        policy = self.policy.model_copy(update={"drills": tuple(drills)})
+        return self.model_copy(update={"task": name, "policy": policy})
 
     def limits(self) -> dict[str, object]:
         """Return the limits that are set, keyed by `section.key`."""

@@ -16,7 +16,8 @@ from dvidia_core.io.json_file import read_json, write_json
 from dvidia_core.machine import cores
 from dvidia_skills.sweeps.trials import SCHEMA, SweepPlan, Trial, run_trial
 
-PLAN_SCHEMA, CONNECT_TIMEOUT_S = "dvidia.sweep-plan/v1", 10
+PLAN_SCHEMA, PLAN_FILE = "dvidia.sweep-plan/v1", "plan.json"
+CONNECT_TIMEOUT_S = 10
 THREAD_SWITCH_INTERVAL_S = 5e-5
 Submit = Callable[[int], Future[Trial]]
 
@@ -31,15 +32,14 @@ def run_sweep(
     progress: Callable[[float], None] = lambda _: None,
 ) -> list[Trial]:
     """Return the first `count` trials. Those already stored in `folder` are not run again."""
-    folder, identity = folder / "trials", {"schema": PLAN_SCHEMA, **plan.identity()}
-    if (stored := folder / "plan.json").exists() and any(folder.glob("[0-9]*.json")):
-        before = read_json(stored, PLAN_SCHEMA)
-        if changed := [key for key in identity if identity[key] != before.get(key)]:
-            names = ", ".join(key.removesuffix("_sha256") for key in changed)
-            raise InputError(
-                folder.parent, f"holds a sweep with another {names}", "name a new folder"
-            )
-    write_json(identity, stored)
+    folder = folder / "trials"
+    stored = folder / PLAN_FILE
+    is_resumed = stored.exists() and any(folder.glob("[0-9]*.json"))
+    if is_resumed and (changed := plan.differences(read_json(stored, PLAN_SCHEMA))):
+        raise InputError(
+            folder.parent, f"holds a sweep with another {changed}", "name a new folder"
+        )
+    write_json({"schema": PLAN_SCHEMA, **plan.identity(), "arguments": {**plan.arguments}}, stored)
     trials = {n: trial for n in range(count) if (trial := _load_trial(folder, n))}
     with _on_dask(plan, scheduler) if scheduler else _on_threads(plan, workers) as submit:
         running = {submit(n): n for n in range(count) if n not in trials}

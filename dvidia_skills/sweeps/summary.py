@@ -21,8 +21,11 @@ _CAUSES_SHOWN = 6
 
 def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]]:
     """Summarise the trials as report.json's data and the report's figures."""
-    facts, profile = [trial.facts for trial in trials], plan.ensemble.profile
-    stopping = {name for name, guard in plan.guards.by_name.items() if guard.stop}
+    facts = [trial.facts for trial in trials]
+    # A task may draw other things in each episode. Only what all have can be compared.
+    shared = [name for name in facts[0]["causes"] if all(name in f["causes"] for f in facts)]
+    facts = [each | {"causes": {name: each["causes"][name] for name in shared}} for each in facts]
+    stopping = {name for name, guard in plan.guards[0].by_name.items() if guard.stop}
     succeeded = np.array([each["ending"] in ("done", "replayed") for each in facts])
     failed = ~succeeded | [bool(stopping & {*each["guards"]}) for each in facts]
     responses = [trial.response for trial in trials if trial.response is not None]
@@ -35,7 +38,7 @@ def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]
         "policy": plan.policy and plan.policy.identity(),
         "recording": plan.recording and plan.recording.name,
         "recorded_failure": plan.failure,
-        "profile": profile.name,
+        "profile": " + ".join(profile.name for profile in plan.profiles.values()),
         "plan": plan.identity(),
         "trials": len(trials),
         "success": rate(succeeded),
@@ -45,7 +48,7 @@ def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]
         "joint_speed_rad_s": max(each.get("joint_speed_rad_s", 0.0) for each in facts),
         "guards": {
             name: rate([name in each["guards"] for each in facts]) | {"stops": name in stopping}
-            for name in plan.guards.by_name
+            for name in plan.guards[0].by_name
             if name == plan.failure or any(name in each["guards"] for each in facts)
         },
         "drawn": {
@@ -116,7 +119,7 @@ def _warnings(plan: SweepPlan, facts: Sequence[dict[str, Any]]) -> Iterator[Noti
         yield Notice("earlier_trials", message)
     if any(each["ending"] == "diverged" for each in facts):
         yield Notice("diverged", "Some simulations diverged. They count as failures.")
-    found = plan.recording and relation_to(plan.ensemble.profile, plan.recording)
+    found = plan.recording and relation_to(plan.profiles[""], plan.recording)
     if found and not found.is_held_out:
         yield Notice("fitted", f"The profile was fitted to this data ({found.source}).")
 

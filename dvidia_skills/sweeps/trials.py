@@ -1,7 +1,9 @@
 """One trial of a sweep. Its result depends only on the plan and the trial's number."""
 
 import hashlib
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,11 +19,13 @@ from dvidia_fidelity.scoring.activations import with_commands_of
 from dvidia_fidelity.scoring.sources import followed
 from dvidia_hw.ur.wrenches import peak_force_n
 from dvidia_sim.model.scenes import scene_sha256
-from dvidia_sim.randomization.causes import Ensemble, Member
+from dvidia_sim.profile.schema import Profile
+from dvidia_sim.randomization.causes import CellEnsemble, Draw
+from dvidia_sim.tasks.actions import TICK_S
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import TASKS
-from dvidia_sim.tasks.interface import CLAIM, PERIOD_S
+from dvidia_sim.tasks.neighbourhood import Neighbourhood
 from dvidia_sim.tasks.policies import PolicyFile
+from dvidia_sim.tasks.task_cell import Group, TaskCell, profiles_sha256
 from dvidia_sim.twin import Twin
 from dvidia_sim.world import DivergenceError
 
@@ -35,16 +39,22 @@ MAX_SAMPLES = 4000  # The band is evaluated at no more of a recording's samples 
 
 @dataclass(frozen=True, kw_only=True)
 class SweepPlan:
-    """What to run, and on which ensemble. It has either a policy and a task, or a recording."""
+    """What to run, and on which ensemble. It has either a policy and its cell, or a recording."""
 
-    ensemble: Ensemble
-    guards: Guards
+    ensemble: CellEnsemble
+    guards: Sequence[Guards]  # of each robot
     seed: int
-    scene: str | Path | None
     policy: PolicyFile | None = None
-    task: str | None = None
+    cell: TaskCell | None = None
+    group: Group = "development"
     recording: Trace | None = None
+    scene: str | Path | None = None  # of the recording
     failure: str | None = None  # the guard that stopped the recorded run
+    arguments: Mapping[str, str | None] = field(default_factory=dict)  # to plan it again by
+
+    @property
+    def profiles(self) -> dict[str, Profile]:
+        return {name: each.profile for name, each in self.ensemble.ensembles.items()}
 
     def identity(self) -> dict[str, Any]:
         """Return everything that a trial's result depends on."""
@@ -53,18 +63,31 @@ class SweepPlan:
                 c.time_s.tobytes() + c.values.tobytes() for c in self.recording.channels.values()
             )
         )
-        return {
+        cell = self.cell
+        scene = cell.robots.scene if cell else self.scene
+        identity = {
             "policy_sha256": self.policy and self.policy.sha256,
-            "task": self.task,
+            "task": cell and cell.task.name,
             "recording_sha256": recording and recording.hexdigest(),
-            "profile_sha256": self.ensemble.profile.sha256,
-            "scene_sha256": self.scene and scene_sha256(self.scene),
-            "guards_sha256": self.guards.sha256,
+            "profile_sha256": profiles_sha256(self.profiles),
+            "scene_sha256": scene and scene_sha256(scene),
+            "guards_sha256": self.guards[0].sha256,
             "ensemble": self.ensemble.kind,
-            "around": [*self.ensemble.centre],
+            "around": self.ensemble.centre,
             "seed": self.seed,
             "version": version("dvidia"),
         }
+        if cell and cell.task_sha256:
+            identity |= {"task_sha256": cell.task_sha256, "group": self.group}
+        return identity
+
+    def differences(self, stored: Mapping[str, Any]) -> str:
+        """Name what differs from a stored identity. The text is empty if nothing does."""
+        changed = (key for key, value in self.identity().items() if value != stored.get(key))
+        return ", ".join(dict.fromkeys(key.removesuffix("_sha256") for key in changed))
+
+    def draw(self, number: int) -> tuple[Draw, Floats]:
+        return self.ensemble.draw(np.random.default_rng([self.seed, number]))
 
 
 class Trial(NamedTuple):
@@ -73,30 +96,49 @@ class Trial(NamedTuple):
 
 
 def run_trial(plan: SweepPlan, number: int) -> Trial:
-    """Draw a robot from the ensemble, and run the plan's policy or recording on it."""
-    random = np.random.default_rng([plan.seed, number])
-    point = plan.ensemble.point(random)
-    member = plan.ensemble.member(point, int(random.integers(2**31)))
+    """Draw robots from the ensemble, and run the plan's policy or recording on them."""
+    draw, point = plan.draw(number)
     facts: dict[str, Any] = {"schema": SCHEMA, "number": number, "ensemble": plan.ensemble.kind}
-    facts |= {"causes": member.causes, "point": point.tolist(), "method": METHOD}
+    facts |= {"causes": draw.causes, "point": point.tolist(), "method": METHOD}
     response = None
     try:
         if plan.recording:
+            (member,) = draw.members.values()
             twin = Twin(member.profile, plan.scene, member.seed, nominal=member.nominal)
             run = followed(plan.recording, twin)
             response, facts["ending"] = resample_for_band(run, plan.recording), "replayed"
-            run = with_commands_of(plan.recording, run)
+            runs = [with_commands_of(plan.recording, run)]
         else:
-            run, facts["ending"] = _run_policy(plan, member)
+            assert plan.cell
+            assert plan.policy
+            episode = Episode(plan.cell, draw, plan.group)
+            facts["causes"] = episode.drawn
+            deque(unguarded(episode, plan.policy), 0)
+            facts["ending"] = episode.ending
+            runs = Neighbourhood([*draw.members], plan.guards).joined(episode.traces())
     except DivergenceError:
         return Trial(facts | {"ending": "diverged", "guards": []})
-    events = Engine(plan.guards.by_name, member.profile).update(run, last=True)
-    facts["guards"] = [*dict.fromkeys(event.guard for event in events if event.active)]
-    facts["duration_s"] = float(np.ptp(run[Signal.POSITION].time_s))
-    facts["joint_speed_rad_s"] = float(abs(run[Signal.VELOCITY].values).max())
-    if (force_n := peak_force_n(run)) is not None:
-        facts["force_n"] = force_n
+    events = [
+        event
+        for guards, member, run in zip(plan.guards, draw.members.values(), runs, strict=True)
+        for event in Engine(guards.by_name, member.profile).update(run, last=True)
+    ]
+    facts["guards"] = [*dict.fromkeys(event.guard for event in sorted(events) if event.active)]
+    facts["duration_s"] = float(np.ptp(runs[0][Signal.POSITION].time_s))
+    facts["joint_speed_rad_s"] = max(float(abs(run[Signal.VELOCITY].values).max()) for run in runs)
+    if forces_n := [force_n for run in runs if (force_n := peak_force_n(run)) is not None]:
+        facts["force_n"] = max(forces_n)
     return Trial(facts, response)
+
+
+def unguarded(episode: Episode, policy: PolicyFile) -> Iterator[None]:
+    """Run a policy with no guard to stop it, and yield after each tick."""
+    act = policy.start(episode.task, episode.layout)
+    while not episode.ending:
+        yield from episode.stepping(act(episode.observation()))
+    for _ in range(round(BRAKING_S / TICK_S) if episode.stop_cause else 0):
+        episode.tick()  # The force peaks, and guards wait out their debounce, after the stop.
+        yield
 
 
 def band_signals(recording: Trace) -> tuple[Signal, ...]:
@@ -121,17 +163,3 @@ def resample_for_band(run: Trace, recording: Trace) -> Floats:
             resampled = resample(run[signal], time_s[rows], signal)
             values[rows, i, : resampled.shape[1]] = resampled
     return values
-
-
-def _run_policy(plan: SweepPlan, member: Member) -> tuple[Trace, str]:
-    """Run the policy with no guard to stop it, and return the trace and how it ended."""
-    assert plan.policy
-    assert plan.task
-    episode, policy = Episode(TASKS[plan.task], member, plan.scene), plan.policy.start(plan.task)
-    while not (episode.stop_cause or episode.is_out_of_time):
-        episode.step(action := policy(episode.observation()))
-        if action[CLAIM] > 0 and not episode.stop_cause:
-            return episode.trace(), "done" if episode.is_done() else "false_claim"
-    for _ in range(round(BRAKING_S / PERIOD_S) if episode.stop_cause else 0):
-        episode.step(action)  # The force peaks, and guards wait out their debounce, after the stop.
-    return episode.trace(), "protective_stop" if episode.stop_cause else "out_of_time"

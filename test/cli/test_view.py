@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from dvidia_cli.graphics import offscreen_backend
+from dvidia_core.graphics import offscreen_backend
 
 SMALL = ("--size", 161, 121)
 

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
 
-from dvidia_cli.graphics import offscreen_backend
+from dvidia_core.graphics import offscreen_backend
 from dvidia_hw import Signal
 from dvidia_sim import Twin, load_profile, write_profile
 from dvidia_sim.checks.audit import numerics, timing
@@ -104,7 +104,7 @@ def test_a_shadow_hand_feels_the_ball_that_it_holds_and_drops_it_when_open(model
 def test_audit_counts_the_two_handed_robot(models, dvidia, tmp_path, monkeypatch):
     monkeypatch.setattr(numerics, "DURATION_S", 0.4)
     monkeypatch.setattr(timing, "cold_load", lambda *_: None)
-    monkeypatch.setattr("dvidia_cli.graphics.offscreen_backend", lambda: None)
+    monkeypatch.setattr("dvidia_core.graphics.offscreen_backend", lambda: None)
     for side, y_m in (("left", 0.35), ("right", -0.35)):
         profile = example("hands")["arm_with_hand"](models, side, y_m)
         write_profile(profile, tmp_path / f"{side}.yaml")

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from dvidia_cli.graphics import can_draw
 from dvidia_core import poses
+from dvidia_core.graphics import can_draw
 from dvidia_core.kinematics import base_T_tool0
 from dvidia_hw import InputError
 from dvidia_sim import Twin, load_profile, load_world, write_profile

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from dvidia_core.modes import SafetyMode
 from dvidia_hw import InputError
 from dvidia_sim import Mode, Twin, World, load_profile, load_world
-from dvidia_sim.controller.control_box import ControlBox, cycle_together
+from dvidia_sim.controller.control_box import ControlBox, cycle_together, run_together
 
 BALL = """<mujoco><worldbody><body name="ball" pos="0 2 3">
 <freejoint/><geom size="0.03"/></body></worldbody></mujoco>"""
@@ -188,7 +188,7 @@ def test_many_cycles_in_one_call_stop_exactly_where_single_cycles_do():
             setpoint_rad[1] += 0.008
             box.servoj(setpoint_rad, 0.01)
             for _ in range(5 // cycles_per_call):
-                blocks += box.run(cycles_per_call)
+                blocks += run_together([box], cycles_per_call)[0]
         return np.concatenate(blocks), box.stop_cause
 
     (batched, cause), (single, same_cause) = into_the_table(5), into_the_table(1)

@@ -1,4 +1,4 @@
-"""Running a policy's Python files from the bytes that were hashed."""
+"""Running a policy's or a task's Python files from the bytes that were hashed."""
 
 import builtins
 import sys
@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 
-class PolicyModules:
+class PythonModules:
     """One policy's modules, in a package of their own.
 
     Two policies may each have a `utils.py`, and a bundle's folder must stay free of `__pycache__`,

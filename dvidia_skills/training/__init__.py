@@ -1,0 +1,1 @@
+"""A small action-chunking policy. Only its training needs PyTorch."""
