@@ -13,23 +13,13 @@ import numpy as np
 from dvidia_sim import load_profile, replay
 from dvidia_sim.environments import ThreadedEnvs, load_policy
 from dvidia_sim.playback.stand_in import point_to_point
-from dvidia_sim.randomization.causes import Ensemble
-from dvidia_sim.tasks.playbook import task_guards
-from dvidia_sim.tasks.policies import policy_named
+from dvidia_sim.tasks.task_cell import cell_of
+from dvidia_skills.sweeps.planner import policy_plan
 from dvidia_skills.sweeps.runner import run_sweep
 from dvidia_skills.sweeps.trials import SweepPlan
 
 ROUNDS, TRIALS, ENVS, LEAST = 7, 16, 16, 1.7
-PLAN = SweepPlan(
-    ensemble=Ensemble(load_profile(), "causes"),
-    guards=task_guards(None, load_profile().arm),
-    seed=0,
-    scene="press_fit",
-    policy=policy_named("careful"),
-    task="press_fit",
-)
-
-
+PLAN = policy_plan("careful", cell_of("press_fit"))
 WAYPOINTS_RAD = np.add(load_profile().arm.home_rad, np.outer([0, 0.3] * 8, np.ones(6)))
 LOG = replay(point_to_point(WAYPOINTS_RAD, 1.0, 0.2, 0.008), load_profile())
 
@@ -67,7 +57,7 @@ def gain(name: str, took_s: Callable[[int], float]) -> float:
 if __name__ == "__main__":
     print("| Case | One thread | Two | Gain |\n|---|---|---|---|")
     of_a_sweep = gain(f"A sweep of {TRIALS} careful press fits", sweep_s)
-    replays = replace(PLAN, scene=None, policy=None, task=None, recording=LOG)
+    replays = replace(PLAN, policy=None, cell=None, recording=LOG)
     gain(f"A sweep of {TRIALS} replays of 18 s", partial(sweep_s, plan=replays))
     gain(f"600 steps of {ENVS} environments", environments_s)
     sys.exit(int(of_a_sweep < LEAST))

@@ -9,7 +9,6 @@ from typer import Argument, Option
 
 from dvidia_cli import options, task_options
 from dvidia_cli.terminal import progress_bar, say
-from dvidia_core import graphics
 
 DEVICES = ("keyboard", "gamepad")
 
@@ -41,7 +40,6 @@ def collect(
     """Record demonstrations on the twin, as a LeRobot dataset."""
     if source in DEVICES:
         options.require_extra(source, "pygame", "teleop")
-        graphics.choose_offscreen_backend()
     from dvidia_sim.randomization.causes import CellEnsemble
     from dvidia_skills.datasets.collector import Collection, Demonstrator
     from dvidia_skills.datasets.writer import DatasetWriter

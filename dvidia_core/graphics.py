@@ -14,11 +14,6 @@ def offscreen_backend() -> str | None:
     return next(filter(can_draw, [chosen] if chosen else ["egl", "osmesa"]), None)
 
 
-def choose_offscreen_backend() -> None:
-    """Have MuJoCo draw without a screen, if it can. Call this before MuJoCo is imported."""
-    os.environ["MUJOCO_GL"] = offscreen_backend() or "disable"
-
-
 def window_backend() -> str | None:
     """Return the MUJOCO_GL that opens a window, or None if there is no screen."""
     return "glfw" if can_draw("glfw") else None

@@ -1,8 +1,7 @@
 """The tasks as Gymnasium environments. Importing this registers them. Its names are public."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
 from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal
@@ -66,13 +65,13 @@ class TaskEnv(gym.Env[Any, Any]):
         observation: `flat`, or `dict`, which is the default with cameras and for `-v0`.
         cameras: The names of those whose images are observed, as `NAME_image`.
         group: `training`, `development` or `confirmation`.
-        render_mode: `rgb_array`, or `human` for MuJoCo's viewer.
+        render_mode: `rgb_array`. `gymnasium.make` also takes `human`, for a window.
 
     Raises:
         InputError: The task is unknown, or a file or an argument cannot be used.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["rgb_array", "human"]}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
     def __init__(
         self,
@@ -97,19 +96,17 @@ class TaskEnv(gym.Env[Any, Any]):
         form = _chosen("observation", observation or forms[0], forms)
         if render_mode is not None:
             _chosen("render_mode", render_mode, self.metadata["render_modes"])
-        self._cell, self._group, self.render_mode = (
-            cell,
-            _chosen("group", group, GROUPS),
-            render_mode,
-        )
+        self._cell, self.render_mode = cell, render_mode
+        self._group = _chosen("group", group, GROUPS)
         self._ensemble = CellEnsemble.of(cell.profiles, ensemble)
         self._episode = Episode(cell, Draw.nominal(cell.profiles, 0))
         self._spaces = Spaces(self._episode, cameras, form == "flat")
         self.action_space, self.observation_space = self._spaces.action, self._spaces.observation
         self.metadata = self.metadata | {"render_fps": cell.control.rate_hz}
+        if cell.task.claims and not render_mode:  # Its checkers have never needed OpenGL.
+            self.metadata["render_modes"] = []
         self._remaining_m = self._episode.remaining_m()
-        self._view = ExitStack()
-        self._draw: Callable[[], Any] | None = None
+        self._pictures: Generator[Any, None, None] | None = None
 
     @property
     def world(self) -> World:
@@ -174,36 +171,21 @@ class TaskEnv(gym.Env[Any, Any]):
         reward = float(own) + SUCCESS_REWARD * (success - stopped)
         truncated = episode.ending == "out_of_time"
         terminated = episode.ending is not None and not truncated
-        if self.render_mode == "human":
-            self.render()
         info = {"is_success": success, "protective_stop": stopped}
         return self._spaces.observed(episode.observation()), reward, terminated, truncated, info
 
     def render(self) -> Any:
-        """Return a picture of the cell, or with the mode `human` show it in a window."""
-        if self.render_mode and self._draw is None:
-            self._draw = self._open_view()
-        return self._draw and self._draw()
+        """Return a picture of the cell, if a `render_mode` was given."""
+        if self.render_mode is None:
+            return None
+        if self._pictures is None:
+            self._pictures = render(self.world, repeat(VideoFrame(0.0)), PICTURE_SIZE)
+        return np.array(next(self._pictures))
 
     def close(self) -> None:
-        self._view.close()
-        self._draw = None
-
-    def _open_view(self) -> Callable[[], Any]:
-        frame = VideoFrame(0.0)
-        if self.render_mode == "human":
-            from dvidia_sim.viewer.screen import ViewerWindow  # It needs a screen to import.
-
-            window = self._view.enter_context(closing(ViewerWindow(self.world)))
-
-            def show() -> None:
-                window.show(frame)
-
-            return show
-        pictures = self._view.enter_context(
-            closing(render(self.world, repeat(frame), PICTURE_SIZE))
-        )
-        return lambda: np.array(next(pictures))
+        if self._pictures:
+            self._pictures.close()
+        self._pictures = None
 
 
 def _chosen(name: str, value: Any, choices: Sequence[str]) -> Any:

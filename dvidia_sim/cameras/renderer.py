@@ -1,24 +1,19 @@
 """Drawing what cameras see, and the noise that their sensors add."""
 
-import os
 from collections.abc import Iterable
-from functools import cache
-from importlib import import_module
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
 from dvidia_core import poses
-from dvidia_core.errors import DvidiaError
-from dvidia_core.graphics import offscreen_backend
+from dvidia_sim.cameras.canvas import Canvas
 from dvidia_sim.cameras.lens import lens_of
 from dvidia_sim.cameras.mounts import MountedCamera
 from dvidia_sim.profile.cameras import CameraSettings
 
 NEAR_M, FAR_M = 0.02, 100.0  # What is nearer is not drawn, such as a camera's own housing.
-_MAX_GEOMS = 10_000
 
 
 class Images(NamedTuple):
@@ -39,60 +34,32 @@ class CameraRenderer:
     def __init__(self, model: mujoco.MjModel, cameras: Iterable[MountedCamera]) -> None:
         lenses = [lens_of(camera.settings.intrinsics).pinhole for camera in cameras]
         size = max(lens.width for lens in lenses), max(lens.height for lens in lenses)
-        model.vis.global_.offwidth, model.vis.global_.offheight = size
-        self._model, self._scene = model, mujoco.MjvScene(model, _MAX_GEOMS)
-        try:
-            self._gl = _gl_context_class()(*size)
-            with self._gl.as_current():
-                self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-                mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
-        except (mujoco.FatalError, RuntimeError, AttributeError) as error:
-            remedy = "install Mesa's OSMesa (libosmesa6), or set MUJOCO_GL to egl or osmesa"
-            raise DvidiaError(f"OpenGL cannot draw here; {remedy}") from error
-        self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
+        self._canvas = Canvas(model, size)
 
     def render(self, camera: MountedCamera, data: mujoco.MjData) -> Images:
         """Return the exact images."""
-        lens, scene = lens_of(camera.settings.intrinsics), self._scene
-        options, everything = mujoco.MjvOption(), mujoco.mjtCatBit.mjCAT_ALL
-        mujoco.mjv_updateScene(
-            self._model, data, options, None, mujoco.MjvCamera(), everything, scene
-        )
+        lens = lens_of(camera.settings.intrinsics)
+        self._canvas.update(data, mujoco.MjvCamera())
         self._look_through(camera, data)
-        shape = lens.pinhole.height, lens.pinhole.width
-        colour, nearness = np.empty((*shape, 3), np.uint8), np.empty(shape, np.float32)
-        viewport = mujoco.MjrRect(0, 0, *shape[::-1])
-        with self._gl.as_current():
-            mujoco.mjr_render(viewport, scene, self._context)
-            mujoco.mjr_readPixels(colour, nearness, viewport, self._context)
-        colour, nearness = colour[::-1], nearness[::-1]  # OpenGL's first row is the lowest.
+        colour, nearness = self._canvas.draw(lens.pinhole.width, lens.pinhole.height)
         if lens.source is not None:
             colour, nearness = colour.reshape(-1, 3)[lens.source], nearness.ravel()[lens.source]
         depth_m = NEAR_M * FAR_M / (NEAR_M + nearness * (FAR_M - NEAR_M))
         return Images(np.ascontiguousarray(colour), np.asarray(depth_m, np.float32))
 
     def close(self) -> None:
-        with self._gl.as_current():
-            self._context.free()
-        self._gl.free()
+        self._canvas.close()
 
     def _look_through(self, camera: MountedCamera, data: mujoco.MjData) -> None:
         world_T_camera, k = camera.world_T_camera(data), lens_of(camera.settings.intrinsics).pinhole
         _, down, forward = poses.rotation_of(world_T_camera).as_matrix().T
-        for eye in self._scene.camera:
+        for eye in self._canvas.scene.camera:
             eye.pos, eye.forward, eye.up = world_T_camera[:3], forward, -down
             eye.frustum_near, eye.frustum_far, eye.orthographic = NEAR_M, FAR_M, 0
             eye.frustum_top = NEAR_M * (k.cy + 0.5) / k.fy
             eye.frustum_bottom = eye.frustum_top - NEAR_M * k.height / k.fy
             eye.frustum_width = NEAR_M * k.width / 2 / k.fx  # MuJoCo means half of it.
             eye.frustum_center = eye.frustum_width - NEAR_M * (k.cx + 0.5) / k.fx
-
-
-@cache
-def _gl_context_class() -> Any:
-    """Return the backend that the user has chosen, or else one that needs no screen."""
-    backend = None if "MUJOCO_GL" in os.environ else offscreen_backend()
-    return import_module(f"mujoco.{backend}").GLContext if backend else mujoco.GLContext
 
 
 def sensed(exact: Images, settings: CameraSettings, noise: np.random.Generator | None) -> Images:

@@ -10,10 +10,11 @@ import numpy as np
 from PIL import Image
 
 from dvidia_core.arrays import Floats
-from dvidia_core.errors import DvidiaError, InputError
+from dvidia_core.errors import InputError
 from dvidia_core.io.atomic import check_writable, replacing
 from dvidia_core.io.video import require_ffmpeg, write_mp4
 from dvidia_sim.cameras.camera import Camera
+from dvidia_sim.cameras.canvas import Canvas
 from dvidia_sim.robot import Robot
 from dvidia_sim.viewer.display_model import DisplayModel
 from dvidia_sim.viewer.frames import FRAMES_1_S, VideoFrame
@@ -31,8 +32,6 @@ def save_picture(
     angles_deg: tuple[float, float] | None = None,
 ) -> None:
     """Draw a world as it is now, and write the picture to a file.
-
-    Without a screen, set `MUJOCO_GL` to `egl` or `osmesa` before Python starts.
 
     Args:
         world: A `World`, or a `Twin` or `Robot`, whose whole world is drawn.
@@ -62,19 +61,13 @@ def render(
     """Yield a picture of each frame. The camera is fixed, and takes in `path_m` as well."""
     display, camera = DisplayModel(world, plain=plain), mujoco.MjvCamera()
     width, height = size
-    display.model.vis.global_.offwidth, display.model.vis.global_.offheight = size
     display.aim(camera, width / height, angles_deg, path_m)
-    try:
-        renderer = mujoco.Renderer(display.model, height=height, width=width)
-    except (mujoco.FatalError, RuntimeError) as error:
-        remedy = "without a screen, set MUJOCO_GL to egl or osmesa"
-        raise DvidiaError(f"OpenGL cannot draw here; {remedy}") from error
-    with renderer:
+    with closing(Canvas(display.model, size)) as canvas:
         for frame in frames:
             display.update()
-            renderer.update_scene(display.data, camera)
-            display.add_ghost(renderer.scene, frame.ghost)
-            yield Image.fromarray(renderer.render())
+            canvas.update(display.data, camera)
+            display.add_ghost(canvas.scene, frame.ghost)
+            yield Image.fromarray(canvas.draw(width, height)[0])
 
 
 def through_camera(

@@ -10,19 +10,23 @@ from hypothesis import strategies as st
 from dvidia_core import poses
 from dvidia_hw import InputError, Signal
 from dvidia_sim import Profile, Twin, load_profile
-from dvidia_sim.controller.arm_state import ArmState
 from dvidia_sim.environments import TaskEnv, load_policy
 from dvidia_sim.model.objects import object_pose, place_object
 from dvidia_sim.model.specs import pose_of
-from dvidia_sim.randomization.causes import Ensemble, Member
+from dvidia_sim.randomization.causes import Draw, Ensemble
+from dvidia_sim.tasks.actions import ActionAdapter
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import TASKS
-from dvidia_sim.tasks.interface import ActionAdapter
 from dvidia_sim.tasks.policies import policy_named
+from dvidia_sim.tasks.task_cell import cell_of
 
 CELL = load_profile()
 IDS = {"reach": "dvidia/Reach-v0", "press_fit": "dvidia/PressFit-v0", "place": "dvidia/Place-v0"}
 STILL, CLAIMING = np.array([0, 0, 0, 0, 0, 0, -1, -1.0]), np.array([0, 0, 0, 0, 0, 0, -1, 1.0])
+
+
+def episode_of(task, profile=CELL, **causes):
+    cell = cell_of(task, profile)
+    return Episode(cell, Draw.nominal(cell.profiles, 0).with_causes(causes))
 
 
 @pytest.mark.parametrize("task", IDS)
@@ -56,12 +60,10 @@ def test_a_policy_sees_the_sensors_and_the_drawing_but_not_the_truth():
     profile = load_profile(
         position_sensor={"bias": 0.01}, wrench_sensor={"bias": [5, 0, 0, 0, 0, 0]}
     )
-    episodes = [
-        Episode(TASKS["press_fit"], Member(profile, {"fixture_x_m": x_m}, 0)) for x_m in (0, 0.005)
-    ]
+    episodes = [episode_of("press_fit", profile, fixture_x_m=x_m) for x_m in (0, 0.005)]
     seen, moved = (episode.observation() for episode in episodes)
     np.testing.assert_equal(seen, moved)
-    seats_m = [episode.twin.data.site("scene/seat").xpos for episode in episodes]
+    seats_m = [episode.world.data.site("scene/seat").xpos for episode in episodes]
     assert seats_m[1] - seats_m[0] == pytest.approx([-0.005, 0, 0])  # `base` faces the other way.
     assert seen["joint_position_rad"] - profile.arm.home_rad == pytest.approx([0.01] * 6, abs=1e-4)
     assert seen["tcp_position_m"] == pytest.approx(
@@ -72,10 +74,10 @@ def test_a_policy_sees_the_sensors_and_the_drawing_but_not_the_truth():
 
 def test_a_delay_is_so_many_periods():
     def angles(steps):
-        episode = Episode(TASKS["reach"], Member(CELL, {"delay_steps": steps}, 0))
+        episode = episode_of("reach", delay_steps=steps)
         for _ in range(30):
             episode.step(np.array([0, 0.2, 0, 0, 0, 0, -1, -1.0]))
-        return episode.trace()[Signal.POSITION].values[:, 0]
+        return episode.traces()[0][Signal.POSITION].values[:, 0]
 
     assert angles(3)[15:] == pytest.approx(angles(0)[:-15], abs=1.5e-4)
 
@@ -109,13 +111,15 @@ def test_causes_keep_to_the_stated_ranges_and_move_their_effects_together():
     assert {m.causes["delay_steps"] for m in members} == {1, 2, 3, 4}
 
 
-ARM = ArmState(Twin(CELL))
+LAYOUT = episode_of("reach").layout
 
 
 @given(st.lists(st.floats(-0.4, 0.4), min_size=6, max_size=6))
 def test_the_adapter_moves_the_tcp_by_the_integral_of_its_twist(twist):
-    adapter = ActionAdapter(ARM.tcp_at, home := np.array(CELL.arm.home_rad))
-    *_, q_rad = (adapter.advance(np.array(twist)) for _ in range(40))
+    adapter = ActionAdapter(LAYOUT, [home := np.array(CELL.arm.home_rad)])
+    for _ in range(40):
+        adapter.take(np.array([*twist, -1, -1]), [None])
+        q_rad = adapter.advance()[0].setpoint_rad
     before, after = CELL.base_T_tcp(np.array([home, q_rad]))
     assert after[:3] - before[:3] == pytest.approx(0.4 * 0.5 * np.array(twist[:3]), abs=3e-5)
     turned = (poses.rotation_of(after) * poses.rotation_of(before).inv()).as_rotvec()

@@ -145,10 +145,10 @@ def test_another_embodiment_is_refused_with_the_difference(dvidia, skill, tmp_pa
 def test_only_what_was_gated_and_not_rejected_is_packed(dvidia, skill, tmp_path):
     assert "exists already" in dvidia(*CREATE, "skill")[2]
     assert "another profile" in dvidia(*CREATE, "new", "--profile", "ur5e")[2]
-    next((tmp_path / "g/evidence").iterdir()).write_text("{}")
-    assert "not what the gate was given" in dvidia(*CREATE, "new")[2]
     (tmp_path / "data/gain.txt").write_text("7")
     assert "as it is now" in dvidia(*CREATE, "new")[2]
+    next((tmp_path / "g/evidence").iterdir()).write_text("{}")
+    assert "not what the gate was given" in dvidia(*CREATE, "new")[2]
     (tmp_path / "gate.yaml").write_text("policy: {force_n: 0.1}")
     dvidia("gate", "s", "--thresholds", "gate.yaml", "--out", "g")
     assert "rejected" in dvidia(*CREATE, "new")[2]

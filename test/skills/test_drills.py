@@ -9,10 +9,9 @@ from dvidia_hw import Channel, Signal, Trace, read_recording
 from dvidia_sim import load_profile
 from dvidia_sim.model.scenes import scene_path
 from dvidia_sim.tasks import playbook
-from dvidia_sim.tasks.goals import TASKS
+from dvidia_sim.tasks.arms import ArmSample
 from dvidia_sim.tasks.playbook import load_playbook, task_guards
-from dvidia_sim.tasks.policies import policy_named
-from dvidia_sim.tasks.supervisor import Supervisor
+from dvidia_sim.tasks.task_cell import cell_of
 from dvidia_skills.drills.denials import CellRules
 from dvidia_skills.drills.records import KINDS, check_records
 from dvidia_skills.drills.rehearsal import PolicyRun
@@ -25,7 +24,8 @@ GUARDS, PLAYBOOK = (
 
 
 def job(policy, task="press_fit"):
-    return PolicyRun(policy=policy_named(policy), task=TASKS[task], cell=CELL, scene=None, seed=0)
+    cell, file = cell_of(task).with_policy(policy)
+    return PolicyRun(policy=file, cell=cell, guards=[CELL.guards], playbook=CELL.playbook, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -109,12 +109,11 @@ def test_a_drill_fails_on_order_ending_force_and_a_missing_record(
 
 def test_a_person_who_enters_ends_a_retreat():
     q_rad = np.array([CELL.profile.arm.home_rad])
-    seen = {"tcp_position_m": np.array([-0.5, 0.1, 0.1]), "joint_velocity_rad_s": np.ones(6)}
-    pushing = np.array([0, 0, -0.1, 0, 0, 0, 1, -1.0])
-    supervisor = Supervisor(
-        "press_fit", lambda _: pushing, CELL.guards, CELL.playbook, CELL.profile
-    )
-    actions = []
+    episode, supervisor = job("careful").start()
+    supervisor.policy = lambda _: np.array([0, 0, -0.1, 0, 0, 0, 1, -1.0])
+    low = ArmSample(q_rad[0] + [0, 0.5, 0, 0, 0, 0], np.ones(6), np.zeros(6), np.zeros(1))
+    (command,), heights_m, grips = episode.adapter.commands, [], []
+    heights_m.append(command.arm.in_base(command.setpoint_rad).xyz_m[2])
     for i, (force_n, pins) in enumerate([(0, 0), (70, 0), (70, 0), (0, 0), (0, 1), (0, 0)]):
         rows = {
             Signal.POSITION: q_rad,
@@ -124,9 +123,12 @@ def test_a_person_who_enters_ends_a_retreat():
         chunk = Trace(
             "", {s: Channel(np.array([0.01 * i]), np.array(v, float)) for s, v in rows.items()}
         )
-        actions.append(supervisor.decide(chunk, seen))
-    assert np.sign(actions)[:, 2].tolist() == [-1, -1, 1, 1, 0, 0]
-    assert np.array(actions)[:, 6].tolist() == [1] * 6  # It never lets go.
+        supervisor.decide([chunk], [low], episode.observation)
+        episode.adapter.advance()
+        heights_m.append(command.arm.in_base(command.setpoint_rad).xyz_m[2])
+        grips += command.fingers.tolist()
+    assert np.sign(np.diff(heights_m)).tolist() == [-1, -1, 1, 1, 0, 0]
+    assert grips == [1] * 6  # It never lets go.
 
 
 def test_depth_alone_is_not_completion(pressed):

@@ -8,12 +8,11 @@ import pytest
 
 from dvidia_core.io.atomic import locked
 from dvidia_hw import InputError
-from dvidia_sim import Mode, load_profile
+from dvidia_sim import Mode
 from dvidia_sim.environments import ThreadedEnvs, load_policy
-from dvidia_sim.randomization.causes import Ensemble, Member
+from dvidia_sim.randomization.causes import CellEnsemble, Draw
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.goals import TASKS
-from dvidia_sim.tasks.policies import policy_named
+from dvidia_sim.tasks.task_cell import cell_of
 
 RAM = """
 import numpy as np
@@ -51,21 +50,21 @@ def test_a_seat_outside_its_fixture_moves_with_it(tmp_path, holder):
         <geom name="wall" type="box" size="0.02 0.02 0.02" pos="0.5 0.1 0"/>{seat}
         <body name="peg" pos="1 0 0"><freejoint/><geom size="0.01"/><site name="peg_tip"/></body>
     </worldbody></mujoco>""")
-    member = Member(load_profile(), {"fixture_x_m": 0.003}, 0)
-    twin = Episode(TASKS["press_fit"], member, tmp_path / "scene.xml").twin
+    cell = cell_of("press_fit", scene=tmp_path / "scene.xml")
+    twin = Episode(cell, Draw.nominal(cell.profiles, 0, {"fixture_x_m": 0.003})).world
     mujoco.mj_kinematics(twin.model, twin.data)
     assert twin.data.site("scene/seat").xpos[0] == pytest.approx(0.497)
     assert twin.data.geom("scene/wall").xpos[0] == pytest.approx(0.497)
 
 
 def test_the_controller_is_not_told_the_drawn_friction(ur5e):
-    ensemble, feedforward_a, current_a = Ensemble(ur5e, "causes"), [], []
+    cell, feedforward_a, current_a = cell_of("reach", ur5e), [], []
     for seed in range(2):
-        member = ensemble.member(ensemble.point(np.random.default_rng(seed)), 0)
-        twin = Episode(TASKS["reach"], member).twin
-        readings = twin.step(np.tile([0.3, 0, 0, 0, 0, 0], (600, 1)), Mode.VELOCITY)[-200:]
-        feedforward_a.append(readings["target_current_a"][:, 0].mean())
-        current_a.append(readings["current_a"][:, 0].mean())
+        draw, _ = CellEnsemble.of(cell.profiles, "causes").draw(np.random.default_rng(seed))
+        world = Episode(cell, draw).world
+        readings = world.step({"": np.tile([0.3, 0, 0, 0, 0, 0], (600, 1))}, Mode.VELOCITY)[""]
+        feedforward_a.append(readings["target_current_a"][-200:, 0].mean())
+        current_a.append(readings["current_a"][-200:, 0].mean())
     assert feedforward_a[0] == pytest.approx(feedforward_a[1], rel=1e-3)
     assert current_a[0] != pytest.approx(current_a[1], rel=0.02)
 
@@ -98,4 +97,4 @@ def test_each_policy_imports_its_own_files(tmp_path):
 
     (folder / "gains.py").write_text("\n1 / 0")
     with pytest.raises(InputError, match=r"gains\.py, line 2: failed with ZeroDivisionError"):
-        policy_named(str(path)).start("reach")
+        load_policy(str(path), "reach")
