@@ -17,7 +17,13 @@ from dvidia_sim.randomization.causes import Draw
 from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, ActionLayout, ArmCommand, grip_count
 from dvidia_sim.tasks.arm_log import ArmLog
 from dvidia_sim.tasks.arms import NOTHING, ArmSample, arms_of, frame_T_world
-from dvidia_sim.tasks.observations import Capture, ObjectObserver, WithImages, sensed_by_arms
+from dvidia_sim.tasks.observations import (
+    Capture,
+    ObjectObserver,
+    WithImages,
+    check_observation,
+    sensed_by_arms,
+)
 from dvidia_sim.tasks.pose_sensor import PoseTracker
 from dvidia_sim.tasks.state import TaskState
 from dvidia_sim.tasks.task import Observation
@@ -78,6 +84,7 @@ class Episode:
         self.ending: Ending | None = None
         self._grips, self._posed_tick = [-1] * len(robots), 0
         self._samples: list[ArmSample] | None = None
+        self._is_checked = False
         self._succeeding_since_s: float | None = None
         self._cameras: dict[str, Capture] = {n: self._capture(n) for n in self.world._mounted}
 
@@ -113,6 +120,9 @@ class Episode:
                 samples = [each._replace(qd_rad_s=slowdown * each.qd_rad_s) for each in samples]
         sensed = sensed_by_arms(time_s, self.arms, samples) | self._objects.sensed(world_T_objects)
         observation: Observation = self.cell.call(self.task.observe, sensed)
+        if not self._is_checked:
+            check_observation(observation, self.cell.source.where)
+            self._is_checked = True
         return WithImages(observation, cameras) if cameras else observation
 
     def step(self, action: Floats) -> None:

@@ -51,6 +51,11 @@ class TaskSource:
         return self.origin if isinstance(self.origin, PythonFile) else None
 
     @property
+    def where(self) -> object:
+        """What an error about it names."""
+        return self.file.path if self.file else self.new().name
+
+    @property
     def folder(self) -> Path:
         """Where its paths start."""
         if self.file:
@@ -76,7 +81,7 @@ def task_named(task: str | Path | Task | type[Task]) -> TaskSource:
     else:
         source = TaskSource(task if isinstance(task, Task) else task())
     own = source.new()
-    where = source.file.path if source.file else own.name
+    where = source.where
     validated(_Attributes, {name: getattr(own, name) for name in _Attributes.model_fields}, where)
     if type(own).is_success is Task.is_success:
         raise InputError(where, "does not say when it is done", "give the task is_success")

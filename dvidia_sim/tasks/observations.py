@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dvidia_core import poses
 from dvidia_core.arrays import Floats
+from dvidia_core.errors import InputError
 from dvidia_sim.tasks.arms import ArmSample, TaskArm
 from dvidia_sim.tasks.task import Observation
 
@@ -75,6 +76,17 @@ class WithImages(dict[str, Any]):
         if not key.endswith(IMAGE) or (name := key.removesuffix(IMAGE)) not in self._cameras:
             raise KeyError(key)
         return self.setdefault(key, self._cameras[name]())
+
+
+def check_observation(observation: Any, task: object) -> None:
+    """Raise InputError unless a task's `observe` has returned finite numbers by name."""
+    try:
+        flawed = [k for k, v in observation.items() if not np.isfinite(np.asarray(v, float)).all()]
+    except (AttributeError, TypeError, ValueError):
+        cause = f"observes {' '.join(str(observation).split())[:80]}"
+        raise InputError(task, cause, "observe must return arrays of numbers by name") from None
+    if flawed:
+        raise InputError(task, f"observes a {flawed[0]} that is not finite", "correct observe")
 
 
 def is_of_a_robot(key: str) -> bool:

@@ -121,7 +121,7 @@ def cell_of(
         robots = read_world(world)
     else:
         robots = WorldFile({"": as_profile(profile or DEFAULT_PROFILE)}, {"": ""}, None)
-    where = source.file.path if source.file else own.name
+    where = source.where
     if own.claims and len(robots.profiles) > 1:
         raise InputError(where, "is for one robot", "give a profile")
     declared = overlay_cameras({}, own.cameras, where, folder)
