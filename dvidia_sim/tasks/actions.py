@@ -27,6 +27,8 @@ ADAPTERS = {
 }
 MAX_TWIST, _MAX_DELTA = np.repeat([MAX_M_S, MAX_RAD_S], 3), np.repeat([DELTA_M, DELTA_RAD], 3)
 _MAX_JOINT_RAD_S = 2.0
+# A learner's first actions are random. Any faster change would end them in a protective stop.
+_MAX_JOINT_RAD_S2 = 12.0
 _DAMPING = 1e-6 * np.eye(6)  # It only matters within millimetres of a singularity.
 
 
@@ -52,6 +54,7 @@ class ActionLayout:
 
     def __init__(self, control: Control, arms: Sequence[TaskArm], frame: str, claims: bool) -> None:
         self.control, self.arms = control, arms
+        self.max_rad_s2 = math.inf if claims else _MAX_JOINT_RAD_S2
         channels: list[Channel] = []
         self.parts: list[tuple[slice, slice]] = []
         for arm in arms:
@@ -113,13 +116,16 @@ class ArmCommand:
             self.fingers = np.clip(0.0, *arm.control_range.T)
         self._step_rad = np.zeros_like(self.setpoint_rad)
         self._twist_base: Floats | None = np.zeros(6)
+        self._wanted_rad, self._max_rad_s2 = self._step_rad, math.inf
 
-    def move(self, twist_base: Floats) -> None:
-        self._twist_base = twist_base
+    def move(self, twist_base: Floats, max_rad_s2: float = math.inf) -> None:
+        self._twist_base, self._max_rad_s2 = twist_base, max_rad_s2
 
-    def ramp(self, goal_rad: Floats, ticks: int, max_rad_s: float) -> None:
-        self._twist_base = None
-        self._step_rad = _step_rad((goal_rad - self.setpoint_rad) / (ticks * TICK_S), max_rad_s)
+    def ramp(self, goal_rad: Floats, ticks: int, max_rad_s: float, max_rad_s2: float) -> None:
+        self._twist_base, self._max_rad_s2 = None, max_rad_s2
+        way_rad = goal_rad - self.setpoint_rad
+        stoppable_rad_s = math.sqrt(2 * max_rad_s2 * abs(way_rad).max()) or max_rad_s
+        self._wanted_rad = _step_rad(way_rad / (ticks * TICK_S), min(max_rad_s, stoppable_rad_s))
 
     def advance(self) -> None:
         if self._twist_base is not None:
@@ -127,7 +133,12 @@ class ArmCommand:
             jacobian = self.arm.in_base(self.setpoint_rad + 0.5 * self._step_rad).jacobian
             # NumPy's own solve takes ten times as long to check its arguments.
             _, pull, _ = dposv(jacobian.dot(jacobian.T) + _DAMPING, self._twist_base)
-            self._step_rad = _step_rad(pull.dot(jacobian), _MAX_JOINT_RAD_S)
+            self._wanted_rad = _step_rad(pull.dot(jacobian), _MAX_JOINT_RAD_S)
+        if self._max_rad_s2 == math.inf:
+            self._step_rad = self._wanted_rad
+        else:
+            change_rad_s = (self._wanted_rad - self._step_rad) / TICK_S
+            self._step_rad = self._step_rad + _step_rad(change_rad_s, self._max_rad_s2 * TICK_S)
         self.setpoint_rad = self.setpoint_rad + self._step_rad
 
 
@@ -150,7 +161,7 @@ class ActionAdapter:
 
     def take(self, action: Floats, samples: Sequence[ArmSample]) -> None:
         """Begin an action that has been checked."""
-        control = self.layout.control
+        control, max_rad_s2 = self.layout.control, self.layout.max_rad_s2 / self.slowdown**2
         # Each action ends on the tick that is nearest to its time.
         start, end = (
             round(n * TICK_HZ / control.rate_hz) for n in (self.actions, self.actions + 1)
@@ -161,7 +172,8 @@ class ActionAdapter:
         ):
             command.fingers = action[fingers]
             if control.action == "joint":
-                command.ramp(action[own], self.ticks_left, _MAX_JOINT_RAD_S / self.slowdown)
+                max_rad_s = _MAX_JOINT_RAD_S / self.slowdown
+                command.ramp(action[own], self.ticks_left, max_rad_s, max_rad_s2)
                 continue
             axes, twist = self._axes, np.zeros(6)
             if control.action == "twist":
@@ -170,7 +182,7 @@ class ActionAdapter:
                 way = _MAX_DELTA[axes] * action[own] - _lead(command, sample)[axes]
                 twist[axes] = (way / (TICK_S * (end - start)) / MAX_TWIST[axes]).clip(-1, 1)
             twist = MAX_TWIST * (twist / self.slowdown)
-            command.move(twist.reshape(2, 3).dot(command.arm.frame_R_base).ravel())
+            command.move(twist.reshape(2, 3).dot(command.arm.frame_R_base).ravel(), max_rad_s2)
 
     def advance(self) -> list[ArmCommand]:
         """Return the commands of the next tick."""

@@ -255,3 +255,11 @@ def test_a_tasks_faults_are_named(tmp_path, old, new, cause):
 def test_bad_arguments(arguments, cause):
     with pytest.raises(InputError, match=cause):
         TaskEnv(**{"task": "place-v1"} | arguments)
+
+
+@pytest.mark.parametrize("action", ["twist", "joint"])
+def test_reversing_at_full_speed_is_no_protective_stop(action):
+    env = TaskEnv(Endless, ensemble="none", action=action, rate_hz=10)
+    env.reset(seed=0)
+    for sign in (1, -1, -1, 1) * 3:
+        assert not env.step(np.full(6, sign))[4]["protective_stop"]
