@@ -22,7 +22,7 @@ from dvidia_skills.training.examples import split
 TASK, EPISODES, TRIALS, SEEDS = ("--task", "place-v1"), 500, 200, range(3)
 MIN_SUCCESS, MAX_TRAINING_S, MAX_CLOCK_SUCCESS = 0.8, 1200, 0.1
 TRAINED = {
-    "images": ("--inputs", "images", "--steps", 8000),
+    "images": ("--inputs", "images", "--steps", 6000),
     "state": (),
     "clock": ("--inputs", "time_s", "--steps", 2000),
 }

@@ -34,6 +34,8 @@ def train(
 ) -> None:
     """Train a small action-chunking policy on a dataset, on the CPU."""
     options.require_extra("train", "torch", "train")
+    import torch
+
     from dvidia_sim.model.embodiment import embodiment_of
     from dvidia_skills.training import folder
 
@@ -41,6 +43,8 @@ def train(
         profiles = task_options.cell_named(task, profile, world).profiles
     else:
         profiles = options.robots_named(world, profile).profiles
+    if "image" not in inputs:  # Threads gain little then, and lose much on a busy computer.
+        torch.set_num_threads(1)
     losses: list[float] = []
 
     def progress(step: int, loss: float) -> None:

@@ -91,13 +91,14 @@ class Collection:
             observation, stamp_s, wall_s = episode.observation(), episode.time_s, time.time()
             images = {name + IMAGE: observation[name + IMAGE] for name in self.cameras}
             state = state_of(episode.arms, episode.samples)
+            kept = observation | images  # before a policy asks for other images
             if (action := act(observation)) is None:
                 break
             episode.step(self._disturbed(action, episode.layout, random))
             commands = episode.adapter.commands
             if self.as_joints:
                 action = np.concatenate([np.r_[c.setpoint_rad, c.fingers] for c in commands])
-            observations.append(observation | images)
+            observations.append(kept)
             rows.append((state, action, sent_of(commands), [stamp_s, episode.time_s, wall_s]))
         if not rows:
             return None
