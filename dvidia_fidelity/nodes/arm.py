@@ -13,6 +13,7 @@ from dvidia_core.nodes.remote_parameters import ControllerSettings
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_fidelity.nodes.commander import Aborted, Commander, State
+from dvidia_hw.enforcer.enforcer import HARDWARE_SPEED
 from dvidia_hw.nodes.enforce import HEARTBEAT
 from dvidia_hw.nodes.listener import Listener
 from dvidia_hw.nodes.record import Recording
@@ -22,7 +23,6 @@ from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.graph import Topic
 
-HARDWARE_SPEED = 0.25
 LOOKING_S, DISCOVERY_S, SILENCE_S = 10.0, 1.5, 1.0
 SAME_POSE_RAD = 0.005
 

@@ -15,6 +15,7 @@ from dvidia_core.traces.targets import IN_FLIGHT_S
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_hw.enforcer.denials import Denial
 
+HARDWARE_SPEED = 0.25  # of full speed, for a physical robot whose user has not said otherwise
 EVIDENCE_S = 2.0
 RETRY_S = 0.1
 SWITCH_PATIENCE_S = 0.5

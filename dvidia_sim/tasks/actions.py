@@ -10,7 +10,7 @@ from scipy.linalg.lapack import dposv
 from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
-from dvidia_core.config import Section
+from dvidia_core.config import Positive, Section
 from dvidia_core.inverse_kinematics import joint_limits_rad
 from dvidia_sim.tasks.arms import ArmSample, TaskArm
 
@@ -26,9 +26,9 @@ ADAPTERS = {
     "joint": "dvidia.joints-to-setpoints/v1",
 }
 MAX_TWIST, _MAX_DELTA = np.repeat([MAX_M_S, MAX_RAD_S], 3), np.repeat([DELTA_M, DELTA_RAD], 3)
-_MAX_JOINT_RAD_S = 2.0
+MAX_JOINT_RAD_S = 2.0
 # A learner's first actions are random. Any faster change would end them in a protective stop.
-_MAX_JOINT_RAD_S2 = 12.0
+_MAX_RAD_S2 = 12.0
 _DAMPING = 1e-6 * np.eye(6)  # It only matters within millimetres of a singularity.
 
 
@@ -38,6 +38,7 @@ class Control(Section):
     action: ActionKind
     rate_hz: Annotated[int, Field(strict=True, ge=1, le=TICK_HZ)]
     axes: Annotated[tuple[Axis, ...], Field(min_length=1, max_length=6)] = get_args(Axis)
+    action_scale: Annotated[Positive, Field(le=1)] = 1.0
 
 
 class Channel(NamedTuple):
@@ -54,7 +55,7 @@ class ActionLayout:
 
     def __init__(self, control: Control, arms: Sequence[TaskArm], frame: str, claims: bool) -> None:
         self.control, self.arms = control, arms
-        self.max_rad_s2 = math.inf if claims else _MAX_JOINT_RAD_S2
+        self.max_rad_s2 = math.inf if claims else _MAX_RAD_S2
         channels: list[Channel] = []
         self.parts: list[tuple[slice, slice]] = []
         for arm in arms:
@@ -85,15 +86,17 @@ def _arm_channels(control: Control, arm: TaskArm, frame: str) -> Iterator[Channe
         ):
             yield Channel(f"{name}.pos", "m" if slides else "rad", *ends)
         return
+    scale = control.action_scale
     for axis in control.axes:
         turns, letter = len(axis) > 1, axis[-1]
         about = f"of the TCP, {'about' if turns else 'along'} {frame} {letter}"
         if control.action == "twist":
-            name, size = ("w", f"{MAX_RAD_S} rad/s") if turns else ("v", f"{MAX_M_S} m/s")
-            yield Channel(name + letter, f"{size} {about}")
+            name, size, unit = ("w", MAX_RAD_S, "rad/s") if turns else ("v", MAX_M_S, "m/s")
+            yield Channel(name + letter, f"{round(scale * size, 9)} {unit} {about}")
         else:
-            size = f"{DELTA_RAD} rad" if turns else f"{DELTA_M} m"
-            yield Channel(f"d{axis}", f"{size} {about}, from where it is measured")
+            size, unit = (DELTA_RAD, "rad") if turns else (DELTA_M, "m")
+            about += ", from where it is measured"
+            yield Channel(f"d{axis}", f"{round(scale * size, 9)} {unit} {about}")
 
 
 def _finger_channels(arm: TaskArm) -> Iterator[Channel]:
@@ -133,7 +136,7 @@ class ArmCommand:
             jacobian = self.arm.in_base(self.setpoint_rad + 0.5 * self._step_rad).jacobian
             # NumPy's own solve takes ten times as long to check its arguments.
             _, pull, _ = dposv(jacobian.dot(jacobian.T) + _DAMPING, self._twist_base)
-            self._wanted_rad = _step_rad(pull.dot(jacobian), _MAX_JOINT_RAD_S)
+            self._wanted_rad = _step_rad(pull.dot(jacobian), MAX_JOINT_RAD_S)
         if self._max_rad_s2 == math.inf:
             self._step_rad = self._wanted_rad
         else:
@@ -172,14 +175,14 @@ class ActionAdapter:
         ):
             command.fingers = action[fingers]
             if control.action == "joint":
-                max_rad_s = _MAX_JOINT_RAD_S / self.slowdown
+                max_rad_s = MAX_JOINT_RAD_S / self.slowdown
                 command.ramp(action[own], self.ticks_left, max_rad_s, max_rad_s2)
                 continue
-            axes, twist = self._axes, np.zeros(6)
+            axes, twist, asked = self._axes, np.zeros(6), control.action_scale * action[own]
             if control.action == "twist":
-                twist[axes] = action[own]
+                twist[axes] = asked
             else:
-                way = _MAX_DELTA[axes] * action[own] - _lead(command, sample)[axes]
+                way = _MAX_DELTA[axes] * asked - _lead(command, sample)[axes]
                 twist[axes] = (way / (TICK_S * (end - start)) / MAX_TWIST[axes]).clip(-1, 1)
             twist = MAX_TWIST * (twist / self.slowdown)
             command.move(twist.reshape(2, 3).dot(command.arm.frame_R_base).ravel(), max_rad_s2)

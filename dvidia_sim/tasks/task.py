@@ -32,6 +32,8 @@ class Task:
         rate_hz: How often the policy acts, from 1 to 100.
         action: `twist`, `delta_pose` or `joint`.
         axes: Those of `x y z rx ry rz` that a twist or a delta pose has. The others are held.
+        action_scale: What an action of 1 means, as a share of 0.5 m/s and 1 rad/s for a twist, or
+            of 50 mm and 0.1 rad for a delta pose. Lower it for fine work.
         frame: That of observations and actions: `world`, or the first robot's `base`.
         objects: The bodies in the scene's `<worldbody>` whose poses are sensed.
         pose_sensor: How well they are sensed.
@@ -55,6 +57,7 @@ class Task:
     rate_hz: int = 20
     action: str = "twist"
     axes: tuple[str, ...] = ("x", "y", "z", "rx", "ry", "rz")
+    action_scale: float = 1.0
     frame: str = "world"
     objects: tuple[str, ...] = ()
     pose_sensor: PoseSensor = PoseSensor()

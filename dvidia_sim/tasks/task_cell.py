@@ -71,7 +71,7 @@ class TaskCell:
         return file.call(work, *arguments) if file else work(*arguments)
 
     def acting(self, where: object, **changes: Any) -> "TaskCell":
-        """Return this cell with another `action`, `rate_hz` or `axes`. None changes nothing."""
+        """Return this cell with other keys of its `Control`. None changes nothing."""
         given = {key: value for key, value in changes.items() if value is not None}
         control = validated(Control, self.control.model_dump() | given, where)
         if control != self.control and self.task.claims:

@@ -16,6 +16,7 @@ class Reach(Task):
     name, scene = "reach-v1", "table"
     goal = "Bring the TCP within 5 mm of a point."
     duration_s, axes = 3.0, ("x", "y", "z")
+    action_scale = 0.2  # A learner's steps must be no larger than the tolerance.
 
     def reset(self, state: TaskState, random: np.random.Generator) -> None:
         self.goal_m = state.tcp_m() + random.uniform(-RANGE_M, RANGE_M, 3)
@@ -39,4 +40,4 @@ class Reach(Task):
         return bool(np.linalg.norm(observation["tcp_to_goal_m"]) < TOLERANCE_M / 2)
 
     def teacher(self) -> Callable[[dict[str, Floats]], Floats]:
-        return lambda observation: np.append((8 * observation["tcp_to_goal_m"]).clip(-0.5, 0.5), -1)
+        return lambda observation: np.append((40 * observation["tcp_to_goal_m"]).clip(-1, 1), -1)

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 
 from dvidia_hw.robotiq.registers import Action, Activation, Detection, GripperStatus
+from dvidia_hw.robotiq.urcap_client import URCAP_PORT
 from dvidia_sim.robot import Robot
 from dvidia_sim.ur.session import LineSession, Session
 
-URCAP_PORT, TOOL_PORT = 63352, 54321
+TOOL_PORT = 54321
 SLAVE, REQUESTS, STATUS, REGISTERS = 9, 0x03E8, 0x07D0, 8
 READ, READ_INPUTS, WRITE_ONE, WRITE, WRITE_AND_READ = 3, 4, 6, 16, 23
 NO_SUCH_FUNCTION, NO_SUCH_ADDRESS = 1, 2

@@ -1,0 +1,1 @@
+"""A robot that follows the actions of another program, such as LeRobot."""
