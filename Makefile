@@ -27,5 +27,5 @@ bench: .venv/.run
 	touch $@
 
 .venv/.dev: .venv/.run
-	$(BIN)/pip install --quiet --editable '.[ros-wheels,dev,robotiq-client]'
+	$(BIN)/pip install --quiet --constraint test/constraints.txt --editable '.[ros-wheels,dev,robotiq-client]'
 	touch $@

@@ -59,6 +59,7 @@ def run(
     from dvidia_sim.tasks.task import Task
     from dvidia_skills.bundles.manifest import FILE
     from dvidia_skills.drills.records import write_records
+    from dvidia_skills.drills.rehearsal import shortfall_of
 
     if bag := out and out / "run.mcap":
         check_writable(bag)
@@ -102,7 +103,8 @@ def run(
         )
     bags = [bag, *(out / f"run_{name}.mcap" for name in [*job.cell.profiles][1:])]
     if dry_run:
-        _, supervisor, _ = job.at_speed(speed or 1.0).rehearse()
+        plan, supervisor, _ = job.at_speed(speed or 1.0).rehearse()
+        shortfall = shortfall_of(plan, supervisor)
         for trace, path in zip(recordings_of(supervisor), bags, strict=True):
             write_recording(trace, path)
     else:
@@ -112,6 +114,7 @@ def run(
         from dvidia_skills.nodes import run as node
 
         supervisor = node.run(job, permit, bags, object_frames, say)
+        shortfall = None if supervisor.ending == "done" else supervisor.account()
     for intervention in supervisor.interventions:
         answer = intervention.answer
         say(f"{answer.message} {answer.recovery}" if answer else str(intervention.event), "red")
@@ -120,9 +123,9 @@ def run(
         seen = supervisor.recordings[arm]
         quality = {"ending": supervisor.ending, "force_n": peak_force_n(seen)}
         write_records("run", seen, supervisor.interventions[0], quality, job.rules(arm), out)
-    say(f"{job.policy.name} on {own.name}: {supervisor.account()}.")
+    say(f"{job.policy.name} on {own.name}: {shortfall or supervisor.account()}.")
     say(f"{'Synthetic recording' if dry_run else 'Recording'}: {', '.join(map(str, bags))}", "bold")
-    raise Exit(int(supervisor.ending != "done"))
+    raise Exit(int(shortfall is not None))
 
 
 def _bundled_job(

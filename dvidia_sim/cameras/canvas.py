@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dvidia_core.errors import DvidiaError
-from dvidia_core.graphics import offscreen_backend
+from dvidia_core.graphics import NO_GRAPHICS, offscreen_backend, window_backend
 
 _MAX_GEOMS = 10_000
 
@@ -55,5 +55,9 @@ class Canvas:
 @cache
 def _gl_context_class() -> Any:
     """Return the backend that the user has chosen, or else one that needs no screen."""
-    backend = None if "MUJOCO_GL" in os.environ else offscreen_backend()
-    return import_module(f"mujoco.{backend}").GLContext if backend else mujoco.GLContext
+    backend = os.environ.get("MUJOCO_GL") or offscreen_backend() or window_backend()
+    if backend in ("egl", "osmesa"):
+        return import_module(f"mujoco.{backend}").GLContext
+    if backend in (None, "disable"):
+        raise RuntimeError(NO_GRAPHICS)
+    return mujoco.GLContext

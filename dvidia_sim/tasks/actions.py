@@ -20,11 +20,8 @@ MAX_M_S, MAX_RAD_S = 0.5, 1.0  # on each axis
 DELTA_M, DELTA_RAD = 0.05, 0.1
 ActionKind = Literal["twist", "delta_pose", "joint"]
 Axis = Literal["x", "y", "z", "rx", "ry", "rz"]
-ADAPTERS = {
-    "twist": "dvidia.twist-to-setpoints/v1",
-    "delta_pose": "dvidia.delta-pose-to-setpoints/v1",
-    "joint": "dvidia.joints-to-setpoints/v1",
-}
+# What a bundle calls the adapter, by whether its task has claims.
+ADAPTERS = {True: "dvidia.twist-to-setpoints/v1", False: "dvidia.actions-to-setpoints/v1"}
 MAX_TWIST, _MAX_DELTA = np.repeat([MAX_M_S, MAX_RAD_S], 3), np.repeat([DELTA_M, DELTA_RAD], 3)
 MAX_JOINT_RAD_S = 2.0
 # A learner's first actions are random. Any faster change would end them in a protective stop.

@@ -141,7 +141,7 @@ def _manifest_entries(policy: PolicyFile, cell: TaskCell, gate: Gate) -> dict[st
             for name, value in episode.observation().items()
         },
         "actions": episode.layout.meanings,
-        "adapter": {"name": ADAPTERS[control.action], "period_s": 1 / control.rate_hz},
+        "adapter": {"name": ADAPTERS[task.claims], "period_s": 1 / control.rate_hz},
         "embodiment": embodiment,
         "embodiment_sha256": embodiment.sha256,
         "dependencies": dependencies_of(sources),

@@ -60,3 +60,10 @@ class PolicyRun:
         """Run the policy on the twin, and return the episode, its supervisor and its trace."""
         episode, supervisor = self.start(measured, tracked=True)
         return episode, supervisor, attempt(episode, supervisor)
+
+
+def shortfall_of(episode: Episode, supervisor: Supervisor) -> str | None:
+    """Return why a rehearsal has failed, or None if it has succeeded."""
+    if supervisor.ending != "done":
+        return supervisor.account()
+    return None if episode.task.claims or episode.is_success() else "it only looked done"

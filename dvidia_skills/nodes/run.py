@@ -33,7 +33,7 @@ from dvidia_sim.tasks.pose_sensor import PoseTracker
 from dvidia_sim.tasks.supervisor import Supervisor
 from dvidia_sim.tasks.task import Observation
 from dvidia_sim.tasks.variation import Measured
-from dvidia_skills.drills.rehearsal import PolicyRun
+from dvidia_skills.drills.rehearsal import PolicyRun, shortfall_of
 from dvidia_skills.nodes.perception import LiveObjects, NewestMessages
 
 _TOPICS = (graph.WRENCH, graph.SAFETY_MODE, graph.IO_STATES)
@@ -65,9 +65,8 @@ def run(
         senses = _Senses(session, job, lives, frame_prefix)
         starts_rad = {name: live.at_rest()[0] for name, live in zip(profiles, lives, strict=True)}
         plan, rehearsal, _ = job.rehearse(Measured(starts_rad, senses.first_poses))
-        if rehearsal.ending != "done" or not (plan.task.claims or plan.is_success()):
-            account = "it only looked done" if rehearsal.ending == "done" else rehearsal.account()
-            cause = f"fails its rehearsal on the twin: {account}"
+        if shortfall := shortfall_of(plan, rehearsal):
+            cause = f"fails its rehearsal on the twin: {shortfall}"
             raise InputError(job.policy.name, cause, "nothing was moved")
         say(f"Rehearsed in the twin: {plan.time_s:.0f} s at {1 / job.slowdown:.0%} speed.")
         # All are confirmed before any controller is switched.
