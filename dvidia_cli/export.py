@@ -151,6 +151,10 @@ def lerobot(
             has_failed=failed,
         )
         with closing(DatasetWriter(out, interface)) as writer:
+            stored = [(each.recording_sha256, each.group) for each in writer.origins]
+            if (own := (demonstration.origin.recording_sha256, group)) in stored:
+                say(f"{path} is episode {stored.index(own)} already.")
+                continue
             writer.add(demonstration)
         say(f"{path} is episode {len(writer.origins) - 1}: {len(demonstration.actions)} frames.")
     say(f"Dataset: {out}", "bold")

@@ -21,6 +21,8 @@ def gate(
     profile: options.ProfileName = None,
     world: options.World = None,
     task: task_options.OptionalTask = None,
+    scene: options.Scene = None,
+    guards: options.GuardsFile = None,
     calibration: options.Calibration = None,
     thresholds: Annotated[
         Path | None,
@@ -37,22 +39,26 @@ def gate(
     """Compare the evidence with thresholds. Only an eligible release exits with 0."""
     from dvidia_hw import InputError
     from dvidia_sim.profile.calibrated import with_calibration
+    from dvidia_sim.tasks.playbook import rules_of
     from dvidia_skills.drills.cases import load_drills
     from dvidia_skills.gates.decision import ELIGIBLE, decision_of
     from dvidia_skills.gates.evidence import load_evidence
     from dvidia_skills.gates.outputs import NOTE, describe_evidence, read_decision, write_decision
     from dvidia_skills.gates.thresholds import load_thresholds
 
-    limits, task_sha256 = load_thresholds(thresholds), None
+    limits, hashes = load_thresholds(thresholds), None
     if task:
-        cell = task_options.cell_named(task, profile, world)
-        profiles, name, task_sha256 = cell.profiles, cell.task.name, cell.task_sha256
+        cell = task_options.cell_named(task, profile, world, scene)
+        profiles, name, (own_guards, *_) = cell.profiles, cell.task.name, rules_of(cell, guards)[0]
+        hashes = {"task": cell.task_sha256, "scene": cell.scene_sha256, "guards": own_guards.sha256}
         if not thresholds:
             drills = load_drills(cell.task.drills, cell.source.folder)
             limits = limits.for_task(name, [drill.name for drill in drills])
         elif limits.task not in (None, name):
             raise InputError(thresholds, f"is for the task {limits.task}", f"write `task: {name}`")
         limits = limits.model_copy(update={"task": name})
+    elif scene or guards:
+        raise InputError("--scene and --guards", "are those of a task", "give it with --task")
     else:
         profiles = options.robots_named(world, profile).profiles
     if calibration and len(profiles) > 1:
@@ -61,7 +67,7 @@ def gate(
         profiles = {name: with_calibration(each, calibration) for name, each in profiles.items()}
     before = read_decision(previous) if previous else None
     declared = dict.fromkeys(physical or (), limits.lineage) | limits.physical
-    found = load_evidence(evidence, profiles, limits.lineage, declared, limits.task, task_sha256)
+    found = load_evidence(evidence, profiles, limits.lineage, declared, limits.task, hashes)
     decision = decision_of(limits, found, profiles)
     write_decision(decision, before, found, out)
     for section, status in decision["budgets"].items():

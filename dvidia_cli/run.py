@@ -54,9 +54,8 @@ def run(
     from dvidia_core.io.atomic import check_writable
     from dvidia_hw import InputError, write_recording
     from dvidia_hw.ur.wrenches import peak_force_n
-    from dvidia_sim.model.scenes import bundled_scenes
     from dvidia_sim.tasks.attempts import recordings_of
-    from dvidia_sim.tasks.task import Task
+    from dvidia_sim.tasks.task import defines
     from dvidia_skills.bundles.manifest import FILE
     from dvidia_skills.drills.records import write_records
     from dvidia_skills.drills.rehearsal import shortfall_of
@@ -97,10 +96,9 @@ def run(
         cell = task_options.cell_named(task or task_options.DEFAULT_TASK, profile, world, scene)
         job = task_options.job_of(*cell.with_policy(policy), guards, playbook, seed)
     own = job.cell.task
-    if not own.claims and type(own).looks_done is Task.looks_done:
-        raise InputError(
-            own.name, "cannot tell from its sensors when it is done", "give it looks_done"
-        )
+    if not own.claims and not defines(own, "looks_done"):
+        cause = "cannot tell from its sensors when it is done"
+        raise InputError(own.name, cause, "give it looks_done")
     bags = [bag, *(out / f"run_{name}.mcap" for name in [*job.cell.profiles][1:])]
     if dry_run:
         plan, supervisor, _ = job.at_speed(speed or 1.0).rehearse()
@@ -108,8 +106,6 @@ def run(
         for trace, path in zip(recordings_of(supervisor), bags, strict=True):
             write_recording(trace, path)
     else:
-        if not scene and str(job.cell.robots.scene) not in (*bundled_scenes(), "None"):
-            scene = str(job.cell.robots.scene)  # The task's own is the lab's.
         permit = motion_options.permit("run", robot, tf_prefix, hardware, scene, speed)
         from dvidia_skills.nodes import run as node
 

@@ -37,10 +37,14 @@ def train(
     import torch
 
     from dvidia_sim.model.embodiment import embodiment_of
+    from dvidia_skills.datasets.sidecar import read_sidecar
     from dvidia_skills.training import folder
 
     if task:
-        profiles = task_options.cell_named(task, profile, world).profiles
+        cell = task_options.cell_named(task, profile, world)
+        profiles, own = cell.profiles, read_sidecar(dataset).interface
+        if own.task_sha256 not in (None, cell.task_sha256):
+            say(f"Warning: It was collected on another task or version: {own.task}.", "yellow")
     else:
         profiles = options.robots_named(world, profile).profiles
     if "image" not in inputs:  # Threads gain little then, and lose much on a busy computer.
@@ -56,9 +60,9 @@ def train(
     settings = folder.Settings(inputs, steps, seed, chunk, executed, with_failures)
     result = folder.train(dataset, out, settings, embodiment_of(profiles), progress)
     for name in ("training", "validation"):
-        if own := result[name]:
-            sources = f"{own['episodes']} episodes from {len(own['source_groups'])} sources"
-            say(f"The {name} loss is {own['loss']:.3f}, on {sources}.")
+        if side := result[name]:
+            sources = f"{side['episodes']} episodes from {len(side['source_groups'])} sources"
+            say(f"The {name} loss is {side['loss']:.3f}, on {sources}.")
         else:
             say("Warning: All episodes have one source, so none could be held out.", "yellow")
     say(f"Policy: {out}. A loss says little of success, so sweep it next.", "bold")

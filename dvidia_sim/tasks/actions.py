@@ -22,7 +22,7 @@ ActionKind = Literal["twist", "delta_pose", "joint"]
 Axis = Literal["x", "y", "z", "rx", "ry", "rz"]
 # What a bundle calls the adapter, by whether its task has claims.
 ADAPTERS = {True: "dvidia.twist-to-setpoints/v1", False: "dvidia.actions-to-setpoints/v1"}
-MAX_TWIST, _MAX_DELTA = np.repeat([MAX_M_S, MAX_RAD_S], 3), np.repeat([DELTA_M, DELTA_RAD], 3)
+MAX_TWIST, MAX_DELTA = np.repeat([MAX_M_S, MAX_RAD_S], 3), np.repeat([DELTA_M, DELTA_RAD], 3)
 MAX_JOINT_RAD_S = 2.0
 # A learner's first actions are random. Any faster change would end them in a protective stop.
 _MAX_RAD_S2 = 12.0
@@ -110,6 +110,7 @@ class ArmCommand:
     """One arm's setpoint, which moves on every tick, and its end effector's command."""
 
     def __init__(self, arm: TaskArm, start_rad: Floats) -> None:
+        self.max_rad_s = MAX_JOINT_RAD_S
         self.arm, self.setpoint_rad = arm, np.array(start_rad)
         self.fingers: Floats = arm.control_range[:, 0]
         if arm.end_effector == "hand":
@@ -133,7 +134,7 @@ class ArmCommand:
             jacobian = self.arm.in_base(self.setpoint_rad + 0.5 * self._step_rad).jacobian
             # NumPy's own solve takes ten times as long to check its arguments.
             _, pull, _ = dposv(jacobian.dot(jacobian.T) + _DAMPING, self._twist_base)
-            self._wanted_rad = _step_rad(pull.dot(jacobian), MAX_JOINT_RAD_S)
+            self._wanted_rad = _step_rad(pull.dot(jacobian), self.max_rad_s)
         if self._max_rad_s2 == math.inf:
             self._step_rad = self._wanted_rad
         else:
@@ -158,6 +159,13 @@ class ActionAdapter:
         self.commands = [*map(ArmCommand, layout.arms, starts_rad)]
         self._axes = np.array([get_args(Axis).index(axis) for axis in layout.control.axes])
         self.actions = self.ticks_left = 0
+        self.speed = 1.0
+
+    def limit_speed(self, speed: float) -> None:
+        """Keep the TCP and the joints within a share of their full speed, with no slower clock."""
+        self.speed = speed
+        for command in self.commands:
+            command.max_rad_s = speed * MAX_JOINT_RAD_S
 
     def take(self, action: Floats, samples: Sequence[ArmSample]) -> None:
         """Begin an action that has been checked."""
@@ -172,15 +180,17 @@ class ActionAdapter:
         ):
             command.fingers = action[fingers]
             if control.action == "joint":
-                max_rad_s = MAX_JOINT_RAD_S / self.slowdown
+                max_rad_s = command.max_rad_s / self.slowdown
                 command.ramp(action[own], self.ticks_left, max_rad_s, max_rad_s2)
                 continue
             axes, twist, asked = self._axes, np.zeros(6), control.action_scale * action[own]
             if control.action == "twist":
                 twist[axes] = asked
             else:
-                way = _MAX_DELTA[axes] * asked - _lead(command, sample)[axes]
+                way = MAX_DELTA[axes] * asked - _lead(command, sample)[axes]
                 twist[axes] = (way / (TICK_S * (end - start)) / MAX_TWIST[axes]).clip(-1, 1)
+            if self.speed < 1:
+                twist = twist.clip(-self.speed, self.speed)
             twist = MAX_TWIST * (twist / self.slowdown)
             command.move(twist.reshape(2, 3).dot(command.arm.frame_R_base).ravel(), max_rad_s2)
 

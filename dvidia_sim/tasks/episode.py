@@ -27,13 +27,14 @@ from dvidia_sim.tasks.observations import (
 from dvidia_sim.tasks.pose_sensor import PoseTracker
 from dvidia_sim.tasks.state import TaskState
 from dvidia_sim.tasks.task import Observation
-from dvidia_sim.tasks.task_cell import Group, TaskCell
-from dvidia_sim.tasks.variation import Measured, vary_cell, world_for
+from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell
+from dvidia_sim.tasks.variation import Measured, idle_causes, vary_cell, world_for
 
 Ending = Literal["done", "false_claim", "protective_stop", "out_of_time"]
 _CYCLES_PER_TICK = round(TICK_S / CYCLE_S)
 _NO_WRENCH = np.zeros(WRENCH_WIDTH)
-_TRACKER_STREAM = 3  # of random numbers. Those before it are the groups'.
+# Streams of random numbers. 0 to 2 vary each group's scene, and the three from 4 on its reset.
+_TRACKER_STREAM, _RESET_STREAM = 3, 4
 
 
 class Episode:
@@ -41,6 +42,7 @@ class Episode:
 
     Attributes:
         drawn: What the ensemble and the task drew for it, by name.
+        ends_on_success: Whether `step` ends it as soon as it has truly succeeded.
         ending: Set by `step`, when it has ended.
     """
 
@@ -56,8 +58,11 @@ class Episode:
     ) -> None:
         self.cell, self.task = cell, (task := cell.task)
         self.world, drawn = world_for(cell, task, draw, group, measured)
-        self.drawn, self.state = {**draw.causes, **drawn}, TaskState(self.world)
-        cell.call(task.reset, self.state, np.random.default_rng(draw.seed))
+        idle = () if task.claims else idle_causes(task)
+        self.drawn = {name: v for name, v in draw.causes.items() if name not in idle} | drawn
+        self.state, self.ends_on_success = TaskState(self.world), not task.claims
+        stream = 0 if task.claims else _RESET_STREAM + GROUPS.index(group or "training")
+        cell.call(task.reset, self.state, np.random.default_rng([draw.seed, stream]))
         if measured and measured.q_rad:
             self.world.reset(measured.q_rad)
         vary_cell(self.world, task, draw.causes)
@@ -140,7 +145,7 @@ class Episode:
             self.ending = "protective_stop"
         elif self.task.claims and action[-1] > 0:
             self.ending = "done" if self.is_success() else "false_claim"
-        elif not self.task.claims and self._has_held_success():
+        elif self.ends_on_success and self._has_held_success():
             self.ending = "done"
         elif self.is_out_of_time:
             self.ending = "out_of_time"
@@ -170,10 +175,12 @@ class Episode:
             box.stop()
 
     def remaining_m(self) -> float:
-        return float(self.cell.call(self.task.remaining_m, self._posed()))
+        return self.cell.call(lambda: float(self.task.remaining_m(self._posed())))
 
     def is_success(self) -> bool:
-        return self.stop_cause is None and bool(self.cell.call(self.task.is_success, self._posed()))
+        if self.stop_cause:
+            return False
+        return self.cell.call(lambda: bool(self.task.is_success(self._posed())))
 
     def traces(self, first_tick: int = 0) -> list[Trace]:
         """Return what each arm's driver would have published, from that tick on."""

@@ -9,6 +9,10 @@ responses:
     do: hold
     message: The tool pushed too hard, so the arm stands still.
     recovery: Jog the arm free, check the part, and start again from home.
+  silent_wrench:
+    do: hold
+    message: The force sensor went silent, so the arm stands still.
+    recovery: Restore the sensor, jog the arm free, and start again from home.
   person:
     do: hold
     message: Someone entered the cell, so the arm stands still.

@@ -3,6 +3,7 @@
 import copy
 import inspect
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,9 +16,10 @@ from dvidia_sim.tasks.actions import Control
 from dvidia_sim.tasks.bundled import claimed
 from dvidia_sim.tasks.pose_sensor import PoseSensor
 from dvidia_sim.tasks.python_files import PythonFile, read_python, split_entry
-from dvidia_sim.tasks.task import Task
+from dvidia_sim.tasks.task import Task, defines
 
 MAX_DURATION_S = 600
+_MISSPELT = 0.88  # `duration` is this like `duration_s`, and `goal_m` is less like `goal`.
 CLAIMED = {task.name: task for task in (claimed.Reach(), claimed.PressFit(), claimed.Place())}
 LEARNABLE = {f"{name}-v1": Path(claimed.__file__).with_name(f"{name}.py") for name in CLAIMED}
 
@@ -83,8 +85,14 @@ def task_named(task: str | Path | Task | type[Task]) -> TaskSource:
     own = source.new()
     where = source.where
     validated(_Attributes, {name: getattr(own, name) for name in _Attributes.model_fields}, where)
-    if type(own).is_success is Task.is_success:
+    if not defines(own, "is_success"):
         raise InputError(where, "does not say when it is done", "give the task is_success")
+    if own.claims and source.origin not in CLAIMED.values():
+        raise InputError(where, "sets claims, which is not for a task of your own", "remove it")
+    known = [name for name in dir(Task) if not name.startswith("_")]
+    for name in () if own.claims else {*dir(own)}.difference(dir(Task)):
+        for meant in get_close_matches(name, known, 1, _MISSPELT):
+            raise InputError(where, f"has {name}, which a task does not use", f"write {meant}")
     return source
 
 

@@ -34,7 +34,7 @@ class PolicyFile:
         return {"name": self.name, "sha256": self.sha256}
 
     def needs(self) -> dict[str, Any]:
-        """Return its `INTERFACE`: any keys of `Control`, `cameras` and `embodiment`."""
+        """Return its `INTERFACE`: any keys of `Control`, `frame`, `cameras`, `embodiment`."""
         if self.file.entry == _TEACHER_ENTRY or not (given := self.file.assigned("INTERFACE")):
             return {}
         needs: dict[str, Any] = self.file.call(lambda: dict(ast.literal_eval(given)))

@@ -12,8 +12,9 @@ from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Signal, Trace
 from dvidia_sim.tasks.actions import TICK_S, ActionAdapter
 from dvidia_sim.tasks.arms import ArmSample
+from dvidia_sim.tasks.completion import SensedCompletion
 from dvidia_sim.tasks.neighbourhood import Neighbourhood
-from dvidia_sim.tasks.playbook import COMPLETION, Answer, Playbook, Response
+from dvidia_sim.tasks.playbook import COMPLETION, Answer, Completion, Playbook, Response
 from dvidia_sim.tasks.policies import CheckedPolicy
 from dvidia_sim.tasks.task import Observation, Task
 from dvidia_sim.tasks.task_cell import TaskCell
@@ -47,7 +48,7 @@ class Supervisor:
         playbook: Playbook,
     ) -> None:
         self.policy, self._adapter, self._guards, self._playbook = policy, adapter, guards, playbook
-        self._cell, self._task = cell, task
+        self._sensed = SensedCompletion(cell, task)
         self._engines = [
             Engine(own.by_name, profile, PATIENCE_S)
             for own, profile in zip(guards, cell.profiles.values(), strict=True)
@@ -59,7 +60,7 @@ class Supervisor:
         self.ending: Ending | None = None
         self._chunks: list[list[Trace]] = [[] for _ in guards]
         self._proposed: Floats = np.empty(0)
-        self._now_s = self._responding_s = self._still_s = self._done_s = 0.0
+        self._now_s = self._responding_s = self._still_s = 0.0
 
     @property
     def recordings(self) -> list[Trace]:
@@ -79,9 +80,11 @@ class Supervisor:
         stopping = self._stopping_events(chunks)
         is_due, is_done = not self.interventions and self._adapter.ticks_left <= 0, False
         if is_due:
-            self._proposed = self.policy(observation := observe())
-            if not stopping:
-                is_done, stopping = self._judge(observation)
+            observation = observe()
+            is_done = not (self._completion or stopping) and self._sensed.is_done(observation)
+            self._proposed = self.policy(observation)
+            if self._completion and not stopping:
+                is_done, stopping = self._judge_claim(self._completion, observation)
         for arm, event in stopping:
             answer = self._playbook.responses.get(event.guard)
             proposed = dict(
@@ -118,17 +121,15 @@ class Supervisor:
             stopping += [(arm, e) for e in events if self._guards[arm].by_name[e.guard].stop]
         return stopping
 
-    def _judge(self, observation: Observation) -> tuple[bool, list[tuple[int, Event]]]:
-        """Return whether the sensors show the task done, and any false claim of that."""
-        if self._completion is None:
-            looks_done = self._cell.call(self._task.looks_done, observation)
-            self._done_s = self._done_s + 1 / self._cell.control.rate_hz if looks_done else 0.0
-            return self._done_s > self._task.hold_s + 1e-9, []
+    def _judge_claim(
+        self, completion: Completion, observation: Observation
+    ) -> tuple[bool, list[tuple[int, Event]]]:
+        """Return whether the policy rightly claims that it is done, and any false claim."""
         if self._proposed[-1] <= 0:
             return False, []
         chunks = self._chunks[0]
         chunks.append(Trace(chunks[-1].name, {}, about={"claimed_s": self._now_s}))
-        shortfall = self._completion.shortfall(
+        shortfall = completion.shortfall(
             Trace.join(chunks), observation["goal_m"], self._engines[0].skeleton.base_T_tcp
         )
         if shortfall is None:

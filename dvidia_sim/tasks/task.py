@@ -20,6 +20,7 @@ class Task:
     """What a policy is to do. Subclass it, name a `scene`, and write `is_success`.
 
     Each episode gets its own copy, so `vary_scene` and `reset` may keep what they draw on `self`.
+    What `vary_scene` keeps needs a default on the class, since it is not always called.
     Paths are relative to the file that holds the class.
 
     Attributes:
@@ -42,7 +43,6 @@ class Task:
         guards, playbook: YAML files. By default, any alarm makes the arm stand still.
         drills: YAML files, or bundled names.
         hand_controller: On ROS, the forward controller that commands a hand's actuators.
-        claims: Whether an action has one more number, which ends the episode if it is above 0.
         source_group: What this episode shares with others that must not be in another group, such
             as one object's name. By default an episode shares nothing.
     """
@@ -67,7 +67,7 @@ class Task:
     playbook: str | Path | None = None
     drills: tuple[str, ...] = ("person_enters", "stop_pressed")
     hand_controller: str = "hand_controller"
-    claims: bool = False
+    claims: bool = False  # Only the bundled tasks of the -v0 environments end on a policy's claim.
     source_group: str | None = None
 
     def vary_scene(
@@ -75,7 +75,8 @@ class Task:
     ) -> Mapping[str, float] | None:
         """Change the scene for one episode, before it is compiled.
 
-        It is called again for each camera's copy, so take all chance from `random`.
+        It is called again for each camera's copy, so take all chance from `random`. It is not
+        called for drills, for `dvidia run`, or to size the observations.
 
         Args:
             scene: The scene alone, with its own names.
@@ -91,7 +92,7 @@ class Task:
         """Start an episode: draw a goal, or call `state.world.reset` with other joint angles."""
 
     def observe(self, sensed: Observation) -> Observation:
-        """Return what the policy sees, from what the sensors report. By default that is all."""
+        """Return what the policy sees, from what the sensors report. Images come after this."""
         return sensed
 
     def is_success(self, state: TaskState) -> bool:
@@ -110,9 +111,14 @@ class Task:
         return REWARD_PER_M * progress_m
 
     def looks_done(self, observation: Observation) -> bool:
-        """Return whether the sensors show the task done. This ends `dvidia run`."""
+        """Return whether the sensors show the task done. This ends a run, and a sweep's trial."""
         return False
 
     def teacher(self) -> Policy:
         """Return a scripted policy for one episode. Commands know it as `teacher`."""
         raise NotImplementedError("this task has no teacher")
+
+
+def defines(task: Task, method: str) -> bool:
+    """Return whether a task has its own version of a method."""
+    return getattr(type(task), method) is not getattr(Task, method)

@@ -14,13 +14,14 @@ from dvidia_core.errors import InputError, suggest
 from dvidia_core.io.yaml_file import validated
 from dvidia_sim.cameras.mounts import MountedCamera, mounted_cameras
 from dvidia_sim.model.embodiment import embodiment_of
-from dvidia_sim.model.scenes import bundled_scenes
+from dvidia_sim.model.scenes import bundled_scenes, scene_sha256
 from dvidia_sim.profile.cameras import Cameras, overlay_cameras
 from dvidia_sim.profile.loader import DEFAULT_PROFILE, as_profile, bundled_profiles
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.tasks.actions import Control
 from dvidia_sim.tasks.loader import TaskSource, task_named
 from dvidia_sim.tasks.policies import PolicyFile, policy_named
+from dvidia_sim.tasks.python_files import Result
 from dvidia_sim.tasks.task import Task
 from dvidia_sim.world_file import WorldFile, read_world
 
@@ -65,7 +66,11 @@ class TaskCell:
     def task_sha256(self) -> str | None:
         return self.source.file.sha256 if self.source.file else None
 
-    def call(self, work: Callable[..., Any], *arguments: Any) -> Any:
+    @property
+    def scene_sha256(self) -> str | None:
+        return scene_sha256(self.robots.scene) if self.robots.scene else None
+
+    def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Call one of the task's methods. If it is from a file, errors name their line."""
         file = self.source.file
         return file.call(work, *arguments) if file else work(*arguments)
@@ -91,6 +96,9 @@ class TaskCell:
         if (wanted := needs.pop("embodiment", None)) and wanted != self.embodiment.sha256:
             cause = f"was trained on another robot than {self.embodiment}"
             raise InputError(policy.name, cause, "give its --profile or --world")
+        if (frame := needs.pop("frame", None)) not in (None, self.task.frame):
+            cause = f"acts in the frame {frame}, and {self.task.name} in {self.task.frame}"
+            raise InputError(policy.name, cause, "give its own task with --task")
         self.check_cameras(needs.pop("cameras", ()))
         return self.acting(f"{policy.name}, INTERFACE", **needs)
 

@@ -77,6 +77,13 @@ def world_for(
     return world, drawn
 
 
+def idle_causes(task: Task) -> tuple[str, ...]:
+    """Return the causes of the cell that change nothing in this task."""
+    if task.fixture:
+        return ()
+    return "fixture_x_m", "fixture_y_m", *(() if task.objects else ("friction_lot",))
+
+
 def vary_cell(world: World, task: Task, causes: Mapping[str, float]) -> None:
     """Displace the fixture and scale the scene's friction, unknown to the task's drawing."""
     model, first = world.model, next(iter(world.robots.values()))

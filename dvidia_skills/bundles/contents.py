@@ -13,14 +13,16 @@ from dvidia_sim.description.mjcf_file import files_of
 from dvidia_sim.model.embodiment import embodiment_of
 from dvidia_sim.model.scenes import bundled_scenes, scene_path
 from dvidia_sim.profile.loader import load_profile
+from dvidia_sim.profile.schema import Profile
 from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.tasks.loader import CLAIMED
 from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.tasks.python_files import PythonFile, read_python
-from dvidia_sim.tasks.task_cell import TaskCell, cell_of
+from dvidia_sim.tasks.task_cell import TaskCell, cell_of, profiles_sha256
 from dvidia_sim.world_file import WorldFile
-from dvidia_skills.bundles.manifest import Manifest
+from dvidia_skills.bundles.manifest import DECISION, Manifest
 from dvidia_skills.bundles.verifier import Verification, verify
+from dvidia_skills.gates.outputs import read_decision
 
 GUARDS, PLAYBOOK, _WORLD = "guards.yaml", "playbook.yaml", "twin/world.yaml"
 
@@ -41,26 +43,38 @@ def copy_scene(scene: str | Path, folder: Path) -> str:
     """Copy a scene with all that it uses, and return its name. A bundled one is only named."""
     if str(scene) in bundled_scenes():
         return str(scene)
-    path = Path(os.path.normpath(scene_path(scene).absolute()))
+    return f"scene/{_copy_mjcf(scene_path(scene), folder / 'scene')}"
+
+
+def _copy_mjcf(path: Path, folder: Path) -> str:
+    """Copy an MJCF file with all that it uses, and return its name in the folder."""
+    path = Path(os.path.normpath(path.absolute()))
     root = Path(os.path.commonpath([file.parent for file in files_of(path)]))
-    _copy((file.relative_to(root) for file in files_of(path)), root, folder / "scene")
-    copied = folder.absolute() / "scene" / path.relative_to(root)
-    for file in files_of(copied):
+    _copy((file.relative_to(root) for file in files_of(path)), root, folder)
+    for file in files_of(folder / path.relative_to(root)):
         if not file.is_relative_to(os.path.normpath(folder.absolute())):
             raise InputError(path, f"names {file} by an absolute path", "make that relative")
-    return f"scene/{path.relative_to(root).as_posix()}"
+    return path.relative_to(root).as_posix()
+
+
+def _write_with_hand(profile: Profile, path: Path) -> None:
+    if hand := profile.end_effector:
+        name = _copy_mjcf(Path(hand.file), folder := path.with_name(f"{path.stem}_hand"))
+        hand = hand.model_copy(update={"file": f"{folder.name}/{name}"})
+    write_profile(profile.model_copy(update={"end_effector": hand}), path)
 
 
 def write_robots(robots: WorldFile, folder: Path) -> str:
     """Write the profiles, and a world file if one is needed. Return the name to load."""
     if [*robots.profiles] == [""]:
         name = f"twin/{Path(robots.profiles[''].name).name}.yaml"
-        write_profile(robots.profiles[""], folder / name)
+        _write_with_hand(robots.profiles[""], folder / name)
         return name
     listed: dict[str, Any] = {}
     for name, profile in robots.profiles.items():
-        write_profile(profile, folder / "twin" / "robots" / f"{name}.yaml")
-        listed[name] = {"profile": f"robots/{name}.yaml", "tf_prefix": robots.tf_prefixes[name]}
+        file = f"robots/{name}/{Path(profile.name).name}.yaml"  # Its name is in its hash.
+        _write_with_hand(profile, folder / "twin" / file)
+        listed[name] = {"profile": file, "tf_prefix": robots.tf_prefixes[name]}
     cameras = {
         name: camera.model_dump(mode="json", exclude_unset=True)
         for name, camera in (robots.cameras or {}).items()
@@ -97,7 +111,12 @@ def open_bundle(
         scene = str(folder / manifest.scene)
     if not scene and manifest.lacks_scene:
         raise InputError(folder, "does not hold the scene that it was swept in", "give --scene")
-    cell = cell_of(task, world=robots or robots_in(folder, manifest), scene=scene or manifest.scene)
+    if robots is None:
+        robots, gated = robots_in(folder, manifest), read_decision(folder / DECISION)
+        if profiles_sha256(robots.profiles) != gated["profile_sha256"]:
+            cause = "has a robot whose meshes have changed since the gate"
+            raise InputError(folder, cause, "restore them, or give the robot with --profile")
+    cell = cell_of(task, world=robots, scene=scene or manifest.scene)
     stated = manifest.policy
     policy = PolicyFile(
         stated.name, read_python("policy", (folder / stated.file).absolute(), stated.entry)

@@ -1,6 +1,7 @@
 """Creation of a bundle from a policy and its gate's decision."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +12,11 @@ from dvidia_core.guards import loader
 from dvidia_core.io.atomic import replacing
 from dvidia_core.io.json_file import as_written, read_json, write_json
 from dvidia_core.io.yaml_file import write_mapping
-from dvidia_sim.model.scenes import scene_sha256
 from dvidia_sim.randomization.causes import Draw
 from dvidia_sim.tasks import playbook
 from dvidia_sim.tasks.actions import ADAPTERS
 from dvidia_sim.tasks.episode import Episode
-from dvidia_sim.tasks.loader import CLAIMED, LEARNABLE
+from dvidia_sim.tasks.loader import CLAIMED, LEARNABLE, task_named
 from dvidia_sim.tasks.observations import unit_of
 from dvidia_sim.tasks.policies import PolicyFile
 from dvidia_sim.tasks.python_files import is_inside
@@ -83,17 +83,18 @@ def create(
     with replacing(folder) as scratch, as_written(gate.folder / DECISION_FILE):
         _check_decision(gate, policy, cell)
         entries, scene = _manifest_entries(policy, cell, gate), cell.robots.scene
-        sweep = gate.results.get("sweep")
-        if sweep and sweep["plan"]["scene_sha256"] != (scene and scene_sha256(scene)):
+        own = cell.scene_sha256
+        if any(r.get("plan", r).get("scene_sha256", own) != own for r in gate.results.values()):
             if is_scene_given or not cell.task.claims:
                 cause = "was decided with another scene, or another version of it"
-                raise InputError(gate.folder, cause, "give the one that was swept with --scene")
+                raise InputError(gate.folder, cause, "give the one that was tried with --scene")
             entries["lacks_scene"] = True
         elif scene:
             entries["scene"] = contents.copy_scene(scene, scratch)
         entries["policy"] = {"name": policy.name, **contents.copy_python(policy.file, scratch)}
         if cell.source.file:
             entries["task_file"] = contents.copy_python(cell.source.file, scratch)
+            _try_task(cell, f"{scratch}/" + "{file}:{entry}".format(**entries["task_file"]))
         entries["robots"] = contents.write_robots(cell.robots, scratch)
         for name, path in gate.receipts.items():
             (scratch / name).parent.mkdir(parents=True, exist_ok=True)
@@ -109,6 +110,18 @@ def create(
         document["sha256"] = digest_of(document)
         write_json(document, scratch / FILE)
     return document
+
+
+def _try_task(cell: TaskCell, copied: str) -> None:
+    """Start an episode of the task's copy, which fails if its FILES leave something out."""
+    try:
+        cell = replace(cell, source=task_named(copied))
+        episode = Episode(cell, Draw.nominal(cell.profiles, 0), "training")
+        episode.observation()
+        episode.is_success()
+    except InputError as error:
+        cause = f"does not work away from its folder: it {error.cause}"
+        raise InputError("the task", cause, "list what it reads in its FILES") from None
 
 
 def _check_decision(gate: Gate, policy: PolicyFile, cell: TaskCell) -> None:
@@ -132,7 +145,8 @@ def _manifest_entries(policy: PolicyFile, cell: TaskCell, gate: Gate) -> dict[st
     task, control = episode.task, cell.control
     (own_guards, *_), own_playbook = playbook.rules_of(cell)
     recovery = drills["playbook"] if drills else own_playbook.model_dump(mode="json")
-    sources = [policy.file.source, *([cell.source.file.source] if cell.source.file else [])]
+    files = [file for file in (policy.file, cell.source.file) if file]
+    sources = [source for file in files for source in (file.source, *dict(file.modules).values())]
     return {
         "task": task.name,
         "goal": task.goal,

@@ -19,7 +19,7 @@ from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell, profiles_sha256
 from dvidia_skills.datasets.sidecar import DatasetCamera, EpisodeOrigin, Interface
 from dvidia_skills.datasets.writer import Demonstration
 
-_COLLECTING = 1  # It keeps these draws apart from a sweep's, which have two numbers in their seed.
+_COLLECTING = 1  # It keeps these draws apart from those of a sweep.
 _MIN_DISTURBED = 0.03  # so that an arm that stands still is disturbed too
 # It is given the episode, and returns its source of actions. None from that abandons the episode.
 Demonstrator = Callable[[Episode], Callable[[Observation], Floats | None]]
@@ -91,7 +91,8 @@ class Collection:
             observation, stamp_s, wall_s = episode.observation(), episode.time_s, time.time()
             images = {name + IMAGE: observation[name + IMAGE] for name in self.cameras}
             state = state_of(episode.arms, episode.samples)
-            kept = observation | images  # before a policy asks for other images
+            # A copy, since the policy may edit its observation.
+            kept = {key: np.array(value) for key, value in observation.items()}
             if (action := act(observation)) is None:
                 break
             episode.step(self._disturbed(action, episode.layout, random))

@@ -137,9 +137,11 @@ def demonstration_of(
         sent=sent_names([arm]),
         cameras={name: camera.calibration for name, camera in cameras.items()},
     )
+    digest = hashlib.sha256(recording[Signal.POSITION].values.tobytes()).hexdigest()
     origin = EpisodeOrigin(
         source=recording.name,
-        source_group=_source_group(recording),
+        source_group=str(recording.about.get("source_group") or digest[:16]),
+        recording_sha256=digest,
         group=group,
         synthetic=recording.synthetic,
         ending="failed" if has_failed else "recorded",
@@ -162,12 +164,6 @@ def _frame_times_s(name: str, streams_s: Mapping[str, Floats], rate_hz: int) -> 
             cause = f"has a gap in its {what}, {time_s[ages_s.argmax()] - start_s:.1f} s in"
             raise InputError(name, cause, "cut the recording there")
     return np.asarray(time_s)
-
-
-def _source_group(recording: Trace) -> str:
-    """Return the group that it declares, or else a name that any copy of it gets too."""
-    digest = hashlib.sha256(recording[Signal.POSITION].values.tobytes()).hexdigest()
-    return str(recording.about.get("source_group") or digest[:16])
 
 
 def _held(channel: Channel, time_s: Floats) -> Floats:

@@ -52,6 +52,7 @@ class EpisodeOrigin(Section):
     synthetic: bool
     ending: str
     profile_sha256: str
+    recording_sha256: str | None = None  # of its positions
     seed: int | None = None
     drawn: dict[str, float] = Field(default_factory=dict)
 

@@ -72,6 +72,10 @@ class DatasetWriter:
         self.origins: list[EpisodeOrigin] = []
         self._episodes: list[dict[str, Any]] = []
         self._timing: list[dict[str, Any]] = []
+        for key in interface.observations:
+            if layout.feature(key) in (layout.STATE, layout.ENVIRONMENT):
+                cause = f"observes {key}, which is a name that LeRobot keeps for itself"
+                raise InputError(interface.task, cause, "rename it")
         if interface.cameras:
             require_ffmpeg(folder, "record no cameras")
         for name, camera in interface.cameras.items():
@@ -87,11 +91,8 @@ class DatasetWriter:
     def add(self, demonstration: Demonstration) -> None:
         origins = (*self.origins, demonstration.origin)
         Sidecar(interface=self._interface, episodes=origins).check_groups(self._folder)
-        number, count, rate_hz = (
-            len(self.origins),
-            len(demonstration.actions),
-            self._interface.control.rate_hz,
-        )
+        number, count = len(self.origins), len(demonstration.actions)
+        rate_hz = self._interface.control.rate_hz
         first = self._episodes[-1]["dataset_to_index"] if self._episodes else 0
         columns = self._columns(demonstration, number, first)
         with replacing(self._folder / layout.data_file(number)) as scratch:
@@ -122,11 +123,9 @@ class DatasetWriter:
             }
             for frame in range(count)
         ]
-        self.origins, self._episodes, self._timing = (
-            [*origins],
-            [*self._episodes, row],
-            self._timing + timing,
-        )
+        self.origins.append(demonstration.origin)
+        self._episodes.append(row)
+        self._timing += timing
 
     def close(self) -> None:
         """Write what describes the episodes. The sidecar comes last, and counts them."""

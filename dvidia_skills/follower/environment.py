@@ -23,7 +23,7 @@ class DatasetEnv(gym.Wrapper[Any, Any, Any, Any]):
         self.task_description, self.state_names = episode.task.goal, state_names(episode.arms)
         self.rate_hz, layout = episode.layout.control.rate_hz, episode.layout
         self._max_episode_steps = int(np.ceil(episode.task.duration_s * self.rate_hz))
-        self.action_space = gym.spaces.Box(*np.float32([layout.low, layout.high]))
+        self.action_space = gym.spaces.Box(*np.array([layout.low, layout.high], np.float32))
         spaces: Any = env.observation_space
         renamed = self._renamed(spaces.sample())
         boxes: dict[str, gym.Space[Any]] = {

@@ -1,18 +1,28 @@
 """One robot with named observations and actions, whether it is the twin, the box or physical."""
 
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError, InputError
 from dvidia_hw.robotiq.registers import knuckle_rad
+from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_sim.model.scenes import bundled_scenes
 from dvidia_sim.randomization.causes import Draw
-from dvidia_sim.tasks.actions import MAX_JOINT_RAD_S, MAX_TWIST, TICK_HZ, ArmCommand
+from dvidia_sim.tasks.actions import (
+    DELTA_M,
+    MAX_DELTA,
+    MAX_M_S,
+    MAX_TWIST,
+    TICK_HZ,
+    ArmCommand,
+    Axis,
+)
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.playbook import rules_of
 from dvidia_sim.tasks.state import TaskState
@@ -42,6 +52,7 @@ class FollowerSettings:
     fps: int | None = None
     speed: float | None = None
     seed: int = 0
+    denied: str = "denied"
 
 
 class _NoTask(Task):
@@ -75,6 +86,13 @@ class Follower:
     def is_connected(self) -> bool:
         return self._link is not None
 
+    def is_synthetic(self) -> bool:
+        """Return whether its data is. A controller that may be a robot's is asked."""
+        if not (self._settings.host and self._settings.hardware):
+            return True
+        with closing(RtdeReader(self._settings.host)) as reader:
+            return bool(reader.is_synthetic)
+
     def connect(self) -> None:
         """Start the twin anew, or take control of the arm where it stands."""
         self.disconnect()
@@ -86,7 +104,8 @@ class Follower:
                 self._guards[0],
                 settings.speed,
                 hardware=settings.hardware,
-                has_scene=str(self._cell.robots.scene) not in (*bundled_scenes(), "None"),
+                has_scene=settings.scene not in (None, *bundled_scenes()),
+                denied=Path(settings.denied),
             )
         else:
             self._link = TwinLink(self._episode, self._guards, settings.speed or 1.0)
@@ -129,15 +148,20 @@ class Follower:
         return self._link
 
     def _limited(self, link: Link, action: Floats) -> Floats:
-        layout = link.adapter.layout
+        """Return the action that the adapter's speed allows."""
+        layout, speed = link.adapter.layout, link.adapter.speed
+        control = layout.control
+        limits = np.full(6, speed / control.action_scale)
+        if control.action == "delta_pose":
+            limits *= MAX_TWIST / (control.rate_hz * MAX_DELTA)
+        limits = limits[[get_args(Axis).index(axis) for axis in control.axes]]
         for command, (own, _) in zip(link.adapter.commands, layout.parts, strict=True):
-            if layout.control.action == "joint":
+            if control.action == "joint":
                 way_rad = action[own] - command.setpoint_rad
-                max_rad = link.speed * MAX_JOINT_RAD_S / layout.control.rate_hz
+                max_rad = command.max_rad_s / control.rate_hz
                 action[own] -= way_rad * (1 - max_rad / max(abs(way_rad).max(), max_rad))
             else:
-                limit = link.speed / layout.control.action_scale
-                action[own] = action[own].clip(-limit, limit)
+                action[own] = action[own].clip(-limits, limits)
         return action
 
     def _of_a_device(self, link: Link, device: Mapping[str, Any]) -> Floats:
@@ -159,6 +183,8 @@ class Follower:
                 ahead.advance()
             action[own] = ahead.setpoint_rad
         else:
+            if control.action == "delta_pose":
+                shares *= MAX_M_S / (control.rate_hz * DELTA_M)
             by_axis = dict(zip("xyz", shares / control.action_scale, strict=True))
             action[own] = [by_axis.get(axis, 0.0) for axis in control.axes]
         return action

@@ -22,10 +22,6 @@ class Link(Protocol):
     @property
     def adapter(self) -> ActionAdapter: ...
 
-    @property
-    def speed(self) -> float:
-        """The fraction of full speed that actions are to keep to."""
-
     def samples(self) -> Sequence[ArmSample]: ...
 
     def take(self, action: Floats) -> None: ...

@@ -5,14 +5,17 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 
+from dvidia_core import poses
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_hw.enforcer.denials import Denial
 from dvidia_hw.enforcer.enforcer import HARDWARE_SPEED, Enforcer
 from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_hw.robotiq.urcap_client import UrcapClient
@@ -26,6 +29,7 @@ from dvidia_skills.follower.link import StoppedError
 from dvidia_skills.follower.obstacles import Obstacles
 
 ARMING_S = 3.0
+SAME_TCP_M = 0.01  # Calibrations differ by less. The guards and the scene rest on the kinematics.
 GRACE_TICKS = 3  # A twist goes on for so long after its time, in case the next one is late.
 _READING_HZ, _LOOKAHEAD_S, _GAIN, _BRAKING_RAD_S2 = 125, 0.03, 2000, 4.0
 
@@ -39,6 +43,7 @@ class RtdeLink:
         guards: For the enforcer.
         speed: By default 1 on the box, and less on any other robot.
         hardware, has_scene: Whether the user has allowed a physical robot, and given its cell.
+        denied: The folder in which `close` records a stop.
     """
 
     def __init__(
@@ -50,6 +55,7 @@ class RtdeLink:
         *,
         hardware: bool,
         has_scene: bool,
+        denied: Path,
     ) -> None:
         self._host, self._profile = host, (profile := plan.cell.profile)
         if len(plan.arms) > 1 or not is_ur(profile.arm) or profile.end_effector:
@@ -57,20 +63,23 @@ class RtdeLink:
         self._obstacles, self._lock = Obstacles(plan.world), threading.Lock()
         self._closing, self._is_streaming, self._count = threading.Event(), False, -1
         self._recent = self._sent = Trace("", {})
+        self._denial: Denial | None = None
         with ExitStack() as stack:
             self._reader = stack.enter_context(closing(RtdeReader(host, _READING_HZ)))
             for given, remedy in (
                 (hardware, "allow that with hardware=true"),
                 (has_scene, "give your cell as its scene"),
+                (any(guard.stop for guard in guards.by_name.values()), "give a guard that stops"),
             ):
                 if not (given or self._reader.is_synthetic):
                     raise InputError(host, "is not our box, so it may be a real robot", remedy)
-            self.speed = speed or (1.0 if self._reader.is_synthetic else HARDWARE_SPEED)
             self._gripper = None
             if profile.gripper.enabled:
                 self._gripper = stack.enter_context(closing(UrcapClient(host)))
-            self._enforcer = Enforcer(guards, profile, self, lambda _: None, ready_by_s=np.inf)
+            self._enforcer = Enforcer(guards, profile, self, self._keep, ready_by_s=np.inf)
+            stack.callback(self._write_denial, denied)
             self.adapter = ActionAdapter(plan.layout, [self._start_rad()])
+            self.adapter.limit_speed(speed or (1 if self._reader.is_synthetic else HARDWARE_SPEED))
             try:
                 self._control = import_module("rtde_control").RTDEControlInterface(host)
             except RuntimeError as error:
@@ -125,7 +134,22 @@ class RtdeLink:
         q_rad, qd_rad_s, *_ = self._sample(NOTHING)
         if abs(qd_rad_s).max() > MOVING_RAD_S:
             raise InputError(self._host, "is moving", "stop its program first")
+        reported, believed = (
+            self._recent[Signal.TCP_POSE].values[-1],
+            self._profile.base_T_tcp(q_rad[None])[0],
+        )
+        if (off_m := float(poses.distance_m(reported, believed))) > SAME_TCP_M:
+            cause = f"has its TCP {1000 * off_m:.0f} mm from where {self._profile.name} has it"
+            raise InputError(self._host, cause, "give its profile, with the pendant's TCP")
         return q_rad
+
+    def _keep(self, denial: Denial) -> None:
+        if self._denial is None or self._denial.id == denial.id:
+            self._denial = denial
+
+    def _write_denial(self, folder: Path) -> None:
+        if self._denial:
+            self._denial.write(folder)
 
     def _stream(self) -> None:
         (command,), due_s = self.adapter.commands, time.monotonic()

@@ -14,7 +14,8 @@ from dvidia_skills.follower.link import StoppedError
 class TwinLink:
     def __init__(self, episode: Episode, guards: Sequence[Guards], speed: float) -> None:
         self._episode, self._guards = episode, guards
-        self.adapter, self.speed = episode.adapter, speed
+        self.adapter = episode.adapter
+        self.adapter.limit_speed(speed)
         profiles = episode.cell.profiles
         self._neighbourhood = Neighbourhood([*profiles], guards)
         self._engines = [*map(Engine, (own.by_name for own in guards), profiles.values())]

@@ -17,6 +17,11 @@ from dvidia_sim.tasks.task_cell import profiles_sha256
 ROBOT_KINDS = ("report", "ranking", "denial")
 SIMULATION_KINDS = ("sweep", "drills", "replays", "audit", "check")
 _SCHEMAS = tuple(f"dvidia.{kind}/v1" for kind in (*ROBOT_KINDS, *SIMULATION_KINDS, "summary"))
+_OTHERS = {
+    "task": "another version of the task",
+    "scene": "another scene; to release it in that one, give the gate --scene",
+    "guards": "other guards; to release it under those, give the gate --guards",
+}
 Document = tuple[Path, dict[str, Any]]
 
 
@@ -66,12 +71,13 @@ def load_evidence(
     lineage: str | None,
     physical: Mapping[str, str | None],
     task: str | None = None,
-    task_sha256: str | None = None,
+    hashes: Mapping[str, str | None] | None = None,
 ) -> list[EvidenceFile]:
     """Read result files and folders.
 
     `physical` gives the lineage of each recording, source group, table or folder that the user
-    has declared to be real-robot data.
+    has declared to be real-robot data. `hashes` has those of the `task`, the `scene` and the
+    `guards` that sweeps and drills must have used, if they are known.
     """
     found: dict[str, EvidenceFile] = {}
     documents = [pair for given in paths for pair in _with_folder_reports(_read(given))]
@@ -79,10 +85,9 @@ def load_evidence(
     drilled = [tasks[path] for path, data in documents if "drills" in data and path in tasks]
     task = task or next(iter([*drilled, *tasks.values()]), None)
     versions = {path: _of_the_task(path, data, "task_sha256") for path, data in documents}
-    task_sha256 = task_sha256 or next(
-        (versions[p] for p, own in tasks.items() if own == task), None
-    )
-    digests = (None, profiles_sha256(profiles), *(each.sha256 for each in profiles.values()))
+    hashes = hashes or {"task": next((versions[p] for p, t in tasks.items() if t == task), None)}
+    of_the_cell = (None, profiles_sha256(profiles))
+    of_any_arm = (*of_the_cell, *(each.sha256 for each in profiles.values()))
     names = " + ".join(each.name for each in profiles.values())
     for path, data in documents:
         kind = data["schema"].partition("/")[0].removeprefix("dvidia.")
@@ -91,10 +96,11 @@ def load_evidence(
             stale = next(
                 (f"it belongs to the lineage {own}" for own in declared if own != lineage), None
             )
-            if _profile_sha256(kind, data) not in digests:
+            if _profile_sha256(kind, data) not in (of_the_cell if path in tasks else of_any_arm):
                 stale = f"it was made with another profile, or another version of {names}"
-            if path in tasks and versions[path] != task_sha256:
-                stale = f"it was made with another version of the task {task}"
+            for what, wanted in hashes.items() if path in tasks else ():
+                if _of_the_task(path, data, f"{what}_sha256") != wanted:
+                    stale = f"it was made with {_OTHERS[what]}"
             if tasks.get(path, task) != task:
                 stale = f"it is for the task {tasks[path]}, and this gate is for {task}"
             objections = [*_objections(kind, data)]

@@ -16,7 +16,7 @@ from dvidia_core.errors import InputError
 from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.targets import COMMANDS
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_fidelity.nodes.arm import DISCOVERY_S, LiveArm, Permit
+from dvidia_fidelity.nodes.arm import DISCOVERY_S, SILENCE_S, LiveArm, Permit
 from dvidia_fidelity.nodes.commander import Aborted, Commander
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import Session, ros_session
@@ -98,15 +98,20 @@ class _DrivenArm:
         self._grip = commander.gripper() if profile.gripper.enabled else None
         self._send_to_hand = commander.streamer(hand) if arm.end_effector == "hand" else None
         self._count, self._sent = -1, Trace("", {})
+        has = {Signal.WRENCH: profile.arm.has_wrench_sensor, Signal.GRIPPER_POSITION: self._grip}
+        self._observed = [signal for signal, is_there in has.items() if is_there]
         if profile.arm.has_wrench_sensor:
             commander.call(_ZERO_WRENCH_SERVICE, import_module("std_srvs.srv").Trigger)
         commander.use([controller])
 
-    def begin(self, guards: Guards, about: dict[str, object]) -> None:
+    def begin(self, guards: Guards, plan: Episode) -> None:
+        for signal in () if plan.task.claims else self._observed:
+            if signal not in self.live.recent:
+                raise Aborted(f"the task observes {signal}, which the robot does not publish")
         needs = {signal for guard in guards.by_name.values() for signal in guard.needs}
         if missing := sorted(needs - _MADE_HERE - self.live.recent.channels.keys()):
             raise Aborted(f"a guard needs {missing[0]}, which the robot does not publish")
-        self._sent = replace(self.live.recent, about=about)
+        self._sent = replace(self.live.recent, about=plan.about())
 
     def chunk(self) -> Trace:
         return Trace.join([self._sent, self.live.chunk])
@@ -114,14 +119,19 @@ class _DrivenArm:
     def sample(self) -> ArmSample:
         recent = self.live.recent
         signals = Signal.POSITION, Signal.VELOCITY, Signal.WRENCH, Signal.GRIPPER_POSITION
+        for signal in (signal for signal in self._observed if signal in recent):
+            if recent[signal].time_s[-1] < recent[Signal.POSITION].time_s[-1] - SILENCE_S:
+                raise Aborted(f"its {signal} stopped coming")
         return ArmSample(
             *(recent[s].values[-1] if s in recent else np.zeros(len(s.columns)) for s in signals)
         )
 
-    def send(self, command: ArmCommand) -> None:
+    def send(self, command: ArmCommand, *, has_acted: bool) -> None:
         self._send(command.setpoint_rad)
         sent = Channel(self.live.recent[Signal.POSITION].time_s[-1:], command.setpoint_rad[None])
         self._sent = Trace("", {Signal.HELD_SETPOINT: sent})
+        if not has_acted:  # The fingers may hold something, and no action has said to let go.
+            return
         if self._send_to_hand:
             self._send_to_hand(command.fingers)
         elif self._grip and (count := grip_count(float(command.fingers[0]))) != self._count:
@@ -194,7 +204,7 @@ def _execute(
         for arm in others:
             arm.live.state()
     for arm, guards in zip(arms, job.guards, strict=True):
-        arm.begin(guards, plan.about())
+        arm.begin(guards, plan)
     adapter = ActionAdapter(plan.layout, [arm.sample().q_rad for arm in arms], job.slowdown)
     supervisor = job.supervisor(plan.task, adapter)
     for tick, _ in enumerate(first.commander.ticks(inf, TICK_S)):
@@ -205,7 +215,7 @@ def _execute(
         observe = partial(senses.observation, plan, time_s, samples)
         supervisor.decide([arm.chunk() for arm in arms], samples, observe)
         for arm, command in zip(arms, adapter.advance(), strict=True):
-            arm.send(command)
+            arm.send(command, has_acted=adapter.actions > 0)
         if time_s > plan.limit_s:
             supervisor.run_out()
         if supervisor.ending:

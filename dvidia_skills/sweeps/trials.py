@@ -22,16 +22,19 @@ from dvidia_sim.model.scenes import scene_sha256
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.causes import CellEnsemble, Draw
 from dvidia_sim.tasks.actions import TICK_S
-from dvidia_sim.tasks.episode import Episode
+from dvidia_sim.tasks.completion import SensedCompletion
+from dvidia_sim.tasks.episode import Ending, Episode
 from dvidia_sim.tasks.neighbourhood import Neighbourhood
 from dvidia_sim.tasks.policies import PolicyFile
-from dvidia_sim.tasks.task_cell import Group, TaskCell, profiles_sha256
+from dvidia_sim.tasks.task import defines
+from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell, profiles_sha256
 from dvidia_sim.twin import Twin
 from dvidia_sim.world import DivergenceError
 
 SCHEMA = "dvidia.trial/v1"
 
-BRAKING_S = 0.5
+BRAKING_S, SETTLING_S = 0.5, 0.2
+_SWEEPING = 2  # It keeps these draws apart from those of a collection.
 # Older trials have no method: their controller knew the drawn friction, and did not brake.
 METHOD = 2
 MAX_SAMPLES = 4000  # The band is evaluated at no more of a recording's samples than this.
@@ -87,7 +90,10 @@ class SweepPlan:
         return ", ".join(dict.fromkeys(key.removesuffix("_sha256") for key in changed))
 
     def draw(self, number: int) -> tuple[Draw, Floats]:
-        return self.ensemble.draw(np.random.default_rng([self.seed, number]))
+        seed = [self.seed, number]
+        if self.cell and self.cell.task_sha256:  # Each group has its own robots, too.
+            seed += GROUPS.index(self.group), _SWEEPING
+        return self.ensemble.draw(np.random.default_rng(seed))
 
 
 class Trial(NamedTuple):
@@ -132,13 +138,30 @@ def run_trial(plan: SweepPlan, number: int) -> Trial:
 
 
 def unguarded(episode: Episode, policy: PolicyFile) -> Iterator[None]:
-    """Run a policy with no guard to stop it, and yield after each tick."""
-    act = policy.start(episode.task, episode.layout)
+    """Run a policy for as long as a robot would, but with no guard. Yield after each tick."""
+    act, sensed = policy.start(episode.task, episode.layout), None
+    if defines(episode.task, "looks_done"):
+        sensed, episode.ends_on_success = SensedCompletion(episode.cell, episode.task), False
     while not episode.ending:
-        yield from episode.stepping(act(episode.observation()))
+        observation = episode.observation()
+        if sensed and sensed.is_done(observation):
+            yield from _settling(episode)
+        else:
+            yield from episode.stepping(act(observation))
     for _ in range(round(BRAKING_S / TICK_S) if episode.stop_cause else 0):
         episode.tick()  # The force peaks, and guards wait out their debounce, after the stop.
         yield
+
+
+def _settling(episode: Episode) -> Iterator[None]:
+    """Let the arms come to rest, since they lag behind their setpoints, and then judge."""
+    for command in episode.adapter.commands:
+        command.move(np.zeros(6))
+    for _ in range(round(SETTLING_S / TICK_S)):
+        episode.tick()
+        yield
+    failure: Ending = "protective_stop" if episode.stop_cause else "false_claim"
+    episode.ending = "done" if episode.is_success() else failure
 
 
 def band_signals(recording: Trace) -> tuple[Signal, ...]:

@@ -30,7 +30,8 @@ class PressButton(Task):
         return state.world.data.joint("scene/travel").qpos[0] > PRESSED_M
 
     def looks_done(self, observation):
-        return observation["tcp_to_aim_m"][2] > -0.004
+        way_m = observation["tcp_to_aim_m"]
+        return np.hypot(*way_m[:2]) < 0.015 and way_m[2] > -0.004
 
     def teacher(self):
         def act(observation):

@@ -23,7 +23,7 @@ class Dvidia(Robot):
         self._follower, self._devices = Follower(config), make_cameras_from_configs(config.cameras)
         self._shapes = {name: (each.height, each.width, 3) for name, each in config.cameras.items()}
         self.cameras = dict.fromkeys(self._follower.image_shapes) | self._devices
-        if not (config.host and config.hardware):
+        if self._follower.is_synthetic():
             self.robot_type = "dvidia_synthetic"  # A dataset keeps this.
 
     @property

@@ -14,6 +14,8 @@ from dvidia_fidelity import score
 from dvidia_hw import InputError, Signal, read_recording
 from dvidia_sim import load_profile, load_world
 from dvidia_sim.tasks.playbook import load_playbook
+from dvidia_skills import load_trained
+from dvidia_skills.datasets.sidecar import read_sidecar
 from dvidia_skills.drills.cases import load_drills
 from dvidia_skills.drills.denials import list_denials
 from dvidia_skills.gates.thresholds import load_thresholds
@@ -67,6 +69,8 @@ OPENS_WHOLE = {
     "world.yaml": lambda p: load_world(p).robots["left"].tf_prefix == "alice_",
     "paired.json": lambda p: len(read_recording(p)[Signal.POSITION]) == 31,
     "lerobot/meta/dvidia_adapter.yaml": lambda p: read_recording(p.parents[1], episode=0).synthetic,
+    "dataset/meta/dvidia.json": lambda p: read_sidecar(p.parents[1]).episodes[2].synthetic,
+    "skill/policy/network.json": lambda p: load_trained(p.parent).architecture.chunk == 8,
     "denied/human_entry-*": lambda p: list_denials(p.parent)[0].guard == "person",
     "denied/verdicts/*": lambda p: list_denials(p.parents[1])[0].verdict()["verdict"] == "right",
 }
@@ -116,6 +120,19 @@ def test_a_stored_bundle_verifies(dvidia, samples):
     assert dvidia(*words)[0] == 0
     make_newer(samples / "bundle/bundle.json")
     assert "upgrade dvidia" in dvidia(*words)[2]
+
+
+@pytest.mark.parametrize("bundle", ["bundle", "skill"])
+def test_a_stored_bundle_runs(dvidia, samples, bundle):
+    code, printed, said = dvidia("run", bundle, "--dry-run", "--out", "out")
+    assert code == 0, printed + said
+
+
+def test_a_stored_dataset_is_the_one_that_a_stored_training_resumes_on(dvidia, samples):
+    words = ("train", "dataset", "--out", "training", "--steps")
+    assert "holds a training with other steps;" in dvidia(*words, 2)[2]
+    make_newer(samples / "training/training.json")
+    assert "upgrade dvidia" in dvidia(*words, 2)[2]
 
 
 def test_a_stored_sweep_resumes(dvidia, samples):

@@ -136,6 +136,24 @@ def test_two_arms_and_a_hand_act_in_the_worlds_frame():
         assert after[f"{name}/tcp_position_m"] == pytest.approx(true_m, abs=0.003)
 
 
+def test_a_scene_and_a_reset_share_no_random_numbers():
+    class Drawing(Endless):
+        scene = "table"
+
+        def vary_scene(self, scene, random, group):
+            drawn.append(random.random())
+
+        def reset(self, state, random):
+            drawn.append(random.random())
+
+    drawn = []
+    env = TaskEnv(Drawing)
+    drawn.clear()
+    for group in SHOES:
+        env.reset(seed=0, options={"group": group})
+    assert len({*drawn}) == 6
+
+
 def test_no_shoe_is_in_two_groups_and_each_is_as_drawn():
     assert len({*SHOES["training"], *SHOES["development"], *SHOES["confirmation"]}) == 120
     env = TaskEnv("place-v1", ensemble="none")
@@ -225,6 +243,9 @@ def test_the_pose_sensors_noise_and_bias_have_their_sizes():
         ('return {"tcp_to_aim_m":', 'return None and {"tcp_to_aim_m":', "observe must return"),
         ('aim_m - sensed["tcp_position_m"]}', '"near"}', "observe must return"),
         ('aim_m - sensed["tcp_position_m"]}', "np.nan}", "not finite"),
+        ("duration_s, hold", "duration, hold", "write duration_s"),
+        ("axes, objects =", "claims = True\n    axes, objects =", "sets claims"),
+        (".qpos[0] >", ".qpos[[0, 0]] >", "failed with ValueError"),
         ("def teacher", "def pupil", "has no teacher"),
     ],
 )

@@ -51,12 +51,14 @@ def test_collecting_in_two_goes_gives_what_one_does(dvidia, tmp_path):
 
 
 def test_commands_are_kept_as_requested_and_as_sent_with_the_failures(dvidia, tmp_path):
-    (tmp_path / "p.py").write_text("def Policy(task):\n    return lambda _: [0, 0.02, 0, 1]")
+    source = "def Policy(task):\n    return lambda o: o['tcp_to_aim_m'].fill(9) or [0, 0.02, 0, 1]"
+    (tmp_path / "p.py").write_text(source)
     dvidia("collect", "p.py", *BUTTON, "--episodes", 1, "--noise", 1, "--out", "d")
     (origin,) = read_sidecar(tmp_path / "d").episodes
     assert (origin.ending, origin.synthetic) == ("out_of_time", True)
     requested, sent, states = read_columns(tmp_path / "d", 0, ["action", layout.SENT, layout.STATE])
     assert (requested == np.float32([0, 0.02, 0, 1])).all()
+    assert read_columns(tmp_path / "d", 0, ["observation.tcp_to_aim_m"])[0].max() < 1
     assert np.diff(sent[:, 1]).std() > 1e-3  # That is the noise.
     assert states[1:, :6] == pytest.approx(sent[:-1, :6], abs=0.02)
     recording = read_recording(tmp_path / "d", episode=0)
@@ -180,5 +182,6 @@ def test_what_cannot_be_exported_is_named(dvidia, tmp_path, robot, log):
         assert cause in dvidia(*EXPORT, *words)[2]
     assert not (tmp_path / "d/meta").exists()
     assert dvidia(*EXPORT, log, "--failed")[0] == 0
-    assert read_sidecar(tmp_path / "d").episodes[0].has_failed
+    assert "is episode 0 already" in dvidia(*EXPORT, log)[1]
+    assert [each.has_failed for each in read_sidecar(tmp_path / "d").episodes] == [True]
     assert "in both training and confirmation" in dvidia(*EXPORT, log, "--group", "confirmation")[2]

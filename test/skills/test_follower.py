@@ -13,6 +13,7 @@ from dvidia_hw.ur import marks
 from dvidia_sim import load_profile, set_inputs
 from dvidia_skills.datasets.reader import read_columns
 from dvidia_skills.datasets.sidecar import read_sidecar
+from dvidia_skills.drills.denials import list_denials
 from dvidia_skills.follower.environment import DatasetEnv
 from dvidia_skills.follower.follower import Follower, FollowerSettings
 from dvidia_skills.follower.link import StoppedError
@@ -91,6 +92,21 @@ def test_what_is_returned_is_what_was_sent():
             follower.act(STILL | {"delta_x": np.nan})
 
 
+@pytest.mark.parametrize("action", ["twist", "delta_pose", "joint"])
+def test_no_kind_of_action_gets_past_the_speed(action):
+    with connected(action=action, fps=50, speed=0.25) as follower:
+        wanted = np.r_[
+            np.add(PROFILE.arm.home_rad, np.eye(6)[0]) if action == "joint" else np.eye(6)[1], 0
+        ]
+        path = []
+        for _ in range(30):
+            follower.act(dict(zip(follower.action_names, wanted, strict=True)))
+            path.append([tcp_m(follower)[1], state_of(follower)[0]])
+    tcp_m_s, pan_rad_s = np.subtract(path[-1], path[-11]) / 0.2
+    assert 0.1 < pan_rad_s < 0.51
+    assert action == "joint" or tcp_m_s < 0.13
+
+
 def driven(follower, action, duration_s):
     """Send an action at 30 Hz. The twin needs no waiting."""
     for _ in range(round(30 * duration_s)):
@@ -119,6 +135,9 @@ def test_the_box_follows_until_the_actions_end_or_a_guard_or_the_scene_stops_it(
     (scene := tmp_path / "cell.xml").write_text(f"<mujoco><worldbody>{shelf}</worldbody></mujoco>")
     with running_box() as box:
         settings = {"host": box.host, "guards": guards, "scene": str(scene)}
+        settings["denied"] = str(tmp_path / "denied")
+        with pytest.raises(InputError, match="mm from where ur3e has it"):
+            Follower(FollowerSettings(**settings, profile="ur3e")).connect()
         with connected(**settings) as follower:
             start_m = tcp_m(follower)
             driven(follower, STILL | {"delta_y": 1, "gripper": 0}, 0.6)
@@ -139,15 +158,19 @@ def test_the_box_follows_until_the_actions_end_or_a_guard_or_the_scene_stops_it(
         with connected(**settings | {"scene": None}) as follower:
             assert tcp_m(follower)[2] == pytest.approx(0.225, abs=0.015)
             assert state_of(follower)[6] > 0.6  # It has not let go.
+    assert [each.guard for each in list_denials(tmp_path / "denied")].count("person") == 2
 
 
-def test_a_robot_without_our_mark_needs_the_flag_and_a_scene(guards, monkeypatch):
+def test_a_robot_without_our_mark_needs_the_flag_and_a_scene(guards, monkeypatch, tmp_path):
+    (watching := tmp_path / "w.yaml").write_text("guards: {a: {kind: safety_mode, stop: false}}")
     monkeypatch.setattr(marks, "REGISTER_VALUE", 0)
     scene = str(EXAMPLE / "scene.xml")
     with running_box() as box:
         for settings, remedy in (
             ({"scene": scene}, "hardware=true"),
             ({"hardware": True}, "give your cell"),
+            ({"hardware": True, "task": BUTTON}, "give your cell"),
+            ({"hardware": True, "scene": scene, "guards": str(watching)}, "a guard that stops"),
             ({"hardware": True, "scene": "table"}, "give your cell"),
         ):
             with pytest.raises(InputError, match=remedy), connected(host=box.host, **settings):
@@ -155,4 +178,5 @@ def test_a_robot_without_our_mark_needs_the_flag_and_a_scene(guards, monkeypatch
         assert "rtde_control" not in box.log()
         with connected(host=box.host, hardware=True, scene=scene, guards=guards) as follower:
             assert follower.act(dict.fromkeys(follower.action_names, 0) | {"vz": 1})["vz"] == 0.25
+            assert not follower.is_synthetic()
         assert "rtde_control" in box.log()

@@ -98,6 +98,8 @@ def test_another_robot_is_refused_in_training_and_at_work(dvidia, dataset, tmp_p
     sweep = ("sweep", "p", "--trials", 2, "--out", "s", "--task")
     assert "trained on another robot" in dvidia(*sweep, BUTTON, "--profile", "ur10e")[2]
     assert "other observations" in dvidia(*sweep, "reach-v1")[2]
+    (tmp_path / "t.py").write_text(BUTTON.read_text() + "    frame = 'base'")
+    assert "acts in the frame world" in dvidia(*sweep, "t.py")[2]
 
 
 def test_weights_load_with_no_torch_and_none_of_the_folders_code(dataset, tmp_path):

@@ -92,11 +92,10 @@ class Place(Task):
         return bool(is_inside and state.is_at_rest("shoe") and not state.is_touched("shoe"))
 
     def looks_done(self, observation: dict[str, Floats]) -> bool:
-        is_open = observation["gripper_position_rad"][0] < 0.05
-        is_straight = abs(observation["shoe_to_slot_rad"][0]) < 0.05
-        return bool(
-            is_open and is_straight and np.linalg.norm(observation["shoe_to_slot_m"]) < 0.01
-        )
+        *aside_m, height_m = observation["shoe_to_slot_m"] @ observation["slot_rotation"]
+        swung_m = abs(observation["shoe_to_slot_rad"]) * (DRAWN.width_m, DRAWN.length_m) / 2
+        is_inside = (np.abs(aside_m) + swung_m < MARGIN_M).all() and abs(height_m) < MARGIN_M
+        return bool(is_inside and observation["gripper_position_rad"][0] < 0.1)
 
     def teacher(self) -> "Teacher":
         return Teacher()

@@ -46,7 +46,8 @@ class PressFit(Task):
         return _depth_m(state) < 0.0015
 
     def looks_done(self, observation: dict[str, Floats]) -> bool:
-        return bool(np.linalg.norm(observation["tip_to_seat_m"]) < 0.001)
+        *aside_m, height_m = abs(observation["tip_to_seat_m"])
+        return bool(np.hypot(*aside_m) < 0.003 and height_m < 0.0012)
 
     def teacher(self) -> "Teacher":
         return Teacher()
@@ -80,7 +81,7 @@ class Teacher:
         return _steer(way_m, CLOSED)
 
     def _pressing(self, height_m: float) -> float:
-        return min(self._pressing_m_s, 200 * self._pressing_m_s * height_m)
+        return self._pressing_m_s * min(height_m / 0.015, 1)  # The poses come late, so it slows.
 
 
 def _depth_m(state: TaskState) -> float:

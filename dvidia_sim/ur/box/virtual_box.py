@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from dvidia_core.errors import DvidiaError
+from dvidia_hw.robotiq.urcap_client import URCAP_PORT
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox, cycle_together
 from dvidia_sim.ros2_control.clocks import WallClock
@@ -59,7 +60,7 @@ class VirtualBox:
         self.switchboard.listen(rtde.PORT, "rtde", self._answer_rtde)
         if registers := self._registers:
             self.switchboard.listen(
-                gripper.URCAP_PORT, "gripper", lambda _: gripper.UrcapSession(registers)
+                URCAP_PORT, "gripper", lambda _: gripper.UrcapSession(registers)
             )
             self.switchboard.listen(
                 gripper.TOOL_PORT, "gripper", lambda _: gripper.ModbusSession(registers)
