@@ -75,8 +75,8 @@ def architecture_for(interface: Interface, inputs: str, chunk: int, executed: in
         raise InputError("--executed", "is more than --chunk", "lower it")
     cameras = {n: (c.height, c.width) for n, c in interface.cameras.items() if n + IMAGE in keys}
     return Architecture(
-        inputs={key: sizes[key] for key in keys if key in sizes},
-        cameras=cameras,
+        inputs=tuple({key: sizes[key] for key in keys if key in sizes}.items()),
+        cameras=tuple(cameras.items()),
         actions=len(interface.actions),
         chunk=chunk,
         executed=executed,
@@ -87,8 +87,9 @@ def architecture_for(interface: Interface, inputs: str, chunk: int, executed: in
 def load_examples(
     folder: Path, interface: Interface, episodes: Sequence[int], shape: Architecture
 ) -> Examples:
-    hinted = _hinted(interface, [*shape.inputs]) if shape.hints else []
-    features = [layout.ACTION, *map(layout.feature, (*shape.inputs, *hinted))]
+    keys = [key for key, _ in shape.inputs]
+    hinted = _hinted(interface, keys) if shape.hints else []
+    features = [layout.ACTION, *map(layout.feature, (*keys, *hinted))]
     if shape.cameras:
         require_ffmpeg(folder, "train from its state")
     rows, images = [], list[list[Any]]([] for _ in shape.cameras)
@@ -98,12 +99,12 @@ def load_examples(
         nothing = np.empty((count, 0), np.float32)
         inputs, hints = (np.hstack([nothing, *part]) for part in (columns[:given], columns[given:]))
         widths = inputs.shape[1], actions.shape[1], hints.shape[1]
-        if widths != (sum(shape.inputs.values()), shape.actions, shape.hints):
+        if widths != (shape.input_count, shape.actions, shape.hints):
             cause = "has features of other sizes than its sidecar says"
             raise InputError(folder / layout.data_file(episode), cause, "write the dataset again")
         steps = np.minimum(np.arange(count)[:, None] + np.arange(shape.chunk), count - 1)
         rows.append((inputs, actions[steps], hints))
-        for own, name in zip(images, shape.cameras, strict=True):
+        for own, (name, _) in zip(images, shape.cameras, strict=True):
             own.append(shrunk(read_images(folder, episode, name, interface.cameras[name], count)))
     inputs, chunks, hints = map(np.concatenate, zip(*rows, strict=True))
     return Examples(inputs, chunks, hints, [*map(np.concatenate, images)])

@@ -101,7 +101,7 @@ def _claim(out: Path, plan: dict[str, Any]) -> None:
 def _policy_file(interface: Interface, shape: Architecture) -> str:
     needs = interface.control.model_dump(mode="json")
     needs["frame"] = interface.frame
-    needs |= {"cameras": [*shape.cameras], "embodiment": interface.embodiment.sha256}
+    needs |= {"cameras": [*dict(shape.cameras)], "embodiment": interface.embodiment.sha256}
     return _POLICY.format(
         network=NETWORK, weights=WEIGHTS, interface=pformat(needs, sort_dicts=False)
     )

@@ -32,12 +32,17 @@ class Architecture(Section):
         hints: How many other numbers it learned to predict, which teaches it what to see.
     """
 
-    inputs: dict[str, Count]
-    cameras: dict[str, tuple[Count, Count]]
+    # Pairs, since the weights rest on their order, and a tool may sort a JSON object.
+    inputs: tuple[tuple[str, Count], ...]
+    cameras: tuple[tuple[str, tuple[Count, Count]], ...]
     actions: Count
     chunk: Count
     executed: Count
     hints: Annotated[int, Field(strict=True, ge=0)] = 0
+
+    @property
+    def input_count(self) -> int:
+        return sum(size for _, size in self.inputs)
 
     def layers(self) -> dict[str, tuple[int, int]]:
         """Return each layer's numbers of inputs and outputs."""
@@ -46,7 +51,7 @@ class Architecture(Section):
             layers[f"patch_{camera}"] = 3 * PATCH**2, _PATCH_WIDTH
             layers[f"mix_{camera}"] = _PATCH_WIDTH, _PATCH_WIDTH
             layers[f"keypoints_{camera}"] = _PATCH_WIDTH, _KEYPOINTS
-        size = 2 * sum(self.inputs.values()) + 5 * _KEYPOINTS * len(self.cameras)
+        size = 2 * self.input_count + 5 * _KEYPOINTS * len(self.cameras)
         layers["first"] = size, _WIDTH
         layers |= {f"block_{b}_{h}": (_WIDTH, _WIDTH) for b in range(_BLOCKS) for h in "ab"}
         return layers | {"last": (_WIDTH, self.chunk * self.actions + self.hints)}
@@ -56,7 +61,7 @@ class Architecture(Section):
         shapes: dict[str, tuple[int, ...]] = {}
         for name, (inputs, outputs) in self.layers().items():
             shapes |= {f"{name}.weight": (inputs, outputs), f"{name}.bias": (outputs,)}
-        for name, size in (("input", sum(self.inputs.values())), ("action", self.actions)):
+        for name, size in (("input", self.input_count), ("action", self.actions)):
             shapes |= {f"{name}_mean": (size,), f"{name}_spread": (size,)}
         return shapes
 

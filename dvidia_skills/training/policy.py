@@ -28,7 +28,8 @@ class TrainedPolicy:
     weights: Weights
 
     def __repr__(self) -> str:
-        return f"TrainedPolicy({[*self.architecture.inputs, *self.architecture.cameras]})"
+        shape = self.architecture
+        return f"TrainedPolicy({[name for name, _ in (*shape.inputs, *shape.cameras)]})"
 
     def chunk(self, observation: Observation) -> Floats:
         """Return the next actions, a row each.
@@ -38,8 +39,8 @@ class TrainedPolicy:
         """
         shape, weights = self.architecture, self.weights
         try:
-            values = [np.reshape(observation[key], size) for key, size in shape.inputs.items()]
-            images = [observation[n + IMAGE].reshape(1, *s, 3) for n, s in shape.cameras.items()]
+            values = [np.reshape(observation[key], size) for key, size in shape.inputs]
+            images = [observation[n + IMAGE].reshape(1, *s, 3) for n, s in shape.cameras]
         except (KeyError, ValueError) as error:
             cause = f"was trained on other observations than this task has ({error})"
             raise InputError("the policy", cause, "give its task with --task") from None

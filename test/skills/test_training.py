@@ -124,7 +124,7 @@ def test_it_learns_to_see_where_a_spot_is(tmp_path):
         return images, np.float32(places)
 
     random, none = np.random.default_rng(0), np.empty((150, 0), np.float32)
-    shape = Architecture(inputs={}, cameras={"c": (24, 24)}, actions=2, chunk=1, executed=1)
+    shape = Architecture(inputs=(), cameras=[("c", (24, 24))], actions=2, chunk=1, executed=1)
     images, places = spots(150)
     learner = trainer.Trainer(shape, Examples(none, places[:, None], none, [images]), 0)
     learner.run(200, tmp_path / "checkpoint", lambda *_: None)
