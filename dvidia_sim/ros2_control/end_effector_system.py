@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import mujoco
 import numpy as np
 
-from dvidia_core.arrays import Flags
+from dvidia_core.arrays import Flags, Floats
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.model.end_effector import named_under
 from dvidia_sim.robot import Robot
@@ -111,6 +111,13 @@ class TouchSystem(System):
 
     def report(self) -> None:
         self.states["force"] = self._box.arm.reading["touch_n"]
+
+
+def commands_for(robot: Robot, controls: Floats) -> Floats:
+    """Return what its command interfaces must be given for these controls of its actuators."""
+    names = (robot.prefix + name for name in robot.end_effector.actuator_names)
+    _, scales, offsets = zip(*(_command_of(robot.model.actuator(n)) for n in names), strict=True)
+    return np.asarray((controls - offsets) / scales)
 
 
 def touch_sensor_names(robot: Robot) -> list[str]:

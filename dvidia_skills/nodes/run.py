@@ -24,7 +24,8 @@ from dvidia_hw.recordings.recorder import new_source_group
 from dvidia_hw.robotiq.registers import CLOSED_RAD, knuckle_rad
 from dvidia_hw.ros import graph
 from dvidia_sim.nodes import object_frames
-from dvidia_sim.profile.schema import Profile
+from dvidia_sim.robot import Robot
+from dvidia_sim.ros2_control.end_effector_system import commands_for
 from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, ArmCommand, grip_count
 from dvidia_sim.tasks.arm_log import GRIP_M_S, GRIP_N
 from dvidia_sim.tasks.arms import NOTHING, ArmSample, TaskArm
@@ -81,7 +82,7 @@ def run(
             stack.callback(setattr, live, "recording", None)
         arms = [
             _DrivenArm(*parts, plan.task.hand_controller)
-            for parts in zip(lives, commanders, plan.arms, profiles.values(), strict=True)
+            for parts in zip(lives, commanders, plan.arms, plan.world.robots.values(), strict=True)
         ]
         return _execute(job, plan, arms, senses)
 
@@ -90,9 +91,9 @@ class _DrivenArm:
     """One arm under its forward position controller, with its end effector."""
 
     def __init__(
-        self, live: LiveArm, commander: Commander, arm: TaskArm, profile: Profile, hand: str
+        self, live: LiveArm, commander: Commander, arm: TaskArm, twin: Robot, hand: str
     ) -> None:
-        self.live, self.commander, self.arm = live, commander, arm
+        self.live, self.commander, self._twin, profile = live, commander, twin, twin.profile
         controller = commander.controller_for("position")
         self._send = commander.streamer(controller)
         self._grip = commander.gripper() if profile.gripper.enabled else None
@@ -133,7 +134,7 @@ class _DrivenArm:
         if not has_acted:  # The fingers may hold something, and no action has said to let go.
             return
         if self._send_to_hand:
-            self._send_to_hand(command.fingers)
+            self._send_to_hand(commands_for(self._twin, command.fingers))
         elif self._grip and (count := grip_count(float(command.fingers[0]))) != self._count:
             self._count = count
             self._grip(float(knuckle_rad(count).clip(0, CLOSED_RAD)), GRIP_M_S, GRIP_N)

@@ -4,6 +4,7 @@ controller_manager:
     joint_state_broadcaster: {type: joint_state_broadcaster/JointStateBroadcaster}
     arm: {type: joint_trajectory_controller/JointTrajectoryController}
     arm_velocity: {type: forward_command_controller/ForwardCommandController}
+    forward_position_controller: {type: forward_command_controller/ForwardCommandController}
     left_finger: {type: forward_command_controller/ForwardCommandController}
     right_finger: {type: forward_command_controller/ForwardCommandController}
 
@@ -15,6 +16,9 @@ arm:
 
 arm_velocity:
   ros__parameters: {joints: [lift, shoulder, elbow], interface_name: velocity}
+
+forward_position_controller:
+  ros__parameters: {joints: [lift, shoulder, elbow], interface_name: position}
 
 left_finger:
   ros__parameters: {joints: [left_slide], interface_name: position}

@@ -43,9 +43,12 @@ _FEW_CONTROLLERS = """/**/controller_manager:
     update_rate: 125
     joint_state_broadcaster: {type: joint_state_broadcaster/JointStateBroadcaster}
     io_and_status_controller: {type: ur_controllers/GPIOController}
+    forward_position_controller: {type: forward_command_controller/ForwardCommandController}
     SCALED: {type: joint_trajectory_controller/JointTrajectoryController}
 /**/io_and_status_controller:
   ros__parameters: {tf_prefix: "$(var tf_prefix)"}
+/**/forward_position_controller:
+  ros__parameters: {joints: JOINTS, interface_name: position}
 /**/SCALED:
   ros__parameters:
     joints: JOINTS
@@ -90,7 +93,7 @@ def written(name, text):
 
 
 def few_controllers():
-    """Return a controllers file with three controllers, which start much sooner than all."""
+    """Return a controllers file with four controllers, which start much sooner than all."""
     joints = json.dumps([f"$(var tf_prefix){joint}" for joint in JOINTS])
     text = _FEW_CONTROLLERS.replace("SCALED", installed.default_controller())
     return written("few.yaml", text.replace("JOINTS", joints))

@@ -111,7 +111,7 @@ class TestInputs(unittest.TestCase):
         words = ("ur_type:=ur5", f"robot_ip:={box.host}", "headless_mode:=true", "gripper:=false")
         self.enterContext(Launched("hw.launch.py", *words, few))
         ros = self.enterContext(closing(Client()))
-        ros.wait_until_up(3)
+        ros.wait_until_up(4)
         self.enterContext(harness.enforcing_entry(ros, FOLDER / "denied", "--profile=ur5"))
 
         ros.start_move(np.add(ros.state(), 0.6), 20.0)
