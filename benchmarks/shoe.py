@@ -51,8 +51,8 @@ def write_baselines(dataset: Path, folder: Path, seed: int) -> None:
     np.savez(folder / "demonstrations.npz", **stored, replayed=episodes[seed][0])
 
 
-def evaluate(folder: Path, name: str, seed: int) -> tuple[float, float]:
-    """Return a policy's rate of success, and the seconds that its training took."""
+def evaluate(folder: Path, name: str, seed: int) -> tuple[float, float, float]:
+    """Return a policy's rate of success, that with no stopping guard, and its training time."""
     policy, training_s, dataset = name, 0.0, folder / "dataset"
     if name in TRAINED:
         policy = folder / f"{name}_{seed}"
@@ -63,7 +63,7 @@ def evaluate(folder: Path, name: str, seed: int) -> tuple[float, float]:
         policy = f"{own}/shoe_baselines.py:{name}"
     options = *TASK, "--group", "confirmation", "--trials", TRIALS, "--seed", seed
     report = commands.sweep(policy, folder / "sweeps" / f"{name}_{seed}", *options)
-    return report["success"]["rate"], training_s
+    return report["success"]["rate"], report["clean"]["rate"], training_s
 
 
 def main(folder: Path) -> bool:
@@ -72,14 +72,16 @@ def main(folder: Path) -> bool:
         order = dict.fromkeys((*TRAINED, *NAMES))  # The slowest start first.
         runs = {name: [pool.submit(evaluate, folder, name, s) for s in SEEDS] for name in order}
     results = {name: np.array([run.result() for run in runs[name]]).T for name in NAMES}
-    print("| Policy | Success in each seed | Mean (95 % interval) | Training |\n|---|---|---|---|")
-    for name, (rates, training_s) in results.items():
+    print("| Policy | Success in each seed | Mean (95 % interval) | With no guard | Training |")
+    print("|---|---|---|---|---|")
+    for name, (rates, clean_rates, training_s) in results.items():
         half = stats.t.ppf(0.975, len(rates) - 1) * stats.sem(rates)
         low, mean, high = 100 * np.clip(rates.mean() + np.array([-half, 0, half]), 0, 1)
         each = ", ".join(f"{100 * rate:.1f}" for rate in rates)
         took = f"{training_s.max():.0f} s" if training_s.any() else ""
-        print(f"| {NAMES[name]} | {each} % | {mean:.0f} % ({low:.0f} to {high:.0f}) | {took} |")
-    (rates, training_s), (clock_rates, _) = results["state"], results["clock"]
+        interval, clean = f"{mean:.0f} % ({low:.0f} to {high:.0f})", 100 * clean_rates.mean()
+        print(f"| {NAMES[name]} | {each} % | {interval} | {clean:.0f} % | {took} |")
+    (rates, _, training_s), (clock_rates, *_) = results["state"], results["clock"]
     is_learned = rates.min() >= MIN_SUCCESS and training_s.max() < MAX_TRAINING_S
     return is_learned and clock_rates.max() <= MAX_CLOCK_SUCCESS
 

@@ -14,6 +14,11 @@ def offscreen_backend() -> str | None:
     return next(filter(can_draw, [chosen] if chosen else ["egl", "osmesa"]), None)
 
 
+def keep_sdl_off_opengl() -> None:
+    """Have pygame's windows drawn in software. With OpenGL they would lock EGL out."""
+    os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
+
+
 def window_backend() -> str | None:
     """Return the MUJOCO_GL that opens a window, or None if there is no screen."""
     return "glfw" if can_draw("glfw") else None

@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError, suggest
+from dvidia_core.graphics import keep_sdl_off_opengl
 from dvidia_core.machine import cores
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.causes import CellEnsemble, Draw, Kind
@@ -179,6 +180,7 @@ class TaskEnv(gym.Env[Any, Any]):
         if self.render_mode is None:
             return None
         if self._pictures is None:
+            keep_sdl_off_opengl()  # Gymnasium shows the mode `human` with pygame.
             self._pictures = render(self.world, repeat(VideoFrame(0.0)), PICTURE_SIZE)
         return np.array(next(self._pictures))
 

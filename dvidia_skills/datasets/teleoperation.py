@@ -10,6 +10,7 @@ import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
+from dvidia_core.graphics import keep_sdl_off_opengl
 from dvidia_sim.tasks.actions import Axis
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.task import Observation
@@ -19,7 +20,8 @@ from dvidia_sim.viewer.frames import VideoFrame
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 import pygame
 
-SIZE, ANGLES_DEG = (640, 480), (0.0, -40.0)  # from behind the arm, so that +x leads away
+# From the front, where the arm hides little. So +x comes nearer, and +y is to the right.
+SIZE, ANGLES_DEG = (640, 480), (180.0, -35.0)
 SPEED, SLOW, DEAD_ZONE = 0.3, 0.2, 0.15  # shares of a full action, of that, and of a stick
 HELP = {
     "keyboard": "W S, A D and R F move; Q E, I K and J L turn; Shift is slow; Space grips; "
@@ -27,12 +29,12 @@ HELP = {
     "gamepad": "The left stick moves, the right one lifts and turns; A grips; X changes the arm; "
     "B gives up; closing the window ends.",
 }
-_KEYS = dict(zip(get_args(Axis), ("ws", "ad", "rf", "lj", "ik", "qe"), strict=True))
+_KEYS = dict(zip(get_args(Axis), ("sw", "da", "rf", "jl", "ki", "qe"), strict=True))
 _STICKS = {
-    pygame.CONTROLLER_AXIS_LEFTY: "x",
-    pygame.CONTROLLER_AXIS_LEFTX: "y",
-    pygame.CONTROLLER_AXIS_RIGHTY: "z",
-    pygame.CONTROLLER_AXIS_RIGHTX: "rz",
+    pygame.CONTROLLER_AXIS_LEFTY: ("x", 1),
+    pygame.CONTROLLER_AXIS_LEFTX: ("y", 1),
+    pygame.CONTROLLER_AXIS_RIGHTY: ("z", -1),
+    pygame.CONTROLLER_AXIS_RIGHTX: ("rz", -1),
 }
 _BUTTONS = {
     pygame.CONTROLLER_BUTTON_A: pygame.K_SPACE,
@@ -105,9 +107,10 @@ class Operator:
                 self._press(_BUTTONS.get(event.button))
                 is_touched = True
             elif event.type == pygame.CONTROLLERAXISMOTION and event.axis in _STICKS:
-                share = -event.value / _FULL_STICK  # Up and left are negative.
+                axis, sign = _STICKS[event.axis]
+                share = sign * event.value / _FULL_STICK  # Up and left are negative.
                 beyond = max(abs(share) - DEAD_ZONE, 0.0) / (1 - DEAD_ZONE)
-                self._sticks[_STICKS[event.axis]] = np.sign(share) * beyond
+                self._sticks[axis] = np.sign(share) * beyond
                 is_touched |= beyond > 0
         return is_touched
 
@@ -125,6 +128,7 @@ def operator(device: str) -> Iterator[Operator]:
     """Open the window, and for a gamepad the first that is plugged in."""
     from pygame._sdl2 import controller
 
+    keep_sdl_off_opengl()
     with ExitStack() as stack:
         stack.callback(pygame.quit)
         try:

@@ -2,6 +2,9 @@
 
 import csv
 import json
+import shutil
+import subprocess
+import sys
 from io import BytesIO
 from pathlib import Path
 
@@ -113,10 +116,24 @@ def test_a_person_steers_by_keys_or_sticks(dvidia, tmp_path, monkeypatch):
     monkeypatch.setattr(pygame.event, "get", lambda: next(script))
     assert dvidia("collect", "keyboard", *BUTTON, "--out", "d")[0] == 0
     (actions,) = read_columns(tmp_path / "d", 0, ["action"])
-    expected = [[0.3, 0, -0.3, -1], [0.3, 0, 0, 1], [-0.3, 0, 0, -1], [0, 0, 0, -1]]
+    expected = [[-0.3, 0, -0.3, -1], [-0.3, 0, 0, 1], [0.3, 0, 0, -1], [0, 0, 0, -1]]
     assert actions == pytest.approx(np.array(expected))
     assert read_sidecar(tmp_path / "d").episodes[0].ending == "abandoned"
     assert np.diff(timing_of(tmp_path / "d")["wall_s"])[1:].min() > 0.09
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="xvfb is not installed")
+def test_the_window_and_the_cameras_can_draw_side_by_side(tmp_path):
+    program = """if True:
+        import pygame
+        from dvidia_cli.main import main
+        keys = iter([pygame.K_w, pygame.K_w, pygame.K_ESCAPE])
+        pygame.event.get = lambda: [pygame.event.Event(pygame.KEYDOWN, key=next(keys))]
+        main()
+    """
+    words = ("collect", "keyboard", "--task", "place-v1", "--out", tmp_path / "d")
+    subprocess.run(["xvfb-run", "-a", sys.executable, "-c", program, *words], check=True)
+    assert len(read_columns(tmp_path / "d", 0, ["action"])[0]) == 2
 
 
 def image_message(number, time_s, encoding):
