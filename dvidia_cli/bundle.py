@@ -60,7 +60,7 @@ def verify(
     manifest, digest, refusals, warnings = verifier.verify(folder, robot, sha256)
     for refusal in refusals:
         say(f"REFUSED: {refusal}", "red")
-    if manifest.embodiment.differences(robot) and not (profile or world or embodiment):
+    if any(manifest.embodiment.differences(robot)) and not (profile or world or embodiment):
         say("Name your robot with --profile or --world.")
     if refusals:
         raise Exit(1)

@@ -1,5 +1,7 @@
 """The `dvidia` program. Commands import what they need when run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 import traceback
 from typing import Annotated
@@ -89,6 +91,7 @@ def options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Python would spend 0.4 s on collecting all that was imported.
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         app(arguments, prog_name="dvidia")

@@ -1,6 +1,7 @@
 """The commands of docs/skill.md, at a reduced size."""
 
 import re
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -19,3 +20,14 @@ def commands():
         script = script.replace(full, reduced)
     *offline, launch, run = (line.partition("  # ")[0].split() for line in script.splitlines())
     return offline, launch, run
+
+
+if __name__ == "__main__":  # All in one process, which starts only once.
+    from dvidia_cli.main import main
+
+    for sys.argv in commands()[0][1:]:
+        try:
+            main()
+        except SystemExit as ended:
+            if ended.code != (sys.argv[1] == "gate"):
+                sys.exit(f"{sys.argv} ended with {ended.code}")

@@ -3,6 +3,8 @@
 import io
 import re
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
 from itertools import accumulate
 from math import inf
 from pathlib import Path
@@ -25,7 +27,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
     text = read_text(path, MAX_MIB)
     try:
         _check_size(path, text)
-        document = YAML(typ="safe", pure=True).load(text)
+        document = deepcopy(_parsed(text))
     except (YAMLError, RecursionError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else path
@@ -37,6 +39,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
         cause = "is empty" if document is None else "is not a mapping"
         raise InputError(path, cause, "write `key: value` lines")
     return document
+
+
+@lru_cache(maxsize=32)
+def _parsed(text: str) -> Any:
+    """Parsing is most of the time that loading a profile takes, and most share their parents."""
+    return YAML(typ="safe", pure=True).load(text)
 
 
 def _check_size(path: Path, text: str) -> None:

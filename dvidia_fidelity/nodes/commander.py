@@ -49,7 +49,7 @@ class Commander:
         joint_names: Sequence[str],
         poll: Callable[[], State],
     ) -> None:
-        self._namespace = namespace
+        self._namespace, self._joint_names = namespace, joint_names
         self._joints = [tf_prefix + name for name in joint_names]
         self._session, self._node, self._prefix, self._poll = session, session.node, tf_prefix, poll
         self._managing = import_module("controller_manager_msgs.srv")
@@ -60,7 +60,7 @@ class Commander:
         """Return the controllers that can now move the arm."""
         listed = self.call("controller_manager/list_controllers", self._managing.ListControllers)
         claims = {each.name: each.claimed_interfaces for each in listed.controller}
-        return moving_controllers(claims, self._prefix)
+        return moving_controllers(claims, self._prefix, self._joint_names)
 
     def controller_for(self, kind: str) -> str:
         """Return the name of the trajectory, position or effort controller."""

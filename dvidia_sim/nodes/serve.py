@@ -74,7 +74,7 @@ class _RobotEndpoint:
         topics = messages.topics(profile, settings.ground_truth)
         self._outlet = outlet = Outlet(node, node.get_namespace(), topics)
         _publish_provenance(outlet, profile.name, settings.effort_in_amperes and self._is_ur)
-        stamper = SetpointStamper(node, outlet, lambda: clock.now_ns)
+        stamper = SetpointStamper(node, outlet, box.twin, lambda: clock.now_ns)
         if shared_namespace is not None:
             stamper.watch_manager(shared_namespace, box.twin.tf_prefix)
         self.systems = systems_of(

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from dvidia_core.arrays import Floats
 from dvidia_hw.nodes.streams import Outlet
 from dvidia_hw.ros import graph
+from dvidia_sim.robot import Robot
 from dvidia_sim.ros2_control import messages
 
 # The tracking guard judges only commands that keep coming, so a held one is repeated.
@@ -20,7 +21,8 @@ _REPEAT_NS = 100_000_000
 class SetpointStamper:
     """Stamps setpoints, since the controller's own topic leaves a recorder to guess the cycle."""
 
-    def __init__(self, node: Any, outlet: Outlet, now_ns: Callable[[], int]) -> None:
+    def __init__(self, node: Any, outlet: Outlet, robot: Robot, now_ns: Callable[[], int]) -> None:
+        self._joints = tuple(robot.tf_prefix + name for name in robot.joint_names)
         self._node, self._outlet, self._now_ns = node, outlet, now_ns
         self._is_forwarding, self._last = False, b""
         self._published_ns = 0
@@ -50,5 +52,5 @@ class SetpointStamper:
         values, now_ns = setpoint_rad.tobytes(), self._now_ns()
         is_due = values != self._last or now_ns >= self._published_ns + _REPEAT_NS
         if is_due and np.isfinite(setpoint_rad).all():
-            self._outlet.publish(*messages.held_setpoint(now_ns, setpoint_rad))
+            self._outlet.publish(*messages.held_setpoint(now_ns, setpoint_rad, self._joints))
             self._last, self._published_ns = values, now_ns

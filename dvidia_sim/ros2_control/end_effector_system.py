@@ -115,8 +115,9 @@ class TouchSystem(System):
 
 def commands_for(robot: Robot, controls: Floats) -> Floats:
     """Return what its command interfaces must be given for these controls of its actuators."""
-    names = (robot.prefix + name for name in robot.end_effector.actuator_names)
-    _, scales, offsets = zip(*(_command_of(robot.model.actuator(n)) for n in names), strict=True)
+    model = robot.model
+    actuators = named_under(model, mujoco.mjtObj.mjOBJ_ACTUATOR, model.nu, robot.prefix).values()
+    _, scales, offsets = zip(*map(_command_of, map(model.actuator, actuators)), strict=True)
     return np.asarray((controls - offsets) / scales)
 
 

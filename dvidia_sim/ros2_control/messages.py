@@ -42,9 +42,12 @@ def grip(now_ns: int, request: list[float]) -> tuple[Topic, bytes]:
     return graph.GRIPPER_REQUESTS, wire.serialize(message)
 
 
-def held_setpoint(now_ns: int, setpoint_rad: Floats) -> tuple[Topic, bytes]:
+def held_setpoint(
+    now_ns: int, setpoint_rad: Floats, joints: tuple[str, ...]
+) -> tuple[Topic, bytes]:
     channel = Channel(np.array([now_ns / wire.NANOSECONDS]), setpoint_rad[None])
-    return graph.HELD_SETPOINTS, next(encode(Trace("", {Signal.HELD_SETPOINT: channel}))).raw
+    trace = Trace("", {Signal.HELD_SETPOINT: channel}, joint_names=joints)
+    return graph.HELD_SETPOINTS, next(encode(trace)).raw
 
 
 def truth(now_ns: int, now: Truth, robot: Robot) -> Iterator[tuple[Topic, bytes]]:

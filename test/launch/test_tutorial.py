@@ -5,7 +5,6 @@ import subprocess
 import sys
 import unittest
 from contextlib import chdir, closing
-from unittest.mock import patch
 
 import harness
 import numpy as np
@@ -13,7 +12,6 @@ import tutorial
 from client import Client
 from harness import FOLDER, Launched
 
-from dvidia_cli.main import main
 from dvidia_hw import Signal, read_recording
 
 STATION_BASE_M = np.array([-0.5, -0.05])
@@ -27,12 +25,9 @@ class TestTutorial(unittest.TestCase):
     def test_the_policy_presses_the_button(self):
         shutil.copytree(tutorial.ROOT / "examples/button", FOLDER / "examples/button")
         self.enterContext(chdir(FOLDER))
-        (_view, *offline), launch, run = tutorial.commands()
-        for words in offline:
-            with patch.object(sys, "argv", words), self.assertRaises(SystemExit) as ended:  # noqa: PT027
-                main()
-            assert ended.exception.code == (words[1] == "gate")
+        subprocess.run([sys.executable, tutorial.__file__], check=True)
 
+        _, launch, run = tutorial.commands()
         self.enterContext(Launched(*launch[3:]))
         self.enterContext(closing(Client())).wait_until_up(harness.CONTROLLERS)
         done = subprocess.run(run, capture_output=True, text=True, timeout=200)
