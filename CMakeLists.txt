@@ -50,8 +50,8 @@ if(BUILD_TESTING)
     get_filename_component(name ${file} NAME_WE)
     add_launch_test(${file} TARGET ${name} TIMEOUT 600
                     APPEND_ENV PYTHONPATH=${CMAKE_SOURCE_DIR}/test/launch)
-    # These five do not run in real time, so they may share the machine with each other.
-    if(NOT name MATCHES "^test_(cell|drivers_script|files|installation|lockstep)$")
+    # These do not run in real time, so they may share the machine with each other.
+    if(NOT name MATCHES "^test_(cell|controllers|drivers_script|files|installation|lockstep|two_arms)$")
       set_tests_properties(${name} PROPERTIES RUN_SERIAL TRUE)
     endif()
   endforeach()

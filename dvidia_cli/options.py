@@ -42,7 +42,9 @@ Calibration = Annotated[
 ]
 Scene = Annotated[
     str | None,
-    Option(metavar="MJCF", help="A file, or table, press_fit or shoe.", show_default="none"),
+    Option(
+        metavar="MJCF", help="A file, or table, press_fit, shoe or shoe_slot.", show_default="none"
+    ),
 ]
 Seed = Annotated[
     int | None,

@@ -39,7 +39,7 @@ GENERAL = {
 }
 SIM = {
     "world": ("", "A world file, with several robots or a profile for each arm of a description."),
-    "scene": ("", "An MJCF file, or table, press_fit or shoe."),
+    "scene": ("", "An MJCF file, or table, press_fit, shoe or shoe_slot."),
     "viewer": ("false", "Open MuJoCo's viewer."),
     "seed": ("", "Add the sensors' noise, from this seed."),
     "use_sim_time": ("false", "Run in lockstep with the manager, and publish /clock."),

@@ -17,7 +17,7 @@ from dvidia_launch.program import dvidia, require_no_failure
 
 _BOTH = {
     "profile": ("", "The twin's profile: a YAML file or a bundled name. By default ur5e_2f85."),
-    "scene": ("", "The twin's scene: an MJCF file, or table, press_fit or shoe."),
+    "scene": ("", "The twin's scene: an MJCF file, or table, press_fit, shoe or shoe_slot."),
     "guards": ("", "A YAML file of guards. By default the bundled ones."),
     "thresholds": ("", "A YAML file that says when the diagnostics warn."),
     "tf_prefix": ("", "The arm's joint prefix, if there are several arms."),

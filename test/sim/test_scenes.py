@@ -110,7 +110,7 @@ def test_a_bad_scene_is_named_in_one_line(tmp_path, body):
 
 
 def test_an_unknown_scene_lists_the_bundled_ones():
-    with pytest.raises(InputError, match="press_fit, shoe, table"):
+    with pytest.raises(InputError, match="press_fit, shoe, shoe_slot, table"):
         Twin(load_profile("ur5e"), "tabel")
 
 

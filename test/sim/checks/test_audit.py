@@ -49,7 +49,7 @@ def test_the_receipt(start, tmp_path):
 def test_a_model_that_fails_exits_1_and_still_gets_its_receipt(dvidia, tmp_path, monkeypatch):
     monkeypatch.setattr(numerics, "STEPS_S", (0.002, 0.001))
     monkeypatch.setattr("dvidia_sim.checks.audit.timing.LOADS", 1)
-    monkeypatch.setattr("dvidia_cli.graphics.offscreen_backend", lambda: None)
+    monkeypatch.setattr("dvidia_core.graphics.offscreen_backend", lambda: None)
     too_fast_for_2_ms = "servo: {velocity_gain_1_s: 800}"
     (tmp_path / "p.yaml").write_text(
         f"extends: ur5\nmount: {{gravity_base_m_s2: [0, 0, -9810]}}\n{too_fast_for_2_ms}"
@@ -90,7 +90,7 @@ def test_the_probe_finds_a_shape_whose_mask_meets_nothing(ur5e):
 def test_a_world_of_unlike_robots_passes_and_is_evidence_for_neither(dvidia, tmp_path, monkeypatch):
     monkeypatch.setattr(numerics, "DURATION_S", 1.0)
     monkeypatch.setattr("dvidia_sim.checks.audit.timing.LOADS", 1)
-    monkeypatch.setattr("dvidia_cli.graphics.offscreen_backend", lambda: None)
+    monkeypatch.setattr("dvidia_core.graphics.offscreen_backend", lambda: None)
     urdf = (EXAMPLES / "seven_axis/arm.urdf").read_text()
     (tmp_path / "lift.urdf").write_text(urdf.replace("revolute", "prismatic", 1))
     (tmp_path / "bare.yaml").write_text("extends: ur3e\ngripper: {enabled: true}")
