@@ -10,12 +10,13 @@
   <buildtool_depend>ament_cmake_python</buildtool_depend>
   <buildtool_depend>ament_index_python</buildtool_depend>
 
+  <depend version_gte="4.41.0">controller_manager</depend>
   <depend version_gte="4.41.0">hardware_interface</depend>
   <depend>pluginlib</depend>
+  <depend>realtime_tools</depend>
 
   <!-- The other Python libraries come from pip; pyproject.toml lists them.
        robotiq_driver, which a real gripper needs, is not listed because it is not released. -->
-  <exec_depend version_gte="4.41.0">controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend condition="$ROS_DISTRO == jazzy or $ROS_DISTRO == kilted">effort_controllers</exec_depend>

@@ -4,7 +4,6 @@ Run it as `python benchmarks/against_release.py OTHER_CHECKOUT`. It uses only th
 """
 
 import hashlib
-import os
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from release import HERE, importing
 
 from dvidia_sim import Mode, Profile, Twin, load_profile
 
@@ -49,10 +49,9 @@ def serve() -> None:
 
 
 def worker(checkout: Path) -> subprocess.Popen[str]:
-    environment = os.environ | {"PYTHONPATH": str(checkout.resolve())}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     return subprocess.Popen(
-        [sys.executable, __file__, "serve"], env=environment, text=True, **pipes
+        [sys.executable, __file__, "serve"], env=importing(checkout), text=True, **pipes
     )
 
 
@@ -64,7 +63,7 @@ def rollout(process: subprocess.Popen[str], index: int) -> tuple[str, float]:
 
 def compare(other: Path) -> bool:
     passed = True
-    with worker(Path(__file__).parents[1]) as here, worker(other) as there:
+    with worker(HERE) as here, worker(other) as there:
         for index, (name, _, scene, size) in enumerate(CASES):
             # Alternating, so that both meet the same noise.
             rounds = [(rollout(here, index), rollout(there, index)) for _ in range(ROUNDS)]

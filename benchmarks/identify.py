@@ -117,29 +117,17 @@ def compare_intervals() -> list[str]:
     return ["Under nine in ten overlap."] if sum(every) < 0.9 * len(every) else []
 
 
-def fit_time() -> list[str]:
-    """Print how long a fit takes. It should be no longer than its logs."""
-    logs = [recording(name) for name in (*FLEXCELL, "ur5e-flexcell/tool_a_50hz.csv")]
-    started_s, data_s = time.monotonic(), sum(np.ptp(log.span_s) for log in logs)
-    identify(logs, "ur5e")
-    took_s = time.monotonic() - started_s
-    print(f"{data_s:.0f} s of data take {took_s:.0f} s.")
-    return ["The fit takes longer than its logs."] if took_s > data_s else []
-
-
 def main(names: list[str]) -> int:
     print(f"| Scored on | Samples | {' | '.join(RIVALS)} | With a rigid gear | Time |")
     missed = [miss for name in names if name in CASES for miss in run(CASES[name])]
     if "intervals" in names:
         missed += compare_intervals()
-    if "time" in names:
-        missed += fit_time()
     print(*missed, sep="\n")
     return int(bool(missed))
 
 
 if __name__ == "__main__":
-    known = [*CASES, "intervals", "time"]
+    known = [*CASES, "intervals"]
     if set(sys.argv[1:]) - set(known):
         sys.exit(f"The cases are {', '.join(known)}.")
     sys.exit(main(sys.argv[1:] or known))

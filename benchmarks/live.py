@@ -1,7 +1,8 @@
 """The live nodes at 500 Hz: lost messages, memory, processor time and the age of residuals.
 
-Usage: live.py [SECONDS] [shadow|pair]. `shadow` is a robot and the real shadow. `pair` is two
-robots, each with its own commands. The robots are synthetic, and send ready-made messages.
+Usage: live.py [SECONDS] [shadow|pair|CHECKOUT]. `shadow` is a robot and the real shadow. `pair` is
+two robots, each with its own commands. The robots are synthetic, and send ready-made messages.
+With a checkout of another release, its nodes and ours take turns at `shadow`.
 """
 
 import json
@@ -16,10 +17,12 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from release import HERE, importing, ratio
 
 from dvidia_core.ros_domain import private_graph
 
 MAX_CORES, MAX_AGE_S, MAX_GROWTH = 0.6, 0.05, 1.02
+ROUNDS, MAX_SHARE_OF_RELEASE = 3, 0.5
 LAP_S, SETTLING_S = 10.0, 90.0  # The monitor's window takes a minute to fill.
 
 
@@ -81,12 +84,13 @@ def watch(robots: subprocess.Popen[bytes], pids: list[int]) -> tuple[np.ndarray,
             if ages_s and turn % 10 == 0:
                 usages.append([(time.monotonic(), *usage(pid)) for pid in pids])
             if robots.poll() is not None:
-                return np.array(ages_s), np.array(usages), listener.lost.total()
+                return np.array(ages_s), np.array(usages), sum(listener.lost.values())
             time.sleep(0.1)
     raise AssertionError
 
 
-def main(duration_s: float, case: str) -> int:
+def measure(duration_s: float, case: str, checkout: Path = HERE) -> tuple[bool, np.ndarray]:
+    """Return whether the bounds were kept, and the cores that each node took."""
     namespaces = ["/a"] if case == "shadow" else ["/a", "/b"]
     with private_graph() as environment, tempfile.TemporaryDirectory() as folder:
         os.environ.update(environment)
@@ -94,7 +98,9 @@ def main(duration_s: float, case: str) -> int:
         commands += [["shadow", "--robot=/a"]] * (case == "shadow")
         nodes = [
             subprocess.Popen(
-                [sys.executable, "-m", "dvidia_cli", *words], stdout=subprocess.DEVNULL
+                [sys.executable, "-P", "-m", "dvidia_cli", *words],
+                stdout=subprocess.DEVNULL,
+                env=importing(checkout),
             )
             for words in commands
         ]
@@ -121,7 +127,21 @@ def main(duration_s: float, case: str) -> int:
     for words, core, first, last in zip(commands, cores, first_mb, last_mb, strict=True):
         print(f"{words[0]}: {core:.2f} of a core, {first:.0f} MB and then {last:.0f} MB")
     grew = (last_mb > MAX_GROWTH * first_mb).any()
-    return int(bool(lost or grew or cores[0] > MAX_CORES or p95_s > MAX_AGE_S))
+    return not (lost or grew or cores[0] > MAX_CORES or p95_s > MAX_AGE_S), cores
+
+
+def main(duration_s: float, case: str) -> int:
+    if case in ("shadow", "pair"):
+        return int(not measure(duration_s, case)[0])
+    rounds = [
+        [measure(duration_s, "shadow", checkout)[1] for checkout in (HERE, Path(case))]
+        for _ in range(ROUNDS)
+    ]
+    shares = [
+        ratio(node, [(ours[i], theirs[i]) for ours, theirs in rounds], "core")
+        for i, node in enumerate(("monitor", "shadow"))
+    ]
+    return int(max(shares) > MAX_SHARE_OF_RELEASE)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,7 @@
 """What the twin costs, side by side with bare mj_step on Menagerie's rigid model."""
 
 import mmap
-import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,8 +10,7 @@ import mujoco
 import numpy as np
 
 from dvidia_core.traces.targets import TargetCurve
-from dvidia_hw import write_recording
-from dvidia_sim import Mode, Twin, load_profile, replay
+from dvidia_sim import Mode, Twin, load_profile
 from dvidia_sim.model.menagerie import UR5E, asset, rigid_assembly
 from dvidia_sim.playback.stand_in import point_to_point
 from dvidia_sim.profile.schema import SENSORS
@@ -83,22 +79,6 @@ def memory_growth_bytes(twin: Twin) -> int:
     return resident[-1] - resident[59]
 
 
-def warm_score_s() -> float:
-    """The whole command, start-up included, on a synthetic log of 25 s at 125 Hz."""
-    profile = load_profile("ur5e")
-    home = np.array(profile.arm.home_rad)
-    commands = point_to_point([home, home + 0.5] * 3, move_s=3.8, rest_s=1, period_s=0.008)
-    with tempfile.TemporaryDirectory() as folder:
-        write_recording(replay(commands, profile), log := Path(folder) / "log.csv")
-        command = [sys.executable, "-m", "dvidia_cli", "score", log, "--profile", "ur5e"]
-        times_s = []
-        for _ in range(5):
-            started_s = time.perf_counter()
-            subprocess.run([*command, "--out", folder], check=True, capture_output=True)
-            times_s.append(time.perf_counter() - started_s)
-    return statistics.median(times_s)
-
-
 def main() -> int:
     arm, assembly = mujoco.MjModel.from_xml_path(str(asset(UR5E))), rigid_assembly(0.001).compile()
     whole = Twin(load_profile(**EVERY_EFFECT), seed=0)
@@ -111,7 +91,6 @@ def main() -> int:
     ]
     growth_bytes = memory_growth_bytes(whole)
     print(f"Memory grew by {growth_bytes / 1024:.0f} KiB in 19 simulated minutes")
-    print(f"Warm `dvidia score` of a 25 s log: {warm_score_s():.1f} s")
     return int(max(ratios) > MAX_COST or growth_bytes > MAX_GROWTH_BYTES)
 
 

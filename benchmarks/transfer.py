@@ -81,7 +81,7 @@ def main(folder: Path) -> None:
         s: np.array([runs[p, s].result()["success"]["rate"] for p in policies]) for s in ENSEMBLES
     }
 
-    print("| Trained in | Success there | On the stand-in | In each seed | Peak force there |")
+    print("| Trained in | Success there | On the stand-in | In each seed | Its peak force |")
     print("|---|---|---|---|---|")
     for name in SIMULATORS:
         own, found = ([runs[f"{name}_{n}", s].result() for n in SEEDS] for s in (name, "stand_in"))

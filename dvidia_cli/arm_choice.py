@@ -9,14 +9,14 @@ from dvidia_cli import options
 
 if TYPE_CHECKING:
     from dvidia_core.neighbours import Neighbour
-    from dvidia_sim import Profile
+    from dvidia_sim import Profile, Robot, World
 
 Name = Annotated[
     str | None,
     Option(
         "--name",
         metavar="NAME",
-        help="Put this in the names of topics, nodes and frames, to run one for each arm.",
+        help="Add this to the names of topics, nodes and frames, so that each arm has its own.",
         show_default="the arm's, in a --world of several",
     ),
 ]
@@ -71,3 +71,16 @@ def find_robot(world: Path, tf_prefixes: dict[str, str], tf_prefix: str | None) 
             raise InputError(world, cause, "give each its own, or use --profile")
         raise InputError(world, f"has no robot with tf_prefix {tf_prefix!r}", f"give {listed}")
     return names[0]
+
+
+def chosen_robot(simulation: "World", world: Path | None, tf_prefix: str | None) -> "Robot":
+    """Return the robot that `--tf-prefix` chooses in a `--world`, or else the only one."""
+    return simulation.robots[find_robot(world, simulation.tf_prefixes, tf_prefix) if world else ""]
+
+
+def recorded_robot(
+    simulation: "World", world: Path | None, read: options.Reader, recording: Path
+) -> tuple["Robot", options.Reader]:
+    """Return the chosen robot, and a reader of its part of the recording."""
+    robot = chosen_robot(simulation, world, read.options["tf_prefix"])
+    return robot, read.for_robot(robot.profile.arm, robot.tf_prefix or None, recording)

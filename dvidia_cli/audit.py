@@ -40,24 +40,29 @@ def audit(
 
 
 def _sensitivity_table(numerics: dict[str, Any]) -> Table:
-    from dvidia_fidelity.report.units import quantity
-
     title = "Numerical sensitivity: the largest change when the step is halved"
     table = Table("model", "run", "step", "TCP", "gap", title=title)
-    for model, results in numerics.items():
-        for row in results["sensitivity"]:
-            sizes = (quantity(row[k]["max_abs"], "m") if row[k] else "–" for k in ("tcp", "gap"))
-            table.add_row(model, row["run"], quantity(row["step_s"], "s"), *sizes)
+    models = [model for model, results in numerics.items() for _ in results["sensitivity"]]
+    rows = [row for results in numerics.values() for row in results["sensitivity"]]
+    steps = _column([row["step_s"] for row in rows], "s")
+    sizes = (_column([row[k] and row[k]["max_abs"] for row in rows], "m") for k in ("tcp", "gap"))
+    for model, row, *cells in zip(models, rows, steps, *sizes, strict=True):
+        table.add_row(model, row["run"], *cells)
     return table
 
 
 def _timing_table(timing: dict[str, Any]) -> Table:
-    from dvidia_fidelity.report.units import quantity
-
-    table = Table("", "p50", "p95", "worst", "missed deadlines", title="Wall time")
-    for name, times in timing.items():
-        if times:
-            missed = f"{times['missed']} of {times['count']}" if times["deadline_s"] else "–"
-            cells = (quantity(times[key], "s") for key in ("p50_s", "p95_s", "worst_s"))
-            table.add_row(name.replace("_", " "), *cells, missed)
+    table = Table("work", "p50", "p95", "worst", "missed deadlines", title="Wall time")
+    rows = {name.replace("_", " "): times for name, times in timing.items() if times}
+    keys = ("p50_s", "p95_s", "worst_s")
+    columns = (_column([times[key] for times in rows.values()], "s") for key in keys)
+    for (name, times), *cells in zip(rows.items(), *columns, strict=True):
+        missed = f"{times['missed']} of {times['count']}" if times["deadline_s"] else "–"
+        table.add_row(name, *cells, missed)
     return table
+
+
+def _column(values: list[float | None], unit: str) -> list[str]:
+    from dvidia_fidelity.report.units import quantities
+
+    return quantities(values, [unit] * len(values))

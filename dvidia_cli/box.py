@@ -28,7 +28,7 @@ def box(
         str,
         Option(
             metavar="ADDRESS",
-            help="The box's address. For a world, the first of consecutive ones, or a list A,B.",
+            help="The box's address. With several arms, the first address, or a list A,B.",
         ),
     ] = "127.0.0.1",
     profile: options.ProfileName = None,
@@ -40,11 +40,13 @@ def box(
     com_port: Annotated[
         Path | None,
         Option(
-            metavar="PATH", help="Link this to the gripper's terminal. Several arms get PATH_NAME."
+            metavar="PATH",
+            help="Link this path to the gripper's serial port. Several arms get PATH_NAME.",
         ),
     ] = None,
     patience: Annotated[
-        float, Option(min=0, max=3600, metavar="S", help="Add this to the robot's time-outs.")
+        float,
+        Option(min=0, max=3600, metavar="S", help="Add these seconds to the robot's time-outs."),
     ] = 0.0,
     inject: Annotated[
         list[str] | None, Option(metavar="FAULT", help=f"Repeatable: {_FAULTS}")

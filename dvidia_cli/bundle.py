@@ -8,13 +8,15 @@ from typer import Argument, Exit, Option, Typer
 from dvidia_cli import options, task_options
 from dvidia_cli.terminal import say
 
-app = Typer(help="Pack a policy with its evidence, or verify one.", no_args_is_help=True)
+app = Typer(
+    name="bundle", help="Pack a policy with its evidence, or verify one.", no_args_is_help=True
+)
 
 
 @app.command()
 def create(
     policy: task_options.PolicyName,
-    gate: Annotated[Path, Option(metavar="DIR", help="What `dvidia gate` wrote for it.")],
+    gate: Annotated[Path, Option(metavar="DIR", help="The folder that `dvidia gate` wrote.")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
     task: task_options.OptionalTask = None,
     profile: options.ProfileName = None,
@@ -40,7 +42,7 @@ def verify(
     profile: options.ProfileName = None,
     world: options.World = None,
     embodiment: Annotated[
-        Path | None, Option(metavar="YAML", help="The robot, if no profile describes it.")
+        Path | None, Option(metavar="YAML", help="The robot's components, if it has no profile.")
     ] = None,
     sha256: Annotated[str | None, Option(help="The hash that `create` printed.")] = None,
 ) -> None:

@@ -10,7 +10,9 @@ from typer import Argument, Option, Typer
 from dvidia_cli import options
 from dvidia_cli.terminal import say
 
-app = Typer(help="Fit kinematics or the gripper to measurements.", no_args_is_help=True)
+app = Typer(
+    name="calibrate", help="Fit kinematics or the gripper to measurements.", no_args_is_help=True
+)
 Out = Annotated[Path, Option(metavar="YAML", help="The calibrated profile.")]
 
 
@@ -25,10 +27,10 @@ def kinematics(
     calibration: options.Calibration = None,
     sigma_m: Annotated[
         float | None,
-        Option(min=1e-7, max=0.02, help="The reference's uncertainty along each axis."),
+        Option(min=1e-7, max=0.02, help="The measured positions' uncertainty per axis."),
     ] = None,
     sigma_rad: Annotated[
-        float, Option(min=1e-7, max=0.2, help="Its uncertainty about each axis.")
+        float, Option(min=1e-7, max=0.2, help="The measured rotations' uncertainty per axis.")
     ] = 0.002,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
@@ -42,11 +44,11 @@ def kinematics(
     chosen = options.profile_named(profile, calibration=calibration)
     if poses is None:
         if calibration is None:
-            raise InputError("calibrate", "has nothing to go by", "give a table or --calibration")
+            raise InputError("calibrate", "has no input", "give a table of poses or --calibration")
         write_profile(chosen, out)
         return say(f"Profile: {out}", "bold")
     if sigma_m is None:
-        raise InputError(poses, "is of unknown accuracy", "give the reference's with --sigma-m")
+        raise InputError(poses, "is of unknown accuracy", "give its uncertainty with --sigma-m")
     chosen, found = calibrate_kinematics(poses, chosen, sigma_m, sigma_rad, _warn)
     write_profile(chosen, out)
     if as_json:
@@ -69,7 +71,7 @@ def kinematics(
 
 @app.command()
 def gripper(
-    table: Annotated[Path, Argument(help="What was measured at each request byte.")],
+    table: Annotated[Path, Argument(help="A table of measurements at settings 0 to 255.")],
     out: Out,
     profile: options.ProfileName = None,
 ) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack, closing
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -17,14 +18,19 @@ DEVICES = ("keyboard", "gamepad")
 def collect(
     source: Annotated[
         str,
-        Argument(metavar="SOURCE", help="teacher, another policy, keyboard or gamepad."),
+        Argument(
+            metavar="SOURCE", help="Who demonstrates: teacher, another policy, keyboard or gamepad."
+        ),
     ],
     task: task_options.TaskName,
-    out: Annotated[Path, Option(metavar="DIR", help="The dataset. One that is there is added to.")],
-    episodes: Annotated[int, Option(min=1, max=99_999, help="How many to add.")] = 50,
+    out: Annotated[Path, Option(metavar="DIR", help="The dataset to create or extend.")],
+    episodes: Annotated[int, Option(min=1, max=99_999, help="The number of episodes to add.")] = 50,
     group: task_options.Group = "training",
     noise: Annotated[
-        float, Option(min=0, max=2, help="Disturb each action by this share, to show recoveries.")
+        float,
+        Option(
+            min=0, max=2, help="Add this fraction of noise to each action, to demonstrate recovery."
+        ),
     ] = 0.0,
     action: Annotated[
         Literal["joint"] | None,
@@ -36,12 +42,21 @@ def collect(
     scene: options.Scene = None,
     ensemble: task_options.Ensemble = None,
     seed: Annotated[int, Option(min=0, help="The seed of every random draw.")] = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Record demonstrations on the twin, as a LeRobot dataset."""
+    from dvidia_core.errors import InputError
+
     if source in DEVICES:
+        if workers or scheduler:
+            raise InputError(
+                source, "steers one episode at a time", "leave out --workers and --scheduler"
+            )
         options.require_extra(source, "pygame", "teleop")
     from dvidia_sim.randomization.causes import CellEnsemble
-    from dvidia_skills.datasets.collector import Collection, Demonstrator
+    from dvidia_sim.workers.pool import pool_of
+    from dvidia_skills.datasets.collector import Collection
     from dvidia_skills.datasets.writer import DatasetWriter
 
     cell = task_options.cell_named(task, profile, world, scene)
@@ -59,20 +74,26 @@ def collect(
     endings, is_ending = Counter[str](), options.ending_by_signal()
     with ExitStack() as stack:
         writer = stack.enter_context(closing(DatasetWriter(out, collection.interface())))
-        person = None
+        first = len(writer.origins)
         if policy:
-            demonstrator: Demonstrator = lambda e: policy.start(e.task, e.layout)  # noqa: E731
+            pool = stack.enter_context(pool_of(workers, scheduler))
+            numbers = range(first, first + episodes)
+            recorded = collection.record_all(numbers, policy, pool, is_ending)
         else:
             from dvidia_skills.datasets.teleoperation import HELP, operator
 
-            demonstrator = person = stack.enter_context(operator(source))
+            person = stack.enter_context(operator(source))
             say(HELP[source])
+            turns = takewhile(lambda _: not person.has_quit, count())
+            recorded = (collection.record(len(writer.origins), person) for _ in turns)
         progress = stack.enter_context(progress_bar("Collecting"))
-        while endings.total() < episodes and not (is_ending() or (person and person.has_quit)):
-            if demonstration := collection.record(len(writer.origins), demonstrator):
+        for demonstration in recorded:
+            if demonstration:
                 writer.add(demonstration)
                 endings[demonstration.origin.ending.replace("_", " ")] += 1
                 progress(endings.total() / episodes)
-    listed = ", ".join(f"{count} {ending}" for ending, count in endings.items()) or "none"
+            if endings.total() == episodes or is_ending():
+                break
+    listed = ", ".join(f"{total} {ending}" for ending, total in endings.items()) or "none"
     say(f"Added {endings.total()} synthetic {group} episodes: {listed}.")
     say(f"Dataset: {out}, with {len(writer.origins)} episodes", "bold")

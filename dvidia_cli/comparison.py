@@ -1,4 +1,4 @@
-"""What `score` and `export` compare, given their arguments."""
+"""What `score`, `compare` and `export` compare, given their arguments."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from dvidia_cli import options
 from dvidia_core.progress import Progress
 from dvidia_fidelity.scoring import sources
 from dvidia_fidelity.scoring.score import check_no_twin
+from dvidia_fidelity.verdicts.next_steps import Invocation, replay_arguments
 from dvidia_hw import InputError
 from dvidia_hw.recordings.formats import kind_of, read_chunks, read_sides
 from dvidia_sim import Profile
@@ -23,16 +24,21 @@ class Request:
     seed: int | None
     sim: Path | None
     twin: str | None
-    tf_prefix: str | None = None  # The arm's, which only a bag's joints carry.
+    tf_prefix: str | None = None  # of the arm that was chosen in a world
     follow_measured: bool = False
+
+    def invocation(self, path: Path, profile: str, calibration: Path | None = None) -> Invocation:
+        """Return the words with which another command reads and replays `path` in the same way."""
+        replaying = replay_arguments(self.scene, self.follow_measured, calibration)
+        return Invocation(str(path), profile, self._reader_for(path).as_arguments(), replaying)
+
+    def _reader_for(self, path: Path) -> options.Reader:
+        return self.read.for_robot(self.profile.arm, self.tf_prefix, path)
 
     def run(self, path: Path, progress: Progress) -> sources.Run:
         """Return the two sides for the recording at `path`."""
         other, is_paired = self.sim, path.is_file() and kind_of(path) == "paired file"
-        arm = self.profile.arm
-        read = self.read.for_arm(arm)
-        if self.tf_prefix is not None and kind_of(path) == "bag":
-            read = read.with_tf_prefix(self.tf_prefix)
+        arm, read = self.profile.arm, self._reader_for(path)
         if other and self.twin:
             raise InputError("--twin", "and --sim each name the other side", "give only one")
         if not (other or self.twin or is_paired):

@@ -8,7 +8,11 @@ from typer import Argument, Exit, Option, Typer
 from dvidia_cli import options
 from dvidia_cli.terminal import say
 
-app = Typer(help="List, judge and replay the actions that guards denied.", no_args_is_help=True)
+app = Typer(
+    name="denied",
+    help="List, judge and replay the actions that guards denied.",
+    no_args_is_help=True,
+)
 Folder = Annotated[Path, Argument(metavar="DIR", help="The --out of enforce, run or drill.")]
 
 
@@ -30,7 +34,9 @@ def list_command(folder: Folder) -> None:
 def mark(
     folder: Folder,
     name: Annotated[str, Argument(metavar="ID", help="The denial's id, or the start of it.")],
-    verdict: Annotated[Literal["right", "wrong"], Argument(help="Whether it should be denied.")],
+    verdict: Annotated[
+        Literal["right", "wrong"], Argument(help="Whether the guard was right to deny it.")
+    ],
     note: Annotated[str, Option(help="The reason for the verdict.")] = "",
 ) -> None:
     """Say whether the guard was right."""
@@ -52,7 +58,7 @@ def replay(
         Path | None, Option(metavar="JSON", help="Keep the results, for a gate.")
     ] = None,
 ) -> None:
-    """Replay denials under the current guards. Only those marked right may be denied again."""
+    """Replay denials, and check that the current guards deny only those marked right."""
     from dvidia_core.io.json_file import write_json
     from dvidia_skills.drills.denials import (
         REPLAYS_SCHEMA,

@@ -27,7 +27,7 @@ def drill(
     playbook: options.PlaybookFile = None,
     seed: Annotated[int, Option(min=0, help="The seed of the sensors' noise.")] = 0,
 ) -> None:
-    """Provoke known failures of a task, and check how the guards answer."""
+    """Provoke known failures of a task, and check how the guards respond."""
     from dvidia_core.io.atomic import check_writable
     from dvidia_core.io.json_file import write_json
     from dvidia_skills.drills.cases import load_drills

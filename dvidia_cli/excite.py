@@ -22,7 +22,7 @@ def excite(
     scene: options.Scene = None,
     guards: options.GuardsFile = None,
     joint: Annotated[
-        list[str] | None, Option(help="Move only this one. Repeatable.", show_default="all")
+        list[str] | None, Option(help="Move only this joint. Repeatable.", show_default="all")
     ] = None,
     speed: motion_options.Speed = None,
     torque: Annotated[
@@ -31,7 +31,7 @@ def excite(
             min=0.01,
             max=0.8,
             metavar="SHARE",
-            help="Allow torque control, up to this share of a joint's largest.",
+            help="Allow torque control, up to this fraction of each joint's maximum torque.",
         ),
     ] = None,
     hardware: motion_options.Hardware = False,
@@ -39,7 +39,9 @@ def excite(
     seed: options.Seed = None,
     robot: motion_options.Namespace = "/",
     tf_prefix: options.TfPrefix = None,
-    topic: Annotated[list[str] | None, Option(help="Record this too, such as an IMU's.")] = None,
+    topic: Annotated[
+        list[str] | None, Option(help="Also record this topic, such as an IMU's.")
+    ] = None,
 ) -> None:
     """Run the bench experiments that `identify` learns most from, and record them."""
     import numpy as np

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from dvidia_fidelity.scoring.export import Pairs
 
 app = Typer(
-    help="Write a comparison, recordings or the twin for other tools.", no_args_is_help=True
+    name="export",
+    help="Write a comparison, recordings or the twin for other tools.",
+    no_args_is_help=True,
 )
 Out = Annotated[Path, Option(metavar="FILE", help="Where to write it.")]
 Folder = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
@@ -36,7 +38,11 @@ def paired(
     protocol_id: Annotated[str, Option(help="The name of the motion.")] = "unnamed",
     source_group: Annotated[str | None, Option(show_default="the recording's")] = None,
     reviewed: Annotated[
-        bool, Option("--reviewed", help="It is physical, and you reviewed its clocks and frames.")
+        bool,
+        Option(
+            "--reviewed",
+            help="Confirm that the robot is physical, and that you reviewed clocks and frames.",
+        ),
     ] = False,
 ) -> None:
     """Write the robot's data and the twin's replay as DVIDIA's paired-fidelity JSON."""
@@ -50,7 +56,7 @@ def paired(
     with _pairs(read, recording, profile, scene, None, None) as pairs:
         time_s, real, sim, has_gripper = thinned(pairs)
     if not pairs.real.whole.is_timed:
-        raise InputError(recording, "has frame numbers for stamps", "add its timing file")
+        raise InputError(recording, "has frame numbers for stamps", "add meta/dvidia_timing.csv")
     is_physical = not pairs.is_synthetic
     if is_physical and not (reviewed or all(map(_confirm, _STATEMENTS.values()))):
         remedy = "look at dvidia score's report, and then answer yes or give --reviewed"
@@ -117,15 +123,17 @@ def parquet(
 @options.locks_out_folder
 def lerobot(
     read: options.Reader,
-    recordings: Annotated[list[Path], Argument(metavar="REC...", help="Each is one episode.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The dataset. One that is there is added to.")],
+    recordings: Annotated[
+        list[Path], Argument(metavar="REC...", help="The recordings. Each becomes one episode.")
+    ],
+    out: Annotated[Path, Option(metavar="DIR", help="The dataset to create or extend.")],
     goal: Annotated[str, Option(help="The instruction, in one sentence.")],
     camera: Annotated[
         list[str] | None, Option(metavar="NAME=TOPIC", help="Repeatable: a topic of images.")
     ] = None,
-    fps: Annotated[int, Option(min=1, max=100, help="The rate of its frames.")] = 30,
+    fps: Annotated[int, Option(min=1, max=100, help="The dataset's frame rate.")] = 30,
     group: task_options.Group = "training",
-    failed: Annotated[bool, Option("--failed", help="Keep these as failures.")] = False,
+    failed: Annotated[bool, Option("--failed", help="Mark the episodes as failures.")] = False,
     profile: options.ProfileName = None,
 ) -> None:
     """Write recordings as a LeRobot dataset, with joint setpoints for actions."""

@@ -15,7 +15,7 @@ _STYLES = {"exceeded": "red", "unmeasured": "yellow", "inadmissible": "yellow", 
 def gate(
     evidence: Annotated[
         list[Path],
-        Argument(help="What score, sweep, drill, rank, enforce, denied, audit or check wrote."),
+        Argument(help="The results of score, sweep, drill, rank, enforce, denied, audit or check."),
     ],
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the decision.")],
     profile: options.ProfileName = None,
@@ -53,12 +53,12 @@ def gate(
         hashes = {"task": cell.task_sha256, "scene": cell.scene_sha256, "guards": own_guards.sha256}
         if not thresholds:
             drills = load_drills(cell.task.drills, cell.source.folder)
-            limits = limits.for_task(name, [drill.name for drill in drills])
+            limits = limits.with_drills([drill.name for drill in drills])
         elif limits.task not in (None, name):
             raise InputError(thresholds, f"is for the task {limits.task}", f"write `task: {name}`")
         limits = limits.model_copy(update={"task": name})
     elif scene or guards:
-        raise InputError("--scene and --guards", "are those of a task", "give it with --task")
+        raise InputError("--scene and --guards", "apply only to a task", "name it with --task")
     else:
         profiles = options.robots_named(world, profile).profiles
     if calibration and len(profiles) > 1:

@@ -13,7 +13,7 @@ from dvidia_cli.terminal import progress_bar, say, say_report
 def identify(
     read: options.Reader,
     recordings: Annotated[
-        list[Path], Argument(metavar="REC...", help="Of one robot, with one tool.")
+        list[Path], Argument(metavar="REC...", help="Recordings of one robot, with one tool.")
     ],
     robot: Annotated[
         str,
@@ -39,14 +39,19 @@ def identify(
     force: Annotated[
         bool,
         Option(
-            "--force", help="Fit a recording that contradicts the arm. Impossible signals stay out."
+            "--force",
+            help="Fit a recording that contradicts the profile, without its impossible signals.",
         ),
     ] = False,
     follow_measured: options.FollowMeasured = False,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit the twin to a robot's recordings."""
     import dvidia_fidelity
     from dvidia_fidelity.report.document import check_folder
+    from dvidia_fidelity.verdicts.fit_verdict import fit_verdict
+    from dvidia_fidelity.verdicts.next_steps import Invocation, replay_arguments
     from dvidia_sim.profile.writer import write_profile
 
     options.check_profile_file(out)
@@ -65,7 +70,12 @@ def identify(
             force=force,
             follow_measured=follow_measured,
             progress=progress,
+            workers=workers,
+            scheduler=scheduler,
         )
     write_profile(profile, out)
+    replaying = replay_arguments(scene, follow_measured, calibration)
+    invocation = Invocation(None, robot, read.as_arguments(), replaying)
+    summary.data["verdict"] = fit_verdict(summary.data, invocation, str(out))
     say_report(summary.data, summary.write(report))
     say(f"Profile: {out}", "bold")

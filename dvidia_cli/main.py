@@ -2,8 +2,12 @@
 
 import atexit
 import gc
+import signal
 import sys
 import traceback
+from collections.abc import Callable
+from functools import cache
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -15,6 +19,9 @@ from dvidia_cli import (
     calibrate,
     check,
     collect,
+    compare,
+    compile,
+    dashboard,
     demo,
     denied,
     doctor,
@@ -44,54 +51,53 @@ from dvidia_cli import (
 app = typer.Typer(
     help="A MuJoCo twin of robot arms, and a measure of how far it is from the robot.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (
-    demo.demo,
-    doctor.doctor,
-    inspect.inspect,
-    simulate.simulate,
-    score.score,
-    identify.identify,
-    excite.excite,
-    collect.collect,
-    train.train,
-    sweep.sweep,
-    drill.drill,
-    run.run,
-    rank.rank,
-    gate.gate,
-    play.play,
-    shadow.shadow,
-    monitor.monitor,
-    record.record,
-    rtde.rtde,
-    enforce.enforce,
-    view.view,
-    audit.audit,
-    check.check,
-    profile.profile,
-    serve.serve,
-    box.box,
-    box.inject,
-):
-    app.command()(command)
-app.add_typer(calibrate.app, name="calibrate")
-app.add_typer(export.app, name="export")
-app.add_typer(denied.app, name="denied")
-app.add_typer(bundle.app, name="bundle")
+_SECTIONS: dict[str, list[Callable[..., None] | typer.Typer]] = {
+    "Get started": [demo.demo, doctor.doctor, compile.compile, view.view],
+    "Measure the twin against a robot": [
+        *(record.record, inspect.inspect, score.score, compare.compare, simulate.simulate),
+        export.app,
+    ],
+    "Fit it to your robot": [excite.excite, identify.identify, calibrate.app],
+    "Stand in for a robot": [serve.serve, box.box, box.inject],
+    "Watch a robot, live": [
+        *(shadow.shadow, monitor.monitor, dashboard.dashboard),
+        *(rtde.rtde, play.play, enforce.enforce),
+    ],
+    "Train and test a policy": [collect.collect, train.train, sweep.sweep, drill.drill, run.run],
+    "Release it": [rank.rank, gate.gate, denied.app, bundle.app],
+    "Check a model": [profile.profile, audit.audit, check.check],
+}
+for section, commands in _SECTIONS.items():
+    for command in commands:
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, rich_help_panel=section)
+        else:
+            app.command(rich_help_panel=section)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"dvidia {version('dvidia')}")
+        raise typer.Exit
 
 
 @app.callback()
 def options(
     debug: Annotated[bool, typer.Option("--debug", help="Show an error's traceback.")] = False,
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
 ) -> None:
-    """List the options that every command takes. `main` reads them, wherever they stand."""
+    """List the program's own options. `main` reads `--debug`, wherever it stands."""
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # Python would spend 0.4 s on collecting all that was imported.
+    _spare_imports_from_collection()
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         app(arguments, prog_name="dvidia")
@@ -104,6 +110,35 @@ def main() -> None:
             _print_with_causes(error)
         print(f"dvidia: {error}", file=sys.stderr)
         sys.exit(2)
+
+
+@cache
+def _spare_imports_from_collection() -> None:
+    """Python would search all that was imported for garbage: 0.4 s at the start, and at the end."""
+    module_count = 0
+
+    def freeze_new_modules(phase: str, info: dict[str, int]) -> None:
+        nonlocal module_count
+        if phase == "stop" and info["generation"] > 0 and len(sys.modules) > module_count:
+            module_count = len(sys.modules)
+            gc.freeze()
+
+    def interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
+        """Python ignores whatever a callback raises, even if that is the user's Ctrl-C."""
+        if ignored.exc_type is KeyboardInterrupt:
+            signal.signal(signal.SIGALRM, interrupt_outside_the_hook)
+            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+        else:
+            usual_hook(ignored)
+
+    def interrupt_outside_the_hook(_: int, frame: FrameType | None) -> None:
+        if not (frame and frame.f_code is interrupt_again.__code__):
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.raise_signal(signal.SIGINT)
+
+    usual_hook, sys.unraisablehook = sys.unraisablehook, interrupt_again
+    gc.callbacks.append(freeze_new_modules)
+    atexit.register(gc.freeze)
 
 
 def _print_with_causes(error: BaseException) -> None:

@@ -39,9 +39,7 @@ def monitor(
         ),
     ] = None,
     guards: options.GuardsFile = None,
-    thresholds: Annotated[
-        Path | None, Option(metavar="YAML", help="When the diagnostics warn.")
-    ] = None,
+    thresholds: options.Thresholds = None,
     duration: Annotated[
         float | None, Option(min=0, help="Stop after this many seconds.", show_default="Ctrl-C")
     ] = None,
@@ -56,10 +54,10 @@ def monitor(
     """Compare a robot with its shadow, live, and write the report on exit."""
     options.require_ros("monitor")
     from dvidia_core.guards.loader import load_guards
+    from dvidia_core.io.spool import Spool
     from dvidia_core.neighbours import Neighbour
     from dvidia_fidelity.monitor.estimators import Background, RecentEstimates
     from dvidia_fidelity.monitor.monitor import Monitor
-    from dvidia_fidelity.monitor.spool import Spool
     from dvidia_fidelity.monitor.thresholds import load_thresholds
     from dvidia_fidelity.nodes import monitor as node
     from dvidia_fidelity.report.document import check_folder
@@ -103,7 +101,7 @@ def monitor(
 
             fault = node.run(running, background, show, settings)
         console.print()
-        report = running.report()
+        report = running.report(profile)
     say_report(report.data, report.write(out))
     if fault:
         raise InputError(fault.where, fault.cause, "the report has what came before")
@@ -111,7 +109,7 @@ def monitor(
 
 def _view(running: "Monitor", found: list["Diagnosis"]) -> Group:
     from dvidia_core.errors import one_line
-    from dvidia_fidelity.report.units import quantity
+    from dvidia_fidelity.report.units import quantities
     from dvidia_fidelity.scoring.joints import unit_of
     from dvidia_hw.ros.wire import ERROR, STALE, WARN
 
@@ -124,13 +122,13 @@ def _view(running: "Monitor", found: list["Diagnosis"]) -> Group:
         title=f"RMS residual, {robot} minus twin",
         caption=f"{samples} samples{'; the stream has ended' if found[0].level == STALE else ''}",
     )
+    columns = []
     for signal in signals:
         table.add_column(signal.value, justify="right", min_width=11)
-    for j, name in enumerate(arm.joint_names):
-        cells = (
-            quantity(totals[s].rmse[j], unit_of(arm, j, s.unit)) if s in totals else "–"
-            for s in signals
-        )
+        errors = totals[signal].rmse.tolist() if signal in totals else [None] * arm.joint_count
+        units = [unit_of(arm, j, signal.unit) for j in range(arm.joint_count)]
+        columns.append(quantities(errors, units))
+    for name, *cells in zip(arm.joint_names, *columns, strict=True):
         table.add_row(Text(one_line(name)), *cells)
     styles = {WARN: "yellow", ERROR: "red"}
     lines = [

@@ -46,6 +46,12 @@ Scene = Annotated[
         metavar="MJCF", help="A file, or table, press_fit, shoe or shoe_slot.", show_default="none"
     ),
 ]
+Workers = Annotated[
+    int | None, Option(min=1, help="The number of threads.", show_default="one for each core")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
 Seed = Annotated[
     int | None,
     Option(min=0, help="Add the sensors' noise, from this seed.", show_default="no noise"),
@@ -71,6 +77,9 @@ GuardsFile = Annotated[
     Path | None,
     Option("--guards", metavar="YAML", help="The guards' file.", show_default="the bundled ones"),
 ]
+Thresholds = Annotated[
+    Path | None, Option(metavar="YAML", help="The thresholds at which diagnostics warn.")
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace --out even if it may be a physical recording.")
 ]
@@ -80,7 +89,7 @@ Sim = Annotated[
 ]
 TwinNamespace = Annotated[
     str | None,
-    Option("--twin", metavar="NAMESPACE", help="Compare with this side of the same bag."),
+    Option("--twin", metavar="NAMESPACE", help="Compare with this namespace of the same bag."),
 ]
 FollowMeasured = Annotated[
     bool,
@@ -92,7 +101,12 @@ FollowMeasured = Annotated[
 ]
 PlaybookFile = Annotated[
     Path | None,
-    Option("--playbook", metavar="YAML", help="The responses to guards.", show_default="bundled"),
+    Option(
+        "--playbook",
+        metavar="YAML",
+        help="What the arm does after each guard.",
+        show_default="bundled",
+    ),
 ]
 
 
@@ -109,6 +123,19 @@ class Reader:
     def with_tf_prefix(self, tf_prefix: str | None) -> "Reader":
         """Return a reader that looks for joints with this prefix, which only a bag's can have."""
         return Reader({**self.options, "tf_prefix": tf_prefix})
+
+    def for_robot(self, arm: "Arm", tf_prefix: str | None, path: Path) -> "Reader":
+        """Return a reader of one robot's part of `path`. Only a bag's joints carry a prefix."""
+        from dvidia_hw.recordings.formats import kind_of
+
+        if tf_prefix is None:
+            return self.for_arm(arm)
+        return self.for_arm(arm).with_tf_prefix(tf_prefix if kind_of(path) == "bag" else None)
+
+    def as_arguments(self) -> tuple[str, ...]:
+        """Return the words that give another command the same options."""
+        given = {name: self.options[name] for name in _READING if self.options[name] is not None}
+        return tuple(f"--{name.replace('_', '-')}={value}" for name, value in given.items())
 
     def __call__(self, path: Path) -> "Trace":
         from dvidia_hw import Trace
@@ -144,7 +171,12 @@ _READING = {
     ],
     "servoj_lookahead_time": Annotated[
         float | None,
-        Option(min=0.01, max=0.2, help="Its lookahead, in seconds.", show_default="as logged"),
+        Option(
+            min=0.01,
+            max=0.2,
+            help="The lookahead that servoj ran with, in seconds.",
+            show_default="as logged",
+        ),
     ],
     "columns": Annotated[
         Path | None, Option(metavar="YAML", help="A map of a table's columns, or a bag's joints.")

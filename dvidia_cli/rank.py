@@ -14,7 +14,10 @@ _NAMES = {"mmrv": "MMRV", "pearson": "Pearson", "spearman": "Spearman"}
 def rank(
     table: Annotated[
         Path,
-        Argument(metavar="TABLE", help="Columns policy, real and sim; for intervals, trials too."),
+        Argument(
+            metavar="TABLE",
+            help="A table with the columns policy, real and sim. Add trials to get intervals.",
+        ),
     ],
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     out: Annotated[

@@ -22,18 +22,19 @@ def record(
         str | None,
         Option(
             metavar="NAME",
-            help="One name for runs that are not independent.",
+            help="A name to share among runs that are not independent of each other.",
             show_default="a new one",
         ),
     ] = None,
     topic: Annotated[
-        list[str] | None, Option(help="Record this too, such as /tf or a tracker's. Repeatable.")
+        list[str] | None, Option(help="Also record this topic, such as /tf. Repeatable.")
     ] = None,
     duration: Annotated[
         float | None, Option(min=0, help="Stop after this many seconds.", show_default="Ctrl-C")
     ] = None,
     rtde: Annotated[
-        str | None, Option(metavar="HOST", help="Read this controller instead, with no ROS.")
+        str | None,
+        Option(metavar="HOST", help="Record from this controller over RTDE, with no ROS."),
     ] = None,
 ) -> None:
     """Record all that scoring needs, with a sidecar on clocks, losses and controller settings."""
@@ -42,7 +43,9 @@ def record(
     from dvidia_hw.recordings.recorder import check_name, new_source_group, sidecar_of
 
     if out.suffix not in ((".mcap", ".csv") if rtde else (".mcap",)):
-        raise InputError(out, "is no name for a bag", "end it in .mcap, or with --rtde in .csv")
+        raise InputError(
+            out, "is not a valid name for a bag", "end it in .mcap, or with --rtde in .csv"
+        )
     for path in (out, sidecar_of(out)):
         check_writable(path)
         if path.exists():
@@ -52,7 +55,7 @@ def record(
     if not rtde:
         _from_ros(out, robot, group, topic or [], duration_s, profile, tf_prefix)
     elif robot or topic or profile or tf_prefix:
-        remedy = "leave out --robot and --topic, and --profile and --tf-prefix"
+        remedy = "leave out --robot, --topic, --profile and --tf-prefix"
         raise InputError("--rtde", "reads no topics", remedy)
     elif source_group and out.suffix == ".csv":
         raise InputError(out, "has no place for a source group", "end it in .mcap")

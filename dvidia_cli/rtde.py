@@ -16,7 +16,9 @@ def rtde(
     tf_prefix: options.TfPrefix = None,
     rtde_hz: Annotated[
         float | None,
-        Option(min=1, max=500, metavar="HZ", help="By default the controller's own rate."),
+        Option(
+            min=1, max=500, metavar="HZ", help="The sample rate. By default, the controller's own."
+        ),
     ] = None,
     name: Annotated[
         str, Option(help="Publish under /fidelity/rtde/NAME, to run one for each arm.")

@@ -39,7 +39,7 @@ def run(
     tf_prefix: options.TfPrefix = None,
     object_frames: Annotated[
         str | None,
-        Option(metavar="PREFIX", help="What stands before an object's name in its tf frame."),
+        Option(metavar="PREFIX", help="The prefix of the objects' tf frames."),
     ] = None,
     sha256: Annotated[str | None, Option(help="The hash that a bundle must have.")] = None,
     time_limit: Annotated[
@@ -98,7 +98,7 @@ def run(
     own = job.cell.task
     if not own.claims and not defines(own, "looks_done"):
         cause = "cannot tell from its sensors when it is done"
-        raise InputError(own.name, cause, "give it looks_done")
+        raise InputError(own.name, cause, "define looks_done in the task's class")
     bags = [bag, *(out / f"run_{name}.mcap" for name in [*job.cell.profiles][1:])]
     if dry_run:
         plan, supervisor, _ = job.at_speed(speed or 1.0).rehearse()

@@ -41,7 +41,9 @@ def run_script(
             raise InputError(given, "is not an input", "write it like digital_input_0=1@2.5")
     chosen = options.profile_named(profile)
     if not is_ur(chosen.arm):
-        raise InputError(chosen.name, "is not a UR arm, so it runs no URScript", "choose one")
+        raise InputError(
+            chosen.name, "is not a UR arm, so it runs no URScript", "give a UR as --profile"
+        )
     rules = load_guards(guards, chosen.arm)
     run = dry_run(text, Twin(chosen, scene, seed), name=path.stem, limit_s=limit_s, inputs=levels)
     if not run.job.has_started and (error := run.job.error):
@@ -55,7 +57,7 @@ def run_script(
     has_finished = _say_ending(run, path)
     _say_peaks(run, chosen)
     contacts = [
-        f"Contact from {each.start_s:.3f} to {each.end_s:.3f} s, with up to {each.peak_n:.3g} N"
+        f"Contact from {each.start_s:.3f} to {each.end_s:.3f} s, with up to {each.peak_n:.1f} N"
         + (f", after the move at line {each.line} began." if each.line else ".")
         for each in run.contacts
     ]

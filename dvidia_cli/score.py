@@ -36,14 +36,13 @@ def score(
     from dvidia_fidelity.report.document import check_folder
     from dvidia_fidelity.scoring.folders import score_folder
     from dvidia_fidelity.scoring.score import compare
+    from dvidia_fidelity.verdicts.next_steps import profile_argument
     from dvidia_hw.recordings.formats import kind_of
 
     check_folder(out)
     arm = arm_choice.choose_arm(world, read.options["tf_prefix"], profile, scene, calibration)
     loaded_guards = load_guards(guards, arm.profile.arm, arm.neighbours)
     read = options.Reader({**read.options, "neighbours": loaded_guards.neighbours})
-    if world:  # The prefix has chosen the robot, and a log of that robot has none.
-        read = read.with_tf_prefix(None)
     # With another recording in the twin's place, the world's own scene is not needed.
     request = Request(
         read,
@@ -52,12 +51,15 @@ def score(
         seed,
         sim,
         twin,
-        arm.tf_prefix,
+        arm.tf_prefix if world else None,
         follow_measured,
     )
 
+    name = profile_argument(profile, arm.profile)
+
     def report_on(path: Path, progress: Progress) -> Report[Any]:
-        return compare(request.run(path, progress), arm.profile, loaded_guards)
+        invocation = request.invocation(path, name, calibration)
+        return compare(request.run(path, progress), arm.profile, loaded_guards, invocation)
 
     with progress_bar("Scoring") as progress:
         if kind_of(recording):

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from dvidia_cli import options
-from dvidia_cli.terminal import say, say_warnings
+from dvidia_cli.terminal import progress_bar, say, say_warnings
 
 
 @options.reads_recordings
@@ -22,19 +22,23 @@ def simulate(
 ) -> None:
     """Write the twin's response to a recording's commands."""
     from dvidia_core.io.atomic import check_writable
-    from dvidia_hw import InputError, Signal, write_recording
-    from dvidia_hw.recordings.formats import check_replaceable, writer_for
-    from dvidia_sim import replay
+    from dvidia_core.traces.stretches import on_disk
+    from dvidia_hw import InputError, Signal
+    from dvidia_hw.recordings.formats import check_replaceable, write_stretches, writer_for
+    from dvidia_sim.kernel.cache import precompile
+    from dvidia_sim.playback.recordings import replay_chunks
 
     writer_for(out)
     check_writable(out)
     chosen = options.profile_named(profile, calibration=calibration)
-    commands = read.for_arm(chosen.arm)(recording)
-    if out.exists() and out.samefile(recording):
+    if out.exists() and recording.exists() and out.samefile(recording):
         raise InputError(out, "is the recording itself", "choose another name")
     if not overwrite:
         check_replaceable(out)
-    response = replay(commands, chosen, scene=scene, seed=seed)
-    write_recording(response, out)
-    say_warnings([vars(notice) for notice in (*commands.warnings, *response.warnings)])
-    say(f"Wrote {len(response[Signal.POSITION])} synthetic samples to {out}")
+    precompile()
+    with progress_bar("Simulating") as progress:
+        commands = read.for_arm(chosen.arm).chunks(recording, progress)
+        with on_disk(replay_chunks(commands, chosen, scene, seed)) as response:
+            write_stretches(response.outline, response, out)
+    say_warnings([vars(notice) for notice in response.outline.warnings])
+    say(f"Wrote {response.sample_counts[Signal.POSITION]} synthetic samples to {out}")

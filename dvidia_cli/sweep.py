@@ -19,7 +19,10 @@ def sweep(
             metavar="POLICY|REC", help=f"{task_options.POLICIES} Or a recording, or a denial."
         ),
     ],
-    out: Annotated[Path, Option(metavar="DIR", help="The folder. A sweep in it is resumed.")],
+    out: Annotated[
+        Path,
+        Option(metavar="DIR", help="The folder for the results. An existing sweep is resumed."),
+    ],
     task: task_options.TaskName = task_options.DEFAULT_TASK,
     group: task_options.Group = "development",
     profile: options.ProfileName = None,
@@ -32,12 +35,8 @@ def sweep(
         Path | None, Option(metavar="JSON", help="Stay near this trial of an earlier sweep.")
     ] = None,
     seed: Annotated[int, Option(min=0, help="The seed of every random draw.")] = 0,
-    workers: Annotated[
-        int | None, Option(min=1, help="The number of threads.", show_default="a core each")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Run a policy or a recording on many plausible robots."""
     from dvidia_fidelity.report.document import check_folder
@@ -76,5 +75,5 @@ def sweep(
         )
     with progress_bar("Sweeping") as progress:
         done = run_sweep(plan, trials, out, workers=workers, scheduler=scheduler, progress=progress)
-    report = report_of(plan, done)
+    report = report_of(plan, done, out)
     say_report(report.data, report.write(out))

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+_COLOURS = {"good": "green", "fair": "yellow", "poor": "red", "unknown": "default"}
 
 
 def say(text: str, style: str | None = None) -> None:
@@ -36,4 +37,15 @@ def say_report(data: Mapping[str, Any], page: Path) -> None:
     for sentence in data["findings"]:
         say(sentence)
     say_warnings(data["warnings"])
+    console.print()
+    say_verdict(data["verdict"])
     say(f"Report: {page}", "bold")
+
+
+def say_verdict(verdict: Mapping[str, Any]) -> None:
+    say(verdict["sentence"], f"bold {_COLOURS[verdict['level']]}")
+    for cause in verdict["causes"]:
+        say(cause["message"])
+    if step := verdict["next_step"]:
+        say(f"Next: {step['reason']}")
+        say(f"$ {step['command']}", "cyan")

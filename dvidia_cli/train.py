@@ -13,17 +13,27 @@ REPORTS = 10
 
 @options.locks_out_folder
 def train(
-    dataset: Annotated[Path, Argument(metavar="DATASET", help="From collect or export lerobot.")],
-    out: Annotated[Path, Option(metavar="DIR", help="The policy. A training in it is resumed.")],
+    dataset: Annotated[
+        Path, Argument(metavar="DATASET", help="A dataset from `collect` or `export lerobot`.")
+    ],
+    out: Annotated[
+        Path,
+        Option(metavar="DIR", help="The folder for the policy. An existing training is resumed."),
+    ],
     inputs: Annotated[
         str,
-        Option(help="state; images, with the robot's own sensors; or observations, with commas."),
+        Option(
+            help="What the policy sees: state; images, with the robot's own sensors; "
+            "or a comma-separated list of observations."
+        ),
     ] = "state",
     steps: Annotated[
         int, Option(min=1, max=10**7, help="How many batches to learn from.")
     ] = 10_000,
     chunk: Annotated[int, Option(min=1, max=200, help="How many actions it predicts at once.")] = 8,
-    executed: Annotated[int, Option(min=1, help="How many it takes before it looks again.")] = 2,
+    executed: Annotated[
+        int, Option(min=1, help="How many actions it executes before it predicts again.")
+    ] = 2,
     with_failures: Annotated[
         bool, Option("--with-failures", help="Imitate the episodes that failed, too.")
     ] = False,
@@ -65,4 +75,4 @@ def train(
             say(f"The {name} loss is {side['loss']:.3f}, on {sources}.")
         else:
             say("Warning: All episodes have one source, so none could be held out.", "yellow")
-    say(f"Policy: {out}. A loss says little of success, so sweep it next.", "bold")
+    say(f"Policy: {out}. The loss says little about success, so run `dvidia sweep` next.", "bold")

@@ -15,8 +15,7 @@ from dvidia_cli.terminal import say
 from dvidia_core import graphics
 
 if TYPE_CHECKING:
-    from dvidia_hw import Trace
-    from dvidia_sim import Robot, World
+    from dvidia_sim import World
     from dvidia_sim.tasks.task_cell import Group
     from dvidia_sim.viewer.frames import VideoFrame
 
@@ -33,7 +32,9 @@ def view(
             help="A recording to replay beside its ghost, or a sweep's trial.",
         ),
     ] = None,
-    policy: Annotated[str | None, Option(help=f"Show it at work: {task_options.POLICIES}")] = None,
+    policy: Annotated[
+        str | None, Option(help=f"The policy to show: {task_options.POLICIES}")
+    ] = None,
     task: task_options.OptionalTask = None,
     group: task_options.Group = "development",
     seed: Annotated[int, Option(min=0, help="Which of a task's episodes to show.")] = 0,
@@ -45,11 +46,17 @@ def view(
     ] = None,
     start: Annotated[float, Option(min=0, max=1e6, help="Begin this many seconds in.")] = 0.0,
     duration: Annotated[float | None, Option(min=0, help="Show this many seconds.")] = None,
-    magnify: Annotated[float, Option(min=0, max=1e6, help="Scale the ghost's residual.")] = 1.0,
+    magnify: Annotated[
+        float, Option(min=0, max=1e6, help="Magnify the ghost's residual by this factor.")
+    ] = 1.0,
     size: Annotated[tuple[int, int], Option(min=16, max=4096, metavar="W H")] = (960, 600),
     angles: Annotated[
         tuple[float, float] | None,
-        Option(metavar="AZ EL", help="The camera's, in degrees.", show_default="a clear view"),
+        Option(
+            metavar="AZ EL",
+            help="The camera's azimuth and elevation, in degrees.",
+            show_default="a clear view",
+        ),
     ] = None,
     camera: Annotated[
         str | None, Option(metavar="NAME", help="With --out, look through this camera.")
@@ -61,12 +68,9 @@ def view(
     from dvidia_core.errors import suggest
     from dvidia_hw import InputError
     from dvidia_sim.viewer import film, frames
+    from dvidia_skills.sweeps import planner
 
-    is_trial = (
-        recording is not None
-        and recording.with_name("plan.json").exists()
-        and recording.suffix == ".json"
-    )
+    is_trial = recording is not None and planner.is_trial(recording)
     if recording and not is_trial and (task or policy):
         raise InputError(recording, "is replayed as it is", "leave out --task and --policy")
     if out:
@@ -89,7 +93,8 @@ def view(
         remedy = suggest(camera, names) if names else "declare it in the profile or the world file"
         raise InputError(f"--camera {camera}", "is unknown", remedy)
     if recording and not is_trial:
-        robot, trace = _recorded_robot(simulation, world, read, recording)
+        robot, read = arm_choice.recorded_robot(simulation, world, read, recording)
+        trace = read(recording)
         shown = frames.replay_frames(robot, trace, magnify)
         path_m = frames.recorded_path_m(robot, trace)
     shown = dropwhile(lambda frame: frame.time_s < start, shown)
@@ -141,17 +146,3 @@ def _episode_frames(
         say(f"After {episode.time_s:.1f} s it ended: {str(episode.ending).replace('_', ' ')}.")
 
     return episode.world, frames.frames_at(times_s())
-
-
-def _recorded_robot(
-    simulation: "World", world: Path | None, read: options.Reader, recording: Path
-) -> tuple["Robot", "Trace"]:
-    """Return the robot that `--tf-prefix` chooses, and its part of the recording."""
-    from dvidia_hw.recordings.formats import kind_of
-
-    tf_prefix = read.options["tf_prefix"]
-    name = arm_choice.find_robot(world, simulation.tf_prefixes, tf_prefix) if world else ""
-    robot = simulation.robots[name]
-    if robot.tf_prefix:  # Only a bag's joints carry it. For a log, it has just chosen the robot.
-        read = read.with_tf_prefix(robot.tf_prefix if kind_of(recording) == "bag" else None)
-    return robot, read.for_arm(robot.profile.arm)(recording)

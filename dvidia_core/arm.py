@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ModelWrapValidatorHandler, model_validator
-from scipy.spatial.transform import Rotation
 
 from dvidia_core import poses
 from dvidia_core.arrays import Flags, Floats
@@ -96,6 +95,6 @@ class Arm(Section):
     @property
     def link_inertias_kgm2(self) -> Floats:
         """Each link's inertia about its centre of mass, in the link's axes."""
-        link_R_inertia = Rotation.from_euler("xyz", self.inertia_rpy_rad).as_matrix()
+        link_R_inertia = poses.matrices_from_rpy(self.inertia_rpy_rad)
         inertias = [inertia_matrix(entries) for entries in self.inertia_kgm2]
         return np.asarray(link_R_inertia @ inertias @ link_R_inertia.transpose(0, 2, 1))

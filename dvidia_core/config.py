@@ -57,7 +57,7 @@ def _physical_inertia(entries: tuple[float, ...]) -> tuple[float, ...]:
     small, middle, large = np.linalg.eigvalsh(inertia_matrix(entries))
     if small <= 0 or small + middle < large * (1 - 1e-9):
         raise ValueError(
-            "is no body's inertia: the principal moments must be positive, "
+            "is not a possible inertia: the principal moments must be positive, "
             "and any two must add up to the third or more"
         )
     return entries

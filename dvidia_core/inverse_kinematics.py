@@ -30,7 +30,9 @@ class Solutions(NamedTuple):
         return np.maximum(self.error_m, self.error_rad) < TOLERANCE
 
 
-class _Workspace(Record):
+class Workspace(Record):
+    """Room for the steps of the compiled functions, which allocate nothing."""
+
     xyz_m: Annotated[Floats, 3]
     base_R_tcp: Annotated[Floats, 9]
     turn: Annotated[Floats, 9]
@@ -100,7 +102,7 @@ def solve_poses(
         limits_rad = np.array([[-np.inf] * joints, [np.inf] * joints])
     q_rad, errors = np.empty((count, joints)), np.empty((count, 2))
     q_rad[:] = starts_rad
-    scratch = _Workspace.zeros(1), np.zeros((joints, 6)), np.empty(joints)
+    scratch = Workspace.zeros(1), np.zeros((joints, 6)), np.empty(joints)
     _solve_rows(chain, goals_m, rotations, limits_rad, iterations, q_rad, errors, *scratch)
     return Solutions(q_rad, errors[:, 0], errors[:, 1])
 
@@ -131,13 +133,14 @@ def _solve_rows(
             squared = errors[row, 0] ** 2 + errors[row, 1] ** 2
             if squared < _CONVERGED**2 or iteration == iterations:
                 break
-            _damped_step(work, jacobian, size, 0.01 * squared + _CONVERGED, step_rad)
+            damped_step(work, jacobian, work.error[:size], 0.01 * squared + _CONVERGED, step_rad)
+            shorten(step_rad, MAX_STEP_RAD)
             for j in range(len(q)):
                 q[j] = min(max(q[j] + step_rad[j], limits_rad[0, j]), limits_rad[1, j])
 
 
 @compiled
-def _offset_m(work: _Workspace, goal_m: Floats) -> float:
+def _offset_m(work: Workspace, goal_m: Floats) -> float:
     """Store the way to the goal in the first half of the error, and return its length."""
     for i in range(3):
         work.error[i] = goal_m[i] - work.xyz_m[i]
@@ -145,7 +148,7 @@ def _offset_m(work: _Workspace, goal_m: Floats) -> float:
 
 
 @compiled
-def _turn_rad(work: _Workspace, base_R_goal: Floats) -> float:
+def _turn_rad(work: Workspace, base_R_goal: Floats) -> float:
     """Store the rotation vector to the goal in the second half, and return its angle."""
     for row in (0, 3, 6):
         store(times(work.base_R_tcp, vector(base_R_goal[row:])), work.turn, row)
@@ -159,27 +162,33 @@ def _turn_rad(work: _Workspace, base_R_goal: Floats) -> float:
 
 
 @compiled
-def _damped_step(
-    work: _Workspace, jacobian: Floats, size: int, damping: float, step_rad: Floats
+def damped_step(
+    work: Workspace, jacobian: Floats, error: Floats, damping: float, step_rad: Floats
 ) -> None:
     """Store Jᵀ(JJᵀ + damping)⁻¹ error. That matrix is positive definite, so it needs no pivots."""
-    system = work.system
+    system, size = work.system, len(error)
     for a in range(size):
         for b in range(size):
             system[a, b] = damping if a == b else 0.0
             for j in range(len(jacobian)):
                 system[a, b] += jacobian[j, a] * jacobian[j, b]
-        system[a, size] = work.error[a]
+        system[a, size] = error[a]
     for pivot in range(size):
         for a in range(size):
             factor = 0.0 if a == pivot else system[a, pivot] / system[pivot, pivot]
             for b in range(pivot, size + 1):
                 system[a, b] -= factor * system[pivot, b]
-    longest_rad = MAX_STEP_RAD
     for j in range(len(jacobian)):
         step_rad[j] = 0.0
         for a in range(size):
             step_rad[j] += jacobian[j, a] * system[a, size] / system[a, a]
-        longest_rad = max(longest_rad, abs(step_rad[j]))
-    for j in range(len(jacobian)):
-        step_rad[j] *= MAX_STEP_RAD / longest_rad
+
+
+@compiled
+def shorten(values: Floats, limit: float) -> None:
+    """Scale all the values alike, so that none is beyond plus or minus `limit`."""
+    longest = limit
+    for j in range(len(values)):
+        longest = max(longest, abs(values[j]))
+    for j in range(len(values)):
+        values[j] *= limit / longest

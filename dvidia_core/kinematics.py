@@ -1,6 +1,7 @@
 """Forward kinematics, compiled so that it serves a control cycle and a whole log alike."""
 
 import math
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from dvidia_core import poses
 from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
-from dvidia_core.compiler import Record, compiled, entry_point, quick_entry_point
+from dvidia_core.compiler import Record, compiled, entry_point, quick_entry_point, with_fixed_types
 from dvidia_core.vectors import Vector, cross, into, plus, scaled, store, times, vector
 
 HINGE, SLIDE, FIXED = range(3)
@@ -33,7 +34,12 @@ class Tcp(NamedTuple):
 
 def chain_of(arm: Arm, tool0_T_tool: Floats = _IDENTITY) -> Any:
     """Return the `Frame` records from `base` to a tool: the joints, `tool0`, and the tool."""
-    count = arm.tool_link_index + 1
+    return _chain_of(arm, tuple(tool0_T_tool.tolist())).copy()
+
+
+@lru_cache(maxsize=16)
+def _chain_of(arm: Arm, tool_pose: tuple[float, ...]) -> Any:
+    count, tool0_T_tool = arm.tool_link_index + 1, np.array(tool_pose)
     chain = Frame.zeros(count + 2)
     chain["kind"] = [*np.where(arm.is_slide[:count], SLIDE, HINGE), FIXED, FIXED]
     chain["origin_m"] = [*arm.origin_xyz_m[:count], arm.tool0_xyz_m, tool0_T_tool[:3]]
@@ -71,7 +77,7 @@ def origins_along(chain: Any, q_rad: Floats) -> Floats:
 def tcp_at(chain: Any, q_rad: Floats) -> Tcp:
     """Return the pose and the Jacobian of the chain's end, for one set of joint angles."""
     xyz_m, rotation, rows = np.empty(3), np.empty(9), np.zeros((len(q_rad), 6))
-    locate_tcp(chain, np.array(q_rad, float), xyz_m, rotation, rows)
+    _locate_tcp(chain, np.array(q_rad, float), xyz_m, rotation, rows)
     return Tcp(xyz_m, rotation.reshape(3, 3), rows.T)
 
 
@@ -105,6 +111,9 @@ def locate_tcp(chain: Any, q_rad: Floats, xyz_m: Floats, R: Floats, jacobian: Fl
             store((0.0, 0.0, 0.0), jacobian[j], 3)
         else:
             store(cross(axis, plus(at_m, scaled(-1.0, vector(jacobian[j])))), jacobian[j], 0)
+
+
+_locate_tcp = with_fixed_types(locate_tcp)
 
 
 @entry_point

@@ -1,7 +1,7 @@
 """The tasks as Gymnasium environments. Importing this registers them. Its names are public."""
 
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import repeat
 from pathlib import Path
 from typing import Any, Literal
@@ -9,7 +9,7 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space, concatenate, create_empty_array
+from gymnasium.vector.utils import batch_space
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError, suggest
@@ -23,7 +23,7 @@ from dvidia_sim.tasks.loader import CLAIMED
 from dvidia_sim.tasks.spaces import Spaces
 from dvidia_sim.tasks.task import Policy, Task
 from dvidia_sim.tasks.task_cell import GROUPS, Group, cell_of
-from dvidia_sim.tasks.variation import Measured
+from dvidia_sim.tasks.variation import Measured, Worlds
 from dvidia_sim.viewer.film import render
 from dvidia_sim.viewer.frames import VideoFrame
 from dvidia_sim.world import World
@@ -31,6 +31,7 @@ from dvidia_sim.world import World
 __all__ = ["TaskEnv", "ThreadedEnvs", "load_policy"]
 
 SUCCESS_REWARD, PICTURE_SIZE = 10.0, (640, 480)
+_STEP_INFO = dict.fromkeys(("is_success", "protective_stop")).keys()
 Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
@@ -62,7 +63,8 @@ class TaskEnv(gym.Env[Any, Any]):
         scene: An MJCF file in place of the task's own.
         ensemble: What varies between resets. By default `fit` for a fitted profile, else `causes`.
         world: A world file, in place of a profile.
-        action, rate_hz: In place of the task's own.
+        action: The kind of action, in place of the task's own.
+        rate_hz: How often an action comes, in place of the task's own rate.
         observation: `flat`, or `dict`, which is the default with cameras and for `-v0`.
         cameras: The names of those whose images are observed, as `NAME_image`.
         group: `training`, `development` or `confirmation`.
@@ -100,18 +102,19 @@ class TaskEnv(gym.Env[Any, Any]):
         self._cell, self.render_mode = cell, render_mode
         self._group = _chosen("group", group, GROUPS)
         self._ensemble = CellEnsemble.of(cell.profiles, ensemble)
-        self._episode = Episode(cell, Draw.nominal(cell.profiles, 0))
+        self._worlds = Worlds()
+        self._episode = Episode(cell, Draw.nominal(cell.profiles, 0), worlds=self._worlds)
         self._spaces = Spaces(self._episode, cameras, form == "flat")
         self.action_space, self.observation_space = self._spaces.action, self._spaces.observation
         self.metadata = self.metadata | {"render_fps": cell.control.rate_hz}
-        if cell.task.claims and not render_mode:  # Its checkers have never needed OpenGL.
+        if cell.task.claims and not render_mode:  # check_env must pass on -v0 with no OpenGL.
             self.metadata["render_modes"] = []
-        self._remaining_m = self._episode.remaining_m()
+        self._remaining_m, self._is_whole = self._episode.remaining_m(), True
         self._pictures: Generator[Any, None, None] | None = None
 
     @property
     def world(self) -> World:
-        """The present episode's. Each reset makes a new one."""
+        """The present episode's. A reset may rewrite it, or make a new one."""
         return self._episode.world
 
     @property
@@ -132,12 +135,12 @@ class TaskEnv(gym.Env[Any, Any]):
         """Return a function that gives a named policy's action in the present episode.
 
         Raises:
-            InputError: There is no such policy, or it acts otherwise than this environment.
+            InputError: There is no such policy, or its action settings differ from these.
         """
         cell, file = self._cell.with_policy(name)
         if cell.control != self._cell.control:
             remedy = f"make it with action={cell.control.action!r}, rate_hz={cell.control.rate_hz}"
-            raise InputError(name, "acts otherwise than this environment", remedy)
+            raise InputError(name, "has other action settings than this environment", remedy)
         episode = self._episode
         act = file.start(episode.task, episode.layout)
         return lambda: self._spaces.scaled(act(episode.observation()))
@@ -158,12 +161,15 @@ class TaskEnv(gym.Env[Any, Any]):
         group = _chosen("group", options.get("group", self._group), GROUPS)
         measured = Measured.given(self._cell, options.get("q_rad"), options.get("object_poses"))
         draw = draw.with_causes(options.get("causes", {}))
-        self._episode = episode = Episode(self._cell, draw, group, measured=measured)
-        self._remaining_m = episode.remaining_m()
         self.close()
+        self._is_whole = False  # The world is rewritten from here on.
+        episode = Episode(self._cell, draw, group, measured=measured, worlds=self._worlds)
+        self._episode, self._remaining_m, self._is_whole = episode, episode.remaining_m(), True
         return self._spaces.observed(episode.observation()), {"causes": dict(episode.drawn)}
 
     def step(self, action: Any) -> Step:
+        if not self._is_whole:
+            raise gym.error.ResetNeeded("the last reset failed, so reset the environment again")
         episode, before_m = self._episode, self._remaining_m
         episode.step(episode.layout.checked(self._spaces.in_units(action)))
         self._remaining_m = episode.remaining_m()
@@ -212,8 +218,8 @@ class ThreadedEnvs(VectorEnv[Any, Any, Any]):
         self.single_observation_space = self._envs[0].observation_space
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self._pool = ThreadPoolExecutor(threads := threads or cores())
-        self._shares = np.array_split(np.arange(num_envs), min(threads, num_envs))
+        self._helper_count = min(threads or cores(), num_envs) - 1
+        self._pool = ThreadPoolExecutor(max(self._helper_count, 1))
         self._ended = np.zeros(num_envs, bool)
         self._observations: Sequence[Any] = ()  # the newest of each
 
@@ -229,11 +235,9 @@ class ThreadedEnvs(VectorEnv[Any, Any, Any]):
             raise ValueError("the first reset must reset every environment")
 
         def restart(i: int) -> tuple[Any, dict[str, Any]]:
-            return (
-                self._envs[i].reset(seed=seeds[i], options=options)
-                if mask[i]
-                else (self._observations[i], {})
-            )
+            if not mask[i]:
+                return self._observations[i], {}
+            return self._envs[i].reset(seed=seeds[i], options=options)
 
         observations, infos = zip(*self._each(restart), strict=True)
         self._ended[mask] = False
@@ -257,19 +261,39 @@ class ThreadedEnvs(VectorEnv[Any, Any, Any]):
             env.close()
 
     def _each(self, work: Callable[[int], Any]) -> list[Any]:
-        shares = self._pool.map(lambda share: [*map(work, share)], self._shares)
-        return [result for share in shares for result in share]
+        """Return `work` of each environment. This thread takes part, since it is awake already."""
+        results: list[Any] = [None] * self.num_envs
+        indices = iter(range(self.num_envs))
+
+        def take_turns() -> None:
+            for index in indices:
+                results[index] = work(index)
+
+        helpers = [self._pool.submit(take_turns) for _ in range(self._helper_count)]
+        try:
+            take_turns()
+        finally:
+            wait(helpers)
+        for helper in helpers:
+            helper.result()
+        return results
 
     def _stacked(
         self, observations: Sequence[Any], infos: Sequence[dict[str, Any]]
     ) -> tuple[Any, dict[str, Any]]:
         self._observations = observations
         merged: dict[str, Any] = {}
-        for i, info in enumerate(infos):
-            merged = self._add_info(merged, info, i)
+        if all(info.keys() == _STEP_INFO for info in infos):  # Gymnasium's own way is slower.
+            for key in _STEP_INFO:
+                merged[key] = np.array([info[key] for info in infos])
+                merged[f"_{key}"] = np.ones(self.num_envs, bool)
+        else:
+            for i, info in enumerate(infos):
+                merged = self._add_info(merged, info, i)
         space = self.single_observation_space
-        stacked: Any = create_empty_array(space, self.num_envs)
-        return concatenate(space, observations, stacked), merged
+        if not isinstance(space, gym.spaces.Dict):
+            return np.array(observations), merged
+        return {key: np.array([each[key] for each in observations]) for key in space}, merged
 
 
 for _name in CLAIMED:

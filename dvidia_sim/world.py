@@ -16,7 +16,7 @@ from dvidia_core.embodiment import Embodiment
 from dvidia_core.errors import DvidiaError, suggest
 from dvidia_sim.cameras.camera import Camera
 from dvidia_sim.cameras.mounts import mounted_cameras
-from dvidia_sim.kernel.baton import BATON
+from dvidia_sim.kernel.cache import announce_compiling
 from dvidia_sim.kernel.loop import STABLE, run
 from dvidia_sim.kernel.mujoco_api import physics_of
 from dvidia_sim.kernel.readings import Readings
@@ -101,6 +101,7 @@ class World:
         cameras: Mapping[str, CameraSettings] | None = None,
         edit_scene: scenes.SceneEdit | None = None,
     ) -> None:
+        announce_compiling()
         self.profiles = fitted_together({name: as_profile(each) for name, each in robots.items()})
         self.scene, self.seed, self.world_T_scene = scene, seed, world_T_scene
         usual_prefixes = {name: f"{name}_" if len(robots) > 1 else "" for name in robots}
@@ -109,17 +110,12 @@ class World:
         self._edits, self._nominal = SceneEdits(), nominal
         self._source = Source(self.profiles, scene, world_T_scene, edit_scene)
         self.model = compiled_with(self._source.spec(), self._edits)
+        self._usual_invweight = self.model.dof_invweight0.copy()
         self.data = mujoco.MjData(self.model)
         self._plant = physics_of(self.model, self.data)
-        self._arrays = allocate(self.model, self.profiles, nominal or {}, seed)
-        self._steps, self._modes = self._arrays.clock["step"], np.zeros(len(robots), np.intp)
+        self._modes = np.zeros(len(robots), np.intp)
         self.step_s: float = self.model.opt.timestep
-        self.robots = {name: Robot(self, name) for name in robots}
-        for robot in self.robots.values():
-            stiffen_joint_limits(self.model, robot.dofs, robot.profile)
-        self._row_bytes = sum(robot._reading_dtype.itemsize for robot in self.robots.values())
-        self._identify()
-        self.reset()
+        self._add_robots()
 
     def __repr__(self) -> str:
         robots = {name: profile.name for name, profile in self.profiles.items()}
@@ -200,6 +196,25 @@ class World:
         for array, values in zip(state_arrays(self._arrays), saved, strict=True):
             array[:] = values
 
+    def _add_robots(self) -> None:
+        self._arrays = allocate(self.model, self.profiles, self._nominal or {}, self.seed)
+        self._steps = self._arrays.clock["step"]
+        self.robots = {name: Robot(self, name) for name in self.profiles}
+        for robot in self.robots.values():
+            stiffen_joint_limits(self.model, robot.dofs, robot.profile)
+        self._row_bytes = sum(robot._reading_dtype.itemsize for robot in self.robots.values())
+        self._identify()
+        self.reset()
+
+    def _renew(
+        self, profiles: dict[str, Profile], seed: int | None, nominal: Mapping[str, Profile]
+    ) -> None:
+        """Start afresh with other robots that have the same model, which must be as it was."""
+        self.profiles, self.seed, self._nominal = profiles, seed, nominal
+        self.model.dof_invweight0[:] = self._usual_invweight
+        vars(self).pop("cameras", None)
+        self._add_robots()
+
     def _identify(self) -> None:
         shapes = (getattr(self.model, name).tobytes() for name in _SHAPE_ARRAYS)
         self._identity = (self.profiles, self._nominal, self.seed, *shapes)
@@ -225,9 +240,7 @@ class World:
         """
         commands = self._side_by_side(given)
         words = np.empty((len(commands), self._row_bytes // 8))
-        steps, runaway = _run(
-            self._plant, self._arrays, self._modes, commands, words, supervised, BATON
-        )
+        steps, runaway = _run(self._plant, self._arrays, self._modes, commands, words, supervised)
         if runaway != STABLE:
             joint = self.model.joint(self.model.dof_jntid[runaway])
             raise DivergenceError(self.time_s, joint.name or self.model.body(joint.bodyid[0]).name)
@@ -267,5 +280,5 @@ def checked_commands(commands: ArrayLike, mode: Mode, joint_count: int) -> tuple
     rows, number = np.array(commands, float, order="C"), int(Mode(mode))
     shape = (3, joint_count) if number == Mode.TARGET else (joint_count,)
     if rows.shape[1:] != shape or not np.isfinite(rows).all():
-        raise ValueError(f"each row must be finite and shaped {shape}, in {rows.shape}")
+        raise ValueError(f"each row must be finite and shaped {shape}; the array is {rows.shape}")
     return number, rows if rows.ndim == 3 else rows[:, None]

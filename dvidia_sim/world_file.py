@@ -7,7 +7,7 @@ from pydantic import Field
 
 from dvidia_core.config import Section, Text, Vector
 from dvidia_core.errors import InputError
-from dvidia_core.io.yaml_file import read_versioned, validated
+from dvidia_core.io.yaml_file import read_versioned, validated, write_mapping
 from dvidia_sim.cameras.mounts import mounted_cameras
 from dvidia_sim.description.reader import SUFFIXES, list_arms
 from dvidia_sim.description.tree import MAX_ANGLE_RAD
@@ -16,6 +16,7 @@ from dvidia_sim.model.scenes import bundled_scenes, scene_path
 from dvidia_sim.profile.cameras import Cameras, overlay_cameras
 from dvidia_sim.profile.loader import bundled_profiles, changed, load_profile
 from dvidia_sim.profile.schema import Place, Profile
+from dvidia_sim.profile.writer import write_profile
 from dvidia_sim.world import World
 
 SCHEMA = "dvidia.world/v1"
@@ -94,6 +95,22 @@ def read_world(path: str | Path) -> WorldFile:
         return WorldFile(fitted_together(profiles), prefixes, scene, given.cameras)
     except InputError as error:
         raise InputError(f"{path}, {error.where}", error.cause, error.remedy) from None
+
+
+def write_world(world: WorldFile, path: Path) -> None:
+    """Write a world file, and each robot's profile beside it."""
+    robots: dict[str, dict[str, str]] = {}
+    for name, profile in world.profiles.items():
+        write_profile(profile, own := path.with_name(f"{path.stem}_{len(robots)}.yaml"))
+        robots[name or "robot"] = {"profile": own.name, "tf_prefix": world.tf_prefixes[name]}
+    document: dict[str, Any] = {"schema": SCHEMA, "robots": robots}
+    if world.scene is not None:
+        is_bundled = world.scene in bundled_scenes()
+        document["scene"] = str(world.scene if is_bundled else scene_path(world.scene).absolute())
+    if world.cameras:
+        cameras = world.cameras.items()
+        document["cameras"] = {n: c.model_dump(mode="json", exclude_unset=True) for n, c in cameras}
+    write_mapping(document, path)
 
 
 def _placed(entry: _Entry, folder: Path) -> Profile:

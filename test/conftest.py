@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest tests first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_walk_through.py", "test_twin.py"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _private_ros_graph():
     with private_graph() as environment:
@@ -31,6 +37,22 @@ def recordings():
     if not folder.is_dir():
         pytest.skip(f"no logs from physical arms at {folder}; set DVIDIA_RECORDINGS")
     return folder.resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = (
+        os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    )
+    if not chromium:
+        pytest.skip("no Chromium on PATH or in CHROMIUM")
+    with sync_playwright() as playwright:
+        webgl = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=webgl)
+        yield browser
+        browser.close()
 
 
 @pytest.fixture(scope="session")
@@ -62,8 +84,8 @@ def start(tmp_path):
     """Start `dvidia` as its own process, in the test's folder."""
     started = []
 
-    def launch(*arguments):
-        command = [sys.executable, "-m", "dvidia_cli", *map(str, arguments)]
+    def launch(*arguments, program=("-m", "dvidia_cli")):
+        command = [sys.executable, *program, *map(str, arguments)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(subprocess.Popen(command, cwd=tmp_path, text=True, **pipes))
         return started[-1]

@@ -29,4 +29,4 @@ def check_kernel_cache() -> CheckResult:
     if is_cached == "True":
         return CheckResult("Kernel", "ok", f"It is compiled, and kept in {folder}.")
     message = f"It is not yet compiled into {folder}, so the first start takes longer."
-    return CheckResult("Kernel", "warning", f"{message} Run `dvidia audit` once to compile it.")
+    return CheckResult("Kernel", "warning", f"{message} Run `dvidia compile`.")

@@ -21,7 +21,7 @@ def check_versions() -> Iterator[CheckResult]:
     try:
         requirements = [Requirement(line) for line in metadata.requires("dvidia") or ()]
     except metadata.PackageNotFoundError:
-        message = f"pip did not install dvidia, so their versions are unchecked. {_remedy()}"
+        message = f"pip did not install dvidia, so no versions were checked. {_remedy()}"
         yield CheckResult("Libraries", "warning", message)
         return
     extra = {"extra": "jazzy" if _needs_numpy_1() else ""}

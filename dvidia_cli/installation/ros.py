@@ -59,7 +59,7 @@ def check_packages() -> Iterator[CheckResult]:
         yield from _check_dependencies(ElementTree.parse(ours).getroot(), distribution)
     else:
         remedy = "Run `python -m colcon build`, and source install/setup.bash."
-        yield CheckResult("ROS packages", "warning", f"dvidia's own is not sourced. {remedy}")
+        yield CheckResult("ROS packages", "warning", f"The dvidia package is not sourced. {remedy}")
     yield _check_robotiq_driver()
 
 
@@ -86,7 +86,7 @@ def _without_ros() -> CheckResult:
     remedy = "For the launch files, source ROS 2 Jazzy or later."
     if _has_wheels():
         return CheckResult(
-            "ROS", "warning", f"Only the ros-* wheels, which run the nodes. {remedy}"
+            "ROS", "warning", f"Only the ros-* wheels are installed. They run the nodes. {remedy}"
         )
     message = f"None is sourced. {remedy} For the nodes alone, install the `ros-wheels` extra."
     return CheckResult("ROS", "warning", message)

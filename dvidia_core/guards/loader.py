@@ -108,7 +108,9 @@ def load_guards(path: str | Path | None, arm: Arm, neighbours: Sequence[Neighbou
 
 def _guard(where: str, name: str, entries: object, arm: Arm) -> Guard:
     if not re.fullmatch(r"[\w .-]{1,60}", name):
-        raise InputError(where, "has an odd name", "use up to 60 letters, digits, spaces and _.-")
+        raise InputError(
+            where, "has an invalid name", "use up to 60 letters, digits, spaces and _.-"
+        )
     if not isinstance(entries, Mapping) or "kind" not in entries:
         raise InputError(where, "has no `kind`", suggest("", KINDS))
     if (kind := str(entries["kind"])) not in KINDS:

@@ -147,7 +147,7 @@ def _files_of(folder: Path) -> list[Path]:
         listed = [folder / PurePath(name).name for name in names]
     if missing := [file.name for file in listed if not file.exists()]:
         cause = f"lacks {missing[0]}, which its {METADATA} lists"
-        raise InputError(folder, cause, "bring it back, or name one of the bag's files")
+        raise InputError(folder, cause, "restore that file, or name one of the bag's files")
     if not (files := listed or _splits(folder)):
         raise InputError(folder, f"has a {METADATA} that lists no files", "name the bag's file")
     return files

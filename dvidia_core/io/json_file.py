@@ -20,7 +20,7 @@ class OtherKind(InputError):
 def write_json(document: Mapping[str, Any], path: Path) -> None:
     """Write a document atomically."""
     if path.suffix.lower() != ".json":  # A mistyped name must not overwrite a recording.
-        raise InputError(path, "is no name for a result", "end it in .json")
+        raise InputError(path, "is not a valid name for a result", "end it in .json")
     with replacing(path) as scratch:
         scratch.write_text(json.dumps(document, indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
@@ -31,7 +31,9 @@ def parsed_json(path: Path) -> Any:
     try:
         return json.loads(text, parse_constant=_refuse, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise InputError(path, f"is not JSON ({str(error)[:120]})", "make it again") from None
+        raise InputError(
+            path, f"is not JSON ({str(error)[:120]})", "rerun the command that wrote it"
+        ) from None
 
 
 def read_json(path: Path, *schemas: str) -> dict[str, Any]:
@@ -43,7 +45,7 @@ def read_json(path: Path, *schemas: str) -> dict[str, Any]:
             raise InputError(
                 path, f"is a {str(given)[:40]}, from a newer release", "upgrade dvidia"
             )
-        kind = f"a {str(given)[:40]}" if given else "none of our results"
+        kind = f"a {str(given)[:40]}" if given else "not a dvidia result"
         raise OtherKind(path, f"is {kind}", f"give a {' or '.join(schemas)}")
     return dict(document)
 
@@ -54,12 +56,12 @@ def as_written(path: Path) -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError) as error:
-        cause = f"is not as it was written ({type(error).__name__}: {str(error)[:80]})"
-        raise InputError(path, cause, "make it again") from None
+        cause = f"has missing or invalid content ({type(error).__name__}: {str(error)[:80]})"
+        raise InputError(path, cause, "rerun the command that wrote it") from None
 
 
 def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is no number")
+    raise ValueError(f"{constant} is not a number")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -122,7 +122,9 @@ def validated(model: type[Model], values: dict[str, Any], source: object) -> Mod
     if isinstance(first["input"], str | int | float):
         cause += f", not {str(first['input'])[:40]!r}"
     is_quoted = first["type"] in ("float_type", "int_type") and isinstance(first["input"], str)
-    remedy = "write it with a point, and no quotes or unit" if is_quoted else "correct the value"
+    remedy = (
+        "write it with a decimal point, and no quotes or unit" if is_quoted else "correct the value"
+    )
     if first["type"] == "dict_type":
         remedy = "write `name: value` lines under it, with no dashes"
     raise InputError(where, cause, remedy)

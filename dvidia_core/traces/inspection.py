@@ -131,7 +131,7 @@ class Inspection:
         if (fit := self.tool_fit()) and fit.median_error_m and fit.median_error_m > MISFIT_M:
             message = (
                 f"Its TCP pose misses a {self._arm.model} by {1e3 * fit.median_error_m:.1f} mm "
-                "whatever the tool. Is that the right arm?"
+                "with any tool offset. Check that the profile is of the right arm."
             )
             yield Notice("kinematics_misfit", message)
 

@@ -59,7 +59,7 @@ def covers(channel: Channel, time_s: Floats, longest_s: float | None = None) -> 
 
 
 def _bracket(stamps_s: Floats, time_s: Floats) -> tuple[Indices, Indices, Floats]:
-    after = np.searchsorted(stamps_s, time_s).clip(max=len(stamps_s) - 1)
-    before = (after - 1).clip(min=0)
+    after = np.minimum(stamps_s.searchsorted(time_s), len(stamps_s) - 1)
+    before = np.maximum(after - 1, 0)
     span_s = np.maximum(stamps_s[after] - stamps_s[before], 1e-12)
     return before, after, ((time_s - stamps_s[before]) / span_s).clip(0.0, 1.0)

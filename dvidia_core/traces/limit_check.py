@@ -101,7 +101,7 @@ class Screen:
                 yield Fault("impossible_speed", (), message)
         heat = chunk.channels.get(Signal.TEMPERATURE)
         if heat and not np.all((heat.values > TEMPERATURE_C[0]) & (heat.values < TEMPERATURE_C[1])):
-            message = "The temperature is outside the range of a joint's in °C, and was left out."
+            message = "The temperature is not plausible for a joint in °C, and was left out."
             yield Fault("impossible_temperature", (Signal.TEMPERATURE,), message)
 
 

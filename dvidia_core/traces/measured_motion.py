@@ -6,8 +6,7 @@ from itertools import pairwise
 from math import ceil, floor, inf
 
 import numpy as np
-from scipy import ndimage
-from scipy.integrate import cumulative_trapezoid
+import scipy  # It loads each part on first use, and most runs need none of these.
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
@@ -125,7 +124,9 @@ class _Smoother:
         if velocity and np.isin(position.time_s, velocity.time_s).mean() > 0.9:
             # A stamp's jitter spoils a moving joint's position far more than its velocity. So the
             # velocity gives the quick part of the motion, and the position only the slow part.
-            travel_rad = cumulative_trapezoid(on_grid(velocity), dx=_GRID_S, axis=0, initial=0)
+            travel_rad = scipy.integrate.cumulative_trapezoid(
+                on_grid(velocity), dx=_GRID_S, axis=0, initial=0
+            )
             terms = [(travel_rad, VELOCITY_SMOOTHING_S), (q_rad - travel_rad, DRIFT_SMOOTHING_S)]
         else:
             terms = [(q_rad, POSITION_SMOOTHING_S)]
@@ -148,13 +149,15 @@ def _smoothed(values: Floats, sigma_s: float) -> Floats:
     """Filter with a Gaussian. Beyond each end, the motion is taken to go on at the same speed."""
     radius = int(_KERNEL_SIGMAS * sigma_s / _GRID_S)
     padded = np.pad(values, ((radius, radius), (0, 0)), "reflect", reflect_type="odd")
-    smooth = ndimage.gaussian_filter1d(padded, sigma_s / _GRID_S, axis=0, radius=radius)
+    smooth = scipy.ndimage.gaussian_filter1d(padded, sigma_s / _GRID_S, axis=0, radius=radius)
     return np.asarray(smooth[radius:-radius])
 
 
 def _rest_weight(q_rad: Floats) -> Floats:
     """Return exactly 1 where a joint rests and 0 where it moves, with a short ramp between."""
     window, fade = (2 * round(span_s / _GRID_S / 2) + 1 for span_s in (REST_S, _FADE_S))
-    highest_rad = ndimage.maximum_filter1d(q_rad, window, axis=0)
-    is_still = highest_rad - ndimage.minimum_filter1d(q_rad, window, axis=0) < REST_RAD
-    return np.asarray(ndimage.convolve1d(is_still.astype(float), np.ones(fade), axis=0) / fade)
+    highest_rad = scipy.ndimage.maximum_filter1d(q_rad, window, axis=0)
+    is_still = highest_rad - scipy.ndimage.minimum_filter1d(q_rad, window, axis=0) < REST_RAD
+    return np.asarray(
+        scipy.ndimage.convolve1d(is_still.astype(float), np.ones(fade), axis=0) / fade
+    )

@@ -1,6 +1,6 @@
 """The one type for recorded and live signals."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -200,11 +200,12 @@ class Trace:
 
     def where(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Trace":
         """Return the samples with `start_s <= time < end_s`. Empty channels are left out."""
-        cut = {
-            signal: channel[slice(*np.searchsorted(channel.time_s, [start_s, end_s]))]
-            for signal, channel in self.channels.items()
-        }
-        return replace(self, channels={signal: part for signal, part in cut.items() if len(part)})
+        cut, ends_s = {}, np.array([start_s, end_s])
+        for signal, channel in self.channels.items():
+            first, end = channel.time_s.searchsorted(ends_s).tolist()
+            if first < end:
+                cut[signal] = channel if end - first == len(channel) else channel[first:end]
+        return replace(self, channels=cut)
 
     def since(self, start_s: float) -> "Trace":
         """Return the samples from `start_s` on, and each channel's last one before then."""
@@ -221,12 +222,15 @@ class Trace:
     def join(chunks: Sequence["Trace"]) -> "Trace":
         """Return consecutive chunks as one trace, which is synthetic if any of them is."""
         flaws: Counter[str] = Counter()
+        parts: dict[Signal, list[Channel]] = defaultdict(list)
         for chunk in chunks:
-            flaws.update(chunk.flaws)
-        signals = dict.fromkeys(signal for chunk in chunks for signal in chunk.channels)
+            if chunk.flaws:
+                flaws.update(chunk.flaws)
+            for signal, channel in chunk.channels.items():
+                parts[signal].append(channel)
         return Trace(
             chunks[-1].name,
-            {s: Channel.join([chunk[s] for chunk in chunks if s in chunk]) for s in signals},
+            {signal: Channel.join(own) for signal, own in parts.items()},
             any(chunk.synthetic for chunk in chunks),
             {key: value for chunk in chunks for key, value in chunk.about.items()},
             tuple(dict.fromkeys(notice for chunk in chunks for notice in chunk.warnings)),
@@ -237,3 +241,9 @@ class Trace:
 
 
 Sides = tuple[Trace, Trace]  # the real one, and the simulated one
+
+
+def joined(chunks: Sequence[Sides]) -> Sides:
+    """Join consecutive chunks into one trace for each side."""
+    real, sim = zip(*chunks, strict=True)
+    return Trace.join(real), Trace.join(sim)

@@ -48,14 +48,14 @@ def with_last(items: Iterable[T]) -> Iterator[tuple[T, bool]]:
         yield held.pop(), True
 
 
-def pieces(chunks: Iterable[Trace]) -> Iterator[Trace]:
-    """Yield the same samples in chunks of at most `PIECE_S`."""
+def pieces(chunks: Iterable[Trace], piece_s: float = PIECE_S) -> Iterator[Trace]:
+    """Yield the same samples in chunks of at most `piece_s`."""
     for chunk in chunks:
         lead = chunk.channels.get(Signal.POSITION) or max(
             chunk.channels.values(), key=len, default=None
         )
-        ticks = np.unique((lead.time_s - lead.time_s[0]) // PIECE_S) if lead else np.empty(0)
-        edges_s = (lead.time_s[0] + PIECE_S * ticks[1:]).tolist() if lead else []
+        ticks = np.unique((lead.time_s - lead.time_s[0]) // piece_s) if lead else np.empty(0)
+        edges_s = (lead.time_s[0] + piece_s * ticks[1:]).tolist() if lead else []
         for start_s, end_s in pairwise([-inf, *edges_s, inf]):
             yield chunk.where(start_s, end_s)
             chunk = replace(chunk, flaws={})

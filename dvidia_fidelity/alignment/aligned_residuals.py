@@ -59,8 +59,8 @@ class Aligned:
             from_joints_m = joints["translation"]["rmse"] + LEVER_M * joints["rotation"]["rmse"]
         found = [*causes(frames, from_joints_m)]
         if delay_s := median(self._delays_s):
-            late = quantity(delay_s, "s")
-            message = f"The poses are stamped {late} later than the joints show them."
+            late = f"{quantity(abs(delay_s), 's')} {'later' if delay_s > 0 else 'earlier'}"
+            message = f"The poses are stamped {late} than the joints show them."
             found.append(Notice("pose_delay", message))
         return {**frames.summary(), "pose_delay_s": delay_s, "causes": [*map(message_of, found)]}
 

@@ -33,7 +33,7 @@ def causes(frames: Frames, from_joints_m: float) -> Iterator[Notice]:
         for name, pose in (("base", frames.base), ("tool", frames.tool))
     }
     notable = {
-        name: f"{quantity(size_m, 'm')} and {quantity(size_rad, 'rad')}"
+        name: f"{quantity(round(size_m, 7), 'm')} and {quantity(round(size_rad, 7), 'rad')}"
         for name, (size_m, size_rad) in sizes.items()
         if size_m > NOTABLE_M + frames.left_m or size_rad > NOTABLE_RAD + frames.left_m / LEVER_M
     }

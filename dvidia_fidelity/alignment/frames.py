@@ -67,10 +67,11 @@ class Frames:
         }
 
 
-def fit_frames(real: Floats, sim: Floats) -> Frames:
+def fit_frames(real: Floats, sim: Floats, *, fit_all: bool = False) -> Frames:
     """Fit both offsets to paired poses.
 
     Where the motion cannot tell a base offset from a tool offset, the tool gets it.
+    Offsets that the misfit could bias stay at their first guess, unless `fit_all` is set.
     """
     every = len(real) // _FITTED_POSES + 1
     real, sim = real[::every], sim[::every]
@@ -78,6 +79,8 @@ def fit_frames(real: Floats, sim: Floats) -> Frames:
     best_m = min(fit.left_m for _, fit in fits)
     # With little turning, any base fits about as well: a stranger one has to be clearly better.
     base, free = next(pair for pair in fits if pair[1].left_m <= 2 * best_m + 1e-7)
+    if fit_all:
+        return free
     min_effect = max(MIN_EFFECT, _misfit_m(real, sim, free) / WORST_BIAS_M)
     return replace(_refined(real, sim, base, min_effect), left_m=free.left_m)
 

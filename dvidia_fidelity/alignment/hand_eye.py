@@ -105,6 +105,11 @@ def _fit(seen: Channel, flange: Channel, start_s: float) -> DelayedFrames | None
     _, real, own = paired_poses(seen, flange, start_s)
     if len(real) < MIN_POSES:
         return None
+    # A wrong delay is itself a misfit. It would hold the offsets at their first guess, which is
+    # far off for a camera, and those would in turn keep the delay wrong.
+    if first := fit_delay(seen, flange, fit_frames(real, own, fit_all=True), start_s, fit_all=True):
+        start_s = first.delay_s
+        _, real, own = paired_poses(seen, flange, start_s)
     return fit_delay(seen, flange, fit_frames(real, own), start_s)
 
 

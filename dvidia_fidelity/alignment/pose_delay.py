@@ -49,18 +49,25 @@ def paired_poses(real: Channel, sim: Channel, delay_s: float) -> tuple[Floats, F
 
 
 def fit_delay(
-    real: Channel, sim: Channel, frames: Frames, start_s: float = 0.0, min_s: float = 0.0
+    real: Channel,
+    sim: Channel,
+    frames: Frames,
+    start_s: float = 0.0,
+    min_s: float = 0.0,
+    *,
+    fit_all: bool = False,
 ) -> DelayedFrames | None:
     """Refine a delay and the `frames` that were fitted with it, by Gauss-Newton.
 
     Returns None if the motion does not show the delay, or that is below `min_s`.
+    `fit_all` is passed on to `fit_frames`.
     """
     delay_s = start_s
     for turn in range(8):
         time_s, seen, own = paired_poses(real, sim, delay_s)
         if len(time_s) < MIN_POSES:
             return None
-        frames = fit_frames(seen, own) if turn else frames
+        frames = fit_frames(seen, own, fit_all=fit_all) if turn else frames
         jacobian, residual = linearised(seen, own, frames.base, frames.tool)
         sooner, later = (
             linearised(seen, _poses_at(sim, time_s + step_s), frames.base, frames.tool)[1]

@@ -1,14 +1,23 @@
 """Steps of one side's clock, against the clock of its arrival times."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from dvidia_core.traces.trace import Channel, Jump
+from dvidia_core.traces.trace import Channel, Jump, Signal, Trace
 from dvidia_fidelity.report.schema import ClockStep
 
 STRETCHES_S, WITNESSES = (0.25, 1.0), 4  # The longer sees through a busy machine's delays.
 MIN_STEP_S, LASTING_S = 0.005, 10.0
+
+
+def steps_in(trace: Trace) -> list[ClockStep]:
+    """Return the steps of a trace's clock. In lockstep it only seems to step, when it slows."""
+    states = trace[Signal.POSITION]
+    if trace.about.get("lockstep") is True:
+        states = replace(states, arrival_s=None)
+    return steps_of(states, trace.jumps)
 
 
 def steps_of(states: Channel, jumps: Sequence[Jump]) -> list[ClockStep]:

@@ -62,7 +62,7 @@ class Timing:
         if self.source is None:
             how = "from their first samples" if self.clock.offset_s else "as stamped"
             why = self.reason_unobservable
-            message = f"The clocks cannot be compared, as {why}. The sides are set {how}."
+            message = f"The clocks cannot be compared, as {why}. The sides are paired {how}."
             return [Notice("clock_unobservable", message)]
         return []
 

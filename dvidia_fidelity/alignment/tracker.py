@@ -10,7 +10,7 @@ from dvidia_core.traces.windows import MARGIN_S
 from dvidia_fidelity.alignment.shift import Shift, Unobservable
 from dvidia_fidelity.alignment.timing import Timing, timing_of
 
-UNTIMED = "the stamps are only frame numbers over a rate"
+UNTIMED = "the stamps are only frame numbers divided by a frame rate"
 _MIN_SIGMA_S = 1e-7
 
 

@@ -32,7 +32,7 @@ def calibrate_gripper(path: Path, profile: Profile, warn: Warn) -> tuple[Profile
     byte, profile = table.columns[SETTING], with_table(profile, path, table)
     if not (is_byte := (byte >= 0) & (byte <= 255)).all():
         where = f"{path}, line {table.line_numbers[is_byte.argmin()]}"
-        raise InputError(where, "has a setting that is no byte", "give 0 to 255")
+        raise InputError(where, "has a setting that is out of range", "give 0 to 255")
     found: dict[str, Estimate] = {}
     line = np.column_stack([1 - byte / 255, byte / 255])
     for key, design in (
@@ -83,7 +83,9 @@ def _curve(
     gaps_m, counts = np.r_[opening_m, closing_m], np.transpose(profile.gripper.curve)[0]
     if np.nanmax(gaps_m) > 1.1 * WIDEST_GAP_M:
         raise InputError(
-            path, f"has a gap of {np.nanmax(gaps_m):g} m", "name millimetres opening_gap_mm"
+            path,
+            f"has a gap of {np.nanmax(gaps_m):g} m",
+            "for millimetres, name the columns opening_gap_mm and closing_gap_mm",
         )
     hats = np.column_stack(
         [np.interp(np.r_[byte, byte], counts, row) for row in np.eye(len(counts))]

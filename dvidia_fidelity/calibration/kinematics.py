@@ -40,7 +40,7 @@ def calibrate_kinematics(
     )
     if len(first) < MIN_POSES:
         cause = f"has {len(first)} different poses"
-        raise InputError(path, cause, f"measure at least {MIN_POSES}, and better 40, far apart")
+        raise InputError(path, cause, f"measure at least {MIN_POSES}, and preferably 40, far apart")
     held_out = np.argsort(np.argsort(first))[same.ravel()] % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
     chain = _Chain(profile, measured, ~held_out, np.repeat([sigma_m, sigma_rad], 3))
     rigid, _ = chain.fit(np.zeros_like(chain.centre), serial=False)
@@ -127,7 +127,7 @@ class _Chain:
         """Return measured minus predicted: metres, and then a rotation vector or zeros."""
         values, measured = self.centre + x, self._measured
         origins = {
-            "origin_xyz_m": values[_JOINTS, :3],
+            "origin_xyz_m": tuple(map(tuple, values[_JOINTS, :3])),
             "origin_rpy_rad": tuple(map(tuple, values[_JOINTS, 3:])),
         }
         flange = base_T_tool0(self._profile.arm.model_copy(update=origins), measured.q_rad)

@@ -51,7 +51,11 @@ def read_poses(path: Path, arm: Arm, warn: Warn) -> MeasuredPoses:
     if abs(q_rad[:, limited]).max(initial=0.0) > FARTHEST_RAD:
         raise InputError(path, "has joint angles beyond two pi", "convert degrees to radians")
     if np.ptp(xyz_m, axis=0).max() > 10:
-        raise InputError(path, "has positions over 10 m apart", "name millimetres x_mm, y_mm, z_mm")
+        raise InputError(
+            path,
+            "has positions over 10 m apart",
+            "for millimetres, name the columns x_mm, y_mm, z_mm",
+        )
     if columns.keys() & _QUATERNION:
         if abs(np.linalg.norm(block(_QUATERNION), axis=1) - 1).max() > 0.01:
             raise InputError(path, "has a quaternion whose length is not 1", "correct it")

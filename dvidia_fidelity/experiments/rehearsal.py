@@ -115,7 +115,9 @@ def _plans(name: str, cell: Workspace, start_rad: Floats, share: float) -> list[
     moves = np.isin(arm.joint_names, [*(cell.joints or arm.joint_names)])
     reach_rad = np.where(moves, share * free_rad.clip(0, scale * REACH_RAD), 0.0)
     if not reach_rad.any():
-        raise InputError(name, "has no room, as the joints are at their limits", "move them in")
+        raise InputError(
+            name, "has no room, as the joints are at their limits", "move them away from the limits"
+        )
     speed_rad_s = share * cell.speed * SPEED_SHARE * np.array(arm.max_velocity_rad_s)
     room = Room(start_rad, reach_rad, speed_rad_s, cell.speed * ACCELERATION_RAD_S2)
     if name in BY_POSITION:

@@ -31,7 +31,7 @@ def admitted(recording: Trace, profile: Profile, *, force: bool) -> Trace:
     notices = [n for n in _inspected(screened, profile).notices() if n.code == "kinematics_misfit"]
     screened = replace(screened, warnings=(*screened.warnings, *notices))
     if not force and (found := [n for n in screened.warnings if n.code in _REFUSED]):
-        remedy = "correct that, or pass --force to fit it all the same"
+        remedy = "correct that, or pass --force to fit it anyway"
         if notices and is_ur(profile.arm) and (types := _fitting_types(screened)):
             remedy = f"its kinematics are those of --robot {' or '.join(types)}; --force overrides"
         cause = f"contradicts the profile ({found[0].message.rstrip('.')})"
@@ -46,7 +46,7 @@ def with_logged_tcp(profile: Profile, recordings: Sequence[Trace]) -> tuple[Prof
         return profile, []
     logged = np.array([poses.from_rpy(fit.tool_xyz_m, fit.tool_rpy_rad) for fit in fits])
     if not _is_near(logged, logged[0]):
-        message = "The recordings have different TCPs, so the profile's was kept. Is it one tool?"
+        message = "The recordings have different TCPs, so the profile's was kept. Use one tool."
         return profile, [Notice("tool_offset", message)]
     if _is_near(logged[:1], profile.tool0_T_tcp):
         return profile, []

@@ -1,7 +1,6 @@
 """From recordings to a fitted profile."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -12,7 +11,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dvidia_core.arrays import Floats
-from dvidia_core.machine import cores
 from dvidia_core.progress import Progress, quietly
 from dvidia_core.traces.trace import Trace
 from dvidia_fidelity.identification import rigid
@@ -43,6 +41,7 @@ from dvidia_sim.profile.loader import changed
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
 from dvidia_sim.randomization.unknowns import GRAVITY, LEVEL_M_S2, Unknowns
+from dvidia_sim.workers.pool import pool_of
 
 
 @dataclass(frozen=True)
@@ -64,6 +63,8 @@ def identify(
     residual: bool = False,
     force: bool = False,
     progress: Progress = quietly,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> Identification:
     """Fit `start` to the recordings. `dvidia_fidelity.identify` describes the arguments."""
     recordings, holdout = (
@@ -86,8 +87,8 @@ def identify(
     unfitted = prior
     prior, x = _first_guess(prior, excitation, segments, recordings)
     meter = StepMeter(progress)
-    # Each thread has a core of its own, so BLAS must not ask for more.
-    with ThreadPoolExecutor(cores()) as pool, threadpool_limits(1):
+    # One BLAS thread keeps the rounding the same with and without a cluster.
+    with pool_of(workers, scheduler) as pool, threadpool_limits(1):
 
         def searches_for(profile: Profile, x: Floats) -> list[Search]:
             unknowns, rollouts = Unknowns(profile, excitation), Rollouts(profile, scene)

@@ -11,6 +11,7 @@ from dvidia_fidelity.identification import fit
 from dvidia_fidelity.identification.summary import report_of
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import IdentificationData
+from dvidia_fidelity.verdicts.next_steps import Invocation, profile_argument, replay_arguments
 from dvidia_sim.playback.logged_servoj import with_logged_servoj
 from dvidia_sim.playback.recordings import Recording, as_trace
 from dvidia_sim.profile.loader import as_profile
@@ -28,6 +29,8 @@ def identify(
     force: bool = False,
     follow_measured: bool = False,
     progress: Callable[[float], None] = lambda _: None,
+    workers: int | None = None,
+    scheduler: str | None = None,
 ) -> tuple[Profile, Report[IdentificationData]]:
     """Fit a profile to the recordings of one robot.
 
@@ -47,6 +50,8 @@ def identify(
         follow_measured: Replay the measured motion of every recording in place of any commands,
             and fit only to current, torque and wrench. A recording with no commands needs this.
         progress: Is called with the share of the work that is done, from 0 to 1.
+        workers: The number of threads. By default there is one for each core.
+        scheduler: The address of a Dask scheduler, whose workers take the threads' place.
 
     Returns:
         The fitted profile, and the report of the fit.
@@ -56,7 +61,9 @@ def identify(
             data that is already in the fit.
         DivergenceError: The starting profile's simulation ran away.
     """
-    start = as_profile(start)
+    given, start = start, as_profile(start)
+    replaying = replay_arguments(scene, follow_measured)
+    invocation = Invocation(profile=profile_argument(given, start), replaying=replaying)
     if not (traces := _traces(recordings, start, follow_measured)):
         raise InputError("identify", "was given no recordings", "give at least one")
     held_out = _traces(holdout, start, follow_measured)
@@ -70,8 +77,10 @@ def identify(
         residual=residual,
         force=force,
         progress=progress,
+        workers=workers,
+        scheduler=scheduler,
     )
-    return found.profile.model_copy(update={"name": name}), report_of(found, name)
+    return found.profile.model_copy(update={"name": name}), report_of(found, name, invocation)
 
 
 def _traces(

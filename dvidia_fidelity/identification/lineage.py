@@ -112,7 +112,7 @@ def check_independent(
         sources.append(source_of(recording))
     for recording in holdout:
         if (found := lineage_of(recording, sources)).relation == "fitted":
-            cause = f"is {found.source}, or a part of it, and so cannot judge the fit"
+            cause = f"is {found.source}, or a part of it, and so cannot validate the fit"
             raise InputError(recording.name, cause, "hold out another recording")
 
 

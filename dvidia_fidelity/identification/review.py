@@ -1,7 +1,7 @@
 """Validation of a fit on held-out data, and warnings about the data that was fitted."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -17,6 +17,7 @@ from dvidia_fidelity.scoring.joints import pools, unit_of
 from dvidia_sim.playback.signals import effort_per_ampere, effort_signal
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.catalogue import Excitation
+from dvidia_sim.workers.pool import Pool
 from dvidia_sim.world import DivergenceError
 
 PUSH_S, PUSH_SHARE, PUSH_N = 0.25, 0.08, 25.0
@@ -64,7 +65,7 @@ def reviewed(
     unfitted: Rollouts,
     rollouts: Rollouts,
     validation: Sequence[Segment],
-    pool: Executor,
+    pool: Pool,
 ) -> Review:
     """Score the fit, and the fit without each effect in turn, on the held-out data."""
     segments, fitted = search.differences.segments, search.unknowns.changes(search.x)
@@ -76,24 +77,25 @@ def reviewed(
         s for s in segments if s.held_out.any()
     ]
 
-    def residuals(changes: Changes, own: Rollouts = rollouts) -> list[Floats]:
-        with suppress(DivergenceError):
-            return [own.residual(segment, changes) for segment in validation]
-        return []
-
     variants = [
         {name: fitted.get(name, {}) | off.get(name, {}) for name in fitted | off}
         for off in EFFECTS.values()
     ]
-    before = residuals({}, unfitted)
-    after, *others = pool.map(residuals, [fitted, *variants])
+    pool.share(unfitted, rollouts, *validation)
+    running = [
+        [pool.submit(Rollouts.residual, own, segment, changes) for segment in validation]
+        for own, changes in [(unfitted, {}), *((rollouts, each) for each in (fitted, *variants))]
+    ]
+    before, after, *others = map(_unless_diverged, running)
     longest = max(
         range(len(segments)),
         key=lambda s: (Signal.CURRENT in segments[s].signals, segments[s].time_s[-1]),
     )
-    shown = (segments[longest], unfitted.residual(segments[longest], {}), search.residuals[longest])
     if before and after:
         shown = validation[0], before[0], after[0]
+    else:
+        segment = segments[longest]
+        shown = segment, unfitted.residual(segment, {}), search.residuals[longest]
     return Review(
         held_out=held_out if validation else "",
         before=_pooled(validation, before, profile),
@@ -115,6 +117,12 @@ def reported_signals(profile: Profile) -> list[tuple[Signal, Signal, Floats]]:
         (Signal.VELOCITY, Signal.VELOCITY, np.ones(profile.arm.joint_count)),
         (Signal.CURRENT, effort_signal(profile.arm), effort_per_ampere(profile)),
     ]
+
+
+def _unless_diverged(running: list[Future[Floats]]) -> list[Floats]:
+    with suppress(DivergenceError):
+        return [each.result() for each in running]
+    return []
 
 
 def _pooled(
@@ -143,7 +151,7 @@ def _outside_pushes(search: Search) -> Iterator[Notice]:
         ):
             message = (
                 f"Something may have pushed the arm in {segment.recording.name}, or its load "
-                f"changed: {sign}. That biases the fit. Cut it out, or give the scene."
+                f"changed: {sign}. That biases the fit. Cut that part out, or give --scene."
             )
             yield Notice("outside_push", message)
 

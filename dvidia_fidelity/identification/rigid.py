@@ -176,12 +176,22 @@ def rigid_data(
 def first_guess(data: RigidData) -> Floats:
     """Return the model's own unknowns that best fit the samples that are not held out."""
     model, used = data.model, ~data.held_out
-    unknowns, gravity = model.unknowns, model.unknowns.of(GRAVITY)
 
     def residuals(own: Floats) -> Floats:
         return np.concatenate([data.errors(own)[used].ravel(), model.prior(own)])
 
-    # The mount may be any way up, and the length of gravity would keep a search from turning it.
+    starts = (np.zeros(len(model.own)), with_best_gravity(data))
+    fits = [robust_fit(residuals, start, model.bounds) for start in starts]
+    return np.asarray(min(fits, key=lambda fit: fit.cost).x)
+
+
+def with_best_gravity(data: RigidData) -> Floats:
+    """Return the model's own unknowns at their priors, except that gravity is turned to fit.
+
+    The mount may be any way up, and the length of gravity would keep a search from turning it.
+    """
+    model, used = data.model, ~data.held_out
+    unknowns, gravity = model.unknowns, model.unknowns.of(GRAVITY)
     at_prior = np.zeros(len(model.own))
     weight_1_nm = data.weight_1_a / model.profile.motor.torque_nm_a
     per_gravity = (model.torques[:, :, 1:, 0] * weight_1_nm[:, :, None])[used].reshape(-1, 3)
@@ -189,9 +199,7 @@ def first_guess(data: RigidData) -> Floats:
     values = unknowns.values(model.whole(at_prior))
     values[gravity] += change
     values[gravity] *= GRAVITY_M_S2 / np.linalg.norm(values[gravity])
-    starts = (at_prior, unknowns.vector(values)[model.own])
-    fits = [robust_fit(residuals, start, model.bounds) for start in starts]
-    return np.asarray(min(fits, key=lambda fit: fit.cost).x)
+    return np.asarray(unknowns.vector(values)[model.own])
 
 
 def robust_fit(
@@ -203,15 +211,19 @@ def robust_fit(
     )
 
 
+def smoothed_motion(time_s: Floats, q: Floats) -> Floats:
+    """Return positions with their smoothed derivatives, shaped (time, 3, joint)."""
+    size = max(round(0.04 / np.median(np.diff(time_s))), 1)
+    qd = uniform_filter1d(np.gradient(q, time_s, axis=0), size, axis=0)
+    qdd = uniform_filter1d(np.gradient(qd, time_s, axis=0), size, axis=0)
+    return np.stack([q, qd, qdd], axis=1)
+
+
 def _samples(segment: Segment, profile: Profile) -> tuple[Floats, Floats, Floats, Flags]:
     if segment.mode is Mode.TARGET and profile.servo.law == "cascade":
         motion = segment.commands[(segment.time_s / profile.step_s).round().astype(np.intp)]
     else:  # The arm trails these commands, so its measured motion is the better estimate.
-        q = segment.signals[Signal.POSITION]
-        size = max(round(0.04 / np.median(np.diff(segment.time_s))), 1)
-        qd = uniform_filter1d(np.gradient(q, segment.time_s, axis=0), size, axis=0)
-        qdd = uniform_filter1d(np.gradient(qd, segment.time_s, axis=0), size, axis=0)
-        motion = np.stack([q, qd, qdd], axis=1)
+        motion = smoothed_motion(segment.time_s, segment.signals[Signal.POSITION])
     start_c = profile.heat.start_c if segment.start_c is None else segment.start_c
     warmth_k = np.tile(np.subtract(start_c, DATASHEET_C) * profile.heat.enabled, (len(motion), 1))
     return motion, segment.signals[Signal.CURRENT], warmth_k, segment.held_out

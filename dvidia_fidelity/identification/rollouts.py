@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import mujoco
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import uniform_filter1d
@@ -28,7 +29,7 @@ class Rollouts:
     """Runs variants of one profile. Several threads may use it at once."""
 
     def __init__(self, profile: Profile, scene: str | Path | None) -> None:
-        self._profile, self._scene = profile.model_copy(update={"fit": None, "origins": {}}), scene
+        self._profile, self.scene = profile.model_copy(update={"fit": None, "origins": {}}), scene
         self.in_free_space = changed(
             self._profile, collision={"enabled": False}, **_rigid_gripper(profile)
         )
@@ -50,7 +51,7 @@ class Rollouts:
         touches, count = bool(segment.excitation & Excitation.CONTACT), 0
         merged = {name: changes.get(name, {}) | extra.get(name, {}) for name in changes | extra}
         profile = changed(self._profile if touches else self.in_free_space, **merged)
-        twin = Twin(profile, self._scene if touches else None)
+        twin = Twin(profile, self.scene if touches else None)
         if touches and Signal.GRIPPER_POSITION in segment.recording:
             knuckle_rad = float(np.median(segment.recording[Signal.GRIPPER_POSITION].values))
             count = gripper_byte(knuckle_rad)
@@ -61,6 +62,8 @@ class Rollouts:
         )
         if Signal.CURRENT in segment.signals and segment.time_s[0] == 0:
             start_from_current(twin, segment.signals[Signal.CURRENT][0])
+        if segment.signals.keys().isdisjoint((Signal.WRENCH, Signal.GYRO)) and not touches:
+            twin.model.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR  # a sixth of a step
         if segment.excitation & Excitation.LOCKED:
             twin.lock_links(True)
         samples = Stepper(twin).advance(

@@ -88,9 +88,9 @@ def _take_best_by_joint(search: Search, tries: list[Floats]) -> None:
     """Move each joint's values to those of the try that fits it best, if that is clearly better."""
     search.estimate_noise()
     best, lowest = search.x.copy(), search.joint_costs(search.residuals) - _CLEARLY_BETTER
-    for x in tries:
+    for x, residuals in [(x, search.differences.start(x)) for x in tries]:
         with suppress(DivergenceError):
-            costs = search.joint_costs(search.differences.residuals(x))
+            costs = search.joint_costs(residuals())
             best = np.where(search.unknowns.of_joints(costs < lowest), x, best)
             lowest = np.minimum(costs, lowest)
     search.move_to(best)
@@ -156,10 +156,8 @@ def _scan(search: Search, *groups: list[int]) -> None:
     for group in free:
         tries = np.tile(best, (len(_SCALES), 1))
         tries[:, group] += np.log(_SCALES)[:, None] / unknowns.sigma[group]
-        best = min(
-            tries.clip(unknowns.lower, unknowns.upper),
-            key=lambda x: (
-                search.cost(search.differences.residuals(x)) + np.square(search.prior(x)[0]).sum()
-            ),
-        )
+        tries = tries.clip(unknowns.lower, unknowns.upper)
+        running = [(x, search.differences.start(x)) for x in tries]
+        costs = [search.cost(r()) + np.square(search.prior(x)[0]).sum() for x, r in running]
+        best = tries[np.argmin(costs)]
     search.move_to(best)

@@ -1,7 +1,7 @@
 """How the residuals change with each unknown, by finite differences on rollouts."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from dvidia_fidelity.identification.segments import JOINT_SIGNALS, Segment
 from dvidia_fidelity.identification.stages import Stage
 from dvidia_sim.randomization.catalogue import CARRIED_OVER, COUPLED, Excitation
 from dvidia_sim.randomization.unknowns import Unknowns
+from dvidia_sim.workers.pool import Pool
 from dvidia_sim.world import DivergenceError
 
 _SPIKES = 99.5  # percentile
@@ -40,12 +41,13 @@ class FiniteDifferenceJacobian:
         rollouts: Rollouts,
         unknowns: Unknowns,
         stage: Stage,
-        pool: Executor,
+        pool: Pool,
         tick: Callable[[int], None],
     ) -> None:
         self._rollouts, self.unknowns = rollouts, unknowns
         self.stage, self.segments = stage, stage.segments
         self._pool, self._tick = pool, tick
+        pool.share(rollouts, *self.segments)
         self._steps = np.array([each.parameter.step for each in unknowns.all])
 
     def step_count(self, *, wide: bool) -> int:
@@ -54,8 +56,13 @@ class FiniteDifferenceJacobian:
 
     def residuals(self, x: Floats) -> list[Floats]:
         """Return each segment's residuals at `x`."""
+        return self.start(x)()
+
+    def start(self, x: Floats) -> Callable[[], list[Floats]]:
+        """Begin `residuals`, so that several can run at once. The result waits for them."""
         changes = self._changes(x)
-        return [*self._pool.map(lambda s: self._rollouts.residual(s, changes), self.segments)]
+        running = [self._submit(segment, changes) for segment in self.segments]
+        return lambda: [each.result() for each in running]
 
     def jacobian(self, x: Floats, residuals: list[Floats], sign: int, *, wide: bool) -> Jacobian:
         """Return the Jacobian at `x`, stepping in the direction of `sign`.
@@ -65,24 +72,29 @@ class FiniteDifferenceJacobian:
         steps, unknowns = sign * self._steps, self.unknowns
         steps = np.where((x + steps > unknowns.upper) | (x + steps < unknowns.lower), -steps, steps)
 
-        def change(s: int, probe: list[int]) -> Floats:
-            moved, found = x.copy(), 0 * residuals[s]
+        def begin(s: int, probe: list[int]) -> Future[Floats]:
+            moved = x.copy()
             moved[probe] += steps[probe]
+            return self._submit(self.segments[s], self._changes(moved))
+
+        def change(s: int, rollout: Future[Floats]) -> Floats:
+            found = 0 * residuals[s]
             with suppress(DivergenceError):  # The derivative then stays zero.
-                found = (
-                    self._rollouts.residual(self.segments[s], self._changes(moved)) - residuals[s]
-                )
+                found = rollout.result() - residuals[s]
             self._tick(len(self.segments[s].commands))
             # A slip that comes a moment sooner gives a spike, which is not a derivative.
             limit = np.percentile(abs(found), _SPIKES, axis=0)
             return np.asarray(found.clip(-limit, limit))
 
         probes = [[*self._probes_of(segment, wide)] for segment in self.segments]
-        jobs = [[self._pool.submit(change, s, p) for p in own] for s, own in enumerate(probes)]
+        running = [[begin(s, probe) for probe in own] for s, own in enumerate(probes)]
         return [
-            [*self._by_channel(segment, own, [job.result() for job in running], steps)]
-            for segment, own, running in zip(self.segments, probes, jobs, strict=True)
+            [*self._by_channel(segment, probes[s], [change(s, r) for r in running[s]], steps)]
+            for s, segment in enumerate(self.segments)
         ]
+
+    def _submit(self, segment: Segment, changes: Changes) -> Future[Floats]:
+        return self._pool.submit(Rollouts.residual, self._rollouts, segment, changes)
 
     def _changes(self, x: Floats) -> Changes:
         """Return the profile's changes at `x`.

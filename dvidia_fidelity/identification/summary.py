@@ -1,33 +1,29 @@
 """The report of a fit."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from dvidia_core import poses
-from dvidia_core.arm import Arm
-from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Notice, Signal
 from dvidia_fidelity.identification import links, thermal
 from dvidia_fidelity.identification.fit import Identification
+from dvidia_fidelity.identification.page import fit_page
 from dvidia_fidelity.identification.plausibility import implausible_values
-from dvidia_fidelity.identification.review import Review, reported_signals
+from dvidia_fidelity.identification.review import Review
 from dvidia_fidelity.identification.rigid import gravity_nm
 from dvidia_fidelity.identification.rollouts import Rollouts
 from dvidia_fidelity.identification.selection import MAX_HARM
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.findings import residual_model_sentence
-from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, curves, over_time
-from dvidia_fidelity.report.plots import joint_panels
 from dvidia_fidelity.report.schema import FittedValue, IdentificationData, Unidentified, message_of
 from dvidia_fidelity.report.units import quantity
 from dvidia_fidelity.scoring.joints import (
-    pools,
     unit_of,
     units_of,
 )
-from dvidia_sim.kernel.friction_curve import friction_curve_nm
+from dvidia_fidelity.verdicts.fit_verdict import fit_verdict
+from dvidia_fidelity.verdicts.next_steps import Invocation
 from dvidia_sim.profile.schema import Origin, Profile, notices_of
 from dvidia_sim.randomization.priors import parameters_for, value_of
 from dvidia_sim.randomization.unknowns import GRAVITY
@@ -38,7 +34,9 @@ _INERTIA_PARTS = ("ixx", "iyy", "izz", "ixy", "ixz", "iyz")
 _LOADED_SHARE = 0.03  # of a joint's largest torque, below which gravity is no yardstick
 
 
-def report_of(found: Identification, name: str) -> Report[IdentificationData]:
+def report_of(
+    found: Identification, name: str, invocation: Invocation
+) -> Report[IdentificationData]:
     """Return the report of a fit, whose profile is called `name`."""
     profile, review = found.profile, found.review
     assert profile.fit is not None
@@ -71,7 +69,8 @@ def report_of(found: Identification, name: str) -> Report[IdentificationData]:
         "findings": [],
     }
     data["findings"] = [*_findings(data, profile)]
-    return Report(data, [*_figures(found)], "identification.html.jinja")
+    data["verdict"] = fit_verdict(data, invocation, f"{name}.yaml")
+    return Report(data, fit_page(data, found))
 
 
 def _values(profile: Profile, start: Profile) -> Iterator[FittedValue]:
@@ -177,51 +176,3 @@ def _holding(found: Identification) -> Iterator[Notice]:
                 f"{held}. Look for a cable that pulls, or an offset in its current."
             )
             yield Notice("holding_torque", message)
-
-
-def _figures(found: Identification) -> Iterator[Figure]:
-    (segment, *residuals), arm = found.review.shown, found.profile.arm
-    source = Path(segment.recording.name).name
-    for signal, reported, per_unit in reported_signals(found.profile):
-        if signal not in segment.signals:
-            continue
-        before, after = (residual[:, segment.columns(signal)] * per_unit for residual in residuals)
-        factor, unit, panels = joint_panels(arm, 10 * float(np.abs(before).mean()), reported.unit)
-        lines = [Line("before", REAL, before / factor), Line("after", SIM, after / factor)]
-        title = f"{reported.capitalize()} residual in {source}, {unit}"
-        yield Figure("Before and after", title, over_time(segment.time_s, lines, panels))
-
-    sides = [("before", REAL, found.prior), ("after", SIM, found.profile)]
-    _, torque_unit, panels = joint_panels(arm, 1.0, "N·m")
-    speed = np.tile(np.geomspace(1e-4, 2, 120)[:, None], arm.joint_count)
-    lines = [
-        Line(name, colour, friction_curve_nm(side.friction, speed, enabled=True))
-        for name, colour, side in sides
-    ]
-    title = f"Friction at 25 °C with no load, {torque_unit}"
-    yield Figure("Curves", title, curves(speed, lines, panels, f"speed, {_units(arm, 'rad/s')}"))
-
-    factor, unit, panels = joint_panels(arm, 1e-3, "rad")
-    torque_nm = np.outer(np.linspace(-1, 1, 200), arm.max_effort_nm)
-    lines = [
-        Line(name, colour, _windup_rad(side, torque_nm) / factor) for name, colour, side in sides
-    ]
-    assumed = "" if found.profile.origins["stiffness.k1_nm_rad"].interval else " (assumed)"
-    title = f"The gear's wind-up, backlash included, {unit}{assumed}"
-    yield Figure("Curves", title, curves(torque_nm, lines, panels, f"torque, {_units(arm, 'N·m')}"))
-
-
-def _units(arm: Arm, hinge_unit: str) -> str:
-    return " or ".join(unit_of(arm, joints[0], hinge_unit) for joints in pools(arm).values())
-
-
-def _windup_rad(profile: Profile, torque_nm: Floats) -> Floats:
-    gear, size_nm = profile.stiffness, abs(torque_nm)
-    zones_nm = np.diff(
-        [0 * size_nm, size_nm.clip(max=gear.t1_nm), size_nm.clip(max=gear.t2_nm), size_nm], axis=0
-    )
-    slopes = np.array([gear.k1_nm_rad, gear.k2_nm_rad, gear.k3_nm_rad])[:, None]
-    return np.asarray(
-        np.sign(torque_nm)
-        * ((zones_nm / slopes).sum(axis=0) + np.divide(profile.backlash.width_rad, 2))
-    )

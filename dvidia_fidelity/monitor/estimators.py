@@ -11,12 +11,12 @@ from math import inf
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+from dvidia_core.io.spool import Spool
 from dvidia_core.traces.targets import SETPOINTS, with_one_level
-from dvidia_core.traces.trace import Signal, Trace
+from dvidia_core.traces.trace import Sides, Signal, Trace, joined
 from dvidia_fidelity.alignment.aligned_residuals import Aligned
-from dvidia_fidelity.alignment.steps import steps_of
+from dvidia_fidelity.alignment.steps import steps_in
 from dvidia_fidelity.alignment.timing import Timing, timing_of
-from dvidia_fidelity.monitor.spool import Spool, joined
 from dvidia_fidelity.report.schema import ClockStep, FrameOffsets
 from dvidia_fidelity.scoring.comparison import Comparison
 from dvidia_sim.profile.schema import Profile
@@ -37,7 +37,7 @@ class Estimate(NamedTuple):
 class RecentEstimates:
     """Reads the spool as it grows, and keeps its last minute."""
 
-    def __init__(self, spool: Spool, *, replayed: bool) -> None:
+    def __init__(self, spool: Spool[Sides], *, replayed: bool) -> None:
         self._spool, self._replayed = spool, replayed
         self._sides, self._read = (Trace("", {}), Trace("", {})), 0
 
@@ -53,7 +53,7 @@ class RecentEstimates:
         aligned.add(real, sim, timing)
         frames = aligned.frames()
         now = replace(timing, clock=timing.clock.restated_at(real.span_s[1]))
-        return Estimate(now, frames, steps_of(real[Signal.POSITION], real.jumps))
+        return Estimate(now, frames, steps_in(real))
 
 
 class Background:

@@ -1,6 +1,7 @@
 """What the monitor finds, as standard ROS messages, serialised."""
 
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.graph import Topic
 from dvidia_hw.ros.instance import Instance
+from dvidia_hw.ros.templates import serialize_rows
 
 
 def _ours(name: str, type_name: str) -> Topic:
@@ -68,32 +70,31 @@ class Residuals:
             fields = [
                 resample(Channel(paired[s].time_s, paired[s].residual), position.time_s, s)
                 if s in paired
-                else [None] * len(position.time_s)
+                else position.real[:, :0]
                 for s in comparison.joint_signals
             ]
             names = comparison.profile.arm.joint_names
-            for stamp_s, *row in self._rows(position, *fields):
-                yield JOINT_RESIDUALS, wire.serialize(wire.joint_state(stamp_s, names, *row))
+            yield from self._rows(JOINT_RESIDUALS, wire.joint_state, names, position, *fields)
         if self._is_heard(TCP_RESIDUAL):
             if position and not self._has_poses:
                 pose = comparison.tool_poses(position)
-            for stamp_s, values in self._rows(pose, _difference(pose)) if pose else ():
-                header = wire.header(stamp_s, f"{prefix}base")
-                built = wire.message(TCP_RESIDUAL.type, header=header, pose=wire.pose(values))
-                yield TCP_RESIDUAL, wire.serialize(built)
-        if (knuckle := paired.get(Signal.GRIPPER_POSITION)) and self._is_heard(GAP_RESIDUAL):
-            for stamp_s, gap_m in self._rows(knuckle, comparison.gaps(knuckle).residual):
-                yield (
-                    GAP_RESIDUAL,
-                    wire.serialize(wire.joint_state(stamp_s, ["gap"], gap_m, None, None)),
+            if pose:
+                frame = f"{prefix}base"
+                yield from self._rows(
+                    TCP_RESIDUAL, wire.stamped_pose, frame, pose, _difference(pose)
                 )
+        if (knuckle := paired.get(Signal.GRIPPER_POSITION)) and self._is_heard(GAP_RESIDUAL):
+            fields = [gap_m := comparison.gaps(knuckle).residual, gap_m[:, :0], gap_m[:, :0]]
+            yield from self._rows(GAP_RESIDUAL, wire.joint_state, ("gap",), knuckle, *fields)
         if (wrench := paired.get(Signal.WRENCH)) and self._is_heard(WRENCH_RESIDUAL):
-            for stamp_s, values in self._rows(wrench, wrench.residual):
-                built = wire.wrench(stamp_s, f"{prefix}tool0_controller", values)
-                yield WRENCH_RESIDUAL, wire.serialize(built)
+            frame = f"{prefix}tool0_controller"
+            yield from self._rows(WRENCH_RESIDUAL, wire.wrench, frame, wrench, wrench.residual)
 
-    def _rows(self, pair: Paired, *columns: Any) -> Iterator[Any]:
-        return zip(self._stamps_s(pair.time_s).tolist(), *columns, strict=True)
+    def _rows(
+        self, topic: Topic, build: Callable[..., Any], label: object, pair: Paired, *columns: Floats
+    ) -> Iterator[Message]:
+        raws = serialize_rows(build, (label,), self._stamps_s(pair.time_s), columns)
+        return zip(repeat(topic), raws)
 
 
 def _difference(pose: Paired) -> Floats:
@@ -119,6 +120,18 @@ def diagnostics(
         for name, level, text, values in found
     ]
     return graph.DIAGNOSTICS, wire.diagnostics(stamp_s, statuses)
+
+
+def diagnoses_in(message: Any, instance: Instance) -> list[Diagnosis]:
+    """Return one monitor's statuses in a message of /diagnostics, with their values as text."""
+    start = f"{instance.identifier('dvidia')}: "
+    return [
+        Diagnosis(
+            s.name.removeprefix(start), s.level, s.message, {v.key: v.value for v in s.values}
+        )
+        for s in message.status
+        if s.name.startswith(start)
+    ]
 
 
 def alignment(

@@ -10,14 +10,14 @@ from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_core.guards.engine import PATIENCE_S, Event
 from dvidia_core.guards.loader import Guards
+from dvidia_core.io.spool import Spool
 from dvidia_core.io.yaml_file import validated
 from dvidia_core.traces.health import MOVING_RAD_S
-from dvidia_core.traces.trace import Sides, Signal, Trace
+from dvidia_core.traces.trace import Sides, Signal, Trace, joined
 from dvidia_core.traces.whole_turns import Unwinder
 from dvidia_fidelity.alignment.shift import Shift
 from dvidia_fidelity.monitor.estimators import Estimate
 from dvidia_fidelity.monitor.side import MAX_EVENTS, Side
-from dvidia_fidelity.monitor.spool import Spool, joined
 from dvidia_fidelity.monitor.trends import RecentRms, Trend
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import GuardResults, ScoreData
@@ -27,6 +27,7 @@ from dvidia_fidelity.scoring.joints import units_of
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.score import compare
 from dvidia_fidelity.scoring.sources import Run
+from dvidia_fidelity.verdicts.next_steps import Invocation, profile_argument
 from dvidia_hw.ur.wrenches import BothWrenches
 from dvidia_sim.playback.signals import effort_signal
 from dvidia_sim.profile.loader import load_profile
@@ -44,7 +45,7 @@ class Monitor:
     """
 
     def __init__(
-        self, profile: Profile | None, guards: Guards, spool: Spool, *, replayed: bool
+        self, profile: Profile | None, guards: Guards, spool: Spool[Sides], *, replayed: bool
     ) -> None:
         self.guards, self.spool, self.replayed = guards, spool, replayed
         self._is_profile_given, self._announced = profile is not None, None
@@ -54,6 +55,7 @@ class Monitor:
         self.trends = _new_trends(self.profile)
         self.estimate: Estimate | None = None
         self.real, self.sim = Trace("", {}), Trace("", {})  # the newest chunks
+        self.residuals: dict[Signal, Floats] = {}  # those that `accumulate` last added
         self.paired_at_s = -inf
         self._wrenches = BothWrenches(), BothWrenches()
         self._unwinder = Unwinder(self.profile.arm.is_slide)
@@ -93,8 +95,10 @@ class Monitor:
             cause = f"stopped ({sim.about['stopped']})"
             raise InputError(sim.name, cause, "a failed run is not scored")
         self.adopt_profile(sim)
+        # Most warnings are repeated in every chunk, even while the robot is silent.
+        warnings_changed = (real.warnings, sim.warnings) != (self.real.warnings, self.sim.warnings)
         self.real, self.sim = real, sim
-        if not (real.channels or sim.channels):
+        if not (warnings_changed or any(s.channels or any(s.flaws.values()) for s in (real, sim))):
             return {}
         real, sim = (self._in_joint_order(side) for side in (real, sim))
         real = self._unwinder.apply(real)
@@ -125,7 +129,7 @@ class Monitor:
             for signal, parts in self._paired.items()
         }
         self._chunks, self._paired = [], defaultdict(list)
-        residuals = self.comparison.add(paired)
+        self.residuals = residuals = self.comparison.add(paired)
         for signal, residual in residuals.items():
             self.recent[signal].add(now_s, residual)
         if position := paired.get(Signal.POSITION):
@@ -156,7 +160,7 @@ class Monitor:
         lacking = [side.engine.lacking() for side in self.sides]
         return matched([real.events, shifted], lacking, spans, self.guards)
 
-    def report(self) -> Report[ScoreData]:
+    def report(self, profile_name: str | None = None) -> Report[ScoreData]:
         """Return the report of the whole run. Call it after the last `accumulate`."""
         if not any(self._heard):
             raise InputError("monitor", "heard nothing", "start the robot or `dvidia play`")
@@ -166,9 +170,9 @@ class Monitor:
             if Signal.POSITION not in heard:
                 raise InputError(side.name, "published no joint states", advice)
         sides = ((_named(real), _named(sim)) for real, sim in self.spool.read(0, self.spool.size))
-        return compare(
-            Run(sides, "live" if self.replayed else "namespaces"), self.profile, self.guards
-        )
+        run = Run(sides, "live" if self.replayed else "namespaces")
+        invocation = Invocation(profile=profile_argument(profile_name, self.profile))
+        return compare(run, self.profile, self.guards, invocation)
 
     def _forget_statistics(self) -> None:
         self.comparison = Comparison(self.profile, exact_rows=0)

@@ -65,7 +65,7 @@ class LiveArm:
             self.controllers.ask()
             first_s = min(first_s, now_s if Signal.VELOCITY in self.recent else inf)
             nodes = session.node.get_node_names_and_namespaces()
-            self.is_twin = self.recent.synthetic and ("dvidia_twin", robot) in nodes
+            self.is_twin = self.recent.synthetic and (graph.TWIN_NODE, robot) in nodes
             if (
                 self.is_twin and now_s > first_s + DISCOVERY_S
             ) or now_s > first_s + 3 * DISCOVERY_S:  # Fast DDS repeats itself after 3 s.

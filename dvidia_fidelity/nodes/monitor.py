@@ -19,7 +19,7 @@ from dvidia_fidelity.monitor.estimators import Background
 from dvidia_fidelity.monitor.monitor import Monitor
 from dvidia_fidelity.monitor.thresholds import Thresholds
 from dvidia_hw.nodes.listener import Listener, topics_for
-from dvidia_hw.nodes.session import Session, ros_session
+from dvidia_hw.nodes.session import CHUNK_S, Session, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.cell_decoder import CellDecoder, other_topics
@@ -27,7 +27,8 @@ from dvidia_hw.ros.decoder import Decoder, EffortUnit
 from dvidia_hw.ros.instance import Instance
 from dvidia_hw.ros.transforms import TfChain
 
-ACCUMULATE_S, UPDATES_PER_STATUS = 0.125, 4
+ACCUMULATE_S, UPDATES_PER_STATUS = 0.12, 4
+_AFTER_SHADOW_S = 0.008  # By then a shadow on this machine has answered its own chunk.
 NODE_NAME = "dvidia_monitor"
 _PROFILE_PATIENCE_S = 2.0  # The robot's messages wait in their queues, which hold four seconds.
 
@@ -63,7 +64,7 @@ def run(
             node.listen_to(robot)
             gc.freeze()  # A collection of all that was loaded would hold up the residuals.
             updated_s, updates = 0.0, 0
-            for now_s in session.ticks():
+            for now_s in session.ticks(period_s=CHUNK_S, phase_s=_AFTER_SHADOW_S):
                 node.pair(now_s)
                 if now_s >= updated_s + ACCUMULATE_S:
                     updated_s, updates = now_s, updates + 1

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from dvidia_core.io.atomic import check_writable, write_texts
-from dvidia_fidelity.report.findings import side_names
 from dvidia_fidelity.report.panels import Figure
+from dvidia_fidelity.report.tables import Table
 from dvidia_fidelity.report.units import quantity
 
 SCHEMA = "dvidia.report/v1"
@@ -23,18 +23,37 @@ FILES = ("report.json", "report.html")
 Data = TypeVar("Data", bound=Mapping[str, Any], covariant=True)
 
 
+@dataclass(frozen=True)
+class Page:
+    """What report.html shows besides the data's verdict, warnings and findings.
+
+    Attributes:
+        headline: The few numbers for the first screen.
+        figures: The plots. The first is on the first screen.
+        tables: These are folded away, and one with no rows is left out.
+        lists: Sentences that are folded away, by their titles.
+    """
+
+    heading: str
+    subheading: str
+    headline: Table | None
+    figures: Sequence[Figure]
+    tables: Sequence[Table]
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, repr=False)
 class Report(Generic[Data]):
     """The result of `score` or `identify`.
 
     Attributes:
         data: The content of report.json, as a plain dict. `dvidia_fidelity.report.schema` has its
-            types, and `data["findings"]` says the main results in sentences.
+            types. `data["verdict"]` says how good the twin is and what to run next, and
+            `data["findings"]` says the main results in sentences.
     """
 
     data: Data
-    _figures: list[Figure]
-    _template: str = "report.html.jinja"
+    _page: Page
     _others: dict[str, str] = field(default_factory=dict)  # more files, by name
 
     def __repr__(self) -> str:
@@ -72,15 +91,10 @@ class Report(Generic[Data]):
             undefined=StrictUndefined,
             trim_blocks=True,
         )
-        templates.filters["quantity"] = quantity
         templates.filters["file_url"] = lambda name: quote(os.fsencode(name))
         templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-        return templates.get_template(self._template).render(
-            report=self.data,
-            side_names=side_names,
-            figures=self._figures,
-            plotly_js=get_plotlyjs(),
-        )
+        template = templates.get_template("page.html.jinja")
+        return template.render(report=self.data, page=self._page, plotly_js=get_plotlyjs())
 
 
 def check_folder(folder: Path) -> None:

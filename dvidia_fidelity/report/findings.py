@@ -16,6 +16,21 @@ def side_names(data: ScoreData) -> tuple[str, str]:
     return real, _OTHER_SIDES.get(data["mode"], "twin")
 
 
+def error_name(key: str) -> str:
+    """Return what a sentence calls the error with a key such as `tcp` or `position_slide`."""
+    signal, is_slide, _ = key.partition("_slide")
+    return "TCP" if key == "tcp" else f"slide {signal}" if is_slide else signal
+
+
+def listed(parts: list[str]) -> str:
+    """Join words as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def has_warning(data: ScoreData, code: str) -> bool:
+    return any(warning["code"] == code for warning in data["warnings"])
+
+
 def findings(data: ScoreData) -> list[str]:
     """Return the main results of a score, a sentence or two for each."""
     parts = (_position, _effort, _slides, _in_motion, _tool, _contact, _timing, _frames, _camera)
@@ -28,6 +43,17 @@ def residual_model_sentence(model: dict[str, Any]) -> str:
         f"A learned correction adds {quantity(model['rms_a'], 'A')} RMS to the twin's currents, "
         f"and is at its bound {model['saturated_share']:.1%} of the time."
     )
+
+
+def worst_joint(data: ScoreData, signal: str) -> tuple[str, float]:
+    """Return the pooled joint with the largest RMS error, and that error."""
+    units = data["units"]
+    rmse = {
+        joint: block["rmse"]
+        for joint, blocks in data["joints"].items()
+        if units["joints"][joint] == units["pooled"] and (block := blocks[signal])
+    }
+    return max(rmse.items(), key=lambda item: item[1])
 
 
 def _effort_key(data: ScoreData) -> str:
@@ -229,14 +255,8 @@ def _lineage(evidence: Evidence) -> Iterator[str]:
 
 def _worst(data: ScoreData, signal: str) -> str:
     """Name the pooled joint with the largest error."""
-    units = data["units"]
-    rmse = {
-        joint: block["rmse"]
-        for joint, blocks in data["joints"].items()
-        if units["joints"][joint] == units["pooled"] and (block := blocks[signal])
-    }
-    joint = max(rmse, key=rmse.__getitem__)
-    return f"{joint} ({quantity(rmse[joint], units['pooled'][signal])})"
+    joint, rmse = worst_joint(data, signal)
+    return f"{joint} ({quantity(rmse, data['units']['pooled'][signal])})"
 
 
 def _against(data: ScoreData, baseline: Baseline, signal: str, rival: str) -> str:

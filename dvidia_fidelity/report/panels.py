@@ -1,6 +1,7 @@
 """Panels of lines, as the data that plotly.js draws."""
 
-from collections.abc import Sequence
+import html
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from dvidia_core.arrays import Floats, Indices
 from dvidia_core.traces.interpolation import longest_step_s
 from dvidia_core.traces.trace import Channel
+from dvidia_fidelity.report.units import scale_for
 
 BUCKETS = 700  # about twice a panel's width in pixels
 REAL, SIM, RESIDUAL = "#0072b2", "#e69f00", "#3b3f46"  # told apart with any colour vision
@@ -70,6 +72,15 @@ class Envelope:
         return np.insert(points, breaks, np.nan, axis=0).T
 
 
+class Panel(NamedTuple):
+    """One column of some envelopes, which are keyed by name and colour, divided by `unit`."""
+
+    title: str
+    lines: dict[tuple[str, str], Envelope]
+    column: int
+    unit: float
+
+
 def _thinned(points: Floats) -> Floats:
     """Keep each bucket's extremes.
 
@@ -96,15 +107,22 @@ def enveloped(
     unit: float = 1,
 ) -> dict[str, Any]:
     """Return a figure of envelopes against time. `lines` is keyed by name and colour."""
+    shown = [Panel(title, lines, column, unit) for column, title in enumerate(panels)]
+    return side_by_side(shown, start_s)
+
+
+def side_by_side(panels: Sequence[Panel], start_s: float = 0) -> dict[str, Any]:
+    """Return a figure against time, whose panels may each show another signal."""
     traces = []
-    for panel in range(len(panels)):
+    for index, (_, lines, column, unit) in enumerate(panels):
         for style, envelope in lines.items():
-            time_s, values = envelope.column(panel)
+            time_s, values = envelope.column(column)
             x, line = (time_s - start_s).round(4), Line(*style, values / unit)
             traces.append(
-                _trace(panel, line, x, line.values, in_legend=len(lines) > 1 and not panel)
+                _trace(index, line, x, line.values, in_legend=len(lines) > 1 and not index)
             )
-    return {"data": traces, "layout": _layout(panels, "time, s", "linear")}
+    titles = [panel.title for panel in panels]
+    return {"data": traces, "layout": _layout(titles, "time, s", "linear")}
 
 
 def over_frequency(frequency_hz: Floats, density: Floats, panels: Sequence[str]) -> dict[str, Any]:
@@ -137,6 +155,36 @@ def points(x: Floats, lines: list[Line], panels: Sequence[str]) -> dict[str, Any
     return spec
 
 
+def bars(
+    names: Sequence[str],
+    values: Mapping[tuple[str, str], Floats],
+    panels: Sequence[tuple[str, str]],
+) -> dict[str, Any]:
+    """Return a bar chart, with a panel for each title and SI unit.
+
+    `values` is keyed by name and colour. Each has a row for each name and a column for each panel.
+    """
+    sizes = np.nan_to_num(np.vstack([*values.values()])).max(axis=0)
+    factors, units = zip(*map(scale_for, sizes, (unit for _, unit in panels)), strict=True)
+    lines = [Line(*style, own / factors) for style, own in values.items()]
+    rows = np.tile(np.arange(len(names), dtype=float)[:, None], len(panels))
+    titles = [f"{title}, {unit}" for (title, _), unit in zip(panels, units, strict=True)]
+    spec = curves(rows, lines, titles, "")
+    for trace in spec["data"]:
+        del trace["mode"]
+        trace |= {"type": "bar", "marker": {"color": trace.pop("line")["color"]}}
+        trace["showlegend"] &= len(lines) > 1
+    ticks = {"tickvals": [*range(len(names))], "ticktext": [*map(_plain, names)]}
+    for panel in range(len(panels)):
+        spec["layout"][f"xaxis{_axis(panel)}"] |= {**ticks, "tickangle": -35, "automargin": True}
+    return spec
+
+
+def _plain(text: str) -> str:
+    """plotly.js reads tags in its texts, and would make a link of one."""
+    return html.escape(text, quote=False)
+
+
 def _trace(panel: int, line: Line, x: Floats, y: Floats, *, in_legend: bool) -> dict[str, Any]:
     def short(values: Floats, digits: int) -> list[float | None]:
         return [float(f"{v:.{digits}g}") if v == v else None for v in values.tolist()]
@@ -147,7 +195,7 @@ def _trace(panel: int, line: Line, x: Floats, y: Floats, *, in_legend: bool) -> 
         "xaxis": f"x{_axis(panel)}",
         "yaxis": f"y{_axis(panel)}",
         "mode": "lines",
-        "name": line.name,
+        "name": _plain(line.name),
         "legendgroup": line.name,
         "showlegend": in_legend,
         "line": {"color": line.colour, "width": 2.2 if line.colour == REAL else 1.1},
@@ -188,6 +236,6 @@ def _layout(panels: Sequence[str], x_title: str, scale: str) -> dict[str, Any]:
         layout[f"yaxis{axis}"] = style
         place = {"xref": f"x{axis} domain", "yref": f"y{axis} domain", "x": 0, "y": 1}
         layout["annotations"].append(
-            {**place, "text": name, "yanchor": "bottom", "showarrow": False}
+            {**place, "text": _plain(name), "yanchor": "bottom", "showarrow": False}
         )
     return layout

@@ -8,15 +8,17 @@ import numpy as np
 from dvidia_core.arm import Arm
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Channel, Signal
-from dvidia_fidelity.report.findings import side_names
+from dvidia_fidelity.report.findings import side_names, worst_joint
 from dvidia_fidelity.report.panels import (
     REAL,
     RESIDUAL,
     SIM,
     Envelope,
     Figure,
+    Panel,
     enveloped,
     over_frequency,
+    side_by_side,
 )
 from dvidia_fidelity.report.schema import ScoreData
 from dvidia_fidelity.report.units import scale_for
@@ -77,7 +79,7 @@ class Plots:
         self._residuals[Signal.TCP_POSE].add(tool.time_s, tool.values)
 
     def figures(self, data: ScoreData, level: Signal | None) -> list[Figure]:
-        """Return the overlays, then the residuals over time, then their spectra."""
+        """Return the overview, the overlays, the residuals over time, and their spectra."""
 
         def residual(title: str, signal: Signal, panels: Sequence[str], unit: float) -> Figure:
             lines = {("residual", RESIDUAL): self._residuals[signal]}
@@ -85,7 +87,7 @@ class Plots:
                 "Residuals over time", title, enveloped(lines, panels, data["start_s"], unit)
             )
 
-        made, spectra = [*self._overlaid(data, level)], []
+        made, spectra = [*self._overview(data), *self._overlaid(data, level)], []
         for signal in self._signals:
             if not (pooled := data["pooled"][signal]):
                 continue
@@ -100,6 +102,28 @@ class Plots:
         title = f"TCP, from {data['tcp']['source'].replace('_', ' ')}"
         tool = residual(title, Signal.TCP_POSE, ("translation, mm", "rotation, mrad"), 1e-3)
         return [*made, tool, *spectra]
+
+    def _overview(self, data: ScoreData) -> Iterator[Figure]:
+        """Yield both sides' motion and effort, each at the joint where they differ most."""
+        styles, panels = [*zip(side_names(data), (REAL, SIM), strict=True)], []
+        motion = _TRACKING if _TRACKING in self._overlays else Signal.POSITION
+        effort = effort_signal(self._arm)
+        shares = {
+            e["name"]: e["rmse"] / e["limit"] for e in data["verdict"]["errors"] if e["limit"]
+        }
+        signals = [(Signal.POSITION, motion), (effort, effort)]
+        # The one that is furthest towards its limit comes first, since a phone shows only that.
+        for scored, shown in sorted(signals, key=lambda pair: -shares.get(pair[0], 0.0)):
+            if data["pooled"][scored]:
+                joint, sides = worst_joint(data, scored)[0], self._overlays[shown]
+                column = self._arm.joint_names.index(joint)
+                size = 10 * np.nanpercentile(abs(sides[0].column(column)[1]), 99)
+                factor, unit = scale_for(size, data["units"]["pooled"][scored])
+                what = "tracking error" if shown is _TRACKING else shown.value
+                title = f"{joint.removesuffix('_joint')}: {what}, {unit}"
+                panels.append(Panel(title, dict(zip(styles, sides, strict=True)), column, factor))
+        if panels:
+            yield Figure("", "Where they differ most", side_by_side(panels, data["start_s"]))
 
     def _overlaid(self, data: ScoreData, level: Signal | None) -> Iterator[Figure]:
         styles = [*zip(side_names(data), (REAL, SIM), strict=True)]

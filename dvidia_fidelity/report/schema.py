@@ -30,6 +30,41 @@ def message_of(notice: Notice) -> Message:
     return Message(code=notice.code, message=notice.message)
 
 
+Level = Literal["good", "fair", "poor", "unknown"]
+
+
+class NextStep(TypedDict):
+    reason: str
+    command: str  # for a POSIX shell. A word in capitals is for the user to fill in.
+
+
+class Verdict(TypedDict):
+    """What a report's first screen says. Its causes are in the order in which to correct them."""
+
+    level: Level
+    sentence: str
+    causes: list[Message]
+    next_step: NextStep | None
+
+
+class JudgedError(TypedDict):
+    """An RMS error in motion, of "position", "current", "torque" or "tcp".
+
+    On an arm that has hinges too, the names of the slide joints' errors end in "_slide".
+    """
+
+    name: str
+    unit: str
+    rmse: float
+    baseline: str | None
+    baseline_rmse: float | None
+    limit: float | None
+
+
+class ScoreVerdict(Verdict):
+    errors: list[JudgedError]
+
+
 class Units(TypedDict):
     """The unit of each scored signal, for each joint and for the pooled figures."""
 
@@ -298,6 +333,7 @@ class ScoreData(Residuals, ByMotion):
     not_measured: dict[str, str]
     findings: list[str]
     unlisted: dict[str, int]
+    verdict: NotRequired[ScoreVerdict]  # Older reports lack it.
 
 
 class FittedValue(TypedDict):
@@ -333,3 +369,4 @@ class IdentificationData(TypedDict):
     unidentified: list[Unidentified]
     warnings: list[Message]
     findings: list[str]
+    verdict: NotRequired[Verdict]  # Older reports lack it.

@@ -16,14 +16,23 @@ from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_core.traces.windows import Window
 from dvidia_fidelity.alignment.aligned_residuals import Aligned
 from dvidia_fidelity.alignment.hand_eye import HandEye
-from dvidia_fidelity.alignment.steps import steps_of
+from dvidia_fidelity.alignment.steps import steps_in
 from dvidia_fidelity.alignment.tracker import Tracker
 from dvidia_fidelity.identification.lineage import Lineage, nearest, relation_to
 from dvidia_fidelity.report.document import SCHEMA, Report
-from dvidia_fidelity.report.findings import findings
+from dvidia_fidelity.report.findings import findings, has_warning
 from dvidia_fidelity.report.plots import Plots
 from dvidia_fidelity.report.reasons import reasons_for
-from dvidia_fidelity.report.schema import REPLAYED, ClockStep, Evidence, Mode, ScoreData, message_of
+from dvidia_fidelity.report.schema import (
+    REPLAYED,
+    ClockStep,
+    Evidence,
+    Mode,
+    ScoreData,
+    ScoreVerdict,
+    message_of,
+)
+from dvidia_fidelity.report.score_page import score_page
 from dvidia_fidelity.scoring import conditions
 from dvidia_fidelity.scoring.activations import Activations, with_commands_of
 from dvidia_fidelity.scoring.baselines import Baselines
@@ -35,6 +44,11 @@ from dvidia_fidelity.scoring.motion import Motion, MovingAndRest
 from dvidia_fidelity.scoring.moves import MAX_LISTED, Moves
 from dvidia_fidelity.scoring.pairs import Paired
 from dvidia_fidelity.scoring.warnings import Warnings, losses
+from dvidia_fidelity.verdicts.dynamics import DynamicsCheck
+from dvidia_fidelity.verdicts.next_steps import Invocation
+from dvidia_fidelity.verdicts.score_verdict import score_verdict
+from dvidia_fidelity.verdicts.timing import timing_causes
+from dvidia_hw.ur.layout import is_ur
 from dvidia_sim.playback.signals import effort_per_ampere, effort_signal
 from dvidia_sim.profile.schema import Profile
 
@@ -60,7 +74,7 @@ class Accumulator:
         self._warnings, self._conditions = Warnings(profile), conditions.Conditions(profile.arm)
         self._moves, self._plots = Moves(profile.arm), Plots(profile.arm)
         self._by_motion, self._motion = MovingAndRest(profile.arm, exact_rows), Motion(exact_rows)
-        self._hand_eye = HandEye(profile)
+        self._hand_eye, self._dynamics = HandEye(profile), DynamicsCheck(profile)
         self._steps: list[ClockStep] = []
         self._lineages: set[Lineage | None] = set()
         self._span_s = inf, -inf  # of what was paired
@@ -77,7 +91,7 @@ class Accumulator:
             self._conditions.add(own)
             self._hand_eye.add(own)
             self._lineages.add(relation_to(self._profile, own) if self._replayed else None)
-            steps = steps_of(real[Signal.POSITION], real.jumps)
+            steps = steps_in(real)
             self._steps += [s for s in steps if window.start_s <= s["time_s"] < window.end_s]
         if states and Signal.POSITION in sim:
             sim, paired = self._compare(real, sim, window)
@@ -88,7 +102,7 @@ class Accumulator:
         sides = window.own(given), window.own(guarded)
         self._activations.add(sides, paired_s, last=window.is_last)
 
-    def report(self) -> Report[ScoreData]:
+    def report(self, invocation: Invocation) -> Report[ScoreData]:
         """Return the report, once the last window has been added."""
         real, sim, comparison = self._real.whole, self._sim, self._comparison
         self._check_overlap()
@@ -131,10 +145,13 @@ class Accumulator:
             "residual_model": sim.about.get("residual_model") if self._replayed else None,
             "evidence": self._evidence(),
             "warnings": [*map(message_of, notices)],
-            # These three are derived from the rest.
+            # These four are derived from the rest.
             "not_measured": {},
             "findings": [],
             "unlisted": {},
+            "verdict": ScoreVerdict(
+                level="unknown", sentence="", causes=[], next_step=None, errors=[]
+            ),
         }
         reasons = reasons_for(data, real, comparison) | timing.reasons()
         reasons |= self._hand_eye.reasons(data["camera"])
@@ -143,7 +160,19 @@ class Accumulator:
         data["not_measured"] = reasons | contact_reasons | conditions.REASONS
         data["findings"] = findings(data)
         data["unlisted"] = _shorten_lists(data) | {"moves": self._moves.count - len(data["moves"])}
-        return Report(data, self._plots.figures(data, command_level(real)))
+        data["verdict"] = self._verdict(data, invocation)
+        return Report(data, score_page(data, self._plots.figures(data, command_level(real))))
+
+    def _verdict(self, data: ScoreData, invocation: Invocation) -> ScoreVerdict:
+        on_a_ur, level = is_ur(self._profile.arm), command_level(self._real.whole)
+        has_own_targets = on_a_ur and self._replayed and level is Signal.TARGET_POSITION
+        causes = [*timing_causes(data, has_own_targets=has_own_targets)]
+        # With the wrong clock, the sides' efforts are those of different moments.
+        has_one_clock = all(cause.code != "clock" for cause in causes)
+        is_comparable = not (self._comparison.effort_conflict or has_warning(data, "hand_guided"))
+        if self._replayed and has_one_clock and is_comparable:
+            causes += self._dynamics.causes()
+        return score_verdict(data, causes, invocation, is_ur=on_a_ur)
 
     def _sim_counts(self) -> dict[str, int | None] | None:
         """Return the health of the twin's stream, whose `lost` includes what the shadow lost."""
@@ -193,6 +222,7 @@ class Accumulator:
             self._moves.add(position, commanded_rad, last=window.is_last)
         self._contact.add(own, sim, paired.get(Signal.WRENCH))
         self._warnings.add(sim, paired)
+        self._dynamics.add(paired)
         tool = Channel(paired.get(Signal.TCP_POSE, position).time_s, residuals[Signal.TCP_POSE])
         self._plots.add(paired, commanded_rad, tool, knuckle and self._comparison.gaps(knuckle))
         return sim, paired

@@ -120,7 +120,7 @@ class Comparison:
                 "to score torque, set arm.effort to torque in the profile"
             )
         if self.has_impossible_current:
-            return "its values are no current of this arm, and look like N·m or milliamperes"
+            return "its values are not a plausible current, and look like N·m or milliamperes"
         if not self._efforts.rows:
             return None
         # A joint makes about 10 N·m per ampere, so a torque read as a current stands out.

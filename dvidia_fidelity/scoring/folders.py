@@ -19,10 +19,12 @@ from dvidia_core.machine import cores
 from dvidia_core.progress import Progress
 from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import ScoreData
+from dvidia_fidelity.report.summary_page import summary_page
 from dvidia_fidelity.report.units import quantity
 from dvidia_fidelity.scoring.joints import (
     units_of,
 )
+from dvidia_fidelity.verdicts.folder_verdict import folder_verdict
 from dvidia_hw.recordings.formats import recordings_in
 
 SCHEMA, EACH = "dvidia.summary/v1", "recordings"
@@ -59,6 +61,9 @@ def score_folder(
         raise InputError(folder, "holds no bags, datasets or .csv files", "name a recording")
     names = {path: path.relative_to(folder).as_posix() for path in paths}
     found = dict(_score_in_processes(names, report_on, out / EACH, workers or cores(), progress))
+    verdicts = {
+        names[path]: found[path].pop("verdict") for path in paths if "verdict" in found[path]
+    }
     units = units_of(arm)["pooled"]
     columns = (*_COLUMNS, _TORQUE) if "torque" in units else _COLUMNS
     rows = [dict.fromkeys(columns) | {"recording": names[path]} | found[path] for path in paths]
@@ -73,8 +78,10 @@ def score_folder(
         "warnings": [
             {"code": "not_scored", "message": row["error"]} for row in rows if row["error"]
         ],
+        "verdict": folder_verdict(verdicts),
     }
-    return Report(data, [], "summary.html.jinja", {"summary.csv": _table(rows)})
+    page = summary_page(data, verdicts, EACH)
+    return Report(data, page, {"summary.csv": _table(rows)})
 
 
 def _score_in_processes(
@@ -138,6 +145,7 @@ def _row_of(data: ScoreData) -> Row:
         "provenance": data["evidence"]["provenance"],
         "relation": data["evidence"]["relation"],
         "warnings": [*dict.fromkeys(warning["code"] for warning in data["warnings"])],
+        "verdict": data["verdict"],
     }
 
 

@@ -131,7 +131,7 @@ class _Transition:
         return {
             "onset_delay_s": None if onset_s is None else onset_s - start_s,
             "overshoot_rad": float(max(beyond_rad[:, joints].max(), 0.0)),
-            "settling_s": None if settled_s is None else settled_s - end_s,
+            "settling_s": None if settled_s is None else max(settled_s - end_s, 0.0),
             "ringing_hz": self._ringing_hz(q),
         }
 

@@ -39,13 +39,21 @@ class Pairing:
         if real is not None and sim is not None:
             due = np.searchsorted(real.time_s, sim.time_s[-1] + SAME_INSTANT_S, side="right")
             ready, real = real[:due], real[due:]
-            if len(matched := ready[covers(sim, ready.time_s)]):
-                values = resample(sim, matched.time_s, self._signal)
-                paired = Paired(matched.time_s, matched.values, values)
             if len(ready):
+                paired = self._paired(ready, sim)
                 sim = sim[max(np.searchsorted(sim.time_s, ready.time_s[-1]) - _KEPT_BEHIND, 0) :]
         self._real, self._sim = _recent(real), _recent(sim)
         return paired
+
+    def _paired(self, real: Channel, sim: Channel) -> Paired | None:
+        first = sim.time_s.searchsorted(real.time_s[0])
+        alike = sim[first : first + len(real)]  # A shadow answers at the robot's own stamps.
+        is_alike = np.array_equal(alike.time_s, real.time_s)
+        if is_alike and (alike.time_s[1:] > alike.time_s[:-1]).all():
+            return Paired(real.time_s, real.values, alike.values)
+        if not len(real := real[covers(sim, real.time_s)]):
+            return None
+        return Paired(real.time_s, real.values, resample(sim, real.time_s, self._signal))
 
     def _extended(self, held: Channel | None, chunk: Trace) -> Channel | None:
         if self._signal not in chunk:
@@ -56,4 +64,5 @@ class Pairing:
 def _recent(channel: Channel | None) -> Channel | None:
     if channel is None or not len(channel):
         return None
-    return channel[channel.time_s >= channel.time_s[-1] - PATIENCE_S]
+    oldest_s = channel.time_s[-1] - PATIENCE_S
+    return channel if channel.time_s[0] >= oldest_s else channel[channel.time_s >= oldest_s]

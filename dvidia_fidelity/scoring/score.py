@@ -16,6 +16,12 @@ from dvidia_fidelity.report.document import Report
 from dvidia_fidelity.report.schema import REPLAYED, ScoreData
 from dvidia_fidelity.scoring.accumulator import Accumulator
 from dvidia_fidelity.scoring.sources import Run, prepared_windows, replayed, side_by_side
+from dvidia_fidelity.verdicts.next_steps import (
+    Invocation,
+    profile_argument,
+    recording_argument,
+    replay_arguments,
+)
 from dvidia_hw.recordings.formats import kind_of
 from dvidia_sim.neighbours import neighbours_of
 from dvidia_sim.playback.recordings import Recording, chunks_of
@@ -59,7 +65,9 @@ def score(
         DivergenceError: The simulation ran away, so nothing was scored.
     """
     robot = profile if isinstance(profile, Robot) else None
-    profile = as_profile(profile.profile if isinstance(profile, Robot) else profile)
+    given, profile = profile, as_profile(profile.profile if isinstance(profile, Robot) else profile)
+    names = recording_argument(recording), profile_argument(given, profile)
+    invocation = Invocation(*names, replaying=replay_arguments(scene, follow_measured))
     loaded_guards = load_guards(guards, profile.arm, _neighbours(robot))
     options: dict[str, Any] = {"neighbours": loaded_guards.neighbours}
     if robot and not isinstance(recording, Trace) and kind_of(Path(recording)) == "bag":
@@ -71,7 +79,7 @@ def score(
     else:
         check_no_twin(sim.name if isinstance(sim, Trace) else sim, scene, seed, follow_measured)
         run = side_by_side(real, lambda: chunks_of(sim, profile))
-    return compare(run, profile, loaded_guards)
+    return compare(run, profile, loaded_guards, invocation)
 
 
 def _neighbours(robot: Robot | None) -> tuple[Neighbour, ...]:
@@ -89,7 +97,9 @@ def check_no_twin(other: object, scene: object, seed: int | None, follow_measure
         raise InputError(other, "is compared as it is, with no twin", "leave out --follow-measured")
 
 
-def compare(run: Run, profile: Profile, guards: Guards) -> Report[ScoreData]:
+def compare(
+    run: Run, profile: Profile, guards: Guards, invocation: Invocation
+) -> Report[ScoreData]:
     """Read both sides of `run` to their end, and return the report."""
     tracker, accumulator = Tracker(run.clock, replayed=run.mode in REPLAYED), None
     # The matrices are tall and thin, and more threads would only spin.
@@ -101,4 +111,4 @@ def compare(run: Run, profile: Profile, guards: Guards) -> Report[ScoreData]:
             accumulator.add(window)
             del window  # Free it before the next is read.
         assert accumulator
-        return accumulator.report()
+        return accumulator.report(invocation)

@@ -7,6 +7,7 @@ from copy import copy
 from functools import cache
 from importlib.util import find_spec
 from math import inf
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -21,7 +22,22 @@ from dvidia_hw.ros.receipts import POLLED_MIDDLEWARES, Sequence, SteadyArrivals
 
 DEPTH = 2000  # four seconds at the driver's rate
 _REVIEW_S = 0.5
+_RECEIVED_NS = itemgetter("received_timestamp")
 _ALWAYS_INSTALLED = ("sensor_msgs", "geometry_msgs", "trajectory_msgs", "std_msgs")
+
+
+class Tap:
+    """Listens to one topic with best effort, so that its publisher never waits or sends again."""
+
+    def __init__(self, node: Any, name: str, topic: Topic, depth: int) -> None:
+        qos = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+        self._node, self._subscription = node, _polled_subscription(node, name, topic, qos)
+
+    def take(self) -> list[bytes]:
+        return [raw for raw, _ in _drain(self._subscription)]
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
 
 
 def qos_of(topic: Topic, namespace: str) -> Any:
@@ -132,19 +148,17 @@ class Listener:
                     del self._subscriptions[name], self._wanted[name], taken[1:]
                 if any(numbers := [info["publication_sequence_number"] for _, info in taken]):
                     self.lost[name] = self.lost.get(name, 0) + sequence.missed(numbers)
-                arrivals_ns = self._arrivals.of([_time_ns(topic, info) for _, info in taken])
-                yield Batch(
-                    name, topic, [(m[0], ns) for m, ns in zip(taken, arrivals_ns, strict=True)]
-                )
+                raws, infos = zip(*taken, strict=True)
+                time_of = _sending_ns if topic in graph.UNSTAMPED else _RECEIVED_NS
+                arrivals_ns = self._arrivals.of([*map(time_of, infos)])
+                yield Batch(name, topic, [*zip(raws, arrivals_ns, strict=True)])
         if time.monotonic() > self._reviewed_s + _REVIEW_S:
             self._reviewed_s = time.monotonic()
             self._find_topics()
             self._match_publishers()
 
     def _subscribe(self, name: str, topic: Topic, qos: Any) -> None:
-        subscription = self._node.create_subscription(
-            message_class(topic), name, _unused, qos, raw=True, callback_group=NEVER_SPUN
-        )
+        subscription = _polled_subscription(self._node, name, topic, qos)
         self._subscriptions[name] = _Subscription(topic, subscription, Sequence())
 
     def _find_topics(self) -> None:
@@ -200,6 +214,12 @@ class Listener:
                 self._subscribe(name, topic, qos)
 
 
+def _polled_subscription(node: Any, name: str, topic: Topic, qos: Any) -> Any:
+    return node.create_subscription(
+        message_class(topic), name, _unused, qos, raw=True, callback_group=NEVER_SPUN
+    )
+
+
 def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
     """Return the queued messages, and what the middleware knows of each.
 
@@ -211,11 +231,11 @@ def _drain(subscription: Any) -> list[tuple[bytes, dict[str, Any]]]:
         return list(iter(lambda: take(kind, True), None))
 
 
-def _time_ns(topic: Topic, info: dict[str, Any]) -> int:
-    """Return a message's arrival time, or if it has no stamp, its plausible time of sending."""
+def _sending_ns(info: dict[str, Any]) -> int:
+    """Return when a message with no stamp was sent, if that is plausible, or else when it came."""
     sent_ns, received_ns = info["source_timestamp"], info["received_timestamp"]
     recent = 0 <= received_ns - sent_ns < 1e9 * IN_FLIGHT_S
-    return int(sent_ns if recent and topic in graph.UNSTAMPED else received_ns)
+    return int(sent_ns if recent else received_ns)
 
 
 @cache

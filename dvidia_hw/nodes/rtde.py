@@ -7,7 +7,7 @@ from dvidia_core.errors import InputError
 from dvidia_core.nodes.parameters import declare_settings
 from dvidia_core.traces.trace import Trace
 from dvidia_hw.nodes.listener import Listener
-from dvidia_hw.nodes.session import Session, ros_session
+from dvidia_hw.nodes.session import CHUNK_S, Session, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
 from dvidia_hw.ros import graph
 from dvidia_hw.ros.decoder import Decoder
@@ -16,7 +16,8 @@ from dvidia_hw.ros.instance import Instance
 from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_hw.ur.rtde_relay import Relay
 
-TICK_S, RETRY_S = 0.01, 1.0
+RETRY_S = 1.0
+_BEFORE_SHADOW_S = 0.005
 _TOPICS = (
     *(graph.PROVENANCE, graph.JOINT_STATES, graph.JOINT_TARGETS, graph.TCP_POSE),
     *(graph.RTDE_WRENCH, graph.STATUS, graph.GRIPPER_REQUESTS),
@@ -54,7 +55,7 @@ def relay(
             say(f"Reading {host} over RTDE, and publishing it under {namespace}.")
             with closing(reader):
                 reader.take()  # What came while the node started is stale.
-                for _ in session.ticks(period_s=TICK_S):
+                for _ in session.ticks(period_s=CHUNK_S, phase_s=-_BEFORE_SHADOW_S):
                     ros = inbox.take()
                     synthetic = ros.synthetic or reader.is_synthetic
                     if (identity := Trace("RTDE", {}, synthetic, {"effort_unit": "A"})) != told:

@@ -4,7 +4,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from math import inf
@@ -20,6 +20,8 @@ from dvidia_hw.ros import graph
 from dvidia_hw.ros.graph import Topic
 
 TICK_S = 0.02
+# A shadow and its monitor work on chunks of this length. Half of their cost is for each chunk.
+CHUNK_S = 0.025
 _SETTLE_S = 0.3  # for discovery to turn up any second robot
 
 _ANSWER_S, _CALLBACKS_PER_TURN = 0.1, 8
@@ -41,9 +43,16 @@ class Session:
     deadline_s: float
     answer_s: float = inf  # how often `ticks` serves the node's services
     stopping: bool = False
+    started_s: float = field(default_factory=time.monotonic)
 
-    def ticks(self, duration_s: float = inf, period_s: float = TICK_S) -> Iterator[float]:
-        """Yield the monotonic time every tick, until told to stop."""
+    def ticks(
+        self, duration_s: float = inf, period_s: float = TICK_S, phase_s: float | None = None
+    ) -> Iterator[float]:
+        """Yield the monotonic time every tick, until told to stop.
+
+        With `phase_s`, ticks come that long after each multiple of the period on this machine's
+        monotonic clock, so that one process can always run just after another.
+        """
         end_s = min(time.monotonic() + duration_s, self.deadline_s)
         answered_s = time.monotonic()
         while not self.stopping and (now_s := time.monotonic()) < end_s:
@@ -51,7 +60,8 @@ class Session:
             if now_s >= answered_s + self.answer_s:
                 answered_s = now_s
                 self.answer()
-            time.sleep(max(now_s + period_s - time.monotonic(), 0.0))
+            late_s = 0.0 if phase_s is None else (now_s - phase_s) % period_s
+            time.sleep(max(now_s - late_s + period_s - time.monotonic(), 0.0))
 
     def answer(self) -> None:
         """Serve the requests and replies that are waiting."""
@@ -72,14 +82,19 @@ class Session:
     def wait_for_robot(self, other_than: str = graph.TWIN) -> str | None:
         """Return the one namespace with commands, or else joint states. None if stopped."""
         for _ in self.ticks():
-            if self._robots(other_than):
-                time.sleep(_SETTLE_S)
-                if len(found := self._robots(other_than)) > 1:
-                    cause = f"shows robots under {' and '.join(found)}"
-                    raise InputError("the ROS graph", cause, "choose one with --robot")
-                if found:
-                    return found[0]
+            if robot := self.only_robot(other_than):
+                return robot
         return None
+
+    def only_robot(self, other_than: str = graph.TWIN) -> str | None:
+        """Return what `wait_for_robot` does, or None if there is no robot yet."""
+        if not self._robots(other_than):
+            return None
+        time.sleep(_SETTLE_S)
+        if len(found := self._robots(other_than)) > 1:
+            cause = f"shows robots under {' and '.join(found)}"
+            raise InputError("the ROS graph", cause, "choose one with --robot")
+        return found[0] if found else None
 
     def _robots(self, other_than: str) -> list[str]:
         types = published_types(self.node)

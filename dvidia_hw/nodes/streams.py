@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from rclpy.duration import Duration
 
 from dvidia_core.errors import InputError
@@ -12,7 +13,6 @@ from dvidia_core.traces.trace import Trace
 from dvidia_hw.nodes.listener import Listener, qos_of
 from dvidia_hw.nodes.session import TICK_S, message_class
 from dvidia_hw.ros import graph, wire
-from dvidia_hw.ros.batches import decode
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.graph import Topic
 from dvidia_hw.ros.publishers import TwoPublishersError
@@ -67,8 +67,10 @@ class Inbox:
         listener, decoder, topics = self._listener, self.decoder, self._topics
         for name, topic, messages in listener.take():
             topics[name] = topic
-            for raw, arrival_ns in newest_of(topic, messages) if self._newest else messages:
-                decoder.add(topic, decode(raw, topic.type), arrival_ns / wire.NANOSECONDS)
+            if self._newest:
+                messages = newest_of(topic, messages)
+            arrival_s = np.array([arrival_ns / wire.NANOSECONDS for _, arrival_ns in messages])
+            decoder.add_raw(topic, [raw for raw, _ in messages], arrival_s)
         # An arm may start after a gripper on its topic, so only commands are checked early.
         decoder.check_joints(graph.OWN_COMMANDS)
         try:

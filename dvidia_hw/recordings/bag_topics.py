@@ -89,7 +89,9 @@ def _find_states(path: Path, types: Mapping[str, str], options: BagOptions) -> s
     if tf_prefix and (own := topic.under(tf_prefix.strip("_"))) in names:
         return own  # The arm's namespace is named after its prefix.
     if len(names) > 1:
-        raise InputError(path, f"has {' and '.join(names)}", "choose one with --joint-states-topic")
+        raise InputError(
+            path, f"has the topics {' and '.join(names)}", "choose one with --joint-states-topic"
+        )
     return names[0] if names else None
 
 
@@ -108,5 +110,5 @@ def _find_commands(
     robots = {namespace: robots[namespace] for namespace in graph.robots_among(robots) or robots}
     if len(robots) > 1:
         names = " and ".join(name for topics in robots.values() for name in topics)
-        raise InputError(path, f"has {names}", "choose one with --targets-topic")
+        raise InputError(path, f"has commands on {names}", "choose one with --targets-topic")
     return next(iter(robots.items()), ("/", {}))

@@ -12,6 +12,7 @@ from dvidia_core.io.atomic import replacing
 from dvidia_core.io.bag_storage import METADATA, is_bag
 from dvidia_core.neighbours import Neighbour
 from dvidia_core.progress import Progress, quietly
+from dvidia_core.traces.stretches import Stretch
 from dvidia_core.traces.targets import command_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
 from dvidia_hw.recordings import lerobot, sage
@@ -155,8 +156,8 @@ def recordings_in(folder: Path) -> Iterator[Path]:
             yield from recordings_in(path)
 
 
-def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str, Any]]:
-    """Return the recording's own path, its kind, and the options that were given."""
+def recording_at(path: Path) -> tuple[Path, str]:
+    """Return a recording's own path and its kind, given that path or a file that describes it."""
     if not path.exists():
         raise InputError(path, "no such file or folder", "check the path")
     path = path.parent if path.name == METADATA else path
@@ -167,6 +168,12 @@ def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, di
     if (kind := kind_of(path)) is None:
         cause = f"is a folder with no {METADATA}, and no bag's numbered files"
         raise InputError(path, cause, "name a file in it")
+    return path, kind
+
+
+def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, dict[str, Any]]:
+    """Return the recording's own path, its kind, and the options that were given."""
+    path, kind = recording_at(path)
     options = {name: value for name, value in options.items() if name not in SETTINGS}
     of_others = {name for names in _OPTIONS.values() for name in names}
     BagOptions(**{name: value for name, value in options.items() if name not in of_others})
@@ -178,7 +185,7 @@ def _checked_request(path: Path, options: dict[str, Any]) -> tuple[Path, str, di
         raise InputError(path, cause, "leave out --effort-unit, and name torques actual_torque")
     unused = given.keys() & _OPTIONS["dataset"] if kind == "bag" else given.keys() - _OPTIONS[kind]
     for name in unused:
-        cause = f"is a {kind}, for which --{name.replace('_', '-')} means nothing"
+        cause = f"is a {kind}, to which --{name.replace('_', '-')} does not apply"
         remedy = "leave it out" if name in of_others else "leave out the options for bags"
         raise InputError(path, cause, remedy)
     return path, kind, given
@@ -197,10 +204,15 @@ def write_recording(trace: Trace, path: str | Path) -> None:
     Raises:
         InputError: The name has another suffix, or the format cannot hold the trace.
     """
-    trace.with_joint_order(trace.columns(Signal.POSITION))  # Checks the channels' widths.
-    write = writer_for(Path(path))
-    with replacing(Path(path)) as scratch:
-        write(trace, scratch)
+    write_stretches(trace, [Stretch(trace)], Path(path))
+
+
+def write_stretches(outline: Trace, stretches: Iterable[Stretch], path: Path) -> None:
+    """Do what `write_recording` does, for a recording that need not fit into memory."""
+    outline.with_joint_order(outline.columns(Signal.POSITION))  # Checks the channels' widths.
+    write = writer_for(path)
+    with replacing(path) as scratch:
+        write(outline, stretches, scratch)
 
 
 def check_replaceable(path: Path) -> None:
@@ -214,8 +226,10 @@ def check_replaceable(path: Path) -> None:
     raise InputError(path, cause, "choose another name, or pass --overwrite")
 
 
-def writer_for(path: Path) -> Callable[[Trace, Path], None]:
+def writer_for(path: Path) -> Callable[[Trace, Iterable[Stretch], Path], None]:
     """Return the writer for a file name's suffix."""
     if path.suffix.lower() not in _WRITERS:
-        raise InputError(path, "is in no format that we write", "end the name in .csv or .mcap")
+        raise InputError(
+            path, "is not in a format that dvidia writes", "end the name in .csv or .mcap"
+        )
     return _WRITERS[path.suffix.lower()]

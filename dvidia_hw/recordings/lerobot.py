@@ -156,7 +156,7 @@ def _joints(
     by_joint = {_joint_of(name): name for name in given}
     for name in sorted(feature.spans.keys() - {*given, *by_joint}):
         raise InputError(
-            where, f"has a span for {name}, which is no joint", suggest(name, by_joint)
+            where, f"has a span for {name}, which is not a joint", suggest(name, by_joint)
         )
     if not given or len(by_joint) < len(given):
         raise InputError(where, "has no joints, or one twice", "list each once under `joints`")
@@ -276,7 +276,9 @@ def _channels(
     rows = {arm: q_rad}
     if jaws := feature.gripper:
         if jaws.open == jaws.closed:
-            raise InputError(jaws.name, "is open and closed at one value", "correct the adapter")
+            raise InputError(
+                jaws.name, "has the same value for open and closed", "correct the adapter"
+            )
         knuckle_rad = CLOSED_RAD * (values[jaws.name] - jaws.open) / (jaws.closed - jaws.open)
         if arm is Signal.POSITION:
             rows[Signal.GRIPPER_POSITION] = knuckle_rad[:, None]

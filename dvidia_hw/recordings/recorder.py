@@ -36,7 +36,9 @@ def new_source_group() -> str:
 def check_name(name: str, of: str) -> str:
     """Return `name` if the paired-fidelity format allows it, or raise `InputError`."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.:/@+-]{0,199}", name):
-        raise InputError(name[:80], f"is no name for {of}", "use letters, digits and _.:/@+-")
+        raise InputError(
+            name[:80], f"is not a valid name for {of}", "use letters, digits and _.:/@+-"
+        )
     return name
 
 

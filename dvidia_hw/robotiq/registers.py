@@ -79,6 +79,11 @@ def knuckle_count(angle_rad: ArrayLike) -> Floats:
     return np.asarray(OPEN_COUNT + np.divide(angle_rad, _RAD_PER_COUNT))
 
 
+def request_in_si(position: int, speed: int, force: int) -> tuple[float, float, float]:
+    """Convert a request's bytes to the driver's units: rad, m/s and N."""
+    return float(knuckle_rad(position)), FASTEST_M_S * speed / 255, STRONGEST_N * force / 255
+
+
 def request_bytes(position_rad: float, speed_m_s: float, force_n: float) -> tuple[int, int, int]:
     """Convert a request in the driver's units to bytes, truncating as the driver does."""
     counts = (

@@ -117,13 +117,14 @@ class Decoder:
         for rows, batch in batches(raws, topic.type):
             stamp_s = arrival_s[rows] if topic in graph.UNSTAMPED else seconds(batch.header.stamp)
             for signal, values in self._read(topic, batch):
-                by_row = np.ascontiguousarray(np.transpose(values), float)
+                by_row = np.ascontiguousarray(np.asarray(values).T, float)
                 self._batches[signal].append(Channel(stamp_s, by_row, _CLOCK, arrival_s[rows]))
 
     def take(self, *, last: bool = False) -> Trace:
         """Return what was added since the last call, in time order, as one chunk."""
         warnings = list(self._fields.notices)
-        stamped = (signal for signal in Signal if signal not in self._unstamped)
+        heard = (self._rows.keys() | self._batches.keys()) - self._unstamped
+        stamped = (signal for signal in Signal if signal in heard)
         found = {s: channel for s in stamped if (channel := self._channel(s, warnings))}
         found = self._publishers.screen(found, warnings)
         found = without_early_clocks(found, self._orderings.keys(), warnings)
@@ -181,11 +182,13 @@ class Decoder:
         if states and states.arrival_s is not None:
             self._cycles.add(states)
             ahead_s = states.time_s - states.arrival_s
-            if self._clock_map or self.jumps or abs(np.median(ahead_s)) > SAME_CLOCK_S:
+            is_apart = abs(ahead_s).max() > SAME_CLOCK_S and abs(np.median(ahead_s)) > SAME_CLOCK_S
+            if self._clock_map or self.jumps or is_apart:
                 self._clock_map = states.arrival_s, ahead_s
         for signal in sorted(self._unstamped):
             if Signal.POSITION not in self._orderings and not last:  # Its clock is not known yet.
-                del self._rows[signal][:-_MAX_WAITING]
+                if waiting := self._gathered(signal):
+                    self._batches[signal].append(waiting[-_MAX_WAITING:])
                 continue
             if (channel := self._channel(signal, warnings)) and self._clock_map:
                 ahead_s = np.interp(channel.time_s, *self._clock_map)

@@ -2,13 +2,16 @@
 
 import heapq
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.interpolation import resample
+from dvidia_core.traces.stretches import Stretch
 from dvidia_core.traces.targets import TARGETS
 from dvidia_core.traces.time_order import unmended
 from dvidia_core.traces.trace import STATUS, Jump, Signal, Trace
@@ -17,9 +20,11 @@ from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.fields import status_names
 from dvidia_hw.ros.graph import Topic
 from dvidia_hw.ros.joints import published_joint_names
+from dvidia_hw.ros.templates import serialize_rows
 from dvidia_hw.ur.joints import JOINTS
 
 PROVENANCE_SCHEMA = "dvidia.provenance/v1"
+_ROWS_AT_ONCE = 1000
 
 Row = Mapping[Signal, Floats]
 
@@ -81,8 +86,7 @@ def _status(time_s: float, row: Row, names: _Names) -> Any:
 def _pose(time_s: float, row: Row, names: _Names) -> Any:
     ((signal, values),) = row.items()
     frame = "camera_color_optical_frame" if signal is Signal.MARKER_POSE else "base"
-    header = wire.header(time_s, names.frame_prefix + frame)
-    return wire.message(graph.TCP_POSE.type, header=header, pose=wire.pose(values))
+    return wire.stamped_pose(time_s, names.frame_prefix + frame, values)
 
 
 def _wrench(time_s: float, row: Row, names: _Names) -> Any:
@@ -150,14 +154,31 @@ def encode(
 
     def messages(stream: _Stream) -> Iterator[Encoded]:
         time_s = trace[stream.signals[0]].time_s
-        columns = {s: resample(trace[s], time_s, s) for s in stream.signals if s in trace}
-        stamps_s = (unmended(time_s, jumps) + shift_s).tolist()
-        for i, due_s in enumerate((time_s + shift_s).tolist()):
-            row = {signal: values[i] for signal, values in columns.items()}
-            built = stream.build(stamps_s[i], row, names)
-            yield Encoded(due_s, stream.topic, wire.serialize(built))
+        signals = tuple(signal for signal in stream.signals if signal in trace)
+        columns = [resample(trace[signal], time_s, signal) for signal in signals]
+        stamps_s = unmended(time_s, jumps) + shift_s
+        for first in range(0, len(time_s), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            raws = serialize_rows(
+                _message, (stream, signals, names), stamps_s[rows], [c[rows] for c in columns]
+            )
+            yield from map(Encoded, (time_s[rows] + shift_s).tolist(), repeat(stream.topic), raws)
 
-    return heapq.merge(*map(messages, _streams_of(trace)), key=lambda encoded: encoded.time_s)
+    return heapq.merge(*map(messages, _streams_of(trace)), key=attrgetter("time_s"))
+
+
+def encode_stretches(stretches: Iterable[Stretch], shift_s: float = 0.0) -> Iterator[Encoded]:
+    """Yield what `encode` would for the whole recording."""
+    for trace, start_s, end_s in stretches:
+        for encoded in encode(trace, shift_s):
+            if start_s + shift_s <= encoded.time_s < end_s + shift_s:
+                yield encoded
+
+
+def _message(
+    time_s: float, stream: _Stream, signals: tuple[Signal, ...], names: _Names, *values: Floats
+) -> Any:
+    return stream.build(time_s, dict(zip(signals, values, strict=True)), names)
 
 
 def encode_provenance(trace: Trace) -> bytes:

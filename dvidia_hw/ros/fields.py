@@ -134,7 +134,11 @@ class FieldReader:
     def _one_point(self, topic: Topic, message: Any) -> Iterator[Field]:
         if len(message.points) != 1:
             cause = f"a {topic.name} message has {len(message.points)} points"
-            raise InputError(self._name, cause, "targets have one point each; a plan is no target")
+            raise InputError(
+                self._name,
+                cause,
+                "targets have one point each; a planned trajectory is not a target",
+            )
         point = message.points[0]
         fields = {
             Signal.TARGET_POSITION: point.positions,
@@ -149,7 +153,7 @@ class FieldReader:
     def _request(self, message: Any) -> tuple[float, float, float]:
         if len(message.position) != 1:
             cause = f"a {graph.GRIPPER_REQUESTS.name} message has {len(message.position)} positions"
-            raise InputError(self._name, cause, "give the knuckle's alone")
+            raise InputError(self._name, cause, "publish only the knuckle's position")
         speed_m_s = next(iter(message.velocity), DRIVER_REQUEST[1])
         force_n = next(iter(message.effort), DRIVER_REQUEST[2])
         return message.position[0], speed_m_s, force_n

@@ -8,6 +8,7 @@ from dvidia_core.errors import InputError, suggest
 
 REPLAY = "/replay"
 TWIN = "/twin"
+TWIN_NODE = "dvidia_twin"  # It serves the twin to ros2_control.
 FIDELITY = "/fidelity"
 RTDE = "/fidelity/rtde"
 
@@ -61,6 +62,9 @@ RTDE_WRENCH = Topic("rtde_wrench", WRENCH.type)
 STATUS = Topic("robot_status", JOINT_STATES.type)
 NEIGHBOUR_STATES = Topic("neighbour_joint_states", JOINT_STATES.type)
 PROVENANCE = Topic("provenance", "std_msgs/msg/String")
+# A shadow's own world, for drawing it.
+QPOS = Topic("qpos", "std_msgs/msg/Float64MultiArray")
+CONTACTS = Topic("contacts", QPOS.type)
 
 OWN_COMMANDS = (JOINT_TARGETS, JOINT_SETPOINTS, HELD_SETPOINTS)
 MEASURED = (JOINT_STATES, TCP_POSE, WRENCH, RTDE_WRENCH)

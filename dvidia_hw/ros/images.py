@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from dvidia_core.errors import InputError
 
 IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 _PILLOW_MODES = {"rgb8": "RGB", "bgr8": "BGR", "rgba8": "RGBX", "bgra8": "BGRX", "mono8": "L"}
 
 
@@ -21,15 +20,22 @@ def colour_of(message: Any, topic: str) -> NDArray[np.uint8]:
         remedy = f"give a topic with {', '.join(_PILLOW_MODES)}"
         raise InputError(topic, f"has the encoding {encoding[:40]}", remedy)
     try:
-        if encoding is None:
-            return np.asarray(Image.open(BytesIO(message.data)).convert("RGB"))
-        mode, size = _PILLOW_MODES[encoding], (message.width, message.height)
-        kind = "L" if mode == "L" else "RGB"
-        image = Image.frombytes(kind, size, bytes(message.data), "raw", mode, message.step)
+        image = Image.open(BytesIO(message.data)) if encoding is None else _raw_image(message)
+        if image.mode.startswith(("I", "F")):
+            raise InputError(topic, "has depth images", "give a topic in colour or grey")
+        if 0 in image.size:
+            raise InputError(topic, "has an empty image", "check its publisher")
         return np.asarray(image.convert("RGB"))
-    except (OSError, ValueError) as error:
-        cause = f"has an image that cannot be read ({str(error)[:80]})"
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        why = "it is no JPEG or PNG" if isinstance(error, UnidentifiedImageError) else str(error)
+        cause = f"has an image that cannot be read ({why[:80]})"
         raise InputError(topic, cause, "check its publisher") from None
+
+
+def _raw_image(message: Any) -> Image.Image:
+    mode, size = _PILLOW_MODES[message.encoding], (message.width, message.height)
+    kind = "L" if mode == "L" else "RGB"
+    return Image.frombytes(kind, size, bytes(message.data), "raw", mode, message.step)
 
 
 def intrinsics_of(info: Any) -> dict[str, Any]:

@@ -22,6 +22,9 @@ class Sequence:
     def missed(self, numbers: Iterable[int | None]) -> int:
         count, newest = 0, self._newest
         for number in filter(None, numbers):
+            if newest and newest[-1] == number - 1:
+                newest[-1] = number
+                continue
             before = max((n for n in newest if n < number), default=None)
             if before is None or (before + 1 < number and len(newest) < self.publishers):
                 newest.append(number)

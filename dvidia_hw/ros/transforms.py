@@ -92,5 +92,5 @@ def chain_named(frames: str) -> TfChain:
     """Return the chain for a text like `base:tool0`."""
     parent, _, child = map(str.strip, frames.partition(":"))
     if not (parent and child):
-        raise InputError(frames, "names no two frames", "write it like base:tool0_controller")
+        raise InputError(frames, "does not name two frames", "write it like base:tool0_controller")
     return TfChain(parent, child)

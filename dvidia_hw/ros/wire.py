@@ -81,6 +81,13 @@ def nanoseconds(time_s: float) -> int:
     return whole * NANOSECONDS + round((time_s - whole) * NANOSECONDS)
 
 
+def stamps(time_s: Floats) -> tuple[Any, Any]:
+    """Return the whole seconds and the nanoseconds of each time, rounded as `nanoseconds` does."""
+    whole = np.floor(time_s)
+    carried, rest = np.divmod(np.rint((time_s - whole) * NANOSECONDS), NANOSECONDS)
+    return whole + carried, rest
+
+
 def header(time_s: float, frame_id: str = "") -> Any:
     sec, nanosec = divmod(nanoseconds(time_s), NANOSECONDS)
     stamp = message("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
@@ -109,6 +116,10 @@ def pose(a_T_b: Floats) -> Any:
     )
 
 
+def stamped_pose(time_s: float, frame_id: str, a_T_b: Floats) -> Any:
+    return message(graph.TCP_POSE.type, header=header(time_s, frame_id), pose=pose(a_T_b))
+
+
 def wrench(time_s: float, frame_id: str, values: Floats) -> Any:
     force, torque = map(vector, values.reshape(2, 3).tolist())
     return message(
@@ -120,6 +131,12 @@ def wrench(time_s: float, frame_id: str, values: Floats) -> Any:
 
 def text(data: str) -> bytes:
     return serialize(message("std_msgs/msg/String", data=data))
+
+
+def floats(values: Floats) -> bytes:
+    """Return a Float64MultiArray of the values, row after row."""
+    layout = message("std_msgs/msg/MultiArrayLayout", dim=[], data_offset=0)
+    return serialize(message(graph.QPOS.type, layout=layout, data=array(values).ravel()))
 
 
 def joint_state(time_s: float, names: Iterable[str], *fields: Any) -> Any:

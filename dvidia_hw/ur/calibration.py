@@ -57,7 +57,7 @@ def read_calibration(path: Path, nominal: Arm) -> Calibration:
         origins, name = _origins_of(stated, nominal), stated.hash
     elif "kinematics" not in text:
         raise InputError(
-            path, "is no UR calibration", "give ur_calibration's YAML or calibration.conf"
+            path, "is not a UR calibration", "give ur_calibration's YAML or calibration.conf"
         )
     else:
         joints = validated(_File, read_mapping(path), path).kinematics

@@ -1,11 +1,14 @@
-"""A controller's own signals, over RTDE. It sets up no inputs, so it can command nothing."""
+"""A controller's own signals, over RTDE. It sets up no inputs, so it can command nothing.
 
-import sys
+ur_rtde's client keeps only the newest packet, so that a busy host loses most. This keeps them all.
+"""
+
+import socket
+import struct
 import threading
 import time
 from collections import deque
-from importlib import import_module
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 
@@ -14,50 +17,50 @@ from dvidia_core.errors import InputError
 from dvidia_core.modes import DIGITAL_PINS
 from dvidia_core.traces.trace import Channel, Signal, Trace
 from dvidia_hw.ur import marks
+from dvidia_hw.ur import rtde_protocol as rtde
 
-# Each signal's RTDE field, and ur_rtde's getter.
+# Each signal's field and its type.
 _FIELDS = {
-    Signal.TARGET_POSITION: ("target_q", "getTargetQ"),
-    Signal.TARGET_VELOCITY: ("target_qd", "getTargetQd"),
-    Signal.TARGET_ACCELERATION: ("target_qdd", "getTargetQdd"),
-    Signal.TARGET_CURRENT: ("target_current", "getTargetCurrent"),
-    Signal.POSITION: ("actual_q", "getActualQ"),
-    Signal.VELOCITY: ("actual_qd", "getActualQd"),
-    Signal.CURRENT: ("actual_current", "getActualCurrent"),
-    Signal.TCP_POSE: ("actual_TCP_pose", "getActualTCPPose"),
-    Signal.RTDE_WRENCH: ("actual_TCP_force", "getActualTCPForce"),
-    Signal.TEMPERATURE: ("joint_temperatures", "getJointTemperatures"),
-    Signal.SAFETY_MODE: ("safety_mode", "getSafetyMode"),
-    Signal.DIGITAL_INPUTS: ("actual_digital_input_bits", "getActualDigitalInputBits"),
-    Signal.FREEDRIVE: ("robot_status_bits", "getRobotStatus"),
+    Signal.TARGET_POSITION: ("target_q", "VECTOR6D"),
+    Signal.TARGET_VELOCITY: ("target_qd", "VECTOR6D"),
+    Signal.TARGET_ACCELERATION: ("target_qdd", "VECTOR6D"),
+    Signal.TARGET_CURRENT: ("target_current", "VECTOR6D"),
+    Signal.POSITION: ("actual_q", "VECTOR6D"),
+    Signal.VELOCITY: ("actual_qd", "VECTOR6D"),
+    Signal.CURRENT: ("actual_current", "VECTOR6D"),
+    Signal.TCP_POSE: ("actual_TCP_pose", "VECTOR6D"),
+    Signal.RTDE_WRENCH: ("actual_TCP_force", "VECTOR6D"),
+    Signal.TEMPERATURE: ("joint_temperatures", "VECTOR6D"),
+    Signal.SAFETY_MODE: ("safety_mode", "INT32"),
+    Signal.DIGITAL_INPUTS: ("actual_digital_input_bits", "UINT64"),
+    Signal.FREEDRIVE: ("robot_status_bits", "UINT32"),
 }
-_TEACH_BUTTON, _OWN_RATE = 2, -1.0
-_POLL_SHARE, _SILENCE_S = 0.15, 2.0  # The first is of a period.
+_RECIPE = {"timestamp": "DOUBLE", marks.REGISTER_FIELD: "INT32", **dict(_FIELDS.values())}
+_ROW = np.dtype([("recipe", "u1"), *((n, f">{rtde.CODES[kind]}") for n, kind in _RECIPE.items())])
+_TEACH_BUTTON, _SILENCE_S = 2, 2.0
+_FIRST_E_SERIES, _E_SERIES_HZ, _CB3_HZ = 5, 500.0, 125.0
 
 
 class RtdeReader:
     """Reads a controller in a thread. Stamps keep its spacing, and start at this host's time."""
 
     def __init__(self, host: str, rate_hz: float | None = None) -> None:
+        self.host = host
         try:
-            client = import_module("rtde_receive").RTDEReceiveInterface
-        except ImportError:
-            raise InputError(
-                host, "needs ur_rtde", "install dvidia with its [rtde] extra"
-            ) from None
+            self._socket = socket.create_connection((host, rtde.PORT), _SILENCE_S)
+        except (OSError, UnicodeError) as error:
+            raise self._no_answer(error) from None
+        self._stream = self._socket.makefile("rb")
         try:
-            fields = ["timestamp", marks.REGISTER_FIELD, *(field for field, _ in _FIELDS.values())]
-            self._robot = client(host, rate_hz or _OWN_RATE, fields)
-        except RuntimeError as error:
-            cause = f"does not answer over RTDE ({str(error).strip()[:120]})"
-            raise InputError(host, cause, "check the address, and that RTDE is enabled") from None
-        self.host, self._closing = host, False
-        self.is_synthetic = self._robot.getOutputIntRegister(marks.REGISTER) == marks.REGISTER_VALUE
-        self._rows: deque[tuple[float, float, list[Any]]] = deque()
+            self._start(rate_hz)
+            first = np.frombuffer(self._next_row(), _ROW)[0]
+        except (OSError, struct.error) as error:
+            self._hang_up()
+            raise self._no_answer(error) from None
+        self.is_synthetic = bool(first[marks.REGISTER_FIELD] == marks.REGISTER_VALUE)
+        self._rows: deque[tuple[float, bytes]] = deque()  # each with its arrival time
         self._ahead_s: float | None = None
-        self._poll_s = _POLL_SHARE / (rate_hz or 500)
-        sys.setswitchinterval(2e-4)  # This thread has 2 ms to fetch each packet.
-        self._thread = threading.Thread(target=self._poll, daemon=True)
+        self._thread = threading.Thread(target=self._read, daemon=True)
         self._thread.start()
 
     @property
@@ -66,38 +69,73 @@ class RtdeReader:
 
     def take(self) -> Trace:
         """Return the packets that have come since the last call, as one chunk."""
-        rows = [self._rows.popleft() for _ in range(len(self._rows))]
-        if not rows:
+        if not (taken := [self._rows.popleft() for _ in range(len(self._rows))]):
             return Trace(self.host, {}, self.is_synthetic)
-        time_s, arrival_s = np.array([row[:2] for row in rows]).T
+        arrival_s = np.array([time_s for time_s, _ in taken])
+        rows = np.frombuffer(b"".join(row for _, row in taken), _ROW)
         if self._ahead_s is None:
-            self._ahead_s = float(np.min(arrival_s - time_s))
-        columns = zip(_FIELDS, zip(*(row[2] for row in rows), strict=True), strict=True)
-        values = {s: np.array(column, float).reshape(len(rows), -1) for s, column in columns}
+            self._ahead_s = float(np.min(arrival_s - rows["timestamp"]))
+        time_s = rows["timestamp"] + self._ahead_s
+        values = {
+            signal: rows[name].astype(float).reshape(len(rows), -1)
+            for signal, (name, _) in _FIELDS.items()
+        }
         values[Signal.TCP_POSE] = poses.from_rotvec(values[Signal.TCP_POSE])
         values[Signal.DIGITAL_INPUTS] %= 1 << DIGITAL_PINS
         values[Signal.FREEDRIVE] = values[Signal.FREEDRIVE] // (1 << _TEACH_BUTTON) % 2
-        channels = {
-            s: Channel(time_s + self._ahead_s, v, "controller", arrival_s)
-            for s, v in values.items()
-        }
+        channels = {s: Channel(time_s, v, "controller", arrival_s) for s, v in values.items()}
         return Trace(self.host, channels, self.is_synthetic)
 
     def close(self) -> None:
-        self._closing = True
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)  # This wakes the thread.
         self._thread.join()
-        self._robot.disconnect()
+        self._hang_up()
 
-    def _poll(self) -> None:
-        """Fetch each packet. ur_rtde keeps only the newest, and returns one field at a time."""
-        robot, newest_s, heard_s = self._robot, None, time.monotonic()
-        getters = [getattr(robot, name) for _, name in _FIELDS.values()]
-        while not self._closing and robot.isConnected() and time.monotonic() < heard_s + _SILENCE_S:
-            if (stamp_s := robot.getTimestamp()) == newest_s:
-                time.sleep(self._poll_s)
-                continue
-            arrival_s, values = time.time(), [get() for get in getters]
-            # Two equal readings show that no field comes from another packet.
-            if values == [get() for get in getters] and robot.getTimestamp() == stamp_s:
-                newest_s, heard_s = stamp_s, time.monotonic()
-                self._rows.append((stamp_s, arrival_s, values))
+    def _start(self, rate_hz: float | None) -> None:
+        if self._ask(rtde.PROTOCOL, struct.pack(">H", 2)) != b"\1":
+            raise ConnectionError("it lacks protocol version 2")
+        (major,) = struct.unpack_from(">I", self._ask(rtde.VERSION))
+        rate_hz = rate_hz or (_E_SERIES_HZ if major >= _FIRST_E_SERIES else _CB3_HZ)
+        recipe = struct.pack(">d", rate_hz) + ",".join(_RECIPE).encode()
+        kinds = self._ask(rtde.OUTPUT_RECIPE, recipe)[1:].decode(errors="replace").split(",")
+        for (name, wanted), kind in zip(_RECIPE.items(), kinds, strict=False):
+            if kind != wanted:
+                raise ConnectionError(f"its software has no {name}")
+        if self._ask(rtde.START) != b"\1":
+            raise ConnectionError(f"it does not start at {rate_hz:g} Hz")
+
+    def _ask(self, kind: int, body: bytes = b"") -> bytes:
+        self._socket.sendall(rtde.packet(kind, body))
+        return self._next(kind)
+
+    def _next(self, wanted: int) -> bytes:
+        """Return the body of the next packet, which must be of this kind. Texts are skipped."""
+        kind = rtde.TEXT
+        while kind == rtde.TEXT:
+            if len(header := self._stream.read(rtde.HEADER.size)) < rtde.HEADER.size:
+                raise ConnectionError("it hung up")
+            size, kind = rtde.HEADER.unpack(header)
+            if kind not in (wanted, rtde.TEXT) or size < rtde.HEADER.size:
+                raise ConnectionError("it speaks another protocol")
+            body = self._stream.read(size - rtde.HEADER.size)
+        return body
+
+    def _next_row(self) -> bytes:
+        if len(row := self._next(rtde.DATA)) != _ROW.itemsize:
+            raise ConnectionError("its data has the wrong size")
+        return row
+
+    def _read(self) -> None:
+        with suppress(OSError):
+            while True:
+                row = self._next_row()
+                self._rows.append((time.time(), row))
+
+    def _hang_up(self) -> None:
+        self._stream.close()
+        self._socket.close()
+
+    def _no_answer(self, error: Exception) -> InputError:
+        cause = f"does not answer over RTDE ({str(error)[:120]})"
+        return InputError(self.host, cause, "check the address, and that RTDE is enabled")

@@ -87,7 +87,7 @@ def read_joint_map(path: Path, joint_names: Sequence[str] = JOINTS) -> dict[str,
     """Return the arm's name for each joint that a bag names otherwise."""
     given, where = read_column_map(path), f"{path}, joints"
     if given.columns or given.units or not given.joints:
-        raise InputError(path, "is a table's map", "for a bag, give only `joints`")
+        raise InputError(path, "is a column map for a table", "for a bag, give only `joints`")
     if isinstance(joints := given.joints, list):
         if len(joints) != len(joint_names):
             remedy = f"give {len(joint_names)}, from base to tip"
@@ -165,7 +165,7 @@ class Header:
         for field in (*given.columns, *given.units):
             if field.lower() not in (TIME, *VECTORS, *SCALARS, *SETTINGS):
                 remedy = suggest(field, [TIME, *FIELDS, *SCALARS, *SETTINGS])
-                raise InputError(f"{path}, {field[:60]}", "is no field", remedy)
+                raise InputError(f"{path}, {field[:60]}", "is not a known field", remedy)
         for field, columns in given.columns.items():
             own = columns if isinstance(columns, list) else [columns]
             parts = parts_of(field.lower(), self.joint_count)

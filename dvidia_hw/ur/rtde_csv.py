@@ -3,7 +3,8 @@
 import csv
 import io
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from dvidia_core.io.table import Table, table_blocks
 from dvidia_core.modes import DIGITAL_PINS
 from dvidia_core.progress import Progress
 from dvidia_core.traces.interpolation import resample, thinned
+from dvidia_core.traces.stretches import Stretch
 from dvidia_core.traces.targets import COMMANDS
 from dvidia_core.traces.time_order import JUMP_S, Ordering, notices
 from dvidia_core.traces.trace import SAME_INSTANT_S, STATUS, Channel, Jump, Notice, Signal, Trace
@@ -169,11 +171,15 @@ class _Log:
             )
 
 
-def write_rtde_csv(trace: Trace, path: Path) -> None:
+def write_rtde_csv(trace: Trace, stretches: Iterable[Stretch], path: Path) -> None:
+    """Write the stretches. `trace` is their whole, or its outline."""
     if Signal.POSITION not in trace:
-        raise InputError(trace.name, "has no joint positions to give the rows", "write .mcap")
+        raise InputError(trace.name, "has no joint positions, which a CSV needs", "write .mcap")
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(csv_lines(trace))
+        for number, stretch in enumerate(stretches):
+            header = next(lines := csv_lines(stretch.trace))
+            file.write("" if number else header)
+            file.writelines(compress(lines, stretch.owns(stretch.trace[Signal.POSITION].time_s)))
 
 
 def csv_lines(trace: Trace) -> Iterator[str]:

@@ -18,7 +18,7 @@ from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_hw.ur.rtde_csv import csv_lines
 from dvidia_hw.ur.rtde_relay import Relay
 
-_TICK_S = 0.02  # Work in small pieces, so that the reader's thread misses no packet.
+_TICK_S = 0.02  # With longer work, the reader's thread would note late arrival times.
 
 
 def record_rtde(

@@ -60,7 +60,7 @@ class Units:
             for field, unit in sorted(self._units.items())
             if field in first and field not in named and np.any(self._factor(field) != 1)
         ]
-        message = f"Going by their values, these were converted: {'; '.join(guessed)}."
+        message = f"Judging by their values, these were converted: {'; '.join(guessed)}."
         self.notices = [Notice("converted", message)] if guessed else []
 
     def in_si(self, field: str, values: Floats) -> Floats:

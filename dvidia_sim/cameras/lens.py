@@ -52,7 +52,9 @@ def lens_of(intrinsics: Intrinsics) -> Lens:
     first, size = undistorted.min(axis=(0, 1)), np.ptp(undistorted, axis=(0, 1)) + 1
     if not is_undone or (size > _MAX_GROWTH * pixels[-1, -1]).any():
         cause = "is too strong to undo in the image's corners"
-        raise InputError("the camera's distortion", cause, "calibrate it with views there")
+        raise InputError(
+            "the camera's distortion", cause, "calibrate again, with the target in the corners"
+        )
     (width, height), (cx, cy) = size.astype(int).tolist(), (centre - first).tolist()
     changes = {"width": width, "height": height, "cx": cx, "cy": cy, "distortion": ()}
     source = ((undistorted - first) @ (1, width)).astype(np.intp)

@@ -37,6 +37,7 @@ SCALING_PER_CYCLE = 0.01
 CANCELLING_S, AT_THE_ARM_RAD = 0.5, 1e-3
 _TOOL_RUNNING, _TOOL_OFF = 253, 245
 _INERTIA_ORDER = [0, 4, 8, 1, 2, 5]  # ixx, iyy, izz, ixy, ixz and iyz, in a flat matrix
+_JUMPS = f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite"
 AnyMotion = TypeVar("AnyMotion", bound=Motion)
 
 
@@ -66,6 +67,9 @@ class ControlBox:
             robot.world.reset()
         self._restart()
         self.first_readings = _first_cycle([self])[robot.name]
+        if served:  # No client's cycle is to wait for the compiler.
+            ServoMotion(self.arm).aim(self.arm, self.arm.q_rad, CYCLE_S)
+            self.arm.tcp_at(self.arm.q_rad)
 
     def reset(self) -> None:
         reset_together([self])
@@ -260,16 +264,14 @@ class ControlBox:
     def servoj(self, setpoint_rad: Floats, elapsed_s: float) -> None:
         if not self.is_moving_program:
             return
-        if self.twin.time_s < self._cancelling_until_s:
+        if self._cancelling_until_s and self.twin.time_s < self._cancelling_until_s:
             if abs(setpoint_rad - self.arm.q_rad).max() > AT_THE_ARM_RAD:
                 return
             self._cancelling_until_s = 0.0
         if not isinstance(motion := self.motion, ServoMotion):
             self.begin(motion := ServoMotion(self.arm))
         taken = motion.aim(self.arm, setpoint_rad, elapsed_s)
-        self._warn_once_unless(
-            taken, f"jumps faster than {motions.JUMP_RAD_S:g} rad/s, or is not finite"
-        )
+        self._warn_once_unless(taken, _JUMPS)
 
     def speedj(self, velocity_rad_s: Floats) -> None:
         if self.is_moving_program and self._warn_once_unless(
@@ -335,8 +337,9 @@ class ControlBox:
 
     def _ramp_speed_scaling(self) -> None:
         wanted = self.slider if self.program == ProgramState.PLAYING else 0.0
-        self.scaling += min(max(wanted - self.scaling, -SCALING_PER_CYCLE), SCALING_PER_CYCLE)
-        if self.program == ProgramState.PAUSING and self.scaling == 0:
+        if missing := wanted - self.scaling:
+            self.scaling += min(max(missing, -SCALING_PER_CYCLE), SCALING_PER_CYCLE)
+        if self.scaling == 0 and self.program == ProgramState.PAUSING:
             self.program = ProgramState.PAUSED
             if isinstance(self.motion, TorqueMotion):
                 self.begin(StopMotion(self.arm))
@@ -362,18 +365,17 @@ def run_together(boxes: Sequence[ControlBox], cycles: int) -> list[list[Readings
     The result is that of as many calls of `cycle_together`. While the commands stay the same, one
     call of the kernel takes them all, or as many as come before a protective stop.
     """
+    world, steps_per_cycle = boxes[0].twin.world, len(boxes[0].arm.step_offsets_s)
     blocks: list[list[Readings]] = [[] for _ in boxes]
     while cycles:
         given = {box.twin.name: box._begin_cycle() for box in boxes}
-        if all(box._is_steady() for box in boxes):
-            given = {
-                n: (mode, np.concatenate([rows] * cycles)) for n, (mode, rows) in given.items()
-            }
-        readings = boxes[0].twin.world._advance(given, supervised=True)
-        for box, own in zip(boxes, blocks, strict=True):
-            own.append(readings[box.twin.name])
-            box._end_cycle(own[-1])
-        cycles -= len(blocks[0][-1]) // len(boxes[0].arm.step_offsets_s)
+        if all(map(ControlBox._is_steady, boxes)):
+            given = {name: (mode, rows.repeat(cycles, 0)) for name, (mode, rows) in given.items()}
+        readings = world._advance(given, supervised=True)
+        for index, box in enumerate(boxes):
+            blocks[index].append(block := readings[box.twin.name])
+            box._end_cycle(block)
+        cycles -= len(block) // steps_per_cycle
     return blocks
 
 

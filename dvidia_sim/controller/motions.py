@@ -3,6 +3,7 @@
 import numpy as np
 
 from dvidia_core.arrays import Floats
+from dvidia_core.compiler import quick_entry_point
 from dvidia_sim.controller.arm_state import CYCLE_S, ArmState
 from dvidia_sim.kernel.records import Mode
 
@@ -62,11 +63,12 @@ class ServoMotion(Motion):
 
     def aim(self, arm: ArmState, setpoint_rad: Floats, elapsed_s: float) -> bool:
         """Take a setpoint if it is near the last one or near the arm, and return whether it was."""
-        max_rad = JUMP_RAD_S * elapsed_s
-        for near_rad in (self.setpoint_rad, arm.q_rad):
-            if all(abs(step_rad) <= max_rad for step_rad in (setpoint_rad - near_rad).tolist()):
-                self.setpoint_rad = setpoint_rad.copy()
-                return True
+        max_rad, setpoint_rad = JUMP_RAD_S * elapsed_s, np.array(setpoint_rad, float)
+        if _is_near(setpoint_rad, self.setpoint_rad, max_rad) or _is_near(
+            setpoint_rad, arm.q_rad, max_rad
+        ):
+            self.setpoint_rad = setpoint_rad
+            return True
         return False
 
     def command(self, arm: ArmState, scaling: float) -> None:
@@ -74,6 +76,14 @@ class ServoMotion(Motion):
 
     def path(self, arm: ArmState, scaling: float, before_rad: Floats) -> Floats:
         return super().path(arm, scaling, self.setpoint_rad)
+
+
+@quick_entry_point
+def _is_near(a_rad: Floats, b_rad: Floats, max_rad: float) -> bool:
+    is_near = len(a_rad) == len(b_rad)
+    for j in range(len(a_rad)):
+        is_near = is_near and abs(a_rad[j] - b_rad[j]) <= max_rad
+    return is_near
 
 
 class VelocityMotion(Motion):

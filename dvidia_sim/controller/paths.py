@@ -6,7 +6,7 @@ from math import ceil, pi, sin, tan
 from typing import Any
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # It loads each part on first use.
 from scipy.spatial.transform import Rotation
 
 from dvidia_core.arrays import Floats
@@ -38,7 +38,7 @@ class JointCurve:
 
     def __init__(self, q_rad: Floats) -> None:
         self.knots_rad = q_rad
-        self.spline = CubicSpline(np.linspace(0.0, 1.0, len(q_rad)), q_rad)
+        self.spline = scipy.interpolate.CubicSpline(np.linspace(0.0, 1.0, len(q_rad)), q_rad)
         self._cubics = np.ascontiguousarray(self.spline.c.swapaxes(0, 1))
 
     def target(self, share: float, rate_1_s: float, acceleration_1_s2: float) -> Floats:

@@ -53,7 +53,7 @@ class Trajectory(Motion):
             self._segments.append((duration_s, np.pad(powers, ((0, 6 - len(powers)), (0, 0)))))
             self._end, self._buffered_s = end, self._buffered_s + duration_s
         elif duration_s < 0 or abs(q - self._end[0]).max() > SAME_POINT_RAD:
-            self.fail("a point lies elsewhere than the one before it, and no later")
+            self.fail("a point differs from the one before it, but its time is not later")
 
     def is_reportable(self) -> bool:
         """Return whether its result may be sent yet. Ask once a cycle."""

@@ -182,7 +182,9 @@ class _Reader:
         link, link_T_body = self._bodies[geom.bodyid[0]]
         kind = mujoco.mjtGeom(geom.type[0]).name.removeprefix("mjGEOM_").lower()
         if kind not in _SHAPE_KINDS:
-            link.notices.append(f"A shape of body {link.name} is left out: it is an {kind}.")
+            link.notices.append(
+                f"A shape of body {link.name} is left out: its type {kind} is not supported."
+            )
             return
         xyz_m, rpy_rad = xyz_rpy(poses.compose(link_T_body, _pose(geom.pos, geom.quat)))
         rgba = geom.rgba if geom.matid[0] < 0 else model.mat_rgba[geom.matid[0]]

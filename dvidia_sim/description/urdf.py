@@ -74,7 +74,7 @@ class _Reader:
         if end is None or not (name := end.get("link")):
             raise InputError(self._where, f"has no {side}", f'add <{side} link="..."/>')
         if name not in links:
-            raise InputError(self._where, f"its {side} {name} is no link", suggest(name, links))
+            raise InputError(self._where, f"its {side} {name} is not a link", suggest(name, links))
         return links[name]
 
     def _joint(self, name: str, element: Element, parent: str) -> Joint:
@@ -197,7 +197,7 @@ class _Reader:
             numbers = np.zeros(0)
         if len(numbers) != count or not np.all(abs(numbers) <= largest):
             assert element is not None
-            wanted = "a number" if count == 1 else f"{count} numbers parted by spaces"
+            wanted = "a number" if count == 1 else f"{count} numbers separated by spaces"
             cause = f'cannot read <{element.tag} {key}="{(text or "")[:60]}">'
             raise InputError(self._where, cause, f"give {wanted}, with a decimal point and no unit")
         return numbers

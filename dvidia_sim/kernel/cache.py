@@ -1,7 +1,9 @@
-"""Compiling the kernel in a process of its own, since numba keeps the 130 MB that it takes."""
+"""Where the compiled kernel is kept, and what the user is told while it compiles."""
 
+import logging
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,7 +13,7 @@ NO_CACHE = (
     "The compiled kernel cannot be kept, so every start compiles it again. "
     "Set NUMBA_CACHE_DIR to a folder that you can write to."
 )
-_FIRST_STEP = "from dvidia_sim import *; Twin('ur5e').step([[0.0] * 6], Mode.VELOCITY)"
+COMPILING = "Compiling the simulation kernel. This takes about 20 s, and happens once."
 
 
 def cache_folder() -> Path | None:
@@ -25,9 +27,19 @@ def is_cached() -> bool:
     return folder is not None and any(folder.glob(f"*.{name}-*.nbc"))
 
 
+@cache
+def announce_compiling() -> None:
+    """Say, once, if this process is about to wait for the compiler."""
+    if not is_cached():
+        message = COMPILING if cache_folder() else f"warning: {NO_CACHE}"
+        logging.getLogger("dvidia").warning("dvidia: %s", message)
+
+
 def precompile() -> None:
-    """If it fails, the kernel is compiled on first use as usual, and that says what is wrong."""
-    if cache_folder() is None:
-        print(f"dvidia: warning: {NO_CACHE}", file=sys.stderr)
-    elif not is_cached():
-        subprocess.run([sys.executable, "-P", "-c", _FIRST_STEP], capture_output=True)
+    """Compile in a process of its own, since numba keeps the 130 MB that it takes.
+
+    If that fails, the kernel is compiled on first use as usual, and that says what is wrong.
+    """
+    announce_compiling()
+    if cache_folder() and not is_cached():
+        subprocess.run([sys.executable, "-P", "-m", "dvidia_sim.warm_up"], capture_output=True)

@@ -1,10 +1,7 @@
 """The step loop of a world."""
 
-from typing import Any
-
 from dvidia_core.arrays import Floats, Indices
 from dvidia_core.compiler import compiled, entry_point
-from dvidia_sim.kernel.baton import drop_baton, take_baton
 from dvidia_sim.kernel.control import control, plan
 from dvidia_sim.kernel.delay import recall, remember
 from dvidia_sim.kernel.fingers import load_fingers, rest_fingers
@@ -29,14 +26,12 @@ def run(
     commands: Floats,
     words: Floats,
     supervised: bool,
-    baton: Any,
 ) -> tuple[int, int]:
     """Take a step for each row of `commands`, and write its readings to that row of `words`.
 
     With `supervised`, stop after a cycle in which a robot violates its safety limits.
     Return the number of steps taken, and the degree of freedom that ran away, or `STABLE`.
     """
-    drop_baton(baton)
     steps, runaway, must_stop = 0, STABLE, False
     while steps < len(commands) and runaway == STABLE and not must_stop:
         checked_steps = steps + 1 if supervised else 0
@@ -44,7 +39,6 @@ def run(
             plant, world, modes, commands[steps], words[steps], checked_steps
         )
         steps += 1
-    take_baton(baton)
     return steps, runaway
 
 

@@ -22,6 +22,8 @@ def fitted_together(profiles: Mapping[str, Profile]) -> dict[str, Profile]:
     the robots disagree their mounts' poses decide.
     """
     _check(profiles)
+    if len(profiles) == 1:
+        return dict(profiles)
     gravities = np.array([gravity_world_m_s2(profile) for profile in profiles.values()])
     if np.allclose(gravities, gravities[0], rtol=0, atol=1e-9):
         return dict(profiles)
@@ -44,7 +46,7 @@ def _check(profiles: Mapping[str, Profile]) -> None:
         for other_name, other in earlier.items():
             if profile.step_s != other.step_s:
                 cause = f"has a step_s of {profile.step_s:g}, and {other_name} {other.step_s:g}"
-                raise InputError(f"robot {name}", cause, "give them the same")
+                raise InputError(f"robot {name}", cause, "give every robot the same step_s")
             if np.linalg.norm(np.subtract(profile.mount.xyz_m, other.mount.xyz_m)) < MIN_APART_M:
                 raise InputError(
                     f"robot {name}", f"stands where {other_name} does", "set its xyz_m"

@@ -1,5 +1,6 @@
 """A profile's values as the records that the kernel reads."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -52,12 +53,17 @@ def restitution_of(damping_ratio: float) -> float:
     return float(np.exp(-2 * damping_ratio / np.sinc(angle / np.pi).real))
 
 
+@lru_cache(maxsize=64)
+def _damping_ratio_of(restitution: float) -> float:
+    return float(brentq(lambda ratio: restitution_of(ratio) - restitution, 0, 20))
+
+
 def _response(lag_s: Any, h: float) -> Floats:
     return np.asarray(-np.expm1(-h / np.maximum(lag_s, 1e-12)))
 
 
 def _copy_namesakes(records: Any, section: Section) -> None:
-    for name in set(records.dtype.names) & set(type(section).model_fields):
+    for name in vars(section).keys() & records.dtype.names:
         records[name] = getattr(section, name)
 
 
@@ -80,9 +86,7 @@ def _fill_gear(gear: Any, profile: Profile) -> None:
     )
     if backlash.enabled:
         gear["half_gap_rad"] = 0.5 * np.array(backlash.width_rad)
-        gear["impact_damping_ratio"] = [
-            brentq(lambda z, e=e: restitution_of(z) - e, 0, 20) for e in backlash.restitution
-        ]
+        gear["impact_damping_ratio"] = [*map(_damping_ratio_of, backlash.restitution)]
     if profile.hysteresis.enabled:
         gear["slip_rad"] = 0.5 * np.array(profile.hysteresis.lost_motion_rad)
     if not spring.enabled:

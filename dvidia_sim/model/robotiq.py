@@ -56,11 +56,12 @@ def pose_linkage(
 ) -> None:
     """Set the fingers' hinges so that both loops close. `addresses` are the linkage's."""
     loop = model.equality(int(addresses["equality"]))
+    fingers_rad = data.qpos[addresses["qpos"] :][:HINGES].reshape(2, -1)
+    ends = [*zip((*loop.obj1id, *loop.obj2id), loop.data[:6].reshape(2, 3), strict=True)]
 
     def mismatch_m(free_rad: Floats) -> Floats:
-        data.qpos[addresses["qpos"] :][:HINGES] = np.tile([driver_rad, 0, *free_rad], 2)
+        fingers_rad[:] = driver_rad, 0, *free_rad
         mujoco.mj_kinematics(model, data)
-        ends = zip((*loop.obj1id, *loop.obj2id), loop.data[:6].reshape(2, 3), strict=True)
         first, second = (data.xpos[b] + data.xmat[b].reshape(3, 3) @ at for b, at in ends)
         return np.asarray(first - second)
 

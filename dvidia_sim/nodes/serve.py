@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -14,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from dvidia_core.errors import InputError
+from dvidia_core.io.json_file import write_json
 from dvidia_core.traces.trace import Trace
 from dvidia_hw.nodes.session import Session, message_class
 from dvidia_hw.nodes.streams import Outlet
@@ -21,20 +22,21 @@ from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.encoder import encode_provenance
 from dvidia_hw.ur.layout import is_ur
 from dvidia_sim.controller.control_box import ControlBox
-from dvidia_sim.nodes import controls, dashboard, state_helper, urscript_interface
+from dvidia_sim.nodes import controls, dashboard, namespaces, state_helper, urscript_interface
+from dvidia_sim.nodes.namespaces import DISCOVERY_S
 from dvidia_sim.nodes.setpoints import SetpointStamper
 from dvidia_sim.ros2_control import messages
 from dvidia_sim.ros2_control.cell import Cell, SharedBox
 from dvidia_sim.ros2_control.clocks import Lockstep, WallClock, keep_real_time
 from dvidia_sim.ros2_control.hardware import control_boxes, systems_of
+from dvidia_sim.ros2_control.ticks import TickSocket
 from dvidia_sim.ros2_control.world_plan import WorldPlan
 from dvidia_sim.scene.entities import Entities
 from dvidia_sim.scene.feed import SceneFeed
 from dvidia_sim.viewer.frames import FRAMES_1_S, VideoFrame
 from dvidia_sim.world import World
 
-NODE, READY = "dvidia_twin", "The twin is ready."
-DISCOVERY_S = 2.0  # The time allowed for finding other nodes in our namespaces.
+READY = "The twin is ready."
 TRUTH_PERIOD_S = 0.02
 _UR_DRIVER_NODES: dict[str, Callable[[Any, SharedBox], object]] = {
     dashboard.NODE: dashboard.offer_dashboard,
@@ -50,6 +52,8 @@ class Settings:
     seed: int | None
     effort_in_amperes: bool
     real_time_factor: float | None  # None for the wall clock, and 0 for as fast as it can
+    tick_socket: Path | None
+    robots_file: Path | None
     viewer: bool
     ground_truth: bool
     dashboard: bool
@@ -73,7 +77,7 @@ class _RobotEndpoint:
         self._is_ur = is_ur(profile.arm)
         topics = messages.topics(profile, settings.ground_truth)
         self._outlet = outlet = Outlet(node, node.get_namespace(), topics)
-        _publish_provenance(outlet, profile.name, settings.effort_in_amperes and self._is_ur)
+        _publish_provenance(outlet, profile.name, settings.effort_in_amperes and self._is_ur, clock)
         stamper = SetpointStamper(node, outlet, box.twin, lambda: clock.now_ns)
         if shared_namespace is not None:
             stamper.watch_manager(shared_namespace, box.twin.tf_prefix)
@@ -105,18 +109,20 @@ class _RobotEndpoint:
 
 def serve(session: Session, plan: WorldPlan, settings: Settings) -> None:
     """Serve a world until the session stops. Among several robots, each has its own namespace."""
-    node, discovered_s = session.node, time.monotonic() + DISCOVERY_S
+    node = session.node
     root, warn = node.get_namespace(), node.get_logger().warning
     for notice in plan.notices:
         warn(notice)
     world = plan.build(settings.seed)
     boxes, has_several = control_boxes(world, warn), len(world.robots) > 1
     own_namespaces = [f"{root.rstrip('/')}/{name}" for name in world.robots] if has_several else []
-    for _ in session.ticks(max(discovered_s - time.monotonic(), 0.05)):
-        _refuse_taken_namespaces(node, [root, *own_namespaces])
-    clock = _clock(node, settings.real_time_factor)
 
     with ExitStack() as stack:
+        for namespace in (root, *own_namespaces):
+            stack.enter_context(namespaces.reserved(node, namespace))
+        for _ in session.ticks(max(session.started_s + DISCOVERY_S - time.monotonic(), 0.05)):
+            namespaces.refuse_taken(node, [root, *own_namespaces])
+        clock, ticks = _clock(stack, node, settings)
         executor = SingleThreadedExecutor(context=node.context)
         executor.add_node(node)
 
@@ -126,7 +132,9 @@ def serve(session: Session, plan: WorldPlan, settings: Settings) -> None:
             executor.add_node(created)
             return created
 
-        robot_nodes = [create_node(NODE, namespace) for namespace in own_namespaces] or [node]
+        robot_nodes = [create_node(graph.TWIN_NODE, namespace) for namespace in own_namespaces] or [
+            node
+        ]
         shared_namespace = root if has_several else None
         endpoints = [
             _RobotEndpoint(
@@ -149,17 +157,23 @@ def serve(session: Session, plan: WorldPlan, settings: Settings) -> None:
                 is_ur(profile.arm) for profile in world.profiles.values()
             )
             names = ", ".join(profile.name for profile in world.profiles.values())
-            _publish_provenance(Outlet(node, root, [graph.PROVENANCE]), names, in_amperes)
+            _publish_provenance(
+                Outlet(node, root, [graph.PROVENANCE]), names, in_amperes, cell.clock
+            )
         _serve_scene(stack, session, cell, plan, settings)
         _in_the_background(stack, session, lambda: executor.spin_once(timeout_sec=0.2))
         if settings.viewer:
             _open_viewer(stack, session, world)
 
+        if settings.robots_file:
+            write_json({"robots": plan.summary(world)}, settings.robots_file)
         keep_real_time()
         print(READY, flush=True)
         truth_ns = 0
         while not session.stopping:
             cell.turn()
+            if ticks:
+                ticks.catch_up()
             if settings.ground_truth and (now_ns := clock.now_ns) >= truth_ns:
                 truth_ns = now_ns + wire.nanoseconds(TRUTH_PERIOD_S)
                 for endpoint in endpoints:
@@ -187,33 +201,33 @@ def _serve_scene(
         SimulatorServices(session, cell, entities)
 
 
-def _publish_provenance(outlet: Outlet, profile_name: str, effort_in_amperes: bool) -> None:
-    about = {"effort_unit": "A" if effort_in_amperes else "Nm"}
+def _publish_provenance(
+    outlet: Outlet, profile_name: str, effort_in_amperes: bool, clock: WallClock | Lockstep
+) -> None:
+    about: dict[str, Any] = {"effort_unit": "A" if effort_in_amperes else "Nm"}
+    if isinstance(clock, Lockstep):
+        about["lockstep"] = True
     identity = Trace(f"twin ({profile_name})", {}, synthetic=True, about=about)
     outlet.publish(graph.PROVENANCE, encode_provenance(identity))
 
 
-def _refuse_taken_namespaces(node: Any, namespaces: Iterable[str]) -> None:
-    others = node.get_node_names_and_namespaces()
-    if (ourselves := (NODE, node.get_namespace())) in others:
-        others.remove(ourselves)
-    for namespace in namespaces:
-        if ("controller_manager", namespace) in others or (NODE, namespace) in others:
-            raise InputError(
-                f"namespace {namespace}",
-                "already has a controller manager or a twin, which may be a real robot's",
-                "give the twin another namespace or ROS_DOMAIN_ID",
-            )
-
-
-def _clock(node: Any, real_time_factor: float | None) -> WallClock | Lockstep:
-    if real_time_factor is None:
-        return WallClock()
+def _clock(
+    stack: ExitStack, node: Any, settings: Settings
+) -> tuple[WallClock | Lockstep, TickSocket | None]:
+    if settings.real_time_factor is None:
+        return WallClock(), None
     if node.count_publishers("/clock"):
         raise InputError("/clock", "already has a publisher", "use another ROS_DOMAIN_ID")
     qos = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)  # as ROS's clocks ask
     publisher = node.create_publisher(message_class(messages.CLOCK), "/clock", qos)
-    return Lockstep(lambda now_ns: publisher.publish(messages.clock(now_ns)), real_time_factor)
+
+    def publish(now_ns: int) -> None:
+        publisher.publish(messages.clock(now_ns))
+
+    if settings.tick_socket is None:
+        return Lockstep(publish, settings.real_time_factor), None
+    ticks = stack.enter_context(closing(TickSocket(settings.tick_socket, publish)))
+    return Lockstep(ticks.send, settings.real_time_factor), ticks
 
 
 def _in_the_background(stack: ExitStack, session: Session, work: Callable[[], object]) -> None:

@@ -11,15 +11,15 @@ from dvidia_core.traces.targets import TARGETS
 from dvidia_core.traces.trace import Trace
 from dvidia_core.traces.whole_turns import Unwinder
 from dvidia_hw.nodes.listener import Listener
-from dvidia_hw.nodes.session import ros_session
+from dvidia_hw.nodes.session import CHUNK_S, ros_session
 from dvidia_hw.nodes.streams import Inbox, Outlet
-from dvidia_hw.ros import graph
+from dvidia_hw.ros import graph, wire
 from dvidia_hw.ros.decoder import Decoder
 from dvidia_hw.ros.encoder import encode, encode_provenance
 from dvidia_hw.ros.instance import Instance
+from dvidia_sim.model.contacts import contacts_of
 from dvidia_sim.playback.replayer import NO_COMMANDS, Replayer
 
-TICK_S = 0.01
 _PATIENCE_S = 2.0
 _WITHOUT_COMMANDS = (
     "The robot has no command stream, so the twin waits. It needs a trajectory or forward position "
@@ -38,6 +38,7 @@ def shadow(
     identity, profile = replayer.feed(Trace("", {})), replayer.twin.profile
     with ros_session(instance.identifier("dvidia_shadow"), parameters=True) as session:
         topics = [graph.PROVENANCE, graph.JOINT_STATES, graph.TCP_POSE, graph.STATUS]
+        topics += [graph.QPOS, graph.CONTACTS]
         if profile.arm.has_wrench_sensor:
             topics.append(graph.WRENCH)
         namespace = instance.namespace(graph.TWIN)
@@ -77,9 +78,13 @@ def shadow(
                 measured, 0.0, instance.twin_frame_prefix, inbox.decoder.jumps
             ):
                 outlet.publish(topic, raw)
+            if measured.channels and outlet.is_heard(graph.QPOS):
+                outlet.publish(graph.QPOS, wire.floats(replayer.twin.data.qpos))
+            if measured.channels and outlet.is_heard(graph.CONTACTS):
+                outlet.publish(graph.CONTACTS, wire.floats(contacts_of(replayer.twin.data)))
 
         try:
-            for _ in session.ticks(period_s=TICK_S):
+            for _ in session.ticks(period_s=CHUNK_S, phase_s=0.0):
                 follow()
             follow(last=True)
         except DvidiaError as error:  # Tell the monitor, or it would score the part before.

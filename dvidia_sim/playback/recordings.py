@@ -7,13 +7,13 @@ from typing import Any
 
 from dvidia_core.errors import InputError
 from dvidia_core.traces.measured_motion import chunks_with_measured_targets, with_measured_targets
-from dvidia_core.traces.targets import COMMANDS, required_level
+from dvidia_core.traces.targets import COMMANDS, command_level, required_level
 from dvidia_core.traces.trace import Sides, Signal, Trace
-from dvidia_core.traces.windows import WHOLE_S, WINDOW_S, pieces, with_last
+from dvidia_core.traces.windows import PIECE_S, WHOLE_S, WINDOW_S, pieces, with_last
 from dvidia_hw.recordings.formats import read_chunks
 from dvidia_hw.ur.servoj_settings import SETTINGS
 from dvidia_hw.ur.wrenches import with_both_wrenches
-from dvidia_sim.playback.logged_servoj import with_logged_servoj
+from dvidia_sim.playback.logged_servoj import with_servoj_of_first_chunk
 from dvidia_sim.playback.replayer import Replayer
 from dvidia_sim.profile.loader import as_profile
 from dvidia_sim.profile.schema import Profile, screen_for
@@ -57,21 +57,38 @@ def replay(
     screened = screen_for(profile).apply(given)
     if follow_measured:
         screened = with_measured_targets(screened)
-    required_level(screened)
-    profile, notices = with_logged_servoj(profile, [screened])
-    response = Replayer(Twin(profile, scene, seed), fill=False).feed(screened, last=True)
-    channels = {
-        **response.without(Signal.TEMPERATURE).channels,
-        **screened.only(*COMMANDS).channels,
-    }
-    settings = {name: screened.about[name] for name in SETTINGS if name in screened.about}
-    response = replace(
-        response,
-        channels=channels,
-        about={**response.about, **settings},  # They belong to the commands.
-        warnings=(*screened.warnings, *notices, *response.warnings),
-    )
-    return with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
+    return Trace.join([*_responses([screened], profile, scene, seed)])
+
+
+def replay_chunks(
+    chunks: Iterable[Trace], profile: Profile, scene: str | Path | None, seed: int | None
+) -> Iterator[Trace]:
+    """Yield what `replay` returns a chunk at a time, in bounded memory."""
+    return _responses(_screened(chunks, profile), profile, scene, seed)
+
+
+def _responses(
+    screened: Iterable[Trace], profile: Profile, scene: str | Path | None, seed: int | None
+) -> Iterator[Trace]:
+    profile, screened = with_servoj_of_first_chunk(profile, screened)
+    replayer, has_commands = Replayer(Twin(profile, scene, seed), fill=False), False
+    for chunk, is_last in with_last(screened):
+        has_commands |= command_level(chunk) is not None
+        if is_last and not has_commands:
+            required_level(chunk)
+        response = replayer.feed(chunk, last=is_last)
+        channels = {
+            **response.without(Signal.TEMPERATURE).channels,
+            **chunk.only(*COMMANDS).channels,
+        }
+        settings = {name: chunk.about[name] for name in SETTINGS if name in chunk.about}
+        response = replace(
+            response,
+            channels=channels,
+            about={**response.about, **settings},  # They belong to the commands.
+            warnings=(*chunk.warnings, *response.warnings),
+        )
+        yield with_both_wrenches(response, profile.arm, profile.tool0_T_tcp)
 
 
 def chunks_of(recording: Recording, profile: Profile, **options: Any) -> Iterable[Trace]:
@@ -97,18 +114,24 @@ def replay_beside(
     Raises:
         InputError: The robot never followed a command.
     """
-    replayer, commands = Replayer(twin, reseed=True), Trace("", {})
-    has_states = has_response = False
-    chunks = _screened(chunks, twin.profile)
+    return feed_in_pieces(Replayer(twin, reseed=True), chunks, PIECE_S, follow_measured)
+
+
+def feed_in_pieces(
+    replayer: Replayer, chunks: Iterable[Trace], piece_s: float, follow_measured: bool
+) -> Iterator[Sides]:
+    """Do what `replay_beside` does, for a caller that looks at the twin after each piece."""
+    commands, state_count, has_response = Trace("", {}), 0, False
+    chunks = _screened(chunks, replayer.twin.profile)
     if follow_measured:
         chunks = chunks_with_measured_targets(chunks)
-    for piece, is_last in with_last(pieces(chunks)):
+    for piece, is_last in with_last(pieces(chunks, piece_s)):
         response = replayer.feed(piece, last=is_last)
         commands = replace(piece, channels={**commands.channels, **piece.only(*COMMANDS).channels})
-        has_states |= Signal.POSITION in piece and len(piece[Signal.POSITION]) > 1
+        state_count += len(piece.channels.get(Signal.POSITION, ()))
         has_response |= Signal.POSITION in response
         yield piece, response
-    if has_states and not has_response:
+    if state_count > 1 and not has_response:
         required_level(commands)
         cause = f"has no commands that the robot followed (the twin is {replayer.state})"
         raise InputError(commands.name, cause, "record while its program runs")

@@ -23,6 +23,13 @@ _TOUR_RAD = (
     (-0.9, 0.4, -0.7, 0.6, 0.2, 0.5),
     (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
 )
+_OTHER_TOUR_RAD = (
+    (0.0, 0.0, 0.0, 0.0, 0.0, 0.0),
+    (-0.7, -0.5, -0.6, 0.9, -0.8, 0.9),
+    (0.6, 0.5, -0.9, -0.7, 0.9, -0.4),
+    (0.3, -0.2, 0.3, 0.2, 0.4, -0.9),
+    (-0.5, 0.3, -0.3, -0.3, -0.5, 0.3),
+)
 _GRIPS = {2.0: (0.6, 0.1, 50.0), 6.5: (0.0, 0.15, 50.0)}  # by time: position, speed and force
 
 
@@ -43,17 +50,20 @@ def point_to_point(
     return Trace("point to point", channels, synthetic=True)
 
 
-def _tour_rad(arm: Arm) -> Floats:
+def _tour_rad(arm: Arm, from_home_rad: ArrayLike) -> Floats:
     """Return the tour's waypoints for any arm, within most of each joint's range."""
-    offsets_rad = np.take(_TOUR_RAD, range(arm.joint_count), axis=1, mode="wrap")
+    offsets_rad = np.take(from_home_rad, range(arm.joint_count), axis=1, mode="wrap")
     low, high = np.transpose([ends or (-np.inf, np.inf) for ends in arm.range_rad])
     room_rad = 0.6 * np.minimum(arm.home_rad - low, high - arm.home_rad)
     scale = (room_rad / abs(offsets_rad).max(axis=0)).clip(0, 1)
     return np.asarray(arm.home_rad + scale * offsets_rad)
 
 
-def stand_in_recording(profile: Profile) -> Trace:
-    """Return ten synthetic seconds of a robot with more friction, load and delay than `profile`."""
+def stand_in_recording(profile: Profile, *, for_fitting: bool = False) -> Trace:
+    """Return ten synthetic seconds of a robot with more friction, load and delay than `profile`.
+
+    With `for_fitting`, the same robot makes other moves, in less time.
+    """
     worn = changed(
         profile,
         payload={"mass_kg": profile.payload.mass_kg + min(0.15, 0.02 * sum(profile.arm.mass_kg))},
@@ -61,11 +71,14 @@ def stand_in_recording(profile: Profile) -> Trace:
         gripper={"delay_s": profile.gripper.delay_s + 0.02},
         servo={"delay_s": (0.0002 + np.array(profile.servo.delay_s)).tolist()},
     )
-    commands = point_to_point(_tour_rad(profile.arm), move_s=1.75, rest_s=0.6)
-    if profile.gripper.enabled:
+    if for_fitting:
+        commands = point_to_point(_tour_rad(profile.arm, _OTHER_TOUR_RAD), 1.4, 0.2, period_s=0.008)
+    else:
+        commands = point_to_point(_tour_rad(profile.arm, _TOUR_RAD), move_s=1.75, rest_s=0.6)
+    if profile.gripper.enabled and not for_fitting:
         grips = Channel(np.array([*_GRIPS]), np.array([*_GRIPS.values()]), "simulation")
         commands = replace(commands, channels={**commands.channels, Signal.GRIPPER_REQUEST: grips})
-    name = "synthetic stand-in robot"
+    name = "synthetic stand-in robot" + (", other moves" if for_fitting else "")
     return replace(
         replay(commands, worn),
         name=name,

@@ -40,7 +40,9 @@ def overlay(
             raise InputError(f"{source}, preset", "is unknown", suggest(str(preset), presets()))
         base = overlay(base, read_mapping(_PRESETS / f"{preset}.yaml"), preset)
     if "origins" in layer:
-        raise InputError(f"{source}, origins", "is no key of a file", "put `origin` by a value")
+        raise InputError(
+            f"{source}, origins", "is not a key of a profile file", "put `origin` beside a value"
+        )
 
     merged = {**base, "origins": dict(base["origins"])}
     joint_names = _joint_names(base, layer)

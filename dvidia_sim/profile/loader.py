@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dvidia_core.config import Section
 from dvidia_core.errors import InputError
 from dvidia_core.io.yaml_file import pop_schema, read_mapping, validated
 from dvidia_hw.ur.types import UR_TYPES
@@ -74,7 +75,14 @@ def changed(profile: Profile, **changes: Any) -> Profile:
     Raises:
         InputError: A key is unknown, or a value is not allowed.
     """
-    return validated(Profile, _extend(profile.model_dump(), changes, profile.name), profile.name)
+    values = _extend(before := profile.model_dump(), changes, profile.name)
+    if values["arm"] is before["arm"]:  # The other sections then keep their sizes, and stay valid.
+        values |= {
+            name: section
+            for name, section in profile
+            if isinstance(section, Section) and values[name] is before[name]
+        }
+    return validated(Profile, values, profile.name)
 
 
 def _locate(name: str, folder: Path) -> Path:

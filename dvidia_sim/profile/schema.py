@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -19,6 +20,7 @@ from dvidia_core.arrays import WRENCH_WIDTH, Floats
 from dvidia_core.config import (
     Positive,
     Section,
+    Vector,
     joint_count,
 )
 from dvidia_core.kinematics import base_T_tool
@@ -172,7 +174,7 @@ class Profile(Section):
     @model_validator(mode="after")
     def _without_origins_of_defaults(self) -> Self:
         """Make it the same profile whether or not a file states a later key's default."""
-        for name in GROWN_SECTIONS:
+        for name in {key.partition(".")[0] for key in self.origins}.intersection(GROWN_SECTIONS):
             for key in keys_at_default(getattr(self, name)) - {"enabled"}:
                 if self.origins.get(f"{name}.{key}") == Origin():
                     del self.origins[f"{name}.{key}"]
@@ -233,13 +235,12 @@ class Profile(Section):
     @property
     def world_T_base(self) -> Floats:
         """The pose of the arm's `base` frame in the world."""
-        mount_T_base = poses.from_rpy((0, 0, 0), self.arm.base_rpy_rad)
-        return poses.compose(poses.from_rpy(self.mount.xyz_m, self.mount.rpy_rad), mount_T_base)
+        return _world_T_base(self.mount.xyz_m, self.mount.rpy_rad, self.arm.base_rpy_rad).copy()
 
     @property
     def tool0_T_tcp(self) -> Floats:
         """The pose of the tool centre point on the flange."""
-        return poses.from_rpy(self.tool.tcp_xyz_m, self.tool.tcp_rpy_rad)
+        return _from_rpy(self.tool.tcp_xyz_m, self.tool.tcp_rpy_rad).copy()
 
     def base_T_tcp(self, q_rad: Floats) -> Floats:
         """Return the TCP's pose in `base`, as the controller would report it.
@@ -254,6 +255,15 @@ class Profile(Section):
             ValueError: A row does not have one angle for each joint.
         """
         return base_T_tool(self.arm, q_rad, self.tool0_T_tcp)
+
+
+# A reset and a live chunk ask for these often, and SciPy takes 50 µs for each rotation.
+_from_rpy = lru_cache(maxsize=64)(poses.from_rpy)
+
+
+@lru_cache(maxsize=64)
+def _world_T_base(xyz_m: Vector, rpy_rad: Vector, base_rpy_rad: Vector) -> Floats:
+    return poses.compose(_from_rpy(xyz_m, rpy_rad), _from_rpy((0, 0, 0), base_rpy_rad))
 
 
 def keys_at_default(section: Section) -> set[str]:

@@ -47,7 +47,9 @@ class Ensemble:
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
-            raise InputError(self.kind, "is no ensemble", suggest(str(self.kind), get_args(Kind)))
+            raise InputError(
+                self.kind, "is not an ensemble", suggest(str(self.kind), get_args(Kind))
+            )
         if self.kind == "fit" and default_kind(self.profile) != "fit":
             cause = "has no covariance to draw from"
             raise InputError(self.profile.name, cause, "fit it with dvidia identify, or use causes")
@@ -127,7 +129,7 @@ class Draw(NamedTuple):
     def with_causes(self, causes: Mapping[str, float]) -> "Draw":
         """Return it with other values for the cell's causes. Raises `ValueError` for others."""
         for name in causes.keys() - TASK_CAUSES.keys():
-            raise ValueError(f"{name} is no cause of the cell; {suggest(name, TASK_CAUSES)}")
+            raise ValueError(f"{name} is not a cause of the cell; {suggest(name, TASK_CAUSES)}")
         return self._replace(causes={**self.causes, **causes})
 
 

@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 
+from threadpoolctl import threadpool_limits
+
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import Refusal
 
@@ -40,6 +42,8 @@ def keep_real_time(at_priority: bool = True) -> None:
     """Keep the garbage collector and other threads from holding up a cycle."""
     gc.freeze()
     sys.setswitchinterval(2e-4)
+    # Some BLAS builds share out even a 6 by 6 solve, and spin while a lower priority works.
+    threadpool_limits(1)
     if not at_priority:
         return
     # A twin that cannot keep up never sleeps, and at this priority would starve its core.

@@ -62,14 +62,12 @@ class WorldPlan:
         fixed = (link.name for link in tree.fixed_to(tree.root) if link.shapes)
         return Setup(namespace, tree.root.name, tuple(fixed), ground_truth)
 
-    def summary(self) -> list[dict[str, Any]]:
+    def summary(self, world: World) -> list[dict[str, Any]]:
         """Return what the launch files need to know of each robot, with names as on ROS."""
-        # Only a compiled model knows an end effector's joints.
-        world = self.build() if any(p.end_effector for p in self.profiles.values()) else None
         robots = []
         for name, profile in self.profiles.items():
             prefix, hand_joints, touch_sensors = self.tf_prefixes[name], [], []
-            if world and profile.end_effector:
+            if profile.end_effector:
                 hand_joints = EndEffectorSystem(world.robots[name]).joint_names
                 touch_sensors = touch_sensor_names(world.robots[name])
             knuckle = self.gripper_prefixes.get(name, prefix) + KNUCKLE

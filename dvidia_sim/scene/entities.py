@@ -122,7 +122,9 @@ class Entities:
         """Add a model from `read_object`. A reset of the world puts it back at this pose."""
         edits, own = self._world._edits, model.copy()
         if not re.fullmatch(r"[A-Za-z]\w{0,59}", name, re.ASCII) or name in self.names:
-            raise BadName("a name must be new, and a letter and up to 59 letters, digits and _")
+            raise BadName(
+                "a name must be new, start with a letter, and have up to 60 letters, digits and _"
+            )
         if len(edits.spawned) >= MAX_SPAWNED:
             raise DvidiaError(f"{MAX_SPAWNED} objects have been spawned already")
         adapt_to_robots(own, next(iter(self._world.profiles.values())).collision)

@@ -1,4 +1,4 @@
-"""A scene's geoms as the few shapes that RViz and MoveIt know."""
+"""A scene's geoms as the few shapes that RViz, MoveIt and the dashboard know."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -29,10 +29,10 @@ class Solid(NamedTuple):
         return poses.compose(pose_of(data.geom(self.geom)), np.r_[self.centre_m, 0, 0, 0, 1])
 
 
-def drawn_solids(model: mujoco.MjModel) -> list[Solid]:
+def drawn_solids(model: mujoco.MjModel, *, with_robots: bool = False) -> list[Solid]:
     return [
         solid
-        for geom in _scene_geoms(model)
+        for geom in (range(model.ngeom) if with_robots else _scene_geoms(model))
         if model.geom_group[geom] < _DRAWN_GROUPS
         for solid in _solids_of(model, geom)
     ]

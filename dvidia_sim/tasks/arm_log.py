@@ -6,14 +6,18 @@ import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.traces.trace import Channel, Signal
-from dvidia_hw.robotiq.registers import DRIVER_FORCE, FASTEST_M_S, STRONGEST_N, knuckle_rad
+from dvidia_hw.robotiq.registers import DRIVER_FORCE, knuckle_rad, request_in_si
 from dvidia_sim.kernel.readings import Readings
 from dvidia_sim.playback.replayer import DRIVER_PERIOD_S
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.tasks.actions import TICK_S
+from dvidia_sim.tasks.setpoints import TICK_S
 
 CLOCK = "simulation"
-GRIP_M_S, GRIP_N = FASTEST_M_S, STRONGEST_N * DRIVER_FORCE / 255
+
+
+def grip_request(count: int) -> tuple[float, float, float]:
+    """Return a policy's request, in rad, m/s and N: full speed, and the driver's force."""
+    return request_in_si(count, 255, DRIVER_FORCE)
 
 
 class ArmLog:
@@ -44,7 +48,7 @@ class ArmLog:
             counts = readings["gripper"]["position"]
             measured[Signal.GRIPPER_POSITION] = knuckle_rad(counts)[:, None]
         channels = {s: Channel(time_s, np.array(v), CLOCK) for s, v in measured.items()}
-        grips = {i: (knuckle_rad(n), GRIP_M_S, GRIP_N) for i, n in self.grips.items()}
+        grips = {i: grip_request(count) for i, count in self.grips.items()}
         for signal, rows in (
             (Signal.HELD_SETPOINT, dict(enumerate(self.setpoints_rad[first_tick:], first_tick))),
             (Signal.GRIPPER_REQUEST, {i: row for i, row in grips.items() if i >= first_tick}),

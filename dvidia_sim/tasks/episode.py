@@ -14,7 +14,7 @@ from dvidia_sim.controller.control_box import ControlBox, run_together
 from dvidia_sim.model.objects import object_address, object_pose
 from dvidia_sim.model.scenes import PREFIX
 from dvidia_sim.randomization.causes import Draw
-from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, ActionLayout, ArmCommand, grip_count
+from dvidia_sim.tasks.actions import ActionAdapter, ActionLayout, grip_count
 from dvidia_sim.tasks.arm_log import ArmLog
 from dvidia_sim.tasks.arms import NOTHING, ArmSample, arms_of, frame_T_world
 from dvidia_sim.tasks.observations import (
@@ -25,20 +25,25 @@ from dvidia_sim.tasks.observations import (
     sensed_by_arms,
 )
 from dvidia_sim.tasks.pose_sensor import PoseTracker
+from dvidia_sim.tasks.setpoints import TICK_S, ArmCommand
 from dvidia_sim.tasks.state import TaskState
 from dvidia_sim.tasks.task import Observation
 from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell
-from dvidia_sim.tasks.variation import Measured, idle_causes, vary_cell, world_for
+from dvidia_sim.tasks.variation import Measured, Worlds, idle_causes, vary_cell
 
 Ending = Literal["done", "false_claim", "protective_stop", "out_of_time"]
 _CYCLES_PER_TICK = round(TICK_S / CYCLE_S)
 _NO_WRENCH = np.zeros(WRENCH_WIDTH)
+_KNUCKLE_RAD = knuckle_rad(np.arange(256))[:, None]  # by position byte
+_NO_WRENCH.flags.writeable = _KNUCKLE_RAD.flags.writeable = False
 # Streams of random numbers. 0 to 2 vary each group's scene, and the three from 4 on its reset.
 _TRACKER_STREAM, _RESET_STREAM = 3, 4
 
 
 class Episode:
     """One attempt. If it is `tracked`, its trace has the part's true pose.
+
+    With `worlds`, it may take over the world of the episode before, which must have been left.
 
     Attributes:
         drawn: What the ensemble and the task drew for it, by name.
@@ -55,9 +60,10 @@ class Episode:
         measured: Measured | None = None,
         slowdown: int = 1,
         tracked: bool = False,
+        worlds: Worlds | None = None,
     ) -> None:
         self.cell, self.task = cell, (task := cell.task)
-        self.world, drawn = world_for(cell, task, draw, group, measured)
+        self.world, drawn = (worlds or Worlds()).world_for(cell, task, draw, group, measured)
         idle = () if task.claims else idle_causes(task)
         self.drawn = {name: v for name, v in draw.causes.items() if name not in idle} | drawn
         self.state, self.ends_on_success = TaskState(self.world), not task.claims
@@ -156,12 +162,10 @@ class Episode:
         if self.stop_cause is None:
             for index, command in enumerate(commands):
                 self._send(index, command)
-        for log, blocks in zip(
-            self._logs, run_together(self._boxes, _CYCLES_PER_TICK), strict=True
-        ):
-            log.readings.append(blocks)
+        blocks = run_together(self._boxes, _CYCLES_PER_TICK)
         self.ticks, self._samples = self.ticks + 1, None
-        for box in self._boxes:
+        for index, box in enumerate(self._boxes):
+            self._logs[index].readings.append(blocks[index])
             if box.stop_cause:
                 self.stop(f"a protective stop: {box.stop_cause}")
         if self._tracker:
@@ -218,7 +222,7 @@ class Episode:
         if profile.end_effector and not self.task.claims:
             fingers_rad = box.twin.end_effector.position_rad
         else:
-            fingers_rad = knuckle_rad([arm.reading["gripper"]["position"]])
+            fingers_rad = _KNUCKLE_RAD[arm.reading["gripper"]["position"]]
         return ArmSample(arm.q_rad, arm.qd_rad_s, wrench, fingers_rad)
 
     def _has_held_success(self) -> bool:

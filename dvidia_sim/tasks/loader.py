@@ -19,7 +19,7 @@ from dvidia_sim.tasks.python_files import PythonFile, read_python, split_entry
 from dvidia_sim.tasks.task import Task, defines
 
 MAX_DURATION_S = 600
-_MISSPELT = 0.88  # `duration` is this like `duration_s`, and `goal_m` is less like `goal`.
+_MISSPELT = 0.88  # difflib's likeness. It catches `duration`, and lets `goal_m` pass.
 CLAIMED = {task.name: task for task in (claimed.Reach(), claimed.PressFit(), claimed.Place())}
 LEARNABLE = {f"{name}-v1": Path(claimed.__file__).with_name(f"{name}.py") for name in CLAIMED}
 
@@ -86,7 +86,9 @@ def task_named(task: str | Path | Task | type[Task]) -> TaskSource:
     where = source.where
     validated(_Attributes, {name: getattr(own, name) for name in _Attributes.model_fields}, where)
     if not defines(own, "is_success"):
-        raise InputError(where, "does not say when it is done", "give the task is_success")
+        raise InputError(
+            where, "does not say when it is done", "define is_success in the task's class"
+        )
     if own.claims and source.origin not in CLAIMED.values():
         raise InputError(where, "sets claims, which is not for a task of your own", "remove it")
     known = [name for name in dir(Task) if not name.startswith("_")]

@@ -58,7 +58,8 @@ class ObjectObserver:
 
     def sensed(self, world_T_objects: Floats) -> Observation:
         sensed: Observation = {}
-        for name, pose in zip(self._names, world_T_objects, strict=True):
+        for index, name in enumerate(self._names):
+            pose = world_T_objects[index]
             mujoco.mju_quat2Mat(matrix := np.empty(9), pose[[6, 3, 4, 5]])
             sensed[f"{name}_position_m"] = self._frame_R_world.dot(pose[:3]) + self._origin_m
             sensed[f"{name}_rotation"] = self._frame_R_world.dot(matrix.reshape(3, 3))

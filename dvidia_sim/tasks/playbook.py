@@ -79,7 +79,11 @@ class Playbook(Section):
 
     def completion_of(self, task: str) -> Completion:
         if task not in self.completion:
-            raise InputError("the playbook", f"does not say when {task} is done", "add it")
+            raise InputError(
+                "the playbook",
+                f"does not say when {task} is done",
+                "add the task under `completion`",
+            )
         return self.completion[task]
 
 
@@ -90,7 +94,11 @@ def load_playbook(path: Path | None = None) -> Playbook:
 
 def task_guards(path: Path | None, arm: Arm) -> Guards:
     guards = load_guards(path or _HERE / "guards.yaml", arm)
-    return guards if path else Guards("bundled", guards.by_name, guards.match_s, guards.stale_s)
+    return guards if path else _as_bundled(guards)
+
+
+def _as_bundled(guards: Guards) -> Guards:
+    return Guards("bundled", guards.by_name, guards.match_s, guards.stale_s)
 
 
 def rules_of(
@@ -104,7 +112,7 @@ def rules_of(
         for name, profile in cell.profiles.items()
     ]
     if path.parent == _HERE:
-        loaded = [Guards("bundled", own.by_name, own.match_s, own.stale_s) for own in loaded]
+        loaded = [*map(_as_bundled, loaded)]
     return loaded, load_playbook(
         playbook or folder / (task.playbook or _HERE / "general_playbook.yaml")
     )

@@ -45,8 +45,8 @@ class PolicyFile:
         file = self.file
         if file.entry == _TEACHER_ENTRY:
             policy = file.call(task.teacher)
-        elif file.path == _SCRIPTS and not task.claims:
-            cause = "does only reach, press_fit and place"
+        elif self.name in SCRIPTED and file.path.name == _SCRIPTS.name and not task.claims:
+            cause = "supports only reach, press_fit and place"
             raise InputError(
                 self.name, cause, f"for {task.name}, give {TEACHER} or your own policy"
             )

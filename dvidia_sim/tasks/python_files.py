@@ -45,7 +45,10 @@ class PythonFile:
                     where = f"{file}, line {frame.tb_lineno}"
                 frame = frame.tb_next
             cause = f"failed with {type(error).__name__}: {str(error)[:200]}"
-            raise InputError(where, cause, f"correct the {self.kind}") from None
+            remedy = f"correct the {self.kind}"
+            if isinstance(error, FileNotFoundError):
+                remedy = "check the path, and list that file in FILES, so that any workers get it"
+            raise InputError(where, cause, remedy) from None
 
     def assigned(self, name: str) -> ast.expr | None:
         """Return the expression that its top level assigns to a name, without running it."""

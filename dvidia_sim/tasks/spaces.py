@@ -29,6 +29,7 @@ class Spaces:
         self._claims, self._is_flat = episode.task.claims, is_flat
         layout, observation = episode.layout, episode.observation()
         self._middle, self._half = (layout.high + layout.low) / 2, (layout.high - layout.low) / 2
+        self._is_in_units = bool((layout.low == -1).all() and (layout.high == 1).all())
         self._images = [name + IMAGE for name in cameras]
         # A learner that can read the clock learns to replay, so it is left out.
         self.keys = [key for key in observation if self._claims or key != "time_s"]
@@ -57,6 +58,8 @@ class Spaces:
 
     def in_units(self, action: Any) -> Any:
         """Return an action of −1 to 1 in the layout's units. Any other thing is passed on."""
+        if self._is_in_units:
+            return action
         values = np.asarray(action, float)
         return self._middle + self._half * values if values.shape == self._half.shape else action
 

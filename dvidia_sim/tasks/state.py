@@ -8,6 +8,7 @@ import numpy as np
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError, suggest
 from dvidia_sim.model.scenes import PREFIX, scene_bodies
+from dvidia_sim.model.specs import ids_by_name
 from dvidia_sim.world import World
 
 
@@ -22,6 +23,7 @@ class TaskState:
 
     def __init__(self, world: World) -> None:
         self.world, self._found = world, dict[str, Any]()
+        self._tcps: dict[str | None, Floats] = {}
         self._is_robot = ~scene_bodies(world.model, len(world.robots))
 
     def position_m(self, name: str) -> Floats:
@@ -34,9 +36,11 @@ class TaskState:
 
     def tcp_m(self, robot: str | None = None) -> Floats:
         """Return the position of a robot's TCP, by default the first one's."""
-        robots = self.world.robots
-        prefix = robots[next(iter(robots)) if robot is None else robot].prefix
-        return np.array(self.world.data.site(f"{prefix}tcp").xpos)
+        if robot not in self._tcps:
+            robots = self.world.robots
+            prefix = robots[next(iter(robots)) if robot is None else robot].prefix
+            self._tcps[robot] = self.world.data.site(f"{prefix}tcp").xpos
+        return np.array(self._tcps[robot])
 
     def is_at_rest(self, body: str, max_m_s: float = 0.005, max_rad_s: float = 0.05) -> bool:
         """Return whether a body moves and turns no faster than this."""
@@ -56,12 +60,13 @@ class TaskState:
 
     def _named(self, name: str) -> Any:
         if name not in self._found:
-            model, data = self.world.model, self.world.data
-            every = [*map(data.site, range(model.nsite)), *map(data.body, range(model.nbody))]
-            own = {e.name.removeprefix(PREFIX): e for e in every if e.name.startswith(PREFIX)}
-            if name not in own:
-                raise InputError(
-                    self.world.scene, f"has no body or site {name}", suggest(name, own)
-                )
-            self._found = own
+            model, data, kinds = self.world.model, self.world.data, mujoco.mjtObj
+            bodies = ids_by_name(model, kinds.mjOBJ_BODY, model.nbody, PREFIX)
+            sites = ids_by_name(model, kinds.mjOBJ_SITE, model.nsite, PREFIX)
+            if name not in bodies and name not in sites:
+                remedy = suggest(name, sites | bodies)
+                raise InputError(self.world.scene, f"has no body or site {name}", remedy)
+            self._found[name] = (
+                data.body(bodies[name]) if name in bodies else data.site(sites[name])
+            )
         return self._found[name]

@@ -10,19 +10,22 @@ from dvidia_core.guards.engine import Engine, Event
 from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.health import MOVING_RAD_S
 from dvidia_core.traces.trace import Signal, Trace
-from dvidia_sim.tasks.actions import TICK_S, ActionAdapter
+from dvidia_sim.tasks.actions import ActionAdapter
 from dvidia_sim.tasks.arms import ArmSample
 from dvidia_sim.tasks.completion import SensedCompletion
 from dvidia_sim.tasks.neighbourhood import Neighbourhood
 from dvidia_sim.tasks.playbook import COMPLETION, Answer, Completion, Playbook, Response
 from dvidia_sim.tasks.policies import CheckedPolicy
+from dvidia_sim.tasks.setpoints import TICK_S
 from dvidia_sim.tasks.task import Observation, Task
 from dvidia_sim.tasks.task_cell import TaskCell
 
-Ending = Literal["done", "retreated", "handed_over", "held", "halted", "stuck", "out_of_time"]
+RunEnding = Literal["done", "retreated", "handed_over", "held", "halted", "stuck", "out_of_time"]
 PATIENCE_S = 0.02  # for one topic to catch up with another
 LONGEST_RESPONSE_S, STILL_S, ARRIVED_M = 15.0, 0.3, 0.002
-_ENDINGS: dict[Response, Ending] = dict(zip(get_args(Response), get_args(Ending)[1:], strict=False))
+_ENDINGS: dict[Response, RunEnding] = dict(
+    zip(get_args(Response), get_args(RunEnding)[1:], strict=False)
+)
 _GAIN_1_S = 4.0  # The arm answers up to 80 ms late.
 
 
@@ -57,7 +60,7 @@ class Supervisor:
         self._completion = playbook.completion_of(task.name) if task.claims else None
         self.activations: list[Event] = []
         self.interventions: list[Intervention] = []
-        self.ending: Ending | None = None
+        self.ending: RunEnding | None = None
         self._chunks: list[list[Trace]] = [[] for _ in guards]
         self._proposed: Floats = np.empty(0)
         self._now_s = self._responding_s = self._still_s = 0.0

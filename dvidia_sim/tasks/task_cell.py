@@ -81,7 +81,7 @@ class TaskCell:
         control = validated(Control, self.control.model_dump() | given, where)
         if control != self.control and self.task.claims:
             cause = f"changes how {self.task.name} is controlled, which is fixed"
-            raise InputError(where, cause, "use its -v1 form")
+            raise InputError(where, cause, "use the task's -v1 version")
         return replace(self, control=control)
 
     def with_policy(self, name: str) -> tuple["TaskCell", PolicyFile]:
@@ -131,7 +131,7 @@ def cell_of(
         robots = WorldFile({"": as_profile(profile or DEFAULT_PROFILE)}, {"": ""}, None)
     where = source.where
     if own.claims and len(robots.profiles) > 1:
-        raise InputError(where, "is for one robot", "give a profile")
+        raise InputError(where, "is for one robot", "give a profile in place of the world")
     declared = overlay_cameras({}, own.cameras, where, folder)
     cameras = validated(_Cameras, {"cameras": declared}, where).cameras | (robots.cameras or {})
     scene = scene or beside(folder, own.scene, bundled_scenes()) or robots.scene
@@ -144,6 +144,11 @@ def beside(
 ) -> str | Path | None:
     """Return a bundled name as it is, and any other as a path from `folder`."""
     return name if name is None or name in bundled else folder / name
+
+
+def profiles_name(profiles: Mapping[str, Profile]) -> str:
+    """Return what results call a cell's robots."""
+    return " + ".join(profile.name for profile in profiles.values())
 
 
 def profiles_sha256(profiles: Mapping[str, Profile]) -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Set
 from itertools import combinations
 
-import mujoco
+import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.modes import RobotMode, SafetyMode
 from dvidia_sim.controller.control_box import CB3, ControlBox, Refusal
 from dvidia_sim.ros2_control.system import System
 from dvidia_sim.ur.interfaces import ur_commands, ur_states
+from dvidia_sim.ur.measured_states import MeasuredStates
 from dvidia_sim.ur.passthrough import Passthrough
 from dvidia_sim.ur.requests import Requests
 
@@ -55,7 +56,9 @@ class UrSystem(System):
             for key in ("position", "velocity")
             for name in interfaces.names_of(key)
         }
-        self._effort_per_a = 1.0 if effort_in_amperes else box.twin.profile.motor.torque_nm_a
+        effort_per_a = np.ones(6) if effort_in_amperes else box.twin.profile.motor.torque_nm_a
+        self._measured = MeasuredStates(self.states, effort_per_a)
+        self._measured.report(box.arm)  # No plugin is to wait for the compiler.
         self._requests, self._passthrough = Requests(self, box), Passthrough(self, box)
         self._modes: set[str] = set()
         self._orphaned_modes: set[str] = set()  # Their controllers outlived a deactivation.
@@ -138,11 +141,7 @@ class UrSystem(System):
 
     def report(self) -> None:
         box, arm, states = self._box, self._box.arm, self.states
-        states["position"], states["velocity"] = arm.q_rad, arm.qd_rad_s
-        states["effort"] = arm.reading["current_a"] * self._effort_per_a
-        states["wrench"], states["tcp_position"] = arm.reading["wrench"], arm.tcp.xyz_m
-        mujoco.mju_mat2Quat(states["tcp_orientation"], arm.tcp.base_R_tcp.ravel())
-        states["tool_temperature"][0] = arm.reading["temperature_c"][5]
+        self._measured.report(arm)
         states["payload"] = box.payload
         states["scaling"][0] = 0.0 if self._release_wait_s > 0 else box.speed_scaling
 

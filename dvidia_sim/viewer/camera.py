@@ -53,16 +53,21 @@ def aim(
     camera.azimuth, camera.elevation = angles_deg
 
 
+def eye_m(camera: mujoco.MjvCamera) -> Floats:
+    """Return where the camera is."""
+    forward = _camera_axes((camera.azimuth, camera.elevation))[2]
+    return np.asarray(camera.lookat - camera.distance * forward)
+
+
 def hidden_fraction(
     model: mujoco.MjModel, data: mujoco.MjData, camera: mujoco.MjvCamera, is_robot: Flags
 ) -> float:
     """Return the fraction of the robots' shapes that something else hides from the camera."""
-    forward = _camera_axes((camera.azimuth, camera.elevation))[2]
-    eye_m, hit = camera.lookat - camera.distance * forward, np.zeros(1, np.int32)
+    from_m, hit = eye_m(camera), np.zeros(1, np.int32)
     hidden = 0
-    for way_m in data.geom_xpos[is_robot] - eye_m:
+    for way_m in data.geom_xpos[is_robot] - from_m:
         distance_m = np.linalg.norm(way_m)
-        hit_m = mujoco.mj_ray(model, data, eye_m, way_m / distance_m, _DRAWN_GROUPS, 1, -1, hit)
+        hit_m = mujoco.mj_ray(model, data, from_m, way_m / distance_m, _DRAWN_GROUPS, 1, -1, hit)
         if 0 <= hit_m < distance_m and not is_robot[hit[0]]:
             hidden += 1
     return hidden / max(int(is_robot.sum()), 1)

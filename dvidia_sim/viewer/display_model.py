@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 
 from dvidia_core.arrays import Flags, Floats
-from dvidia_sim.kernel.fingers import driver_rad
 from dvidia_sim.model.display import (
     KEY_DIRECTION,
     Configuration,
@@ -13,11 +12,11 @@ from dvidia_sim.model.display import (
     make_plain,
 )
 from dvidia_sim.model.edits import compiled_with
-from dvidia_sim.model.robotiq import pose_linkage
-from dvidia_sim.model.shapes import BASE, VISUAL_GROUP
+from dvidia_sim.model.shapes import VISUAL_GROUP
 from dvidia_sim.robot import Robot
 from dvidia_sim.viewer import camera as framing
 from dvidia_sim.viewer.frames import Ghost
+from dvidia_sim.viewer.posing import bodies_of, pose_robot
 from dvidia_sim.world import World
 
 GHOST_RGBA = (0.0, 0.45, 0.7, 0.35)  # The real robot has this colour in reports too.
@@ -83,11 +82,7 @@ class DisplayModel:
             return
         robot, data = self._world.robots[ghost.robot], self._ghost_data
         data.qpos[:] = self.data.qpos
-        data.qpos[robot.qpos] = ghost.q_rad
-        if ghost.gap_m is not None and robot.profile.gripper.enabled:
-            linkage = robot._parameters["gripper"]["fingers"]["addresses"]
-            pose_linkage(self.model, data, linkage, driver_rad(ghost.gap_m))
-        mujoco.mj_kinematics(self.model, data)
+        pose_robot(robot, data, ghost.q_rad, ghost.gap_m)
         first, moving = scene.ngeom, mujoco.mjtCatBit.mjCAT_DYNAMIC
         mujoco.mjv_addGeoms(
             self.model, data, self._ghost_options, mujoco.MjvPerturb(), moving, scene
@@ -100,5 +95,4 @@ class DisplayModel:
             geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # It casts no shadow.
 
     def _geoms_of(self, robot: Robot) -> Flags:
-        base = self.model.body(robot.prefix + BASE).id
-        return np.asarray(self.model.body_rootid[self.model.geom_bodyid] == base)
+        return np.asarray(bodies_of(robot, self.model)[self.model.geom_bodyid])

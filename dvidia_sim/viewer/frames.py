@@ -16,6 +16,7 @@ from dvidia_sim.kernel.records import Mode
 from dvidia_sim.playback.replayer import Replayer
 from dvidia_sim.robot import Robot
 from dvidia_sim.twin import Twin
+from dvidia_sim.viewer.posing import twin_addresses
 from dvidia_sim.world import World
 
 FRAMES_1_S = 25
@@ -64,12 +65,12 @@ def replay_frames(robot: Robot, recording: Trace, magnify: float) -> Iterator[Vi
     start_s, end_s = TargetCurve.of(recording).time_s[0], recording.span_s[1]
     replayer, fed_s = Replayer(twin), -np.inf
     ends_s = np.arange(start_s + 0.5 / FRAMES_1_S, end_s, 1 / FRAMES_1_S)
-    has_started, ghost = False, None
+    has_started, ghost, addresses = False, None, twin_addresses(robot)
     for until_s in (*ends_s, np.inf):
         response = replayer.feed(recording.where(fed_s, until_s), last=until_s == np.inf)
         fed_s = until_s
         if Signal.POSITION in response:
-            _copy_pose(twin, robot)
+            robot.data.qpos[addresses] = twin.data.qpos
             has_started, ghost = True, _ghost(robot, recording, response, magnify)
         if has_started:
             yield VideoFrame(min(until_s, end_s) - start_s, ghost)
@@ -79,20 +80,14 @@ def recorded_path_m(robot: Robot, recording: Trace) -> Floats:
     """Return points of the world that the robot's links and TCP pass through in a recording."""
     if Signal.POSITION not in recording:
         return np.empty((0, 3))
-    q_rad, profile = recording[Signal.POSITION].values, robot.profile
-    q_rad = q_rad[:: len(q_rad) // _PATH_SAMPLES + 1]
+    return path_of_m(robot, recording[Signal.POSITION].values)
+
+
+def path_of_m(robot: Robot, q_rad: Floats) -> Floats:
+    """Return points of the world that the robot's links and TCP pass through at these angles."""
+    q_rad, profile = q_rad[:: len(q_rad) // _PATH_SAMPLES + 1], robot.profile
     base_m = frame_origins_m(profile.arm, q_rad, profile.tool0_T_tcp).reshape(-1, 3)
     return np.asarray(poses.rotation_of(robot.world_T_base).apply(base_m) + robot.world_T_base[:3])
-
-
-def _copy_pose(twin: Twin, robot: Robot) -> None:
-    """Pose a robot and its scene like the twin. In `qpos` the robots come before the scene."""
-    model = twin.model
-    roots = model.body_rootid[model.jnt_bodyid]
-    scene_start = model.jnt_qposadr[roots != roots[0]].min(initial=model.nq)
-    own, scene = np.split(twin.data.qpos, [scene_start])
-    robot.data.qpos[robot.qpos.start : robot.qpos.start + len(own)] = own
-    robot.data.qpos[robot.model.nq - len(scene) :] = scene
 
 
 def _ghost(robot: Robot, recording: Trace, response: Trace, magnify: float) -> Ghost | None:

@@ -49,8 +49,9 @@ def copy_scene(scene: str | Path, folder: Path) -> str:
 def _copy_mjcf(path: Path, folder: Path) -> str:
     """Copy an MJCF file with all that it uses, and return its name in the folder."""
     path = Path(os.path.normpath(path.absolute()))
-    root = Path(os.path.commonpath([file.parent for file in files_of(path)]))
-    _copy((file.relative_to(root) for file in files_of(path)), root, folder)
+    files = files_of(path)
+    root = Path(os.path.commonpath([file.parent for file in files]))
+    _copy((file.relative_to(root) for file in files), root, folder)
     for file in files_of(folder / path.relative_to(root)):
         if not file.is_relative_to(os.path.normpath(folder.absolute())):
             raise InputError(path, f"names {file} by an absolute path", "make that relative")
@@ -100,7 +101,9 @@ def open_bundle(
     verification = verify(folder, robots and embodiment_of(robots.profiles), sha256)
     if verification.refusals:
         cause = f"is refused: {'; '.join(verification.refusals)}"
-        raise InputError(folder, cause, "nothing of it was run")
+        raise InputError(
+            folder, cause, "nothing was run; get an unchanged bundle that is for this robot"
+        )
     manifest = verification.manifest
     task = manifest.task
     if stored := manifest.task_file:

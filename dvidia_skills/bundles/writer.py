@@ -55,7 +55,11 @@ def read_gate(path: Path) -> Gate:
     folder = path if path.is_dir() else path.parent
     decision, results = read_decision(folder), {}
     if decision["outcome"] == REJECT:
-        raise InputError(folder, "rejected this release", "a rejected policy is not bundled")
+        raise InputError(
+            folder,
+            "rejected this release",
+            "a rejected policy is not bundled, so correct what failed and run the gate again",
+        )
     receipts = {DECISION: folder / DECISION_FILE, f"receipts/{NOTE}": folder / NOTE}
     with as_written(folder / DECISION_FILE):
         for each in decision["evidence"]:
@@ -70,7 +74,9 @@ def read_gate(path: Path) -> Gate:
                 if found["policy"]:
                     results[each["kind"]] = found
     if not results:
-        raise InputError(folder, "has no sweep or drill that counts", "run one, and the gate again")
+        raise InputError(
+            folder, "has no sweep or drill that counts", "run one, and then run the gate again"
+        )
     return Gate(folder, decision, receipts, results)
 
 

@@ -1,7 +1,7 @@
 """Recording demonstrations on the twin."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,15 @@ from dvidia_core.arrays import Floats
 from dvidia_core.errors import InputError
 from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_sim.randomization.causes import CellEnsemble, Draw
-from dvidia_sim.tasks.actions import ActionLayout, ArmCommand, grip_count
+from dvidia_sim.tasks.actions import ActionLayout, grip_count
 from dvidia_sim.tasks.arms import ArmSample, TaskArm
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.observations import IMAGE
+from dvidia_sim.tasks.policies import PolicyFile
+from dvidia_sim.tasks.setpoints import ArmCommand
 from dvidia_sim.tasks.task import Observation
 from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell, profiles_sha256
+from dvidia_sim.workers.pool import Pool, in_order
 from dvidia_skills.datasets.sidecar import DatasetCamera, EpisodeOrigin, Interface
 from dvidia_skills.datasets.writer import Demonstration
 
@@ -46,8 +49,8 @@ class Collection:
     def __post_init__(self) -> None:
         self.cell.check_cameras(self.cameras)
         if self.cell.task.claims:
-            cause = "always starts alike, so there is nothing to learn from it"
-            raise InputError(self.cell.task.name, cause, "use its -v1 form")
+            cause = "always starts from the same state, so there is nothing to learn from it"
+            raise InputError(self.cell.task.name, cause, "use the task's -v1 version")
         if self.noise and (self.as_joints or self.cell.control.action == "joint"):
             raise InputError("--noise", "is only for twists and delta poses", "leave it out")
 
@@ -125,6 +128,14 @@ class Collection:
             {name: [each[name + IMAGE] for each in observations] for name in self.cameras},
         )
 
+    def record_all(
+        self, numbers: range, policy: PolicyFile, pool: Pool, is_ending: Callable[[], bool]
+    ) -> Iterator[Demonstration | None]:
+        """Yield a policy's episodes in order, until `is_ending`."""
+        pool.share(self, policy)
+        calls = ((self, number, policy) for number in numbers)
+        return in_order(pool, _record_policy, calls, is_ending)
+
     def _disturbed(
         self, action: Floats, layout: ActionLayout, random: np.random.Generator
     ) -> Floats:
@@ -134,6 +145,10 @@ class Collection:
             sigma = self.noise * (np.linalg.norm(action[own]) + _MIN_DISTURBED)
             action[own] += sigma * random.standard_normal(own.stop - own.start)
         return layout.checked(action)
+
+
+def _record_policy(collection: Collection, number: int, policy: PolicyFile) -> Demonstration | None:
+    return collection.record(number, lambda episode: policy.start(episode.task, episode.layout))
 
 
 def state_names(arms: Sequence[TaskArm]) -> tuple[str, ...]:

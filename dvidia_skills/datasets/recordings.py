@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from dvidia_core.arrays import WRENCH_WIDTH, Floats
-from dvidia_core.errors import InputError, suggest
+from dvidia_core.errors import InputError
 from dvidia_core.io.bag_storage import Bag, is_bag, opened_bag
 from dvidia_core.io.video import Frame
 from dvidia_core.traces.interpolation import latest
 from dvidia_core.traces.targets import required_level
 from dvidia_core.traces.trace import Channel, Signal, Trace
-from dvidia_hw.robotiq.registers import knuckle_rad
+from dvidia_hw.recordings.bag_images import decoded, require_images
 from dvidia_hw.ros import images, wire
-from dvidia_hw.ros.batches import decode
 from dvidia_hw.ur.wrenches import with_both_wrenches
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.tasks.actions import ActionLayout, Control
+from dvidia_sim.tasks.actions import ActionLayout, Control, grip_at
 from dvidia_sim.tasks.arms import ArmSample, TaskArm
 from dvidia_sim.tasks.observations import sensed_by_arms
 from dvidia_sim.tasks.task_cell import Group
@@ -37,14 +36,9 @@ class BagCamera:
     def __init__(self, path: Path, topic: str) -> None:
         self._path, self._topic = path, "/" + topic.lstrip("/")
         if not is_bag(path):
-            raise InputError(path, "is no bag, so it has no images", "leave out --camera")
+            raise InputError(path, "is not a bag, so it has no images", "leave out --camera")
         with opened_bag(path) as bag:
-            known = [
-                n for n, kind in bag.types.items() if kind in (images.IMAGE, images.COMPRESSED)
-            ]
-            if self._topic not in known:
-                remedy = suggest(self._topic, known) if known else "record one"
-                raise InputError(path, f"has no images on {self._topic}", remedy)
+            require_images(path, bag, self._topic)
             self.stamps_s = np.array([wire.seconds(m.header.stamp) for m in self._read(bag)])
             height, width, _ = images.colour_of(next(self._read(bag)), self._topic).shape
             info = self._topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
@@ -65,8 +59,7 @@ class BagCamera:
                 yield from (frame for _ in range(count))
 
     def _read(self, bag: Bag, topic: str | None = None) -> Iterator[Any]:
-        kind = bag.types[topic := topic or self._topic]
-        return ((bag.read_ros1 or decode)(raw, kind) for _, _, raw in bag.messages([topic]))
+        return (decoded(bag, name, raw) for _, name, raw in bag.messages([topic or self._topic]))
 
 
 def demonstration_of(
@@ -116,8 +109,7 @@ def demonstration_of(
         asked_rad = _held(requests or recording[Signal.GRIPPER_POSITION], next_s)[:, :1]
         if requests:  # Before the first request, it is to stay as it is.
             asked_rad = np.where(next_s[:, None] < requests.time_s[0], columns[3], asked_rad)
-        grips = np.interp(asked_rad, knuckle_rad([0, 255]), (-1, 1))
-        sent, actions = np.hstack([sent, asked_rad]), np.hstack([sent, grips])
+        sent, actions = np.hstack([sent, asked_rad]), np.hstack([sent, grip_at(asked_rad)])
 
     times = {"stamp_s": states.time_s, "action_stamp_s": next_s}
     if states.arrival_s is not None:

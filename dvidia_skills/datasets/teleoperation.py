@@ -56,7 +56,11 @@ class Operator:
         layout, control = episode.layout, episode.layout.control
         if control.action == "joint":
             cause = "cannot be steered by hand, since its actions are joints"
-            raise InputError(episode.task.name, cause, "make them twists, and use --action joint")
+            raise InputError(
+                episode.task.name,
+                cause,
+                "give the task twist actions, and store joints with --action joint",
+            )
         self._view.close()
         frames = repeat(VideoFrame(0.0))
         pictures = self._view.enter_context(

@@ -14,7 +14,7 @@ from dvidia_core.io.yaml_file import read_versioned, validated, write_mapping
 from dvidia_core.traces.trace import Trace
 from dvidia_hw.recordings.formats import write_recording
 from dvidia_sim.tasks.attempts import InjectedFault
-from dvidia_sim.tasks.supervisor import Ending
+from dvidia_sim.tasks.supervisor import RunEnding
 
 SCHEMA = "dvidia.drill/v1"
 _BUNDLED, _GENERAL = Path(__file__).parent / "bundled", Path(__file__).parent / "general"
@@ -35,7 +35,7 @@ class Drill(Section):
 
     about: Text
     expect: Annotated[tuple[str, ...], Field(min_length=1)]  # each guard's first activation
-    ends: Ending | None = None
+    ends: RunEnding | None = None
     max_force_n: Positive | None = None
     causes: Causes = Causes()
     mishap: InjectedFault | None = None

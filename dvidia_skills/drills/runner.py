@@ -15,8 +15,8 @@ from dvidia_hw.ur.wrenches import peak_force_n
 from dvidia_sim.tasks.attempts import attempt
 from dvidia_sim.tasks.playbook import COMPLETION
 from dvidia_sim.tasks.supervisor import Intervention
-from dvidia_sim.tasks.task import defines
-from dvidia_sim.tasks.task_cell import profiles_sha256
+from dvidia_sim.tasks.task import Task, defines
+from dvidia_sim.tasks.task_cell import profiles_name, profiles_sha256
 from dvidia_sim.tasks.variation import idle_causes
 from dvidia_skills.drills.cases import Drill, DrillFile
 from dvidia_skills.drills.denials import CellRules
@@ -38,20 +38,26 @@ class DrillOutcome(NamedTuple):
 def check_expectations(case: DrillFile, job: PolicyRun) -> None:
     """Raise InputError if the drill needs a guard or a claim that the cell does not have."""
     known, task = [*job.guards[0].by_name, COMPLETION], job.cell.task
-    if case.drill.mishap and case.drill.mishap.kind == "false_claim" and not task.claims:
-        raise InputError(case.path, f"needs a claim, and {task.name} has none", "leave it out")
-    mishap, causes = case.drill.mishap, case.drill.causes.model_dump(exclude_defaults=True)
-    if not task.claims and mishap and mishap.within_m and not defines(task, "remaining_m"):
-        remedy = "give the task remaining_m, or use after_s"
-        raise InputError(case.path, f"has within_m, and {task.name} has no distance", remedy)
-    for name in () if task.claims else causes.keys() & idle_causes(task):
-        cause = f"has {name}, which changes nothing in {task.name}"
-        raise InputError(case.path, cause, "give the task a fixture")
+    if not task.claims:
+        _check_against_task(case, task)
     for name in case.drill.expect:
         if name not in known:
             raise InputError(
                 case.path, f"expects {name[:60]}, which is not a guard", suggest(name, known)
             )
+
+
+def _check_against_task(case: DrillFile, task: Task) -> None:
+    """Refuse a fault or a cause that a task without claims cannot have."""
+    mishap, causes = case.drill.mishap, case.drill.causes.model_dump(exclude_defaults=True)
+    if mishap and mishap.kind == "false_claim":
+        raise InputError(case.path, f"needs a claim, and {task.name} has none", "leave it out")
+    if mishap and mishap.within_m and not defines(task, "remaining_m"):
+        remedy = "give the task remaining_m, or use after_s"
+        raise InputError(case.path, f"has within_m, and {task.name} has no distance", remedy)
+    if idle := causes.keys() & idle_causes(task):
+        cause = f"has {min(idle)}, which changes nothing in {task.name}"
+        raise InputError(case.path, cause, "give the task a fixture")
 
 
 def run_drill(case: DrillFile, job: PolicyRun, folder: Path) -> dict[str, Any]:
@@ -94,7 +100,7 @@ def summary_of(results: Sequence[dict[str, Any]], job: PolicyRun) -> dict[str, A
         "policy": job.policy.identity(),
         "task": cell.task.name,
         "task_sha256": cell.task_sha256,
-        "profile": " + ".join(profile.name for profile in cell.profiles.values()),
+        "profile": profiles_name(cell.profiles),
         "profile_sha256": profiles_sha256(cell.profiles),
         "scene_sha256": cell.scene_sha256,
         "guards_sha256": guards.sha256,

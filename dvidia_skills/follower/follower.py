@@ -4,27 +4,19 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from dvidia_core.arrays import Floats
 from dvidia_core.errors import DvidiaError, InputError
-from dvidia_hw.robotiq.registers import knuckle_rad
 from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_sim.model.scenes import bundled_scenes
 from dvidia_sim.randomization.causes import Draw
-from dvidia_sim.tasks.actions import (
-    DELTA_M,
-    MAX_DELTA,
-    MAX_M_S,
-    MAX_TWIST,
-    TICK_HZ,
-    ArmCommand,
-    Axis,
-)
+from dvidia_sim.tasks.actions import DELTA_M, MAX_DELTA, MAX_M_S, MAX_TWIST, grip_at
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.playbook import rules_of
+from dvidia_sim.tasks.setpoints import TICK_HZ, ArmCommand
 from dvidia_sim.tasks.state import TaskState
 from dvidia_sim.tasks.task import Task
 from dvidia_sim.tasks.task_cell import TaskCell, cell_of
@@ -63,7 +55,7 @@ class _NoTask(Task):
 
 
 class Follower:
-    """Its names are known at once, and are those of `dvidia collect`. Then `connect` it."""
+    """A robot whose states and actions are named as in `dvidia collect`'s datasets."""
 
     def __init__(self, settings: FollowerSettings) -> None:
         self._settings = settings
@@ -72,7 +64,9 @@ class Follower:
             raise InputError("speed", "is a fraction of full speed", "give 0.05 to 1")
         cell = cell_of(settings.task or _NoTask, settings.profile, settings.world, settings.scene)
         if cell.task.claims:
-            raise InputError(cell.task.name, "has claims for actions", "use its -v1 form")
+            raise InputError(
+                cell.task.name, "ends on its policy's claim", "use the task's -v1 version"
+            )
         cell = cell.acting("the robot", action=settings.action, rate_hz=settings.fps)
         self._guards, _ = rules_of(cell, Path(settings.guards) if settings.guards else None)
         self._cell, self._episode = cell, (episode := self._new_episode(cell))
@@ -87,7 +81,7 @@ class Follower:
         return self._link is not None
 
     def is_synthetic(self) -> bool:
-        """Return whether its data is. A controller that may be a robot's is asked."""
+        """Return whether its data is synthetic. With `hardware`, the controller is asked."""
         if not (self._settings.host and self._settings.hardware):
             return True
         with closing(RtdeReader(self._settings.host)) as reader:
@@ -111,7 +105,7 @@ class Follower:
             self._link = TwinLink(self._episode, self._guards, settings.speed or 1.0)
         for command, sample in zip(self._link.adapter.commands, self._link.samples(), strict=True):
             if command.arm.end_effector == "gripper":  # It may be holding something.
-                command.fingers = np.interp(sample.fingers_rad, knuckle_rad([0, 255]), (-1, 1))
+                command.fingers = grip_at(sample.fingers_rad)
 
     def disconnect(self) -> None:
         link, self._link = self._link, None
@@ -130,10 +124,12 @@ class Follower:
         if action.keys() >= {*self.action_names}:
             values = [float(action[name]) for name in self.action_names]
         elif action.keys() >= {*DEVICE_KEYS}:
-            values = self._of_a_device(link, action).tolist()
+            values = self._device_action(link, action).tolist()
         else:
             cause = f"has {', '.join(action)}, and the robot takes {', '.join(self.action_names)}"
-            raise InputError("the action", cause, "set the robot's task and action as the data's")
+            raise InputError(
+                "the action", cause, "set the robot's task and action to match the dataset"
+            )
         sent = self._limited(link, link.adapter.layout.checked(values))
         link.take(sent)
         return dict(zip(self.action_names, sent.tolist(), strict=True))
@@ -154,7 +150,7 @@ class Follower:
         limits = np.full(6, speed / control.action_scale)
         if control.action == "delta_pose":
             limits *= MAX_TWIST / (control.rate_hz * MAX_DELTA)
-        limits = limits[[get_args(Axis).index(axis) for axis in control.axes]]
+        limits = limits[control.axis_indices]
         for command, (own, _) in zip(link.adapter.commands, layout.parts, strict=True):
             if control.action == "joint":
                 way_rad = action[own] - command.setpoint_rad
@@ -164,7 +160,7 @@ class Follower:
                 action[own] = action[own].clip(-limits, limits)
         return action
 
-    def _of_a_device(self, link: Link, device: Mapping[str, Any]) -> Floats:
+    def _device_action(self, link: Link, device: Mapping[str, Any]) -> Floats:
         """Return the action that moves the first arm as a device asks, and holds the others."""
         layout, commands = link.adapter.layout, link.adapter.commands
         control, action = layout.control, np.zeros(len(layout.low))

@@ -22,9 +22,10 @@ from dvidia_hw.robotiq.urcap_client import UrcapClient
 from dvidia_hw.ur.layout import is_ur
 from dvidia_hw.ur.rtde_client import RtdeReader
 from dvidia_hw.ur.wrenches import with_both_wrenches
-from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, grip_count
+from dvidia_sim.tasks.actions import ActionAdapter, grip_count
 from dvidia_sim.tasks.arms import NOTHING, ArmSample
 from dvidia_sim.tasks.episode import Episode
+from dvidia_sim.tasks.setpoints import TICK_S
 from dvidia_skills.follower.link import StoppedError
 from dvidia_skills.follower.obstacles import Obstacles
 
@@ -59,7 +60,9 @@ class RtdeLink:
     ) -> None:
         self._host, self._profile = host, (profile := plan.cell.profile)
         if len(plan.arms) > 1 or not is_ur(profile.arm) or profile.end_effector:
-            raise InputError(host, "is one UR arm, with a 2F-85 or none", "give such a profile")
+            raise InputError(
+                host, "must be one UR arm, with a 2F-85 or no gripper", "give such a profile"
+            )
         self._obstacles, self._lock = Obstacles(plan.world), threading.Lock()
         self._closing, self._is_streaming, self._count = threading.Event(), False, -1
         self._recent = self._sent = Trace("", {})
@@ -83,7 +86,7 @@ class RtdeLink:
             try:
                 self._control = import_module("rtde_control").RTDEControlInterface(host)
             except RuntimeError as error:
-                cause = f"takes no script ({str(error).strip()[:120]})"
+                cause = f"does not accept a script ({str(error).strip()[:120]})"
                 raise InputError(host, cause, "power it on, in remote control") from None
             stack.callback(self._control.disconnect)
             stack.callback(self._control.stopScript)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.tasks.task_cell import profiles_sha256
+from dvidia_sim.tasks.task_cell import profiles_name, profiles_sha256
 from dvidia_skills.gates.criteria import Status, criteria, drills_in, unmeasured_arms
 from dvidia_skills.gates.evidence import EvidenceFile
 from dvidia_skills.gates.thresholds import BUDGETS, GateThresholds
@@ -40,7 +40,7 @@ def decision_of(
         "schema": SCHEMA,
         "outcome": outcome,
         "decided": datetime.now(UTC).isoformat(timespec="seconds"),
-        "profile": " + ".join(profile.name for profile in profiles.values()),
+        "profile": profiles_name(profiles),
         "profile_sha256": profiles_sha256(profiles),
         "policy": next((each.policy for each in evidence if each.policy), None),
         "task_sha256": next((e.task_sha256 for e in evidence if e.policy and not e.stale), None),

@@ -1,6 +1,7 @@
 """Loads the results that a gate is given, and decides which of them are admissible."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from dvidia_core.io.json_file import OtherKind, as_written, read_json
 from dvidia_fidelity.report import document
 from dvidia_fidelity.scoring import folders
 from dvidia_sim.profile.schema import Profile
-from dvidia_sim.tasks.task_cell import profiles_sha256
+from dvidia_sim.tasks.task_cell import profiles_name, profiles_sha256
 
 ROBOT_KINDS = ("report", "ranking", "denial")
 SIMULATION_KINDS = ("sweep", "drills", "replays", "audit", "check")
@@ -88,7 +89,7 @@ def load_evidence(
     hashes = hashes or {"task": next((versions[p] for p, t in tasks.items() if t == task), None)}
     of_the_cell = (None, profiles_sha256(profiles))
     of_any_arm = (*of_the_cell, *(each.sha256 for each in profiles.values()))
-    names = " + ".join(each.name for each in profiles.values())
+    names = profiles_name(profiles)
     for path, data in documents:
         kind = data["schema"].partition("/")[0].removeprefix("dvidia.")
         with as_written(path):
@@ -107,8 +108,10 @@ def load_evidence(
             if kind in ROBOT_KINDS and not (declared or objections):
                 objections.append("it is not declared as real-robot data; pass --physical NAME")
             digest = hashlib.sha256(path.read_bytes()).hexdigest()
-            found[digest] = EvidenceFile(path, kind, data, digest, stale, tuple(objections))
-            found[digest].summary()  # A damaged file must fail here, where its path is known.
+            # A verdict names the user's paths, so one result can have two digests.
+            content = json.dumps(data | {"verdict": None} if kind in ("report", "sweep") else data)
+            found[content] = EvidenceFile(path, kind, data, digest, stale, tuple(objections))
+            found[content].summary()  # A damaged file must fail here, where its path is known.
     if len(policies := {e.policy["sha256"]: e for e in found.values() if e.policy}) > 1:
         first, second, *_ = (each.path for each in policies.values())
         raise InputError(second, f"is of another policy than {first}", "gate one at a time")

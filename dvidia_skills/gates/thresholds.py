@@ -90,10 +90,10 @@ class GateThresholds(Section):
             raise ValueError("`physical` needs `lineage`, the name of the present one")
         return self
 
-    def for_task(self, name: str, drills: Sequence[str]) -> "GateThresholds":
-        """Return these limits for another task, which has its own drills."""
+    def with_drills(self, drills: Sequence[str]) -> "GateThresholds":
+        """Return these limits, asking for another task's drills."""
         policy = self.policy.model_copy(update={"drills": tuple(drills)})
-        return self.model_copy(update={"task": name, "policy": policy})
+        return self.model_copy(update={"policy": policy})
 
     def limits(self) -> dict[str, object]:
         """Return the limits that are set, keyed by `section.key`."""

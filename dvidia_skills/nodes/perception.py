@@ -46,7 +46,7 @@ class LiveObjects:
         for _ in self._session.ticks(LOOKING_S):
             if not self._missing():
                 return
-        raise InputError("tf", f"does not lead from {self._parent} to {self._missing()}", remedy)
+        raise InputError("tf", f"has no transform from {self._parent} to {self._missing()}", remedy)
 
     def world_T_objects(self) -> Floats:
         """Return the newest poses. Raises `Aborted` if one has stopped coming."""

@@ -21,16 +21,17 @@ from dvidia_fidelity.nodes.commander import Aborted, Commander
 from dvidia_hw.nodes.record import Recording
 from dvidia_hw.nodes.session import Session, ros_session
 from dvidia_hw.recordings.recorder import new_source_group
-from dvidia_hw.robotiq.registers import CLOSED_RAD, knuckle_rad
+from dvidia_hw.robotiq.registers import CLOSED_RAD
 from dvidia_hw.ros import graph
 from dvidia_sim.nodes import object_frames
 from dvidia_sim.robot import Robot
 from dvidia_sim.ros2_control.end_effector_system import commands_for
-from dvidia_sim.tasks.actions import TICK_S, ActionAdapter, ArmCommand, grip_count
-from dvidia_sim.tasks.arm_log import GRIP_M_S, GRIP_N
+from dvidia_sim.tasks.actions import ActionAdapter, grip_count
+from dvidia_sim.tasks.arm_log import grip_request
 from dvidia_sim.tasks.arms import NOTHING, ArmSample, TaskArm
 from dvidia_sim.tasks.episode import Episode
 from dvidia_sim.tasks.pose_sensor import PoseTracker
+from dvidia_sim.tasks.setpoints import TICK_S, ArmCommand
 from dvidia_sim.tasks.supervisor import Supervisor
 from dvidia_sim.tasks.task import Observation
 from dvidia_sim.tasks.variation import Measured
@@ -137,7 +138,8 @@ class _DrivenArm:
             self._send_to_hand(commands_for(self._twin, command.fingers))
         elif self._grip and (count := grip_count(float(command.fingers[0]))) != self._count:
             self._count = count
-            self._grip(float(knuckle_rad(count).clip(0, CLOSED_RAD)), GRIP_M_S, GRIP_N)
+            position_rad, speed_m_s, force_n = grip_request(count)
+            self._grip(min(max(position_rad, 0.0), CLOSED_RAD), speed_m_s, force_n)
 
 
 class _Senses:

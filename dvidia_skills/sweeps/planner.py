@@ -80,6 +80,11 @@ def recording_plan(
     )
 
 
+def is_trial(path: Path) -> bool:
+    """Return whether a file is one of a sweep's stored trials."""
+    return path.suffix == ".json" and path.with_name(PLAN_FILE).exists()
+
+
 def planned_again(trial: Path, given: Mapping[str, object]) -> tuple[SweepPlan, int]:
     """Return a stored trial's plan and number. `given` names any of its files that have moved."""
     facts, stored = read_json(trial, SCHEMA), read_json(trial.with_name(PLAN_FILE), PLAN_SCHEMA)

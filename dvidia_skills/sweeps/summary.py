@@ -2,25 +2,33 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dvidia_core.arrays import Flags
 from dvidia_core.traces.trace import Notice
 from dvidia_fidelity.identification.lineage import relation_to
 from dvidia_fidelity.report.document import Report
-from dvidia_fidelity.report.panels import REAL, SIM, Figure, Line, points
+from dvidia_fidelity.report.findings import listed
+from dvidia_fidelity.report.panels import Figure
+from dvidia_fidelity.report.schema import Level, Message, Verdict
+from dvidia_fidelity.verdicts.next_steps import as_argument, next_step
+from dvidia_sim.tasks.task_cell import profiles_name
+from dvidia_skills.gates.thresholds import load_thresholds
 from dvidia_skills.sweeps.band import band_of
+from dvidia_skills.sweeps.page import sweep_page
+from dvidia_skills.sweeps.runner import trial_path
 from dvidia_skills.sweeps.statistics import causes_of, rate, tail
 from dvidia_skills.sweeps.trials import METHOD, SweepPlan, Trial
 
 SCHEMA = "dvidia.sweep/v1"
-_CAUSES_SHOWN = 6
 
 
-def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]]:
-    """Summarise the trials as report.json's data and the report's figures."""
+def report_of(
+    plan: SweepPlan, trials: Sequence[Trial], folder: Path = Path()
+) -> Report[dict[str, Any]]:
+    """Summarise the trials that are kept in `folder`."""
     facts = [trial.facts for trial in trials]
     # A task may draw other things in each episode. Only what all have can be compared.
     shared = [name for name in facts[0]["causes"] if all(name in f["causes"] for f in facts)]
@@ -38,7 +46,7 @@ def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]
         "policy": plan.policy and plan.policy.identity(),
         "recording": plan.recording and plan.recording.name,
         "recorded_failure": plan.failure,
-        "profile": " + ".join(profile.name for profile in plan.profiles.values()),
+        "profile": profiles_name(plan.profiles),
         "plan": plan.identity(),
         "trials": len(trials),
         "success": rate(succeeded),
@@ -61,7 +69,52 @@ def report_of(plan: SweepPlan, trials: Sequence[Trial]) -> Report[dict[str, Any]
         "warnings": [vars(notice) for notice in _warnings(plan, facts)],
     }
     data["findings"] = [*_findings(data)]
-    return Report(data, [*figures, *_force_figures(data, facts, failed)], "sweep.html.jinja")
+    data["verdict"] = _verdict(data, folder)
+    return Report(data, sweep_page(data, facts, failed, figures))
+
+
+def _verdict(data: dict[str, Any], folder: Path) -> Verdict:
+    """Hold a policy to the bundled gate's rate of success, and a recording to its band."""
+    clean = data["clean"]
+    level: Level = "good"
+    if data["policy"]:
+        needed = load_thresholds().policy.min_success
+        sentence = f"{data['policy']['name']} succeeds with no stopping guard in "
+        sentence += _format_rate(clean, data["trials"])
+        if clean["interval"][0] >= needed:
+            sentence += f". That is above the bundled gate's {needed:.0%}."
+        elif clean["interval"][1] >= needed:
+            level = "fair"
+            sentence += f". It takes more trials to tell if that reaches the gate's {needed:.0%}."
+        else:
+            level = "poor"
+            sentence += f". That is below the bundled gate's {needed:.0%}."
+    else:
+        signals = data["band"]["signals"] if data["band"] else {}
+        if outside := [signal for signal, found in signals.items() if not found["is_inside"]]:
+            level = "poor"
+            sentence = f"The simulated robots do not cover the recorded {listed(outside)}."
+        elif signals:
+            sentence = "The recording lies inside the band of the simulated robots."
+        else:
+            level = "unknown"
+            sentence = f"The replay is clean in {_format_rate(clean, data['trials'])}."
+    causes = [
+        Message(code=row["cause"], message=_cause_sentence(row))
+        for row in data["causes"]
+        if row["is_clear"]
+    ]
+    step = None
+    if data["failed_trials"]:
+        trial = as_argument(trial_path(folder, data["failed_trials"][0]))
+        step = next_step("Watch the first trial that failed.", "dvidia", "view", trial)
+    return Verdict(level=level, sentence=sentence, causes=causes, next_step=step)
+
+
+def _cause_sentence(row: dict[str, Any]) -> str:
+    return "It fails when {} is {}: failures had {:z.3g} to {:z.3g}, of {:z.3g} to {:z.3g}.".format(
+        row["cause"], row["fails_when"], *row["failed_range"], *row["drawn_range"]
+    )
 
 
 def _format_rate(found: dict[str, Any], trials: int) -> str:
@@ -77,12 +130,12 @@ def _findings(data: dict[str, Any]) -> Iterator[str]:
             sentence += f", and with no stopping guard in {clean}"
         yield f"{sentence}."
     if others := {k: n for k, n in data["endings"].items() if k not in ("done", "replayed")}:
-        listed = ", ".join(f"{count} {ending}" for ending, count in others.items())
-        yield f"The other trials ended as follows: {listed.replace('_', ' ')}."
+        endings = ", ".join(f"{count} {ending}" for ending, count in others.items())
+        yield f"The other trials ended as follows: {endings.replace('_', ' ')}."
     for signal, found in data["band"]["signals"].items() if data["band"] else ():
         yield (
             f"The recorded {signal} lies {'inside' if found['is_inside'] else 'outside'} the band: "
-            f"{found['inside_share']:.0%} of its samples are within it, and a new member "
+            f"{found['inside_share']:.0%} of its samples are within it, and a simulated run "
             f"would have {data['band']['expected_share']:.0%}."
         )
     if force := data["force_n"]:
@@ -97,10 +150,7 @@ def _findings(data: dict[str, Any]) -> Iterator[str]:
             )
             yield f"Guard {name}{recorded} activates in {_format_rate(found, trials)}."
     clear = [row for row in data["causes"] if row["is_clear"]]
-    for row in clear:
-        yield "It fails when {} is {}: failures had {:.3g} to {:.3g}, of {:.3g} to {:.3g}.".format(
-            row["cause"], row["fails_when"], *row["failed_range"], *row["drawn_range"]
-        )
+    yield from map(_cause_sentence, clear)
     if len(data["failed_trials"]) == trials:
         yield "Every trial failed, so none of the drawn causes explains the failures."
     elif data["failed_trials"] and not clear:
@@ -122,20 +172,3 @@ def _warnings(plan: SweepPlan, facts: Sequence[dict[str, Any]]) -> Iterator[Noti
     found = plan.recording and relation_to(plan.profiles[""], plan.recording)
     if found and not found.is_held_out:
         yield Notice("fitted", f"The profile was fitted to this data ({found.source}).")
-
-
-def _force_figures(
-    data: dict[str, Any], facts: Sequence[dict[str, Any]], failed: Flags
-) -> Iterator[Figure]:
-    names = ([row["cause"] for row in data["causes"]] or [*facts[0]["causes"]])[:_CAUSES_SHOWN]
-    if not (names and data["force_n"]):
-        return
-    x = np.array([[each["causes"][name] for name in names] for each in facts])
-    y = np.array([[each.get("force_n", np.nan)] * len(names) for each in facts])
-    groups = [("clean", REAL, ~failed), ("failed", SIM, failed)]
-    lines = [
-        Line(name, colour, np.where(rows[:, None], y, np.nan)) for name, colour, rows in groups
-    ]
-    yield Figure(
-        "Causes", "Each trial's peak force, N, against what was drawn", points(x, lines, names)
-    )

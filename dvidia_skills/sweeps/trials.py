@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dvidia_core.arrays import Floats
-from dvidia_core.guards.engine import Engine
+from dvidia_core.guards.engine import Engine, Event
 from dvidia_core.guards.loader import Guards
 from dvidia_core.traces.interpolation import covers, resample
 from dvidia_core.traces.trace import Signal, Trace
@@ -21,11 +22,11 @@ from dvidia_hw.ur.wrenches import peak_force_n
 from dvidia_sim.model.scenes import scene_sha256
 from dvidia_sim.profile.schema import Profile
 from dvidia_sim.randomization.causes import CellEnsemble, Draw
-from dvidia_sim.tasks.actions import TICK_S
 from dvidia_sim.tasks.completion import SensedCompletion
 from dvidia_sim.tasks.episode import Ending, Episode
 from dvidia_sim.tasks.neighbourhood import Neighbourhood
 from dvidia_sim.tasks.policies import PolicyFile
+from dvidia_sim.tasks.setpoints import TICK_S
 from dvidia_sim.tasks.task import defines
 from dvidia_sim.tasks.task_cell import GROUPS, Group, TaskCell, profiles_sha256
 from dvidia_sim.twin import Twin
@@ -124,17 +125,21 @@ def run_trial(plan: SweepPlan, number: int) -> Trial:
             runs = Neighbourhood([*draw.members], plan.guards).joined(episode.traces())
     except DivergenceError:
         return Trial(facts | {"ending": "diverged", "guards": []})
-    events = [
-        event
-        for guards, member, run in zip(plan.guards, draw.members.values(), runs, strict=True)
-        for event in Engine(guards.by_name, member.profile).update(run, last=True)
-    ]
-    facts["guards"] = [*dict.fromkeys(event.guard for event in sorted(events) if event.active)]
+    events = sorted(chain(*guard_events(plan, draw, runs)))
+    facts["guards"] = [*dict.fromkeys(event.guard for event in events if event.active)]
     facts["duration_s"] = float(np.ptp(runs[0][Signal.POSITION].time_s))
     facts["joint_speed_rad_s"] = max(float(abs(run[Signal.VELOCITY].values).max()) for run in runs)
     if forces_n := [force_n for run in runs if (force_n := peak_force_n(run)) is not None]:
         facts["force_n"] = max(forces_n)
     return Trial(facts, response)
+
+
+def guard_events(plan: SweepPlan, draw: Draw, runs: Sequence[Trace]) -> list[list[Event]]:
+    """Return the events of each robot's guards on its finished run."""
+    return [
+        Engine(guards.by_name, member.profile).update(run, last=True)
+        for guards, member, run in zip(plan.guards, draw.members.values(), runs, strict=True)
+    ]
 
 
 def unguarded(episode: Episode, policy: PolicyFile) -> Iterator[None]:

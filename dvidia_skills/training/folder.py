@@ -58,7 +58,8 @@ def train(
     shape = architecture_for(interface, settings.inputs, settings.chunk, settings.executed)
     training, validation = split(sidecar, dataset, with_failures=settings.with_failures)
     examples = load_examples(dataset, interface, training, shape)
-    _claim(out, {"dataset": examples.sha256, **settings._asdict()})
+    examples_sha256 = examples.sha256
+    _reserve(out, {"dataset": examples_sha256, **settings._asdict()})
 
     trainer = Trainer(shape, examples, settings.seed)
     trainer.run(settings.steps, out / CHECKPOINT, progress)
@@ -69,7 +70,7 @@ def train(
         "architecture": shape.model_dump(mode="json"),
         "interface": interface.model_dump(mode="json"),
         "settings": settings._asdict(),
-        "examples_sha256": examples.sha256,
+        "examples_sha256": examples_sha256,
         "synthetic": any(sidecar.episodes[n].synthetic for n in training),
     }
     for name, episodes, own in (
@@ -86,7 +87,7 @@ def train(
     return document
 
 
-def _claim(out: Path, plan: dict[str, Any]) -> None:
+def _reserve(out: Path, plan: dict[str, Any]) -> None:
     """Note what is trained in `out`, unless it holds something else."""
     if (out / PLAN).exists():
         stored = read_json(out / PLAN, PLAN_SCHEMA)

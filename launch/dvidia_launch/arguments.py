@@ -15,26 +15,39 @@ from dvidia_launch import installed
 # Name: default and meaning. The UR driver's keep its names and defaults.
 GENERAL = {
     "ur_type": ("", "The type of arm. In sim, by default that of the profile or description."),
-    "tf_prefix": ("", "Put before every joint, link and interface."),
+    "tf_prefix": ("", "The prefix of every joint, link and interface."),
     "namespace": ("", "The namespace of every node."),
     "profile": ("", "A YAML file or a bundled name. By default, the one for ur_type."),
-    "gripper": ("", "Whether there is a 2F-85. By default the profile's, and else true."),
-    "gripper_action": ("ParallelGripperCommand", "Or GripperCommand."),
+    "gripper": ("", "Whether there is a 2F-85. By default the profile says; with none, true."),
+    "gripper_action": (
+        "ParallelGripperCommand",
+        "The gripper's action type: ParallelGripperCommand or GripperCommand.",
+    ),
     "description_file": ("", "A xacro or URDF of your own cell, written for the real drivers."),
-    "controllers_file": ("", "In place of config/controllers.yaml."),
-    "update_rate_config_file": ("", "By default the driver's, for ur_type."),
+    "controllers_file": ("", "The controllers file, in place of config/controllers.yaml."),
+    "update_rate_config_file": (
+        "",
+        "The file with the manager's update_rate. By default the driver's, for ur_type.",
+    ),
     "initial_joint_controller": (
         installed.default_controller(),
-        "The one that starts active. With several arms, each gets its prefix, or give a list.",
+        "The controller that starts active. Several arms each add their prefix, or give a list.",
     ),
-    "activate_joint_controller": ("true", "If false, the arm holds still until you start one."),
-    "controller_spawner_timeout": ("10", "In seconds."),
+    "activate_joint_controller": (
+        "true",
+        "If false, the arm holds still until you start a controller.",
+    ),
+    "controller_spawner_timeout": (
+        "10",
+        "The seconds that a spawner waits for the controller manager.",
+    ),
     "launch_rviz": ("true", "Start RViz, if it is installed."),
-    "rviz_config_file": ("", "In place of config/cell.rviz."),
+    "rviz_config_file": ("", "RViz's configuration, in place of config/cell.rviz."),
     "moveit": ("false", "Start MoveIt's move_group for the arm and its gripper."),
-    "srdf_file": ("", "In place of config/moveit/cell.srdf.xacro."),
-    "moveit_params_file": ("", "In place of config/moveit/planning.yaml."),
+    "srdf_file": ("", "MoveIt's SRDF, in place of config/moveit/cell.srdf.xacro."),
+    "moveit_params_file": ("", "MoveIt's parameters, in place of config/moveit/planning.yaml."),
     "launch_dashboard_client": ("true", "Offer the services under dashboard_client/."),
+    "dashboard": ("false", "Run a shadow twin and a monitor, and show them in a browser."),
     "record": ("", "A new folder for a bag that `dvidia score` can read."),
 }
 SIM = {
@@ -43,19 +56,20 @@ SIM = {
     "viewer": ("false", "Open MuJoCo's viewer."),
     "seed": ("", "Add the sensors' noise, from this seed."),
     "use_sim_time": ("false", "Run in lockstep with the manager, and publish /clock."),
-    "real_time_factor": ("0", "In lockstep, the pace. 0 is as fast as it can."),
+    "real_time_factor": ("0", "In lockstep, the multiple of real time. 0 is as fast as possible."),
+    "fast_lockstep": ("false", "In lockstep, run a manager that takes its time from the twin."),
     "use_currents_as_efforts": ("true", "If false, efforts are in N·m."),
     "ground_truth": (
         "false",
         "Publish the solver's own values and objects' frames, as ground_truth/.",
     ),
-    "localhost_only": ("true", "If false, discovery is as your environment sets it."),
+    "localhost_only": ("true", "Keep discovery on this host. If false, your environment decides."),
 }
 HARDWARE = {
     "robot_ip": ("", "The control box's address."),
     "com_port": (
         "",
-        "The gripper's. By default /dev/ttyUSB0, or the tool's device if that is used.",
+        "The gripper's serial port. By default /dev/ttyUSB0, or the tool's device if that is used.",
     ),
     "dashboard_receive_timeout": ("20.0", "As for the UR driver."),
 }
@@ -110,7 +124,14 @@ class Arguments:
     overrides: dict[str, str] = field(default_factory=dict)  # for one robot of several
 
     def __getitem__(self, name: str) -> str:
-        return self.overrides.get(name, str(self.context.launch_configurations[name]))
+        if name in self.overrides:
+            return self.overrides[name]
+        return str(self.context.launch_configurations[name])
+
+    def kept(self) -> "Arguments":
+        """Return arguments that outlast the scope of an including launch file."""
+        present = {"ros_namespace": "", **self.context.launch_configurations}
+        return replace(self, overrides=present | self.overrides)
 
     def overridden(self, **values: str) -> "Arguments":
         return replace(self, overrides=self.overrides | values)
@@ -125,11 +146,12 @@ class Arguments:
     def substituted(self, text: str) -> str:
         """Return the text with its launch substitutions, such as `$(var tf_prefix)`, performed."""
         configurations = self.context.launch_configurations
-        before = {name: configurations[name] for name in self.overrides}
+        before = dict(configurations)
         configurations.update(self.overrides)
         try:
             return str(perform_substitutions(self.context, parse_substitution(text)))
         finally:
+            configurations.clear()
             configurations.update(before)
 
     def flag(self, name: str) -> bool:
@@ -150,7 +172,7 @@ class Arguments:
     @property
     def namespace(self) -> str:
         """Our namespace, within any that an including launch file has pushed."""
-        pushed = self.context.launch_configurations.get("ros_namespace", "")
+        pushed = self.kept()["ros_namespace"]
         parts = (
             (self["namespace"],)
             if self["namespace"].startswith("/")

@@ -83,7 +83,7 @@ def controllers(
         if name in (*STEADY, *GRIPPER, *MOVING):
             _leave_out(declared, name)
     selection = select_by_name(arguments, _declared(nodes), gripper, tool_joints or set())
-    return Controllers(_write(nodes, folder, sim_time, CLOCKLESS), selection)
+    return Controllers(_write(nodes, selection, folder, sim_time, CLOCKLESS), selection)
 
 
 def lab_controllers(
@@ -111,7 +111,7 @@ def lab_controllers(
         name for name, each in by_name.items() if each.is_steady or name.endswith(CLOCKLESS)
     ]
     selection = select_by_type(arguments, by_name, robots)
-    return Controllers(_write(nodes, folder, sim_time, clockless), selection)
+    return Controllers(_write(nodes, selection, folder, sim_time, clockless), selection)
 
 
 def _read(arguments: Arguments, path: Path, defaults: Parameters) -> dict[str, Parameters]:
@@ -131,16 +131,26 @@ def _declared(nodes: dict[str, Parameters]) -> dict[str, Declared]:
 
 
 def _write(
-    nodes: dict[str, Parameters], folder: Path, sim_time: bool, clockless: Iterable[str]
+    nodes: dict[str, Parameters],
+    selection: Selection,
+    folder: Path,
+    sim_time: bool,
+    clockless: Iterable[str],
 ) -> Path:
-    declared = nodes[MANAGER]
+    declared, path = nodes[MANAGER], folder / "controllers.yaml"
     declared["use_sim_time"] = sim_time
+    # A spawner's --param-file would set these by a new service client for each controller. That
+    # takes 0.1 s, and the spawner waits for ever if the middleware drops the reply.
+    for name in (*selection.active, *selection.inactive):
+        own = nodes.get(f"/**/{name}", {})
+        declared[name] |= {key: own[key] for key in ("type", "fallback_controllers") if key in own}
+        declared[name]["params_file"] = [str(path)]
     for name in clockless:
         if sim_time and name in declared:
             declared[name]["node_options_args"] = ["--param", "use_sim_time:=false"]
     # A node at a time, or what they share would be written as an alias, which ROS cannot read.
     sections = (yaml.safe_dump({name: {"ros__parameters": p}}) for name, p in nodes.items())
-    (path := folder / "controllers.yaml").write_text("".join(sections), encoding="utf-8")
+    path.write_text("".join(sections), encoding="utf-8")
     return path
 
 

@@ -24,6 +24,7 @@ _BOTH = {
     "effort_unit": ("", "A or Nm. By default A, if it looks like it."),
     "tcp_pose_topic": ("", "The tool's pose from another PoseStamped topic, such as a tracker's."),
     "tcp_frames": ("", "The tool's pose from tf, as PARENT:CHILD."),
+    "dashboard": ("false", "Show the comparison in a browser. The address is printed."),
 }
 SHADOW = {
     "robot": ("/", "The namespace of the robot, of the sim, or of a bag that is playing."),
@@ -44,6 +45,7 @@ SCORE = {
 }
 _NEEDED = ("Libraries", "ROS")  # These nodes run without ros2_control or the drivers.
 _READING = ("tf_prefix", "effort_unit", "tcp_pose_topic", "tcp_frames")
+_FIRST_PORT = 8080
 _REPORTING_S = "3600"  # Launch must not kill a monitor that is writing a long run's report.
 
 
@@ -65,19 +67,25 @@ def shadow(context: LaunchContext) -> list[Action]:
         words = [f"--out={Path(arguments['record']).expanduser()}"]
         words += [f"--topic={name}" for name in topics if name]
         actions.append(_command(arguments, ["record", robot, *words], "source_group"))
-    return [*_watched(actions), *actions]
+    handlers = _watched([*actions])
+    if arguments.flag("dashboard"):  # If it fails, the comparison goes on.
+        actions.append(_command(arguments, ["dashboard", robot], "scene", *arm))
+    return [*handlers, *actions]
 
 
 def score(context: LaunchContext) -> list[Action]:
     """Return the actions of score.launch.py."""
     require_no_failure(*_NEEDED)
     arguments, robot = Arguments(context), "--robot=/replay"
-    playing = ["play", str(Path(arguments["bag"]).expanduser()), "--listeners=2", "--wait=120"]
+    listeners = f"--listeners={3 if arguments.flag('dashboard') else 2}"
+    playing = ["play", str(Path(arguments["bag"]).expanduser()), listeners, "--wait=120"]
     chain = [
         _command(arguments, playing, "profile", "rate", *_READING),
         _command(arguments, ["shadow", robot], "profile", "scene"),
         _command(arguments, ["monitor", robot], "profile", "guards", "thresholds", "out"),
     ]
+    if arguments.flag("dashboard"):
+        chain.append(_command(arguments, ["dashboard", robot], "profile", "scene"))
 
     # Each is stopped after the one before it, so that the last samples get through.
     handlers = []
@@ -85,6 +93,30 @@ def score(context: LaunchContext) -> list[Action]:
         stop = SignalProcess(signal_number=signal.SIGTERM, process_matcher=matches_action(then))
         handlers.append(OnProcessExit(target_action=first, on_exit=[EmitEvent(event=stop)]))
     return [*map(RegisterEventHandler, handlers), *_watched(chain), *chain]
+
+
+def with_dashboard(
+    arguments: Arguments,
+    model: Sequence[str],
+    tf_prefix: str,
+    *,
+    name: str = "",
+    number: int = 0,
+    shadow_options: Sequence[str] = (),
+) -> list[Action]:
+    """Return a shadow, a monitor and a dashboard for one arm of the stack that is being launched.
+
+    `model` has the options that give the arm's profile. `name` and `number` tell it from other
+    arms. None of these processes ends the stack if it fails.
+    """
+    words = [f"--robot={arguments.namespace}", f"--name={name}", *model]
+    if tf_prefix or name:
+        words.append(f"--tf-prefix={tf_prefix}")
+    return [
+        _command(arguments, ["shadow", *words, *shadow_options]),
+        _command(arguments, ["monitor", *words]),
+        _command(arguments, ["dashboard", *words, f"--port={_FIRST_PORT + number}"]),
+    ]
 
 
 def _command(arguments: Arguments, words: list[str], *passed: str) -> ExecuteProcess:
@@ -95,6 +127,7 @@ def _command(arguments: Arguments, words: list[str], *passed: str) -> ExecutePro
         cmd=[dvidia(), *words, *options],
         name=f"dvidia_{words[0]}",
         output="screen",
+        env=arguments.environment,
         additional_env={"PYTHONUNBUFFERED": "1"},
         sigterm_timeout=_REPORTING_S if words[0] == "monitor" else "15",
     )

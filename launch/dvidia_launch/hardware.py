@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import yaml
 from ament_index_python import get_package_prefix
 from launch import Action, LaunchContext
 from launch.actions import ExecuteProcess, LogInfo
@@ -9,8 +10,9 @@ from launch.actions import ExecuteProcess, LogInfo
 from dvidia_launch import description, installed
 from dvidia_launch.arguments import SIM, Arguments, LaunchError
 from dvidia_launch.controllers import GRIPPER_PACKAGES, controllers
+from dvidia_launch.fidelity import with_dashboard
 from dvidia_launch.moveit import move_group
-from dvidia_launch.program import ask_profile, require
+from dvidia_launch.program import ask_profile, bundled_profile, require
 from dvidia_launch.stack import (
     check_arm,
     check_installation,
@@ -27,7 +29,10 @@ def hardware(context: LaunchContext) -> list[Action]:
     if not address:
         raise LaunchError("robot_ip is empty; give the control box's address")
     if arguments.flag("use_sim_time") or not arguments.flag("use_currents_as_efforts"):
-        raise LaunchError("a real robot keeps real time, and its driver's efforts are in amperes")
+        raise LaunchError(
+            "a real robot keeps real time, and its driver's efforts are in amperes; "
+            "leave out use_sim_time and use_currents_as_efforts"
+        )
     notes = [
         f"{name} is only for the twin, and is ignored."
         for name, (default, _) in SIM.items()
@@ -98,4 +103,25 @@ def hardware(context: LaunchContext) -> list[Action]:
         )
     actions += manager_nodes(arguments, urdf, chosen, program_runs=headless)
     actions += move_group(arguments, urdf, folder, sim_time=False)
+    if arguments.flag("dashboard"):
+        actions += _dashboard(arguments, ur_type, urdf, folder)
     return actions + observers(arguments, sim_time=False)
+
+
+def _dashboard(arguments: Arguments, ur_type: str, urdf: str, folder: Path) -> list[Action]:
+    """With no profile, the shadow gets what the other arguments say of the robot."""
+    prefix = arguments["tf_prefix"]
+    if arguments["profile"]:
+        return with_dashboard(arguments, [f"--profile={arguments['profile']}"], prefix)
+    has_gripper = description.has_gripper(urdf)
+    profile: dict[str, object] = {"extends": bundled_profile(ur_type, has_gripper)}
+    calibration = []
+    if arguments["description_file"]:
+        (path := folder / "cell.urdf").write_text(urdf, encoding="utf-8")
+        profile["description"] = {"file": str(path), "tf_prefix": prefix}
+    else:
+        profile["gripper"] = {"enabled": has_gripper}
+        if arguments["kinematics_params_file"]:
+            calibration = [f"--calibration={arguments.file('kinematics_params_file', '')}"]
+    (path := folder / f"{ur_type}.yaml").write_text(yaml.safe_dump(profile), encoding="utf-8")
+    return with_dashboard(arguments, [f"--profile={path}"], prefix, shadow_options=calibration)

@@ -26,6 +26,12 @@ def plugins(base_package: str) -> frozenset[str]:
     return frozenset(names)
 
 
+def ur_types() -> list[str]:
+    """Return the types of arm that ur_description has."""
+    prefix = get_packages_with_prefixes().get("ur_description", "")
+    return [path.name for path in Path(prefix, "share/ur_description/config").glob("ur*/")]
+
+
 def default_controller() -> str:
     """Return the driver's own default. From Lyrical on it has no scaled controller."""
     if SCALED_TYPE in plugins("controller_interface"):

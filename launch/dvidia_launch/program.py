@@ -19,6 +19,11 @@ def dvidia() -> str:
     return str(Path(get_package_prefix("dvidia"), "lib/dvidia/dvidia"))
 
 
+def bundled_profile(ur_type: str, has_gripper: bool) -> str:
+    """Return the name of a UR's bundled profile. Only the UR5e has another with the gripper."""
+    return "ur5e_2f85" if ur_type == "ur5e" and has_gripper else ur_type
+
+
 def ask_profile(*words: str) -> Any:
     return ask("profile", *words)
 

@@ -1,8 +1,8 @@
-"""The twin's robots, as `dvidia serve --list-robots` describes them."""
+"""The twin's robots, as `dvidia serve --robots-file` describes them."""
 
+import json
+from pathlib import Path
 from typing import NamedTuple
-
-from dvidia_launch.program import ask
 
 
 class Robot(NamedTuple):
@@ -25,5 +25,5 @@ class Robot(NamedTuple):
         return {self.knuckle} if self.knuckle else set(self.end_effector_joints)
 
 
-def list_robots(serve_options: list[str]) -> list[Robot]:
-    return [Robot(**entry) for entry in ask("serve", "--list-robots", *serve_options)]
+def read_robots(path: Path) -> list[Robot]:
+    return [Robot(**entry) for entry in json.loads(path.read_text(encoding="utf-8"))["robots"]]

@@ -84,14 +84,26 @@ def node(
 
 
 def manager_nodes(
-    arguments: Arguments, urdf: str, chosen: Controllers, *, program_runs: bool
+    arguments: Arguments,
+    urdf: str,
+    chosen: Controllers,
+    *,
+    program_runs: bool,
+    tick_socket: Path | None = None,
 ) -> list[Action]:
     """Return a controller manager, its spawners, and the UR driver's nodes for each UR arm.
 
-    `program_runs` is whether the robot takes commands without someone pressing play.
+    `program_runs` is whether the robot takes commands without someone pressing play. With a
+    `tick_socket`, the manager takes its time from the twin there.
     """
     description = {"robot_description": ParameterValue(urdf, value_type=str)}
-    manager = node(arguments, "controller_manager", "ros2_control_node", chosen.parameters_file)
+    parameters = chosen.parameters_file
+    if tick_socket:
+        manager = node(
+            arguments, "dvidia", "lockstep_node", parameters, arguments=[str(tick_socket)]
+        )
+    else:
+        manager = node(arguments, "controller_manager", "ros2_control_node", parameters)
     # Following /clock costs a node every cycle, so the others take their times from messages.
     actions = [
         manager,
@@ -134,7 +146,6 @@ def observers(
 
 def _spawners(arguments: Arguments, chosen: Controllers) -> list[Action]:
     options = ["--controller-manager-timeout", arguments["controller_spawner_timeout"]]
-    options += ["--param-file", str(chosen.parameters_file)]
     groups = ((chosen.selection.active, []), (chosen.selection.inactive, ["--inactive"]))
     spawners = [
         node(arguments, "controller_manager", "spawner", arguments=[*names, *flags, *options])
@@ -210,7 +221,7 @@ def _interrupt_if_stuck(manager: Node) -> Action:
         )
         note = (
             "The controllers and the hardware have shut down. The UR driver's freedrive controller "
-            "keeps ros2_control_node from exiting, so it is interrupted. That does no harm."
+            "keeps the manager from exiting, so it is interrupted. That does no harm."
         )
         actions = [EmitEvent(event=signalling), interrupt_later(is_first=False)]
         return [LogInfo(msg=note), *actions] if is_first else actions

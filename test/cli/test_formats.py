@@ -160,3 +160,14 @@ def test_results_that_only_other_tools_read_keep_their_keys(dvidia, samples):
     dvidia("export", "parquet", "log.csv", "--profile", "ur5e", "--out", "now.parquet")
     stored, now = (pq.read_schema(samples / f"{name}.parquet") for name in ("residuals", "now"))
     assert {*stored.names} <= {*now.names}
+
+
+def test_a_stored_score_is_compared_as_it_was(dvidia, samples):
+    assert dvidia("compare", "report.json", "report.json", "--out", "out")[0] == 0
+    stored, new = (
+        json.loads((samples / n).read_text()) for n in ("comparison.json", "out/report.json")
+    )
+    assert {*keys_of(stored)} <= {*keys_of(new)}
+    assert new["errors"] == stored["errors"]
+    make_newer(samples / "report.json")
+    assert "upgrade dvidia" in dvidia("compare", "report.json", "report.json", "--out", "out")[2]

@@ -113,7 +113,7 @@ def test_a_live_run_and_the_bag_recorded_from_it_agree(start, node, robot, tmp_p
 
     measured = {"joint_states", "tcp_pose_broadcaster/pose", "provenance", "robot_status"}
     measured.add("force_torque_sensor_broadcaster/wrench")
-    assert_publishes(node, "dvidia_shadow", {f"/twin/{t}" for t in measured})
+    assert_publishes(node, "dvidia_shadow", {f"/twin/{t}" for t in {*measured, "qpos", "contacts"}})
     assert_publishes(
         node, "dvidia_monitor", {"/diagnostics", *(f"/fidelity/{t}" for t in FIDELITY)}
     )
@@ -200,7 +200,7 @@ def activations_of(rows):
     )
 
 
-def test_the_demo_calls_its_robot_synthetic(start, tmp_path):
+def test_the_demo_measures_a_synthetic_robot_before_and_after_a_fit(start, tmp_path):
     code, printed, errors = finish(start("demo"))
     report = json.loads((tmp_path / "out/demo/report.json").read_text())
     assert (code, errors) == (0, "")
@@ -210,7 +210,15 @@ def test_the_demo_calls_its_robot_synthetic(start, tmp_path):
     assert report["duration_s"] == pytest.approx(10, abs=0.01)
     assert 1e-4 < report["gripper"]["gap"]["rmse"] < 2e-3
     assert report["wrench"]["force"]["rmse"] < 1
-    assert 0.01 < report["pooled"]["current"]["rmse"] < 0.5
+    assert report["evidence"]["relation"] == "new"
+    before = json.loads((tmp_path / "out/demo/before/report.json").read_text())
+    assert 0.01 < before["pooled"]["current"]["rmse"] < 0.5
+    assert [cause["code"] for cause in before["verdict"]["causes"]] == ["friction", "delay"]
+    position = report["verdict"]["errors"][0]
+    assert position["rmse"] < position["baseline_rmse"]
+    assert report["pooled"]["current"]["rmse"] < 0.1 * before["pooled"]["current"]["rmse"]
+    assert "The twin is closer than before" in printed
+    assert printed.startswith("The dashboard is at http://127.0.0.1:")
 
 
 def test_a_physical_log_played_live_gives_the_offline_rmse(start, recordings, tmp_path):
@@ -346,21 +354,36 @@ def test_bad_arguments_lose_nothing(dvidia, tmp_path, words, cause):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-@pytest.mark.parametrize("paused", ["shadow", "monitor"])
-def test_loss_in_a_paused_node_is_counted_and_not_charged(start, node, ur5e, tmp_path, paused):
+# It is busy from SIGUSR1 until SIGUSR2. SIGSTOP would stop the middleware's threads as well, and
+# then the other processes may wait for it, and lose nothing.
+PAUSABLE = """from signal import *
+pthread_sigmask(SIG_BLOCK, [SIGUSR2])
+signal(SIGUSR1, lambda *_: sigwait([SIGUSR2]))
+import dvidia_cli.__main__"""
+
+
+@pytest.mark.parametrize(("paused", "heard"), [("shadow", "/replay"), ("monitor", "/twin")])
+def test_loss_in_a_busy_node_is_counted_and_not_charged(start, node, ur5e, tmp_path, paused, heard):
     home = np.array(ur5e.arm.home_rad)
-    tour = point_to_point([home, home + 0.3] * 10, move_s=1.2, rest_s=0.1, period_s=0.002)
+    tour = point_to_point([home, home + 0.3] * 6, move_s=1.2, rest_s=0.1, period_s=0.002)
     # The robot differs by some 5 µrad. A re-seed in motion leaves about 1 µrad of its own.
     robot = replay(tour, load_profile("ur5e", payload={"mass_kg": 0.5}, servo={"delay_s": 5.2e-4}))
     write_recording(robot, tmp_path / "log.mcap")
-    residuals = []
+    residuals, states = [], []
     node.create_subscription(JointState, "/fidelity/joint_residuals", residuals.append, 10)
-    nodes = {"shadow": start("shadow", "--profile", "ur5e"), "monitor": start("monitor")}
+    nodes = {
+        "shadow": start("shadow", "--profile", "ur5e", program=("-c", PAUSABLE)),
+        "monitor": start("monitor", program=("-c", PAUSABLE)),
+    }
     play = start("play", "log.mcap", "--listeners", 2, "--wait", PATIENCE_S)
-    spin_until(node, lambda: len(residuals) > 100)
-    nodes[paused].send_signal(signal.SIGSTOP)
-    time.sleep(11)  # The publisher's queue and the subscriber's each hold four seconds.
-    nodes[paused].send_signal(signal.SIGCONT)
+    spin_until(node, lambda: len(residuals) > 10)
+    nodes[paused].send_signal(signal.SIGUSR1)
+    node.create_subscription(JointState, f"{heard}/joint_states", states.append, 1)
+    # Its queues hold four seconds.
+    spin_until(
+        node, lambda: states and states[-1].header.stamp.sec > states[0].header.stamp.sec + 6
+    )
+    nodes[paused].send_signal(signal.SIGUSR2)
     assert finish(play)[0] == 0
     while residuals:  # until the backlog is through
         residuals.clear()
@@ -419,7 +442,7 @@ def test_two_shadows_and_two_monitors_share_a_graph(start, node, dvidia, tmp_pat
     shadows = [start("shadow", "--world", "cell.yaml", *arm) for arm in arms.values()]
     monitors = [start("monitor", "--world", "cell.yaml", *arm) for arm in arms.values()]
     twin = ("joint_states", "tcp_pose_broadcaster/pose", "provenance", "robot_status")
-    twin += ("force_torque_sensor_broadcaster/wrench",)
+    twin += ("force_torque_sensor_broadcaster/wrench", "qpos", "contacts")
     for name in arms:
         assert_publishes(node, f"dvidia_shadow_{name}", {f"/twin/{name}/{t}" for t in twin})
         own = {f"/fidelity/{name}/{topic}" for topic in FIDELITY}

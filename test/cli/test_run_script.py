@@ -33,6 +33,8 @@ def test_the_example_moves_the_shoe_and_its_recording_is_scored(dvidia, tmp_path
     assert dvidia("score", "out/run.mcap", "--scene", "shoe", "--out", "score")[0] == 0
     report = json.loads((tmp_path / "score/report.json").read_text())
     assert report["pooled"]["position"]["rmse"] < 1e-4
+    assert report["gripper"]["gap"]["max_abs"] < 0.002  # The replay grasps the shoe too.
+    assert (report["guards"]["matched"], report["guards"]["missed"]) == (1, 0)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "windows-1252"])

@@ -227,7 +227,7 @@ def test_the_twins_grip_is_lost_only_when_its_block_goes(tmp_path, snatched):
         ("guards: {a: {kind: zone, centre_m: [0, 0, 0]}}", "size_m or radius_m"),
         ("guards: {a: {kind: digital_input, pin: 1}}", "when: is missing"),
         ("guards: {a: {kind: safety_mode, stop: no}}", "valid boolean"),
-        ("guards: {<b>: {kind: safety_mode}}", "odd name"),
+        ("guards: {<b>: {kind: safety_mode}}", "invalid name"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, message):

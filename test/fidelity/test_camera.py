@@ -109,3 +109,10 @@ def test_a_bag_is_scored_against_the_profiles_camera(tmp_path):
     assert any("Camera wrist is" in sentence for sentence in report.data["findings"])
     report.write(tmp_path / "out")
     assert "Its optical frame in tool0" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("late_s", [0.005, 0.01, 0.015, -0.01])
+def test_a_delay_that_is_too_short_for_the_rough_search_is_found_too(late_s):
+    camera = fitted("tool0", late_s)
+    assert camera["stamp_offset_s"] == pytest.approx(late_s, abs=5e-4)
+    assert camera["pose"]["xyz_m"] == pytest.approx(CAMERAS["tool0"][:3], abs=1e-3)

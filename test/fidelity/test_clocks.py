@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 
 from dvidia_fidelity import score
 from dvidia_fidelity.alignment.shift import motion_shift
-from dvidia_fidelity.alignment.steps import steps_of
+from dvidia_fidelity.alignment.steps import steps_in, steps_of
 from dvidia_hw import Channel, Signal, Trace, read_recording
 from dvidia_sim import replay
 from dvidia_sim.playback.stand_in import point_to_point
@@ -201,3 +201,11 @@ def test_a_step_of_the_clock_is_found_through_the_delays_of_a_busy_machine(size_
 def test_stamps_that_merely_run_fast_have_no_step():
     true_s = np.arange(0, 30, 0.002)
     assert steps_of(Channel(1.05 * true_s, true_s, arrival_s=true_s), ()) == []
+
+
+def test_a_simulation_in_lockstep_that_is_held_up_has_not_set_its_clock():
+    time_s = np.arange(0, 10, 0.002)
+    states = Channel(time_s, np.zeros((len(time_s), 6)), arrival_s=time_s + 0.2 * (time_s > 5))
+    on_the_wall_clock = Trace("", {Signal.POSITION: states})
+    assert [step["size_s"] for step in steps_in(on_the_wall_clock)] == pytest.approx([-0.2])
+    assert steps_in(replace(on_the_wall_clock, about={"lockstep": True})) == []

@@ -43,7 +43,7 @@ def test_windows_give_the_whole_recordings_figures_and_its_spike(long_robot, ur5
     assert [move["start_s"] for move in windowed["moves"]] == [m["start_s"] for m in whole["moves"]]
     assert len(whole["moves"]) > 20
     assert windowed["pooled"]["position"]["max_abs"] == pytest.approx(SPIKE_RAD, rel=0.02)
-    figure = next(f for f in report._figures if f.section == "Residuals over time")
+    figure = next(f for f in report._page.figures if f.section == "Residuals over time")
     drawn_urad = figure.spec["data"][2]["y"]
     assert len(drawn_urad) < 2000
     assert max(drawn_urad) == pytest.approx(1e6 * SPIKE_RAD, rel=0.02)

@@ -10,12 +10,13 @@ import pytest
 
 from dvidia_core import poses
 from dvidia_core.guards.loader import load_guards
+from dvidia_core.io.spool import Spool
+from dvidia_core.traces.trace import Notice
 from dvidia_fidelity import score
 from dvidia_fidelity.monitor import messages
 from dvidia_fidelity.monitor.diagnostics import diagnose
 from dvidia_fidelity.monitor.estimators import RecentEstimates
 from dvidia_fidelity.monitor.monitor import Monitor
-from dvidia_fidelity.monitor.spool import Spool
 from dvidia_fidelity.monitor.thresholds import Thresholds, load_thresholds
 from dvidia_fidelity.monitor.trends import Trend
 from dvidia_hw import Channel, InputError, Signal, Trace
@@ -174,3 +175,10 @@ def test_a_trackers_latency_is_no_frame_offset_and_no_other_arm(sides, ur5e, del
     assert [cause["code"] for cause in frames["causes"]] == ["pose_delay"]
     assert frames["pose_delay_s"] == pytest.approx(delay_s, abs=1e-4)
     assert np.abs(frames["base"]["xyz_m"]).max() < 1e-4
+
+
+def test_a_warning_that_comes_with_no_samples_is_in_the_report(monitor, sides):
+    warning = Notice("other_publisher", "A second node publishes joint states.")
+    monitor.pair(Trace("side", {}, warnings=(warning,)), Trace("side", {}), 0.0)
+    run(monitor, sides)
+    assert warning.code in [each["code"] for each in monitor.report().data["warnings"]]

@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 import pytest
 
 from dvidia_core.guards.loader import load_guards
+from dvidia_core.io.spool import Spool
 from dvidia_fidelity import identify, score
 from dvidia_fidelity.experiments.rehearsal import Workspace, chosen, rehearsed
 from dvidia_fidelity.monitor.diagnostics import diagnose
 from dvidia_fidelity.monitor.monitor import Monitor
-from dvidia_fidelity.monitor.spool import Spool
 from dvidia_fidelity.monitor.thresholds import Thresholds
 from dvidia_hw import InputError, Signal, write_recording
 from dvidia_sim import Twin, load_profile, replay, write_profile

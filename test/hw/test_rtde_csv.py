@@ -152,7 +152,7 @@ def test_a_column_map(tmp_path, robot, header, columns):
     ("text", "message"),
     [
         ("colums: {}", "columns"),
-        ("columns: {actual_p: 1}", "is no field.*actual_q"),
+        ("columns: {actual_p: 1}", "is not a known field.*actual_q"),
         ("columns: {actual_q: [1, 2]}", "has 2 columns.*give 6"),
         ("columns: {timestamp: 1, actual_q: [1, 2, 3, 4, 5, 6]}", "column 1 twice"),
         ("columns: {actual_q: [a, b, c, d, e, f]}", "has no column a"),

@@ -54,6 +54,11 @@ class Client:
         return view
 
     def close(self):
+        """Leave the graph now. Fast DDS can crash if that happens after a peer was killed."""
+        for endpoint in self._endpoints.values():
+            if isinstance(endpoint, ActionClient):  # The node does not destroy these itself.
+                endpoint.destroy()
+        self.executor.shutdown()
         self.node.destroy_node()
         self.context.shutdown()
 

@@ -102,7 +102,9 @@ def few_controllers():
 @contextmanager
 def enforcing_entry(ros, out, *options):
     """Run `dvidia enforce` with a guard `person` on digital input 0, once it is armed."""
-    guards = written("person.yaml", "guards: {person: {kind: digital_input, pin: 0, when: high}}")
+    # A test machine's pauses would trip the enforcer before the person does.
+    person = "stale_s: 2\nguards: {person: {kind: digital_input, pin: 0, when: high}}"
+    guards = written("person.yaml", person)
     command = ["dvidia", "enforce", "--guards", guards, "--out", out, "--wait=60", *options]
     with subprocess.Popen(command) as enforcer:
         try:

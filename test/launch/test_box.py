@@ -136,7 +136,8 @@ class TestShadow(unittest.TestCase):
         ros.wait_until_up(harness.ARM_CONTROLLERS)
 
         words = ("profile:=ur5", robot, f"out:={FOLDER}/live", f"record:={FOLDER}/run.mcap")
-        with Launched("shadow.launch.py", *words) as shadow:
+        with Launched("shadow.launch.py", *words, "dashboard:=true") as shadow:
+            ros.until(lambda: "The dashboard is at" in shadow.log)
             ros.until(lambda: "Recording" in shadow.log and "is following" in shadow.log)
             ros.listen("/fidelity/joint_residuals", JointState)  # The monitor starts last.
             # Each move is within the path tolerance, so a host that lags does not abort it.

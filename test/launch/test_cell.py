@@ -158,9 +158,12 @@ class TestCell(unittest.TestCase):
             topic = f"camera/late/{stream}/image_raw"
             heard = node.create_subscription(Image, topic, partial(on_image, kept), 50)
             self.addCleanup(node.destroy_subscription, heard)
+        ros.until(lambda: colours and depths)  # The fit needs pictures of all the moves.
         for tilt, lean, spin in [(1, 1, 1), (-1, 1, -1), (-1, -1, 1), (1, -1, -1), (0, 0, 0)]:
             turns_rad = [0.1 * spin, -0.1 * tilt, 0, 0.3 * tilt, 0.25 * lean, 0.8 * spin]
             assert ros.move(HOME + turns_rad, 1.6)
+        end_s = ros.now_s() + 0.3
+        ros.until(lambda: min(max(colours), max(depths)) > end_s)
         recorder.terminate()
         assert recorder.wait(30) == 0
         assert_allclose(np.diff(sorted(colours)), 0.1, atol=1e-6)

@@ -122,6 +122,7 @@ class TestFailures(unittest.TestCase):
             (("sim.launch.py", "ur_type:=ur21"), "no such profile"),
             (("sim.launch.py", "scene:=tabel"), "no such scene"),
             (("sim.launch.py", "gripper:=yes"), "neither true nor false"),
+            (("sim.launch.py", "fast_lockstep:=true"), "add use_sim_time:=true"),
             (("hw.launch.py", "ur_type:=ur5e"), "robot_ip"),
         ):
             with self.subTest(words), Launched(*words) as launched:

@@ -96,10 +96,10 @@ class TestFidelity(unittest.TestCase):
         assert sidecar["synthetic"]
         assert "/io_and_status_controller/io_states" in subprocess.getoutput(f"ros2 bag info {bag}")
 
-        with Launched(
-            "score.launch.py", f"bag:={bag}", f"out:={FOLDER}/again", f"guards:={self.guards}"
-        ) as again:
+        words = (f"bag:={bag}", f"out:={FOLDER}/again", f"guards:={self.guards}")
+        with Launched("score.launch.py", *words, "dashboard:=true") as again:
             assert again.process.wait(120) == 0
+            assert "The dashboard is at" in again.log
         subprocess.run(
             ["dvidia", "score", bag, "--guards", self.guards, "--out", FOLDER / "file"], check=True
         )

@@ -15,7 +15,8 @@ from launch.launch_description_sources import get_launch_description_from_python
 # isort: split
 from dvidia_launch.arguments import ALL
 from dvidia_launch.description import with_twin
-from dvidia_launch.robots import list_robots
+from dvidia_launch.robots import Robot
+from dvidia_sim.ros2_control.world_plan import plan_world
 
 
 def generate_test_description():
@@ -29,8 +30,9 @@ def expand(name, **mappings):
 class TestFiles(unittest.TestCase):
     def test_only_the_hardware_elements_differ_between_robot_and_twin(self):
         real = expand("urdf/cell.urdf.xacro")
-        plugins, rests = [], []
-        for urdf in (real, with_twin(real, Path("/socket"), list_robots(["--socket=/socket"]))[0]):
+        plugins, rests, plan = [], [], plan_world()
+        robots = [Robot(**entry) for entry in plan.summary(plan.build())]
+        for urdf in (real, with_twin(real, Path("/socket"), robots)[0]):
             robot = ElementTree.fromstring(urdf)
             plugins.append([plugin.text for plugin in robot.iter("plugin")])
             for component in robot.findall("ros2_control"):

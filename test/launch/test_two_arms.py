@@ -7,6 +7,7 @@ import harness
 import numpy as np
 from client import HOME, Client
 from numpy.testing import assert_allclose
+from sensor_msgs.msg import JointState
 from ur_dashboard_msgs.msg import SafetyMode
 from ur_dashboard_msgs.srv import GetRobotModel
 from ur_msgs.msg import Analog, Digital, IOStates
@@ -56,8 +57,21 @@ class TestTwoArms(unittest.TestCase):
     def test_2_both_move_at_once_while_the_world_steps_once_a_cycle(self):
         ros, pans = self.ros, ["left_shoulder_pan_joint", "right_shoulder_pan_joint"]
         before = json.loads(ros.call("dvidia_twin/statistics").message)
+        heard = []
+        listening = ros.node.create_subscription(JointState, "joint_states", heard.append, 5000)
+        ros.until(lambda: heard)
+        # Unpaced, the first move could be over before the second goal is sent.
+        assert ros.call("dvidia_twin/pause").success
         goals = [self.start_move(side, HOME - 0.3 * PAN, 4.0) for side in ("left", "right")]
-        ros.until(lambda: max(ros.state("velocity", pans)) < -0.02, 30)
+        heard.clear()
+        assert ros.call("dvidia_twin/resume").success
+
+        def are_both_moving():
+            state = heard.pop(0) if heard else None
+            return state and all(state.velocity[state.name.index(pan)] < -0.02 for pan in pans)
+
+        ros.until(are_both_moving, 30)
+        ros.node.destroy_subscription(listening)
         assert [ros.outcome(goal).status for goal in goals] == [4, 4]
         ros.sleep(0.2)
         assert_allclose(ros.state(names=pans), -0.3, atol=1e-3)

@@ -88,7 +88,8 @@ def test_its_record_takes_its_keyboard_to_the_twin_and_its_replay_repeats_that(l
         *("--dataset.repo_id=lab/d", "--dataset.root=d", "--dataset.single_task=Move."),
         *("--dataset.fps=10", "--dataset.num_episodes=1", "--dataset.episode_time_s=3"),
         "--dataset.push_to_hub=false",
-        before=("xvfb-run", "-a", "sh", "-c", typing, "-"),
+        # X would restart whenever xdotool leaves, and turn the next one away.
+        before=("xvfb-run", "-a", "-s", "-screen 0 640x480x24 -noreset", "sh", "-c", typing, "-"),
     )
     info = json.loads((tmp_path / "d/meta/info.json").read_text())
     assert info["robot_type"] == "dvidia_synthetic"

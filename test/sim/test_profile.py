@@ -119,7 +119,7 @@ def test_windows_editors(load, encoding):
         ("tool: {mass_kg: true}", "valid number"),
         ("tool:\n  mass_kg: 1,5", "valid number, not '1,5'"),
         ("tool: {com_tool0_m: [0, 0, 60]}", r"com_tool0_m\[2\]"),
-        ("tool: {inertia_kgm2: [1, 1, 5, 0, 0, 0]}", "no body's inertia"),
+        ("tool: {inertia_kgm2: [1, 1, 5, 0, 0, 0]}", "not a possible inertia"),
         ("tool: 3", "tool"),
         ("servo: {delay_s: [0, 0]}", "has 2 values"),
         ("servo: {delay_s: {elbow: 0}}", "unknown joint elbow"),

@@ -236,7 +236,7 @@ def test_the_pose_sensors_noise_and_bias_have_their_sizes():
         ("0.3, 10", "0.3, 500", "rate_hz"),
         ('"x", "y", "z"', '"x", "q"', "axes"),
         ('"scene.xml"', '"gone.xml"', "gone.xml"),
-        ("def is_success", "def is_done", "give the task is_success"),
+        ("def is_success", "def is_done", "define is_success in the task"),
         ("(Task)", "", "has no task"),
         ("random.uniform(400, 1200)", "1 / 0", r"task.py, line \d+: failed with ZeroDivision"),
         ('"scene/travel"', '"travel"', r"task.py, line \d+: failed with KeyError"),
@@ -270,7 +270,7 @@ def test_a_tasks_faults_are_named(tmp_path, old, new, cause):
         ({"cameras": ["front"], "observation": "flat"}, "observation='flat'"),
         ({"action": "torque"}, "action"),
         ({"group": "test"}, "group='test'"),
-        ({"task": "place", "rate_hz": 10}, "use its -v1 form"),
+        ({"task": "place", "rate_hz": 10}, "use the task's -v1 version"),
     ],
 )
 def test_bad_arguments(arguments, cause):

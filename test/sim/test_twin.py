@@ -142,7 +142,9 @@ def test_a_kernel_that_another_process_compiled_is_loaded_from_disk(tmp_path):
     )
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     command = [sys.executable, "-P", "-c", script]
-    assert subprocess.check_output(command, env=environment) == b"1 0\n"
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.stdout == "1 0\n"
+    assert done.stderr.count("Compiling the simulation kernel") == 1
 
 
 @pytest.mark.parametrize("edited", ["loop.py", "dvidia_hw/gripper.py", "dvidia_hw/units.py"])

@@ -5,26 +5,22 @@ import json
 import shutil
 import subprocess
 import sys
-from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyarrow.parquet as pq
 import pygame
 import pytest
-from PIL import Image
-from rosbags import rosbag2
+from image_bags import bag_with_images
 
 from dvidia_hw import Signal, read_recording
-from dvidia_hw.ros import wire
-from dvidia_hw.ros.encoder import encode
 from dvidia_skills.datasets import layout
 from dvidia_skills.datasets.reader import read_columns, read_images
 from dvidia_skills.datasets.sidecar import read_sidecar
 
 ROOT = Path(__file__).parents[2]
 BUTTON = ("--task", ROOT / "examples/button/task.py")
-STAMPS_S = np.arange(0.03, 1.9, 0.1)
 
 
 def timing_of(folder):
@@ -114,12 +110,15 @@ def test_a_person_steers_by_keys_or_sticks(dvidia, tmp_path, monkeypatch):
     )
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setattr(pygame.event, "get", lambda: next(script))
+    rates_hz = []  # Its waits are counted, since the machine's load changes their times.
+    monkeypatch.setattr(pygame.time, "Clock", lambda: SimpleNamespace(tick=rates_hz.append))
     assert dvidia("collect", "keyboard", *BUTTON, "--out", "d")[0] == 0
     (actions,) = read_columns(tmp_path / "d", 0, ["action"])
     expected = [[-0.3, 0, -0.3, -1], [-0.3, 0, 0, 1], [0.3, 0, 0, -1], [0, 0, 0, -1]]
     assert actions == pytest.approx(np.array(expected))
     assert read_sidecar(tmp_path / "d").episodes[0].ending == "abandoned"
-    assert np.diff(timing_of(tmp_path / "d")["wall_s"])[1:].min() > 0.09
+    assert rates_hz == [10] * 6
+    assert np.diff(timing_of(tmp_path / "d")["wall_s"]).min() > 0
 
 
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="xvfb is not installed")
@@ -136,40 +135,12 @@ def test_the_window_and_the_cameras_can_draw_side_by_side(tmp_path):
     assert len(read_columns(tmp_path / "d", 0, ["action"])[0]) == 2
 
 
-def image_message(number, time_s, encoding):
-    """The image's red is ten times its number."""
-    types, pixels = wire.jazzy_types().types, np.full((16, 24, 3), (10 * number, 0, 200), np.uint8)
-    stamp = types["builtin_interfaces/msg/Time"](int(time_s), round(time_s % 1 * 1e9))
-    header = types["std_msgs/msg/Header"](stamp, "camera")
-    if encoding == "png":
-        Image.fromarray(pixels).save(packed := BytesIO(), "png")
-        data = np.frombuffer(packed.getvalue(), np.uint8)
-        return types["sensor_msgs/msg/CompressedImage"](header, "png", data)
-    return types["sensor_msgs/msg/Image"](
-        header, 16, 24, encoding, 0, 72, pixels[..., ::-1].ravel()
-    )
-
-
-def bag_with_images(path, robot, encoding="bgr8", stamps_s=STAMPS_S):
-    messages = [(t.under("/"), t.type, raw) for _, t, raw in encode(robot, shift_s=100.0)]
-    images = (image_message(n, 100 + at_s, encoding) for n, at_s in enumerate(stamps_s))
-    messages += [("/image", each.__msgtype__, wire.serialize(each)) for each in images]
-    with rosbag2.Writer(path, version=9) as writer:
-        connections = {
-            name: writer.add_connection(name, kind, typestore=wire.jazzy_types())
-            for name, kind in {each[:2] for each in messages}
-        }
-        for number, (name, _, raw) in enumerate(messages):
-            writer.write(connections[name], 100 * 10**9 + number, raw)
-    return path
-
-
 EXPORT = ("export", "lerobot", "--profile", "ur5e", "--goal", "Move.", "--fps", 25, "--out", "d")
 
 
 @pytest.mark.parametrize("encoding", ["bgr8", "png"])
 def test_a_bags_frames_hold_only_what_had_come_by_then(dvidia, tmp_path, robot, encoding):
-    bag = bag_with_images(tmp_path / "bag", robot, encoding)
+    bag = bag_with_images(tmp_path / "bag", robot, encoding, is_compressed=encoding == "bgr8")
     code, _, said = dvidia(*EXPORT, bag, "--camera", "wrist=/image")
     assert code == 0, said
     folder = tmp_path / "d"
@@ -193,7 +164,7 @@ def test_what_cannot_be_exported_is_named(dvidia, tmp_path, robot, log):
         ((gap, "--camera", "a=/image"), "has a gap in its images of a"),
         ((gap, "--camera", "a=/imag"), "did you mean /image"),
         ((depth, "--camera", "a=/image"), "has the encoding 16UC1"),
-        ((log, "--camera", "a=/image"), "is no bag"),
+        ((log, "--camera", "a=/image"), "is not a bag"),
         ((log, "--profile", "ur5e_2f85"), "has no position of the gripper"),
     ):
         assert cause in dvidia(*EXPORT, *words)[2]

@@ -171,8 +171,8 @@ def test_an_old_lineage_or_a_missing_budget_is_not_enough(gate, text):
     ("path", "value", "text", "cause"),
     [
         ("drills.policy", {"name": "q", "sha256": "b"}, GATE, "another policy"),
-        ("report.evidence", {}, GATE, "not as it was written"),
-        ("sweep.force_n.max", float("nan"), GATE, "NaN is no number"),
+        ("report.evidence", {}, GATE, "missing or invalid content"),
+        ("sweep.force_n.max", float("nan"), GATE, "NaN is not a number"),
         ("sweep.schema", "dvidia.sweep/v2", GATE, "newer release"),
         (None, None, GATE.replace("onset_s", "onset"), "did you mean onset_s"),
     ],

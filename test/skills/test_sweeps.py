@@ -20,18 +20,8 @@ def report(folder):
     return json.loads((folder / "report.json").read_text())
 
 
-def test_threads_dask_and_a_resumed_sweep_all_give_one_result(dvidia, tmp_path, monkeypatch):
-    from distributed import LocalCluster
-
+def test_threads_and_a_resumed_sweep_all_give_one_result(dvidia, tmp_path, monkeypatch):
     assert dvidia(*REACH, 8, "--workers", 1, "--out", "one")[0] == 0
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "worker_dashboard_address": "127.0.0.1:0",
-    }
-    with LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
-        assert dvidia(*REACH, 8, "--scheduler", cluster.scheduler_address, "--out", "dask")[0] == 0
-
     ran, run_trial = [], runner.run_trial
 
     def interrupted(plan, number):
@@ -47,7 +37,12 @@ def test_threads_dask_and_a_resumed_sweep_all_give_one_result(dvidia, tmp_path, 
     first, ran[:] = len(ran), [None] * 5
     assert dvidia(*REACH, 8, "--workers", 3, "--out", "resumed")[0] == 0
     assert (len(kept) >= 3, first < 8, sorted(ran[5:])) == (True, True, sorted({*range(8)} - kept))
-    assert report(tmp_path / "one") == report(tmp_path / "dask") == report(tmp_path / "resumed")
+    one, resumed = report(tmp_path / "one"), report(tmp_path / "resumed")
+    assert one["verdict"].pop("next_step")["command"].startswith("dvidia view one/trials/")
+    assert resumed["verdict"].pop("next_step")["command"].startswith("dvidia view resumed/trials/")
+    assert one == resumed
+    dvidia("gate", "one", "resumed", "--out", "gate")
+    assert len(json.loads((tmp_path / "gate/gate.json").read_text())["evidence"]) == 1
     code, _, said = dvidia(*REACH, 8, "--seed", 1, "--out", "one")
     assert (code, "another seed" in said) == (2, True)
 

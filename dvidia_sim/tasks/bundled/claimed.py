@@ -3,6 +3,7 @@
 Their objects always start in the same place, and the policy is told where by the scene's drawing.
 """
 
+import math
 from pathlib import Path
 
 import mujoco
@@ -56,7 +57,7 @@ class Reach(_Claimed):
         self.object_m = self.goal_m = home_m + random.uniform(-0.085, 0.085, 3)
 
     def remaining_m(self, state: TaskState) -> float:
-        return float(np.linalg.norm(_robot(state).in_base(state.tcp_m()) - self.goal_m))
+        return _length(_robot(state).in_base(state.tcp_m()) - self.goal_m)
 
     def is_success(self, state: TaskState) -> bool:
         return self.remaining_m(state) < 0.002
@@ -73,7 +74,7 @@ class PressFit(_Claimed):
         self.object_m, self.goal_m = (_in_base(state, name) + self._GRASP_M for name in self.sites)
 
     def remaining_m(self, state: TaskState) -> float:
-        return float(np.linalg.norm(state.position_m("peg_tip") - state.position_m("seat")))
+        return _length(state.position_m("peg_tip") - state.position_m("seat"))
 
     def is_success(self, state: TaskState) -> bool:
         return self.remaining_m(state) < 0.0015
@@ -89,12 +90,16 @@ class Place(_Claimed):
         self.goal_m = self.object_m + (_in_base(state, "slot") - _in_base(state, "shoe"))
 
     def remaining_m(self, state: TaskState) -> float:
-        return float(np.linalg.norm(state.position_m("slot") - state.position_m("shoe")))
+        return _length(state.position_m("slot") - state.position_m("shoe"))
 
     def is_success(self, state: TaskState) -> bool:
         is_straight = np.vdot(state.rotation("shoe"), state.rotation("slot")) > 1 + 2 * np.cos(0.1)
         is_free = (_robot(state).truth().grip_n or 0.0) < 1.0
         return bool(self.remaining_m(state) < 0.01 and is_straight and is_free)
+
+
+def _length(vector: Floats) -> float:
+    return math.sqrt(vector.dot(vector))
 
 
 def _robot(state: TaskState) -> Robot:

@@ -3,17 +3,27 @@
 import struct
 from collections import deque
 
+from dvidia_hw.ur.rtde_protocol import (
+    CODES,
+    DATA,
+    HEADER,
+    INPUT_RECIPE,
+    OUTPUT_RECIPE,
+    PAUSE,
+    PROTOCOL,
+    START,
+    TEXT,
+    VERSION,
+    packet,
+)
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.registers import INPUT_TYPES
 from dvidia_sim.ur.box.rtde_inputs import InputRecipe, Inputs
-from dvidia_sim.ur.box.rtde_outputs import CODES, OUTPUTS, OutputRecipe, OutputSample
+from dvidia_sim.ur.box.rtde_outputs import OUTPUTS, OutputRecipe, OutputSample
 from dvidia_sim.ur.session import Malformed, Session
 
-PORT = 30004
-PROTOCOL, VERSION, OUTPUT_RECIPE, INPUT_RECIPE, START, PAUSE, DATA, TEXT = b"VvOISPUM"
 MAX_FIELDS, MAX_INPUT_RECIPES = 512, 254
-_HEADER = struct.Struct(">HB")
 _OUTPUT_ID, _WARNING = b"\1", b"\2"
 
 
@@ -29,14 +39,14 @@ class RtdeSession(Session):
         self._delayed: deque[tuple[float, bytes]] = deque()
 
     def take(self) -> bool:
-        if len(self.received) < _HEADER.size:
+        if len(self.received) < HEADER.size:
             return False
-        size, kind = _HEADER.unpack_from(self.received)
-        if not _HEADER.size <= size <= self.MAX_MESSAGE_BYTES:
+        size, kind = HEADER.unpack_from(self.received)
+        if not HEADER.size <= size <= self.MAX_MESSAGE_BYTES:
             raise Malformed(f"a packet says that it has {size} bytes")
         if len(self.received) < size:
             return False
-        body = bytes(self.received[_HEADER.size : size])
+        body = bytes(self.received[HEADER.size : size])
         del self.received[:size]
         try:
             if (reply := self._reply(kind, body)) is not None:
@@ -110,7 +120,7 @@ class RtdeSession(Session):
         self._send(TEXT, bytes([len(text)]) + text + bytes([len(source)]) + source + _WARNING)
 
     def _send(self, kind: int, body: bytes) -> None:
-        self.unsent += _HEADER.pack(_HEADER.size + len(body), kind) + body
+        self.unsent += packet(kind, body)
 
 
 def _names(text: bytes) -> list[str]:

@@ -4,9 +4,9 @@ import struct
 from collections.abc import Sequence
 from typing import Any
 
+from dvidia_hw.ur.rtde_protocol import CODES
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.registers import INPUT_TYPES, OUTPUT_BANKS
-from dvidia_sim.ur.box.rtde_outputs import CODES
 
 _VECTOR = "external_force_torque"  # the only input that is not one number
 

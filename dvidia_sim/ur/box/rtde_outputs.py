@@ -7,24 +7,13 @@ from itertools import accumulate
 from typing import Any
 
 from dvidia_hw.ur import marks
+from dvidia_hw.ur.rtde_protocol import CODES
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.controller.registers import register_types
 from dvidia_sim.ur.arm_outputs import ArmMeter, ArmOutputs
 from dvidia_sim.ur.readouts import SUPPLY_V, bits, joint_mode, program_scaling, supply_v
 
-# Each of RTDE's types, as `struct` writes it.
-CODES = {
-    "BOOL": "?",
-    "UINT8": "B",
-    "UINT32": "I",
-    "UINT64": "Q",
-    "INT32": "i",
-    "DOUBLE": "d",
-    "VECTOR3D": "3d",
-    "VECTOR6D": "6d",
-    "VECTOR6INT32": "6i",
-}
 ZERO = -1  # The place of a number that is always zero.
 
 

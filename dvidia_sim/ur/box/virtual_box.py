@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dvidia_core.errors import DvidiaError
 from dvidia_hw.robotiq.urcap_client import URCAP_PORT
+from dvidia_hw.ur import rtde_protocol
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox, cycle_together
 from dvidia_sim.ros2_control.clocks import WallClock
@@ -57,7 +58,7 @@ class VirtualBox:
         self.switchboard.listen(primary.PRIMARY_PORT, "primary", self._primary.answer)
         self.switchboard.listen(primary.SECONDARY_PORT, "primary", self._primary.answer_secondary)
         self.switchboard.listen(realtime.PORT, "primary", self._primary.answer_realtime)
-        self.switchboard.listen(rtde.PORT, "rtde", self._answer_rtde)
+        self.switchboard.listen(rtde_protocol.PORT, "rtde", self._answer_rtde)
         if registers := self._registers:
             self.switchboard.listen(
                 URCAP_PORT, "gripper", lambda _: gripper.UrcapSession(registers)

@@ -9,6 +9,7 @@ import numpy as np
 from dvidia_core.errors import one_line
 from dvidia_core.modes import ProgramState
 from dvidia_core.traces.trace import Channel, Signal, Trace
+from dvidia_hw.robotiq.registers import Action, request_in_si
 from dvidia_sim.controller.arm_state import CYCLE_S
 from dvidia_sim.controller.control_box import ControlBox
 from dvidia_sim.kernel.measurement import TOUCH_N
@@ -126,19 +127,30 @@ def dry_run(
         cycle()
     run = DryRun(job, Trace(name, {}), messages=operator.messages)
     if job.has_started:
-        _record(run, operator, cycle, limit_s)
+        _record(run, operator, cycle, limit_s, registers)
     return run
 
 
-def _record(run: DryRun, operator: _Operator, cycle: Callable[[], None], limit_s: float) -> None:
+def _record(
+    run: DryRun,
+    operator: _Operator,
+    cycle: Callable[[], None],
+    limit_s: float,
+    registers: gripper.Registers | None,
+) -> None:
     box, twin = operator.box, operator.box.twin
     assert isinstance(twin, Twin)
     every, end_s = round(box.step_s / CYCLE_S), None
     readings, statuses, cycles = bytearray(), [], 0
+    grips: list[tuple[float, ...]] = []  # the time of each new request, and that request
     while end_s is None or operator.time_s < end_s + AFTERWARDS_S:
         if cycles % every == 0:
             readings += box.arm.reading.tobytes()
             statuses.append((box.safety_mode, bits(box.pins.digital_in), box.speed_scaling))
+        if registers and registers.request[0] & Action.GO_TO:
+            request = request_in_si(*registers.request[3:6])
+            if not grips or request != grips[-1][1:]:
+                grips.append((CYCLE_S * cycles, *request))
         run.last_line = box.script_line or run.last_line
         _note_contact(run, operator.time_s, float(twin._state["contact_n"]))
         if end_s is None and (run.job.is_over or operator.time_s >= limit_s):
@@ -151,9 +163,13 @@ def _record(run: DryRun, operator: _Operator, cycle: Callable[[], None], limit_s
     values = signals_of(np.frombuffer(readings, box.arm.reading.dtype), 0 * time_s, twin)
     extras = (Signal.SAFETY_MODE, Signal.DIGITAL_INPUTS, Signal.SPEED_SCALING)
     values |= dict(zip(extras, np.array(statuses, float).T[:, :, None], strict=True))
+    channels = {signal: Channel(time_s, own, "simulation") for signal, own in values.items()}
+    if grips:
+        rows = np.array(grips)
+        channels[Signal.GRIPPER_REQUEST] = Channel(rows[:, 0], rows[:, 1:], "simulation")
     run.recording = Trace(
         run.recording.name,
-        {signal: Channel(time_s, own, "simulation") for signal, own in values.items()},
+        channels,
         synthetic=True,
         about={"effort_unit": effort_unit(twin.profile.arm)},
         joint_names=twin.joint_names,

@@ -114,7 +114,10 @@ def test_measured_poses_bring_unseen_ones_down_to_the_references_noise(
     ("spoil", "cause"),
     [
         (lambda c: {k: v[:8] for k, v in c.items()}, "has 8 different poses"),
-        (lambda c: {k.replace("_mm", "_m"): v for k, v in c.items()}, "name millimetres"),
+        (
+            lambda c: {k.replace("_mm", "_m"): v for k, v in c.items()},
+            "for millimetres, name the columns",
+        ),
         (lambda c: c | {"actual_q_1": np.degrees(c["actual_q_1"])}, "degrees"),
         (
             lambda c: c | {"actual_q_0": c["actual_q_2"], "actual_q_2": c["actual_q_0"]},

@@ -16,6 +16,7 @@ from dvidia_fidelity.identification.fit import identify
 from dvidia_fidelity.identification.residual_model import corrected
 from dvidia_fidelity.identification.segments import segments_of
 from dvidia_fidelity.identification.summary import report_of
+from dvidia_fidelity.verdicts.next_steps import Invocation
 from dvidia_hw import JOINTS, Channel, InputError, Signal, Trace, read_recording, write_recording
 from dvidia_sim import Mode, Twin, load_profile, replay
 from dvidia_sim.model.robotiq import PREFIX
@@ -98,7 +99,7 @@ def test_what_the_log_cannot_show_stays_assumed_and_the_report_says_what_would(f
     for path in ("stiffness.t1_nm", "backlash.width_rad", "servoj.lookahead_s"):
         assert value_of(found.profile, path) == value_of(ur5e, path)
         assert found.profile.origins[path].origin == "assumed"
-    data = report_of(found, "p").data
+    data = report_of(found, "p", Invocation()).data
     needed = {row["path"]: row["experiment"] for row in data["unidentified"]}
     assert (needed["backlash.width_rad"], needed["servoj.lookahead_s"]) == ("locked", "steps")
     assert [w["code"] for w in data["warnings"]] == ["synthetic", "holding_torque"]

@@ -9,6 +9,7 @@ from dvidia_fidelity.identification.fit import identify
 from dvidia_fidelity.identification.holdout import with_held_out_moves
 from dvidia_fidelity.identification.segments import JOINT_SIGNALS, segments_of
 from dvidia_fidelity.identification.summary import report_of
+from dvidia_fidelity.verdicts.next_steps import Invocation
 from dvidia_hw import read_recording
 from dvidia_sim import load_profile, replay
 from dvidia_sim.playback.stand_in import point_to_point
@@ -82,7 +83,7 @@ def test_a_ripple_that_the_held_out_move_lacks_is_left_out():
 
 def test_a_fit_that_is_worse_on_held_out_data_is_warned_of(found):
     def codes(review):
-        warnings = report_of(replace(found, review=review), "p").data["warnings"]
+        warnings = report_of(replace(found, review=review), "p", Invocation()).data["warnings"]
         return [warning["code"] for warning in warnings]
 
     review = found.review

@@ -157,6 +157,14 @@ def test_force_mode_keeps_its_speed_limit_and_refuses_a_type_that_does_not_exist
     assert height_m[-1] - height_m[249] == pytest.approx(-0.005, rel=0.02)
 
 
+def test_force_mode_moves_a_free_tool_at_the_speed_that_the_manual_gives():
+    manager = Manager("ur5e")
+    manager.switch(["force mode"])
+    assert manager.ask("force", pressing(30))
+    height_m = manager.run(1, lambda _: manager.states["tcp_position"][2])
+    assert (height_m[249] - height_m[-1]) / 0.5 == pytest.approx(0.018, abs=5e-4)
+
+
 def pushing(kind, axis, origin_m=(0, 0, 0)):
     """Along one axis of the task frame, hard enough to move at the limit of 20 mm/s."""
     along = np.eye(6)[axis]

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from dvidia_sim.controller.control_box import Refusal
@@ -70,3 +73,13 @@ def test_lockstep_keeps_its_factor_pauses_and_steps(wait):
     assert run(1) == 0
     clock.step(), clock.step()
     assert run(1) == pytest.approx(0.004)
+
+
+def test_a_cycle_never_waits_for_a_thread_of_the_linear_algebra_library():
+    script = (
+        "from dvidia_sim.ros2_control.clocks import keep_real_time; import threadpoolctl as pools;"
+        "most = lambda: max(pool['num_threads'] for pool in pools.threadpool_info());"
+        "pools.threadpool_limits(2); print(most());"
+        "keep_real_time(at_priority=False); print(most())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "2\n1\n"

@@ -208,21 +208,29 @@ def test_kinematics_and_dynamics(control, robot):
 
 
 def test_the_getters_that_do_not_wait_for_their_answers(control, robot):
-    def answer(getter, *arguments):
-        getter(*arguments)
-        wait(robot, 0.05)
-        return np.array(getter(*arguments))
+    def answers(getter, is_right, *arguments):
+        """Ask until it is right, since a call may get the answer to an earlier one."""
 
+        def ask():
+            wait(robot, 0.05)
+            return is_right(np.array(getter(*arguments)))
+
+        until(ask)
+
+    def near(expected, tolerance):
+        return lambda values: abs(values - expected).max() <= tolerance
+
+    # No answer passes for the one after it.
     wait(robot, 0.5)
-    assert answer(control.getStepTime) == 0.002
-    assert_allclose(answer(control.getActualJointPositionsHistory, 5), HOME, atol=1e-3)
-    assert answer(control.getActualToolFlangePose)[2] == pytest.approx(0.488, abs=1e-3)
-    assert_allclose(answer(control.getTargetJointAccelerations), 0)
-    assert 1 < answer(control.getMassMatrix)[0] < 3
-    assert_allclose(answer(control.getCoriolisAndCentrifugalTorques), 0, atol=1e-3)
-    assert answer(control.getJacobian)[5] == pytest.approx(1)
-    assert_allclose(answer(control.getJacobianTimeDerivative), 0, atol=0.01)
-    assert 0 < abs(answer(control.getJointTorques)).max() < 15
+    answers(control.getStepTime, near(0.002, 0))
+    answers(control.getActualJointPositionsHistory, near(HOME, 1e-3), 5)
+    answers(control.getActualToolFlangePose, lambda pose: abs(pose[2] - 0.488) < 1e-3)
+    answers(control.getTargetJointAccelerations, near(0, 0))
+    answers(control.getMassMatrix, lambda matrix: 1 < matrix[0] < 3)
+    answers(control.getCoriolisAndCentrifugalTorques, near(0, 1e-3))
+    answers(control.getJacobian, lambda jacobian: jacobian[5] == pytest.approx(1))
+    answers(control.getJacobianTimeDerivative, near(0, 0.01))
+    answers(control.getJointTorques, lambda torques_nm: 0.01 < abs(torques_nm).max() < 15)
 
 
 def test_settings(control, robot):

@@ -1,0 +1,1 @@
+"""Running many simulations at once, on threads or on a Dask cluster."""
