@@ -15,7 +15,7 @@ from rosbags.rosbag2 import Reader
 from zstandard import ZstdError
 
 from dvidia_core.errors import DamagedDataError, InputError
-from dvidia_core.io.compression import bounded, unpack_file
+from dvidia_core.io.compression import ZSTD_MAGIC, bounded, unpack_file
 from dvidia_core.io.mcap_file import McapFile, Message
 from dvidia_core.io.yaml_file import read_mapping
 from dvidia_core.traces.trace import Notice
@@ -50,12 +50,12 @@ class Bag:
         self.end_ns = max((part.end_ns for part in self._parts), default=0)
 
     def messages(self, topics: Container[str]) -> Iterator[Message]:
+        """Yield the messages of these topics, unpacked if rosbag2 compressed each of them."""
         for part in self._parts:
             names = {name: _absolute(name) for name in part.types if _absolute(name) in topics}
-            if all(name == absolute for name, absolute in names.items()):
-                yield from part.messages(names)
-            else:
-                yield from ((ns, names[name], raw) for ns, name, raw in part.messages(names))
+            for arrival_ns, name, raw in part.messages(names):
+                is_packed = raw[:4] == ZSTD_MAGIC and not self.read_ros1
+                yield arrival_ns, names[name], bounded(raw, "zstd") if is_packed else raw
 
     def _open(self, file: Path, name: str, stack: ExitStack) -> "McapFile | _Indexed | None":
         if file.suffix.lower() == ".zstd":

@@ -5,7 +5,6 @@ from typing import Any
 
 from dvidia_core.errors import InputError, suggest
 from dvidia_core.io.bag_storage import Bag
-from dvidia_core.io.compression import ZSTD_MAGIC, bounded
 from dvidia_hw.ros.batches import decode
 from dvidia_hw.ros.images import COMPRESSED, IMAGE
 
@@ -27,4 +26,4 @@ def decoded(bag: Bag, topic: str, raw: bytes) -> Any:
     """Return one message of a bag, or raise `DamagedDataError`."""
     if bag.read_ros1:
         return bag.read_ros1(raw, bag.types[topic])
-    return decode(bounded(raw, "zstd") if raw[:4] == ZSTD_MAGIC else raw, bag.types[topic])
+    return decode(raw, bag.types[topic])

@@ -10,7 +10,6 @@ import numpy as np
 
 from dvidia_core.errors import InputError, suggest
 from dvidia_core.io.bag_storage import Bag, opened_bag
-from dvidia_core.io.compression import ZSTD_MAGIC, bounded
 from dvidia_core.io.mcap_file import Message
 from dvidia_core.progress import Progress
 from dvidia_core.traces.trace import Signal, Trace
@@ -119,8 +118,6 @@ class _Robot:
             if bag.read_ros1:
                 for raw, time_s in zip(raws, arrival_s.tolist(), strict=True):
                     self.decoder.add(topic, bag.read_ros1(raw, bag.types[name]), time_s)
-            elif raws[0][:4] == ZSTD_MAGIC:
-                self.decoder.add_raw(topic, [bounded(raw, "zstd") for raw in raws], arrival_s)
             else:
                 self.decoder.add_raw(topic, raws, arrival_s)
 
