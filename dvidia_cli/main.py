@@ -1,13 +1,8 @@
 """The `dvidia` program. Commands import what they need when run, so that help is instant."""
 
-import atexit
-import gc
-import signal
 import sys
 import traceback
 from collections.abc import Callable
-from functools import cache
-from types import FrameType
 from typing import Annotated
 
 import typer
@@ -47,6 +42,7 @@ from dvidia_cli import (
     train,
     view,
 )
+from dvidia_cli.garbage_collection import spare_imported_modules
 
 app = typer.Typer(
     help="A MuJoCo twin of robot arms, and a measure of how far it is from the robot.",
@@ -97,7 +93,7 @@ def options(
 
 
 def main() -> None:
-    _spare_imports_from_collection()
+    spare_imported_modules()
     arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
     try:
         app(arguments, prog_name="dvidia")
@@ -110,35 +106,6 @@ def main() -> None:
             _print_with_causes(error)
         print(f"dvidia: {error}", file=sys.stderr)
         sys.exit(2)
-
-
-@cache
-def _spare_imports_from_collection() -> None:
-    """Python would search all that was imported for garbage: 0.4 s at the start, and at the end."""
-    module_count = 0
-
-    def freeze_new_modules(phase: str, info: dict[str, int]) -> None:
-        nonlocal module_count
-        if phase == "stop" and info["generation"] > 0 and len(sys.modules) > module_count:
-            module_count = len(sys.modules)
-            gc.freeze()
-
-    def interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
-        """Python ignores whatever a callback raises, even if that is the user's Ctrl-C."""
-        if ignored.exc_type is KeyboardInterrupt:
-            signal.signal(signal.SIGALRM, interrupt_outside_the_hook)
-            signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
-        else:
-            usual_hook(ignored)
-
-    def interrupt_outside_the_hook(_: int, frame: FrameType | None) -> None:
-        if not (frame and frame.f_code is interrupt_again.__code__):
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.raise_signal(signal.SIGINT)
-
-    usual_hook, sys.unraisablehook = sys.unraisablehook, interrupt_again
-    gc.callbacks.append(freeze_new_modules)
-    atexit.register(gc.freeze)
 
 
 def _print_with_causes(error: BaseException) -> None:

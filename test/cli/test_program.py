@@ -33,9 +33,10 @@ def test_a_shell_completes_commands_and_options(dvidia, monkeypatch):
 
 
 def test_a_ctrl_c_that_lands_in_a_garbage_collection_still_ends_the_program():
-    script = """import gc, signal, time, dvidia_cli.main as cli
+    script = """import gc, signal, time
+from dvidia_cli.garbage_collection import spare_imported_modules
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-cli._spare_imports_from_collection()
+spare_imported_modules()
 def interrupted(*_):
     gc.callbacks.remove(interrupted)
     raise KeyboardInterrupt
