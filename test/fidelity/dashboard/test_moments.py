@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -222,6 +223,25 @@ def test_a_trial_has_the_peaks_and_guards_that_its_file_states(dvidia, tmp_path)
     guards = [each.text for each in worst_moments(playback) if each.text.endswith("is active")]
     assert guards[0] == "twin: hard_push is active"
     assert "trials/00000.json" in dvidia("dashboard", "sweep")[2]
+
+
+def test_a_trial_plots_the_speed_of_a_slide_apart_from_that_of_the_hinges(dvidia, tmp_path):
+    profile = Path(__file__).parents[2] / "cells/lift_arm.yaml"
+    (tmp_path / "lift.py").write_text(f"""from dvidia_sim import Task
+class Lift(Task):
+    profile, scene, action, duration_s, rate_hz = {str(profile)!r}, "empty.xml", "joint", 1.0, 50
+    def is_success(self, state):
+        return False
+    def teacher(self):
+        return lambda seen: [rate * seen["time_s"].item() for rate in (0.1, -0.4, 0, 0, 0)]
+""")
+    (tmp_path / "empty.xml").write_text("<mujoco/>")
+    code, *said = dvidia("sweep", "teacher", "--task", "lift.py", "--trials", 2, "--out", "sweep")
+    assert code == 0, said
+    playback = replay_trial(*planned_again(tmp_path / "sweep/trials/00000.json", {}))
+    midway = moment_at(playback.moments, 0.7).peaks
+    speeds = {curve.unit: peak[0] for curve, peak in midway.items() if "speed" in curve.title}
+    assert speeds == pytest.approx({"m/s": 0.1, "rad/s": 0.4}, rel=0.2)
 
 
 def test_a_live_view_names_whichever_source_is_silent(robot, ur5e):
