@@ -21,7 +21,8 @@ MAX_CATCH_UP_S = 0.1
 # rclcpp can sleep through a tick, or lose it. After this long, a nanosecond's tick wakes it.
 NUDGE_S = 0.05
 # The manager skips a cycle in which a service holds its hardware, and then waits for the next tick.
-SKIPPED_S = 1.0
+# That is found by counting nudges, since seconds would also pass while the twin itself is stalled.
+MAX_NUDGES = 20
 MAX_BUSY_S = 1.0  # at real-time priority, without a pause
 # Nudges leave managers a few nanoseconds apart. Cycles this close together share one tick.
 _SAME_TICK_NS = 100_000
@@ -141,7 +142,7 @@ class Lockstep:
         self.now_ns = self._next_ns = 0
         self._publish, self._factor = publish, real_time_factor or inf
         self._ticks_left, self._owed_s = inf, 0.0
-        self._due_s = self._ticked_s = self._cycle_began_s = time.monotonic()
+        self._due_s = self._ticked_s = time.monotonic()
         self._period_s = CYCLE_S  # the manager's
         self.is_held: Callable[[], bool] = lambda: False  # by something else that must keep up
 
@@ -180,8 +181,8 @@ class Lockstep:
         return 1
 
     def tick(self, driven: bool) -> float:
-        now_s = time.monotonic()
-        if driven and self._next_ns <= self.now_ns and now_s > self._cycle_began_s + SKIPPED_S:
+        now_s, nudges = time.monotonic(), self.now_ns - self._next_ns
+        if driven and nudges >= MAX_NUDGES:
             self._next_ns = self.now_ns + round(1e9 * self._period_s)
             self._owed_s += self._period_s  # The twin makes it up in the manager's next cycle.
         if self._next_ns <= self.now_ns:
@@ -194,7 +195,7 @@ class Lockstep:
             return self._due_s - now_s
         factor = self._factor if driven else min(self._factor, 1.0)
         self._due_s = max(self._due_s, now_s - 0.02) + 1e-9 * (self._next_ns - self.now_ns) / factor
-        self._ticks_left, self._cycle_began_s = self._ticks_left - 1, now_s
+        self._ticks_left -= 1
         self._advance(self._next_ns, now_s)
         return NUDGE_S if driven else 0.0
 

@@ -13,6 +13,8 @@ from dvidia_launch.robots import Robot
 TWIN, MOCK = "dvidia/TwinSystem", "mock_components/GenericSystem"
 KNUCKLE, FIRST_UR_JOINT = "robotiq_85_left_knuckle_joint", "shoulder_pan_joint"
 GRIPPER_RATE_HZ = 100  # The Robotiq driver polls at this rate.
+# In lockstep the clock waits for the twin, so a machine that stalls is no reason to fail.
+LOCKSTEP_TIMEOUT_MS = 60_000
 
 
 def expanded(arguments: Arguments, ur_type: str, gripper: bool | None) -> str:
@@ -76,12 +78,17 @@ def hardware_plugins(urdf: str) -> list[str]:
     return [(plugin.text or "").strip() for plugin in plugins]
 
 
-def with_twin(urdf: str, socket: Path, robots: list[Robot]) -> tuple[str, list[str]]:
+def with_twin(
+    urdf: str, socket: Path, robots: list[Robot], *, in_lockstep: bool = False
+) -> tuple[str, list[str]]:
     """Return the URDF with the twin as its hardware, and the components that became mocks."""
     root, mocked = ElementTree.fromstring(urdf), []
     listed = {joint.get("name") for joint in root.findall("ros2_control/joint")}
     if not any(robot.joints[0] in listed for robot in robots):
         raise LaunchError(f"the description has no <ros2_control> with {robots[0].joints[0]}")
+    connection = {"socket": str(socket)}
+    if in_lockstep:
+        connection["timeout_ms"] = str(LOCKSTEP_TIMEOUT_MS)
     for component in root.findall("ros2_control"):
         names = {part.get("name") for part in component if part.tag in ("joint", "sensor", "gpio")}
         if owners := [robot for robot in robots if not names.isdisjoint(_parts_of(robot))]:
@@ -92,7 +99,7 @@ def with_twin(urdf: str, socket: Path, robots: list[Robot]) -> tuple[str, list[s
             if len(robots) > 1:
                 component.attrib.pop("rw_rate", None)
             component.set("type", "system")
-            _replace_hardware(component, TWIN, _twin_parameters(socket, owners, names))
+            _replace_hardware(component, TWIN, connection | _twin_parameters(owners, names))
         elif component.findtext("hardware/plugin", "").strip() != MOCK:
             mocked.append(component.get("name", ""))  # Its own plugin would reach a real device.
             component.set("type", "system")
@@ -104,8 +111,8 @@ def _parts_of(robot: Robot) -> set[str]:
     return {*robot.joints, *robot.tool_joints, *robot.touch_sensors}
 
 
-def _twin_parameters(socket: Path, owners: list[Robot], names: set[str | None]) -> dict[str, str]:
-    parameters = {"socket": str(socket)}
+def _twin_parameters(owners: list[Robot], names: set[str | None]) -> dict[str, str]:
+    parameters = {}
     if len(owners) == 1 and owners[0].name:
         parameters["robot"] = owners[0].name
     if knuckles := [robot.knuckle for robot in owners if robot.knuckle and robot.knuckle in names]:

@@ -179,7 +179,8 @@ def _start_manager(
     has_gripper, sim_time = description.has_gripper(manager.urdf), arguments.flag("use_sim_time")
     if has_gripper and arguments["gripper"] and not arguments.flag("gripper"):
         raise LaunchError("the description has a gripper and the twin has none; add gripper:=true")
-    urdf, mocked = description.with_twin(manager.urdf, twins_folder / _SOCKET, robots)
+    socket = twins_folder / _SOCKET
+    urdf, mocked = description.with_twin(manager.urdf, socket, robots, in_lockstep=sim_time)
     notes += [f"{component} is not part of the twin, so it runs as a mock." for component in mocked]
     first = robots[0]
     if len(robots) == 1 and first.is_ur:

@@ -1,6 +1,8 @@
 """The manager that takes its time straight from the twin."""
 
 import json
+import os
+import signal
 import time
 import unittest
 from contextlib import closing
@@ -19,19 +21,31 @@ def generate_test_description():
     return harness.nothing()
 
 
+def stall_the_twin_within_a_cycle(sim):
+    twin, manager = sim.pid_of("dvidia serve"), sim.pid_of("lockstep_node")
+    os.kill(manager, signal.SIGSTOP)
+    time.sleep(0.1)  # The next tick is then waiting for it.
+    os.kill(twin, signal.SIGSTOP)
+    os.kill(manager, signal.SIGCONT)
+    time.sleep(1.5)  # longer than the plugin waits in real time
+    os.kill(twin, signal.SIGCONT)
+
+
 def stamp_ns(ros):
     return Time.from_msg(ros.latched("joint_states", JointState).header.stamp).nanoseconds
 
 
 class TestFastLockstep(unittest.TestCase):
-    def test_every_cycle_runs_and_the_clock_catches_up(self):
+    def test_every_cycle_runs_even_if_the_twin_stalls_and_the_clock_catches_up(self):
         words = ("use_sim_time:=true", "fast_lockstep:=true", "real_time_factor:=1", "namespace:=a")
         words += ("profile:=ur5", f"controllers_file:={harness.few_controllers()}")
         with Launched("sim.launch.py", *words) as sim, closing(Client("a")) as ros:
             ros.wait_until_up(4)
             assert "lockstep_node" in sim.log
             first = json.loads(ros.call("dvidia_twin/statistics").message)
-            assert ros.move(HOME + 0.2, 1.0)
+            goal = ros.start_move(HOME + 0.2, 1.0)
+            stall_the_twin_within_a_cycle(sim)
+            assert ros.outcome(goal).status == 4
             assert_allclose(ros.state(), HOME + 0.2, atol=0.01)
             last = json.loads(ros.call("dvidia_twin/statistics").message)
             cycles, twin_s = (last[key] - first[key] for key in ("cycles", "twin_s"))

@@ -51,10 +51,22 @@ def test_lockstep_goes_on_after_a_cycle_that_the_manager_skipped(wait):
     clock = Lockstep(lambda _: None, 0)
     clock.cycles_for(clock.now_ns, 0.008)
     clock.tick(True)
-    wait(1.1)
+    for _ in range(21):
+        wait(0.051)
+        clock.tick(True)
+    assert clock.now_ns == 16_000_020  # Each of the 20 nudges added a nanosecond.
+    assert clock.cycles_for(clock.now_ns, 0.008) == 8
+
+
+def test_lockstep_takes_no_extra_step_after_the_twin_itself_was_stalled(wait):
+    clock = Lockstep(lambda _: None, 0)
+    clock.cycles_for(clock.now_ns, 0.008)
+    clock.tick(True)
+    wait(5)  # The manager's commands have come, and are not yet read.
+    clock.tick(True)
+    assert clock.cycles_for(8_000_000, 0.008) == 4
     clock.tick(True)
     assert clock.now_ns == 16_000_000
-    assert clock.cycles_for(clock.now_ns, 0.008) == 8
 
 
 def test_lockstep_keeps_its_factor_pauses_and_steps(wait):
