@@ -59,7 +59,8 @@ def covers(channel: Channel, time_s: Floats, longest_s: float | None = None) -> 
 
 
 def _bracket(stamps_s: Floats, time_s: Floats) -> tuple[Indices, Indices, Floats]:
-    after = np.minimum(stamps_s.searchsorted(time_s), len(stamps_s) - 1)
-    before = np.maximum(after - 1, 0)
+    """A time on a stamp gets the weight 0, since a weight of 1 would not round to the sample."""
+    reached = stamps_s.searchsorted(time_s, side="right")
+    before, after = np.maximum(reached - 1, 0), np.minimum(reached, len(stamps_s) - 1)
     span_s = np.maximum(stamps_s[after] - stamps_s[before], 1e-12)
     return before, after, ((time_s - stamps_s[before]) / span_s).clip(0.0, 1.0)

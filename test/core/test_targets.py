@@ -65,3 +65,9 @@ def test_poses_interpolate_the_short_way_round():
     ends[1, 3:] *= -1
     middle = resample(Channel(np.array([0.0, 1.0]), ends), np.array([0.5]), Signal.TCP_POSE)
     assert poses.to_rotvec(middle)[0, 5] == pytest.approx(0.2)
+
+
+def test_resampling_is_exact_at_the_stamps_and_beyond_the_ends():
+    channel = Channel(np.arange(20) / 7, np.random.default_rng(0).normal(size=(20, 50)))
+    values = resample(channel, np.r_[-1.0, channel.time_s, 9.0], Signal.CURRENT)
+    np.testing.assert_array_equal(values, channel.values[[0, *range(20), 19]])
