@@ -32,10 +32,6 @@ def pool_of(workers: int | None, scheduler: str | None) -> AbstractContextManage
     """Return a Dask scheduler's workers, or else so many threads, by default one for each core."""
     if not scheduler:
         return threads(workers or cores())
-    if workers:
-        raise InputError(
-            "--workers", "sets local threads, which --scheduler does not use", "leave it out"
-        )
     if find_spec("distributed") is None:
         raise InputError("--scheduler", "needs Dask", "install dvidia with its [dask] extra")
     from dvidia_sim.workers.cluster import cluster

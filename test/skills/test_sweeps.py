@@ -123,6 +123,7 @@ def test_chance_is_seldom_blamed_and_an_offset_either_way_is():
         (("gone.csv",), "no such file"),
         (("careful", "--task", "place", "--scene", "table"), "has no body shoe"),
         (("careful", "--scheduler", "nonsense://"), "as a Dask scheduler"),
+        (("careful", "--workers", 2, "--scheduler", "nonsense://"), "as a Dask scheduler"),
     ],
 )
 def test_bad_requests(dvidia, words, cause):
