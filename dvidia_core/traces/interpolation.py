@@ -59,8 +59,9 @@ def covers(channel: Channel, time_s: Floats, longest_s: float | None = None) -> 
 
 
 def _bracket(stamps_s: Floats, time_s: Floats) -> tuple[Indices, Indices, Floats]:
-    """A time on a stamp gets the weight 0, since a weight of 1 would not round to the sample."""
-    reached = stamps_s.searchsorted(time_s, side="right")
-    before, after = np.maximum(reached - 1, 0), np.minimum(reached, len(stamps_s) - 1)
+    """Return the samples before and after each time, and the weight of the later one."""
+    after = np.minimum(stamps_s.searchsorted(time_s), len(stamps_s) - 1)
+    # On a stamp or past the end, both are one sample, since a + (b - a) may not round to b.
+    before = np.maximum(after - (stamps_s[after] > time_s), 0)
     span_s = np.maximum(stamps_s[after] - stamps_s[before], 1e-12)
     return before, after, ((time_s - stamps_s[before]) / span_s).clip(0.0, 1.0)

@@ -71,3 +71,9 @@ def test_resampling_is_exact_at_the_stamps_and_beyond_the_ends():
     channel = Channel(np.arange(20) / 7, np.random.default_rng(0).normal(size=(20, 50)))
     values = resample(channel, np.r_[-1.0, channel.time_s, 9.0], Signal.CURRENT)
     np.testing.assert_array_equal(values, channel.values[[0, *range(20), 19]])
+
+
+def test_resampling_at_a_repeated_stamp_gives_its_first_sample():
+    channel = Channel(np.array([0.0, 1.0, 1.0, 2.0]), np.array([[0.0], [2.0], [4.0], [6.0]]))
+    values = resample(channel, np.array([0.5, 1.0, 1.5]), Signal.CURRENT)
+    assert values[:, 0].tolist() == [1.0, 2.0, 5.0]
