@@ -10,7 +10,7 @@ from types import FrameType
 
 @cache
 def spare_imported_modules() -> None:
-    """Python would search all that was imported for garbage: 0.4 s at the start, and at the end."""
+    """Exempt imported modules from collection, which saves 0.4 s at the start and at the end."""
     module_count = 0
 
     def freeze_new_modules(phase: str, info: dict[str, int]) -> None:
@@ -25,7 +25,7 @@ def spare_imported_modules() -> None:
 
 
 def _repeat_ignored_interrupts() -> None:
-    """Python ignores whatever a collector's callback raises, even if that is the user's Ctrl-C."""
+    """Raise a Ctrl-C again if it lands in a collector's callback, where Python ignores it."""
 
     def interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
         if ignored.exc_type is KeyboardInterrupt:

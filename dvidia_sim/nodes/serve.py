@@ -132,9 +132,7 @@ def serve(session: Session, plan: WorldPlan, settings: Settings) -> None:
             executor.add_node(created)
             return created
 
-        robot_nodes = [create_node(graph.TWIN_NODE, namespace) for namespace in own_namespaces] or [
-            node
-        ]
+        robot_nodes = [create_node(graph.TWIN_NODE, each) for each in own_namespaces] or [node]
         shared_namespace = root if has_several else None
         endpoints = [
             _RobotEndpoint(
